@@ -1,0 +1,13 @@
+//! The data that SLS files, pillar, grains and results are made of.
+//!
+//! Salt trees are written against Python's values, so these follow Python: any value can be a key,
+//! mappings keep their insertion order, and text forms are those of `str()` and `repr()`.
+
+mod convert;
+mod map;
+mod python;
+mod serde_impls;
+mod value;
+
+pub use map::Map;
+pub use value::Value;
