@@ -1,0 +1,7 @@
+//! The `push` binary, tried as its users would try it. One module a topic; see docs/testing.md.
+
+#![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used)]
+
+pub mod support;
+
+mod harness;

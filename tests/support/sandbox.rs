@@ -1,0 +1,72 @@
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+
+use tempfile::TempDir;
+
+use super::{PUSH, Run, Running, block, read_file, write_file};
+
+/// A scratch folder to run push in. It needs no root: its roster has one entry, `local`, which is
+/// this machine, so states must name paths inside it. Templates find it as `{{ grains.sandbox }}`.
+pub struct Sandbox(TempDir);
+
+impl Sandbox {
+    #[expect(clippy::new_without_default, reason = "it makes a folder")]
+    pub fn new() -> Self {
+        let sandbox = Self(TempDir::new().unwrap());
+        let grains = super::json!({ "sandbox": sandbox.0.path() });
+        let roster = super::json!({ "local": { "transport": "local", "grains": grains } });
+        sandbox.write("roster", &roster.to_string());
+        sandbox
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    /// Writes a file, and the folders above it. Text that begins with a line break is unindented.
+    pub fn write(&self, name: &str, text: &str) -> &Self {
+        write_file(&self.path(name), block(text));
+        self
+    }
+
+    #[track_caller]
+    pub fn read(&self, name: &str) -> String {
+        read_file(&self.path(name))
+    }
+
+    /// Runs push to its end. `arguments` are split into words as a shell would, with no expansion.
+    #[track_caller]
+    pub fn push(&self, arguments: &str) -> Run {
+        self.start(arguments).finish()
+    }
+
+    pub fn start(&self, arguments: &str) -> Running {
+        Running::spawn(&mut self.command(arguments))
+    }
+
+    /// The command that [`Self::push`] runs, to be adjusted and given to [`Running::spawn`].
+    pub fn command(&self, arguments: &str) -> Command {
+        let mut command = self.program(PUSH);
+        command.args(shlex::split(arguments).expect("balanced quotes"));
+        command
+    }
+
+    /// Runs a shell script in the folder, with the binary in `$PUSH`: for pipes, limits and the like.
+    #[track_caller]
+    pub fn sh(&self, script: &str) -> Run {
+        let mut shell = self.program("bash");
+        Running::spawn(shell.args(["-c", &block(script)]).env("PUSH", PUSH)).finish()
+    }
+
+    fn program(&self, name: &str) -> Command {
+        let mut command = Command::new(name);
+        command
+            .current_dir(self.0.path())
+            .stdin(Stdio::null())
+            .env_clear()
+            .envs(std::env::vars_os().filter(|(name, _)| name == "PATH" || name == "HOME"))
+            .env("PUSH_STATE_DIR", self.path(".state/controller"))
+            .env("XDG_STATE_HOME", self.path(".state"));
+        command
+    }
+}
