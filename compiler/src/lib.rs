@@ -1,0 +1,12 @@
+//! Compiles a Salt state tree, for one host, into a graph of states.
+
+mod diagnostic;
+mod graph;
+mod host;
+mod tree;
+pub mod yaml;
+
+pub use diagnostic::{Diagnostic, Error, Place};
+pub use graph::{Chunk, Graph, Link, Requisite};
+pub use host::{Call, Host, HostError};
+pub use tree::{Entry, EntryKind, FileError, Listing, Roots, Tree};
