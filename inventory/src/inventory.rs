@@ -1,0 +1,62 @@
+use indexmap::IndexMap;
+
+use crate::{Entry, Facts, Nodegroups, Target, TargetError};
+
+/// Hosts in the order in which they were listed, and named groups of them.
+#[derive(Clone, Debug, Default)]
+pub struct Inventory {
+    entries: IndexMap<String, Entry>,
+    nodegroups: Nodegroups,
+}
+
+/// Of two entries with one id, the later one wins.
+impl FromIterator<Entry> for Inventory {
+    fn from_iter<I: IntoIterator<Item = Entry>>(entries: I) -> Self {
+        let entries = entries.into_iter().map(|it| (it.id.clone(), it)).collect();
+        let nodegroups = Nodegroups::default();
+        Self {
+            entries,
+            nodegroups,
+        }
+    }
+}
+
+impl Inventory {
+    /// Adds groups, which replace those of the same name.
+    pub fn with_nodegroups(mut self, nodegroups: Nodegroups) -> Self {
+        self.nodegroups.extend(nodegroups);
+        self
+    }
+
+    pub fn nodegroups(&self) -> &Nodegroups {
+        &self.nodegroups
+    }
+
+    pub fn entries(&self) -> impl ExactSizeIterator<Item = &Entry> {
+        self.entries.values()
+    }
+
+    pub fn get(&self, id: &str) -> Option<&Entry> {
+        self.entries.get(id)
+    }
+
+    /// Reads a target from the command line. It is a compound expression, in which a word may also
+    /// be a list with commas, and the name of a group needs no `N@` unless a host has it too.
+    pub fn target(&self, expression: &str) -> Result<Target, TargetError> {
+        Target::parse_typed(expression, &self.nodegroups, &|id| self.get(id).is_some())
+    }
+
+    /// The hosts that `target` may mean, each with whether it surely does. For the others, only
+    /// their grains or pillar can tell: ask [`Target::decide`] once those are known.
+    pub fn select(&self, target: &Target) -> impl Iterator<Item = (&Entry, bool)> {
+        self.entries().filter_map(|entry| {
+            let verdict = target.decide(&Facts {
+                id: &entry.id,
+                grains: &entry.grains,
+                grains_are_complete: false,
+                pillar: None,
+            });
+            (verdict != Some(false)).then_some((entry, verdict.is_some()))
+        })
+    }
+}

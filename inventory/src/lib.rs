@@ -1,0 +1,18 @@
+//! Which hosts there are, and which of them an expression means. This crate reads no files.
+
+mod entry;
+mod glob;
+mod host_list;
+mod inventory;
+mod lookup;
+mod range;
+mod roster;
+mod target;
+
+pub use entry::{Entry, Secret, Transport};
+pub use glob::{glob_match, is_glob};
+pub use host_list::HostListError;
+pub use inventory::Inventory;
+pub use lookup::traverse;
+pub use roster::{Problem, ProblemKind, ROSTER_KEYS};
+pub use target::{Facts, Nodegroups, Target, TargetError};
