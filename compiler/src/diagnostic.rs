@@ -20,6 +20,10 @@ impl Place {
         let file = file.into();
         Self { file, line }
     }
+
+    pub(crate) fn command_line() -> Self {
+        Self::new("the command line", 0)
+    }
 }
 
 impl Display for Place {

@@ -1,15 +1,31 @@
 //! Compiles a Salt state tree, for one host, into a graph of states.
 
+mod compile;
+mod context;
 mod diagnostic;
 mod graph;
+mod high;
 mod host;
+mod low;
+mod master;
+mod offline;
+mod pillar;
 mod renderer;
+mod roster;
+mod sls;
+mod source;
 mod template;
+mod top;
 mod tree;
 pub mod yaml;
 
+pub use compile::{Selection, compile, diagnose};
 pub use diagnostic::{Diagnostic, Error, Place};
-pub use graph::{Chunk, Graph, Link, Requisite};
+pub use graph::{Chunk, Graph, Link, Listener, LookAhead, Requisite};
 pub use host::{Call, Host, HostError};
+pub use master::MasterConfig;
+pub use offline::OfflineHost;
+pub use pillar::compile_pillar;
 pub use renderer::Renderer;
+pub use roster::load_inventory;
 pub use tree::{Entry, EntryKind, FileError, Listing, Roots, Tree};

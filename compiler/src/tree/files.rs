@@ -110,7 +110,25 @@ impl Files {
         })
     }
 
-    fn folders(&self, saltenv: &str) -> Vec<PathBuf> {
+    /// The text of a file that has been read, in whichever environment.
+    pub(super) fn recall(&self, path: &str) -> Option<Arc<str>> {
+        let in_environment = |name: &str| self.texts.peek(&(name.into(), path.into()))?.ok();
+        self.environments().find_map(in_environment)
+    }
+
+    /// The names directly in a folder. Unlike [`Files::list`], this is cheap in any root.
+    pub(crate) fn children(&self, saltenv: &str, folder: &str) -> Vec<String> {
+        let folder = confine(folder).unwrap_or_default();
+        let roots = self.folders(saltenv).into_iter();
+        let entries = roots
+            .flat_map(|root| root.join(&folder).read_dir())
+            .flatten();
+        entries
+            .filter_map(|entry| entry.ok()?.file_name().into_string().ok())
+            .collect()
+    }
+
+    pub(crate) fn folders(&self, saltenv: &str) -> Vec<PathBuf> {
         if let Some(folders) = self.roots.0.get(saltenv) {
             return folders.clone();
         }

@@ -5,10 +5,15 @@ mod listing;
 mod memo;
 
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
-pub(crate) use files::Files;
+use indexmap::IndexSet;
+
+use crate::Diagnostic;
+use crate::source::Plaintexts;
+
 pub use files::{FileError, Roots};
+pub(crate) use files::{Files, read_text};
 pub use listing::{Entry, EntryKind, Listing};
 pub(crate) use memo::Memo;
 
@@ -23,6 +28,8 @@ pub(crate) enum Kind {
 pub struct Tree {
     states: Files,
     pillar: Files,
+    warnings: Mutex<IndexSet<(Kind, Diagnostic)>>,
+    pub(crate) plaintexts: Plaintexts,
 }
 
 impl Tree {
@@ -30,6 +37,8 @@ impl Tree {
         Self {
             states: Files::new(file_roots),
             pillar: Files::new(pillar_roots),
+            warnings: Mutex::default(),
+            plaintexts: Memo::default(),
         }
     }
 
@@ -46,6 +55,37 @@ impl Tree {
     /// The text of `salt://path`, without its byte order mark.
     pub fn read(&self, saltenv: &str, path: &str) -> Result<Arc<str>, FileError> {
         self.states.read(saltenv, path)
+    }
+
+    /// What compiling has found that Salt would pass over in silence: each once, for all hosts.
+    pub fn take_warnings(&self) -> Vec<Diagnostic> {
+        let mut warnings = self.warnings.lock().unwrap_or_else(PoisonError::into_inner);
+        let taken = warnings.drain(..);
+        taken.map(|(kind, it)| self.present(kind, it)).collect()
+    }
+
+    /// Adds the source line to a problem in a state file.
+    pub fn quote(&self, problem: Diagnostic) -> Diagnostic {
+        self.present(Kind::State, problem)
+    }
+
+    pub(crate) fn warn(&self, kind: Kind, warning: Diagnostic) {
+        let mut warnings = self.warnings.lock().unwrap_or_else(PoisonError::into_inner);
+        warnings.insert((kind, warning));
+    }
+
+    /// Adds the source line, and tells a pillar file from the state file of the same name.
+    pub(crate) fn present(&self, kind: Kind, mut problem: Diagnostic) -> Diagnostic {
+        let Some(text) = self.files(kind).recall(&problem.place.file) else {
+            return problem;
+        };
+        if kind == Kind::Pillar {
+            problem.place.file = format!("pillar/{}", problem.place.file).into();
+        }
+        match problem.source_line {
+            Some(_) => problem,
+            None => problem.with_source(&text),
+        }
     }
 
     pub(crate) fn files(&self, kind: Kind) -> &Files {

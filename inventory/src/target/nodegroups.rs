@@ -28,7 +28,8 @@ impl Nodegroups {
         self.0.keys().map(String::as_str)
     }
 
-    pub(crate) fn extend(&mut self, other: Self) {
+    /// Adds groups, which replace those of the same name.
+    pub fn extend(&mut self, other: Self) {
         self.0.extend(other.0);
     }
 

@@ -1,6 +1,8 @@
 //! The compiler's output.
 
-use push_value::{Map, Value, map};
+mod chunk;
+
+pub use chunk::Chunk;
 
 use crate::Place;
 
@@ -9,6 +11,8 @@ use crate::Place;
 pub struct Graph {
     pub(crate) chunks: Vec<Chunk>,
     pub(crate) links: Vec<Vec<Link>>,
+    pub(crate) look_aheads: Vec<LookAhead>,
+    pub(crate) listeners: Vec<Listener>,
 }
 
 impl Graph {
@@ -22,6 +26,40 @@ impl Graph {
     pub fn requisites(&self, chunk: usize) -> &[Link] {
         self.links.get(chunk).map_or(&[], Vec::as_slice)
     }
+
+    /// When Salt would try the targets of `prereq`, in order.
+    pub fn look_aheads(&self) -> &[LookAhead] {
+        &self.look_aheads
+    }
+
+    /// Every `listen` and `listen_in`, in the order in which Salt goes through them after the run.
+    pub fn listeners(&self) -> &[Listener] {
+        &self.listeners
+    }
+}
+
+/// A dry run of a chunk, ahead of the states that prepare for it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct LookAhead {
+    pub chunk: usize,
+    /// The chunk that runs next.
+    pub before: usize,
+    /// The requisites that the dry run heeds.
+    pub links: Vec<Link>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Listener {
+    /// `chunk` reacts if `source` has changed.
+    Found { chunk: usize, source: usize },
+    /// A reference to no state, which Salt reports as a failure after the run: for `listen`
+    /// always, and for `listen_in` if one of `sources` has changed.
+    Missing {
+        module: String,
+        name: String,
+        place: Place,
+        sources: Option<Vec<usize>>,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -67,67 +105,5 @@ impl Requisite {
             Self::Prerequired => "prerequired",
             Self::Listen => "listen",
         }
-    }
-}
-
-/// One call of a state function.
-#[derive(Clone, Debug)]
-pub struct Chunk {
-    pub id: String,
-    pub sls: String,
-    pub saltenv: String,
-    /// `file`, of `file.managed`.
-    pub state: String,
-    /// `managed`, of `file.managed`.
-    pub function: String,
-    pub name: Value,
-    /// Everything but the name, the order and the requisites.
-    pub arguments: Map,
-    /// Where the ID is declared.
-    pub place: Place,
-    pub(crate) function_place: Place,
-    pub(crate) argument_places: Vec<(String, Place)>,
-    /// The order and the requisites, as written.
-    pub(crate) ordering: Vec<(String, Value)>,
-}
-
-impl Chunk {
-    /// The key of this state's result: `file_|-ID_|-NAME_|-managed`.
-    pub fn tag(&self) -> String {
-        let Self {
-            state, id, name, ..
-        } = self;
-        format!("{state}_|-{id}_|-{name}_|-{}", self.function)
-    }
-
-    /// Where the function is named.
-    pub fn function_place(&self) -> Place {
-        self.function_place.clone()
-    }
-
-    /// Where an argument is given, or else where the ID is.
-    pub fn place_of(&self, argument: &str) -> Place {
-        let found = self
-            .argument_places
-            .iter()
-            .rfind(|(key, _)| key == argument);
-        found.map_or(&self.place, |(_, place)| place).clone()
-    }
-
-    /// The chunk as Salt's `state.show_lowstate` prints it.
-    pub fn to_low(&self) -> Map {
-        let mut low = map! {
-            "state" => &self.state,
-            "name" => self.name.clone(),
-            "__sls__" => &self.sls,
-            "__env__" => &self.saltenv,
-            "__id__" => &self.id,
-        };
-        low.extend(self.arguments.clone());
-        for (key, value) in &self.ordering {
-            low.set(key, value.clone());
-        }
-        low.set("fun", &self.function);
-        low
     }
 }

@@ -1,0 +1,115 @@
+//! The stages of a compile, in order.
+
+use std::sync::Arc;
+
+use push_value::{Map, Value, map};
+
+use crate::context::Context;
+use crate::high::{Exclusion, High};
+use crate::sls::Wanted;
+use crate::tree::Kind;
+use crate::{Diagnostic, Error, Graph, Host, HostError, Place, Renderer, low};
+
+/// Which states to compile.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Selection {
+    /// What the top file gives the host.
+    Top,
+    /// What another top file, at this path under the roots, gives it.
+    TopFile(String),
+    /// SLS files by name or glob.
+    Sls(Vec<String>),
+    /// The states under one ID of these files, and what they require.
+    Id { id: String, sls: Vec<String> },
+    /// One state. `function` is like `file.managed`.
+    Single {
+        function: String,
+        name: String,
+        arguments: Map,
+    },
+    /// Data in the shape of an SLS file.
+    High(Map),
+    /// Another selection, less some SLS files (by name or glob) and some IDs.
+    Excluding {
+        selection: Box<Selection>,
+        sls: Vec<String>,
+        ids: Vec<String>,
+    },
+}
+
+/// Compiles the selected states for the renderer's host.
+pub fn compile(
+    renderer: &Renderer,
+    host: &Arc<dyn Host>,
+    selection: &Selection,
+) -> Result<Graph, Error> {
+    match diagnose(renderer, host, selection)? {
+        (graph, problems) if problems.is_empty() => Ok(graph),
+        (_, problems) => Err(Error::Refused(problems)),
+    }
+}
+
+/// Like [`compile`], but beside any problems it yields the chunks that could be read, so that their
+/// arguments can be checked too. Such a graph has no links, and must not be run.
+pub fn diagnose(
+    renderer: &Renderer,
+    host: &Arc<dyn Host>,
+    selection: &Selection,
+) -> Result<(Graph, Vec<Diagnostic>), HostError> {
+    let mut context = Context::new(renderer, host, Kind::State);
+    let mut high = High::default();
+    let only = read(&mut context, &mut high, selection)?;
+    high.resolve(&mut context);
+    let graph = low::build(&mut context, high, only);
+    Ok((graph, context.into_problems()))
+}
+
+/// Returns the one ID to keep, if the selection has one.
+fn read<'a>(
+    context: &mut Context,
+    high: &mut High,
+    selection: &'a Selection,
+) -> Result<Option<&'a str>, HostError> {
+    let origin = Wanted {
+        saltenv: context.text_option("saltenv").unwrap_or("base").to_owned(),
+        name: String::new(),
+        place: Place::command_line(),
+    };
+    let named = |names: &[String]| names.iter().map(|it| origin.named(it.clone())).collect();
+    let (wanted, only) = match selection {
+        Selection::Top => (context.states_from_top(context.top_path())?, None),
+        Selection::TopFile(path) => (context.states_from_top(path)?, None),
+        Selection::Sls(names) => (named(names), None),
+        Selection::Id { id, sls } => (named(sls), Some(id.as_str())),
+        Selection::Single {
+            function,
+            name,
+            arguments,
+        } => {
+            let arguments = arguments.clone().into_iter();
+            let arguments: Value = arguments
+                .map(|(key, value)| map! { key => value })
+                .collect();
+            let data = map! { name => map! { function => arguments } };
+            return high.read_data(context, &origin, data).map(|()| None);
+        }
+        Selection::High(data) => {
+            return high
+                .read_data(context, &origin, data.clone())
+                .map(|()| None);
+        }
+        Selection::Excluding {
+            selection,
+            sls,
+            ids,
+        } => {
+            high.exclusions
+                .extend(sls.iter().cloned().map(Exclusion::Sls));
+            high.exclusions
+                .extend(ids.iter().cloned().map(Exclusion::Id));
+            return read(context, high, selection);
+        }
+    };
+    high.read_files(context, wanted)?;
+    Ok(only)
+}

@@ -1,0 +1,159 @@
+//! From a file's text to its data, through the renderers that its `#!` line names.
+
+mod gpg;
+mod lines;
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use push_value::{Map, Value};
+
+pub(crate) use gpg::Plaintexts;
+pub(crate) use lines::Lines;
+
+use crate::tree::Kind;
+use crate::yaml::{self, Content, Mark, Node};
+use crate::{Diagnostic, Error, Host, Place, Renderer};
+
+const DEFAULT_PIPELINE: &str = "jinja|yaml";
+
+/// Which file is being rendered.
+pub(crate) struct Origin<'a> {
+    pub kind: Kind,
+    pub saltenv: &'a str,
+    pub path: &'a str,
+    /// Empty for what is not an SLS.
+    pub sls: &'a str,
+}
+
+pub(crate) struct Document {
+    pub root: Node,
+    pub lines: Lines,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Stage {
+    Jinja,
+    Yaml,
+    Json,
+    Text,
+    Gpg,
+}
+
+pub(crate) fn render(
+    renderer: &Renderer,
+    host: &Arc<dyn Host>,
+    origin: &Origin,
+    text: &str,
+    variables: &Map,
+) -> Result<Document, Error> {
+    let first_line = || Place::new(origin.path, 1);
+    let default = renderer.opts().get("renderer").and_then(Value::as_str);
+    let (pipeline, body) = split_pipeline(text, default.unwrap_or(DEFAULT_PIPELINE));
+    let stages = stages(pipeline, &first_line())?;
+
+    let mut text = Cow::Borrowed(body);
+    let mut lines = Lines::of_file(origin.path);
+    let mut data = None;
+    for stage in stages {
+        match (stage, &mut data) {
+            (Stage::Gpg, Some(node)) => gpg::decrypt_all(renderer, node, &lines)?,
+            (Stage::Gpg, None) => {
+                let plain = gpg::decrypt_text(renderer, &text);
+                text = plain
+                    .map_err(|why| Diagnostic::new(first_line(), why))?
+                    .into();
+            }
+            (_, Some(_)) => {
+                let message = format!("in '{pipeline}', only gpg can follow yaml or json");
+                return Err(Diagnostic::new(first_line(), message).into());
+            }
+            (Stage::Text, None) => {}
+            (Stage::Jinja, None) => {
+                let Origin {
+                    kind,
+                    saltenv,
+                    path,
+                    sls,
+                } = *origin;
+                let mut output =
+                    renderer.render_sls(host, kind, saltenv, path, &text, sls, variables)?;
+                text = std::mem::take(&mut output.text).into();
+                lines = Lines::Template(output);
+            }
+            (Stage::Yaml, None) => data = Some(parse_yaml(&text, &lines, body)?),
+            (Stage::Json, None) => data = Some(parse_json(&text, &lines)?),
+        }
+    }
+    let root = data.unwrap_or_else(|| Node {
+        mark: Mark { line: 1, column: 1 },
+        content: Content::Scalar(text.into_owned().into()),
+    });
+    Ok(Document { root, lines })
+}
+
+/// The body keeps the line break of the `#!` line, so that lines keep their numbers.
+fn split_pipeline<'a>(text: &'a str, default: &'a str) -> (&'a str, &'a str) {
+    match text.strip_prefix("#!") {
+        Some(rest) if !rest.starts_with('/') => {
+            let (line, body) = rest.split_at(rest.find('\n').unwrap_or(rest.len()));
+            (line.trim(), body)
+        }
+        _ => (default, text),
+    }
+}
+
+fn stages(pipeline: &str, place: &Place) -> Result<Vec<Stage>, Diagnostic> {
+    let pipeline = match pipeline {
+        "yaml_jinja" => "jinja|yaml",
+        "json_jinja" => "jinja|json",
+        other => other,
+    };
+    let stage = |name| match name {
+        "jinja" => Ok(Stage::Jinja),
+        "yaml" => Ok(Stage::Yaml),
+        "json" => Ok(Stage::Json),
+        "text" => Ok(Stage::Text),
+        "gpg" => Ok(Stage::Gpg),
+        _ => {
+            let help = match name {
+                "py" | "pydsl" | "pyobjects" | "mako" | "wempy" => {
+                    "push runs no Python: write this file in Jinja and YAML, or generate it as JSON"
+                }
+                _ => "the renderers are jinja, yaml, json, text and gpg",
+            };
+            let message = format!("the renderer '{name}' is not supported");
+            let problem = Diagnostic::new(place.clone(), message);
+            Err(problem.with_word(name).with_help(help))
+        }
+    };
+    pipeline.split('|').map(str::trim).map(stage).collect()
+}
+
+fn parse_yaml(text: &str, lines: &Lines, source: &str) -> Result<Node, Diagnostic> {
+    yaml::parse(text).map_err(|error| {
+        let place = lines.place_of(error.line);
+        let rendered = text.lines().nth(error.line - 1).unwrap_or_default();
+        let written = source.lines().nth(place.line.saturating_sub(1));
+        let problem = Diagnostic::new(place, error.message);
+        if written != Some(rendered) && !rendered.trim().is_empty() {
+            let excerpt: String = rendered.trim().chars().take(120).collect();
+            return problem.with_help(format!("this line renders as `{excerpt}`"));
+        }
+        let help = match rendered.chars().nth(error.column - 1) {
+            Some('\t') => "indent with spaces, not tabs",
+            Some(':') => "check the indentation, and quote values that hold ': '",
+            _ => "check the indentation and the quotes",
+        };
+        problem.with_column(error.column).with_help(help)
+    })
+}
+
+fn parse_json(text: &str, lines: &Lines) -> Result<Node, Diagnostic> {
+    let text = if text.trim().is_empty() { "{}" } else { text };
+    let value = serde_json::from_str(text).map_err(|error| {
+        Diagnostic::new(lines.place_of(error.line()), format!("bad JSON: {error}"))
+    })?;
+    // JSON is nearly always YAML too, whose parser knows the lines.
+    Ok(Node::from_value(value, yaml::parse(text).ok().as_ref()))
+}
