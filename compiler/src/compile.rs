@@ -90,8 +90,8 @@ fn read<'a>(
             let arguments: Value = arguments
                 .map(|(key, value)| map! { key => value })
                 .collect();
-            let data = map! { name => map! { function => arguments } };
-            return high.read_data(context, &origin, data).map(|()| None);
+            high.read_state(context, &origin, name, map! { function => arguments });
+            return Ok(None);
         }
         Selection::High(data) => {
             return high

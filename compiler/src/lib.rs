@@ -10,6 +10,7 @@ mod low;
 mod master;
 mod offline;
 mod pillar;
+mod program;
 mod renderer;
 mod roster;
 mod sls;

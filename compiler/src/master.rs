@@ -6,9 +6,8 @@ use itertools::Itertools;
 use push_inventory::Nodegroups;
 use push_value::{Map, Value};
 
-use crate::source::Lines;
-use crate::tree::read_text;
-use crate::{Diagnostic, Error, Place, Roots, yaml};
+use crate::source::Document;
+use crate::{Diagnostic, Error, Place, Roots};
 
 /// Settings that change what a tree means, and that push cannot follow.
 const UNSUPPORTED: [(&str, &str); 8] = [
@@ -119,11 +118,7 @@ impl MasterConfig {
 }
 
 fn read_settings(path: &Path) -> Result<Vec<(String, Value, Place)>, Diagnostic> {
-    let name = path.to_string_lossy();
-    let fail = |line, message| Diagnostic::new(Place::new(&*name, line), message);
-    let text = read_text(path).map_err(|error| fail(0, error.to_string()))?;
-    let root = yaml::parse(&text).map_err(|error| fail(error.line, error.message))?;
-    let lines = Lines::of_file(&name);
+    let Document { root, lines } = Document::from_yaml_file(path)?;
     let settings = lines.root(root)?.into_iter().map(|(key, value)| {
         let place = lines.place(&key);
         (key.into_value().to_string(), value.into_value(), place)

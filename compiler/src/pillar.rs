@@ -57,7 +57,7 @@ struct Compiler<'a> {
 }
 
 struct Include {
-    wanted: Wanted,
+    files: Vec<Wanted>,
     /// Variables for the included template.
     defaults: Option<Map>,
     /// Where to nest the included data.
@@ -111,7 +111,7 @@ impl Compiler<'_> {
         let mut defaults = defaults.clone();
         for include in includes {
             defaults = include.defaults.unwrap_or(defaults);
-            for wanted in self.context.expand(include.wanted) {
+            for wanted in include.files {
                 let data = match self.seen.get(&key_of(&wanted)) {
                     Some(data) => data.clone(),
                     None if depth < MAX_INCLUDE_DEPTH => {
@@ -165,8 +165,12 @@ impl Compiler<'_> {
             }
             let items = context.accept(lines.list(value, "'include'"));
             for item in items.unwrap_or_default() {
-                let include = context.accept(read_include(lines, saltenv, item));
-                includes.extend(include.map(|include| anchor(include, &path)));
+                if let Some((wanted, mut include)) =
+                    context.accept(read_include(lines, saltenv, item))
+                {
+                    include.files = resolve(context, &wanted, &path);
+                    includes.push(include);
+                }
             }
         }
         Ok(Some((own, includes)))
@@ -196,13 +200,13 @@ pub(crate) fn merge(base: &mut Map, layer: Map, merge_lists: bool) {
     }
 }
 
-fn read_include(lines: &Lines, saltenv: &str, item: Node) -> Result<Include, Diagnostic> {
+fn read_include(lines: &Lines, saltenv: &str, item: Node) -> Result<(Wanted, Include), Diagnostic> {
     let (name, options) = match item.content {
         Content::Map(_) => lines.pair(item, "an include").map(|(k, v)| (k, Some(v)))?,
         _ => (item, None),
     };
     let mut include = Include {
-        wanted: read_name(lines, saltenv, name)?,
+        files: Vec::new(),
         defaults: options.as_ref().map(|_| Map::new()),
         key: None,
     };
@@ -222,16 +226,24 @@ fn read_include(lines: &Lines, saltenv: &str, item: Node) -> Result<Include, Dia
             }
         }
     }
-    Ok(include)
+    Ok((read_name(lines, saltenv, name)?, include))
 }
 
-/// Resolves `.name` against the folder of the including file.
-fn anchor(mut include: Include, path: &str) -> Include {
-    let name = &mut include.wanted.name;
-    if let Some(relative) = name.strip_prefix('.') {
-        let folder = &path[..path.rfind('/').map_or(0, |slash| slash + 1)];
-        *name = format!("{folder}{relative}");
+/// The files that an include in the file at `path` means. As in Salt, `.name` is both the file
+/// beside that one and any of that name at the top.
+fn resolve(context: &mut Context, wanted: &Wanted, path: &str) -> Vec<Wanted> {
+    let named = |name: &str| wanted.named(name.replace('/', "."));
+    let Some(name) = wanted.name.strip_prefix('.') else {
+        return context.expand(named(&wanted.name));
+    };
+    let folder = &path[..path.rfind('/').map_or(0, |slash| slash + 1)];
+    let beside = named(&format!("{folder}{name}"));
+    let mut found = context.expand(named(name.trim_start_matches('.')));
+    found.extend(context.expand(beside.clone()));
+    found.retain(|it| context.locate(it).is_some());
+    if found.is_empty() {
+        vec![beside]
+    } else {
+        found
     }
-    *name = name.replace('/', ".");
-    include
 }

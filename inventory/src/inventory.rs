@@ -1,3 +1,5 @@
+use std::path::{Path, PathBuf};
+
 use indexmap::IndexMap;
 
 use crate::{Entry, Facts, Nodegroups, Target, TargetError};
@@ -7,16 +9,16 @@ use crate::{Entry, Facts, Nodegroups, Target, TargetError};
 pub struct Inventory {
     entries: IndexMap<String, Entry>,
     nodegroups: Nodegroups,
+    ssh_config: Option<PathBuf>,
 }
 
 /// Of two entries with one id, the later one wins.
 impl FromIterator<Entry> for Inventory {
     fn from_iter<I: IntoIterator<Item = Entry>>(entries: I) -> Self {
         let entries = entries.into_iter().map(|it| (it.id.clone(), it)).collect();
-        let nodegroups = Nodegroups::default();
         Self {
             entries,
-            nodegroups,
+            ..Self::default()
         }
     }
 }
@@ -26,6 +28,16 @@ impl Inventory {
     pub fn with_nodegroups(mut self, nodegroups: Nodegroups) -> Self {
         self.nodegroups.extend(nodegroups);
         self
+    }
+
+    pub fn with_ssh_config(mut self, path: &Path) -> Self {
+        self.ssh_config = Some(path.to_owned());
+        self
+    }
+
+    /// The OpenSSH configuration that the hosts come from, and must be reached by.
+    pub fn ssh_config(&self) -> Option<&Path> {
+        self.ssh_config.as_deref()
     }
 
     pub fn nodegroups(&self) -> &Nodegroups {

@@ -1,5 +1,6 @@
 //! Which hosts there are, and which of them an expression means. This crate reads no files.
 
+mod ansible;
 mod entry;
 mod glob;
 mod host_list;
@@ -9,6 +10,7 @@ mod range;
 mod roster;
 mod target;
 
+pub use ansible::{Ansible, Scope};
 pub use entry::{Entry, Secret, Transport};
 pub use glob::{glob_match, is_glob};
 pub use host_list::HostListError;

@@ -87,7 +87,7 @@ impl Inventory {
     }
 }
 
-fn read_entry(id: &str, body: &Value, defaults: &Map) -> (Option<Entry>, Vec<Problem>) {
+pub(crate) fn read_entry(id: &str, body: &Value, defaults: &Map) -> (Option<Entry>, Vec<Problem>) {
     let problem = |key, kind| Problem {
         id: id.to_owned(),
         key,

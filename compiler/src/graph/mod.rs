@@ -1,6 +1,7 @@
 //! The compiler's output.
 
 mod chunk;
+mod draw;
 
 pub use chunk::Chunk;
 

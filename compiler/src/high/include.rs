@@ -77,6 +77,23 @@ impl High {
         Ok(())
     }
 
+    /// Reads one ID that comes from no file, and so cannot be taken for `include` or the like.
+    pub(crate) fn read_state(
+        &mut self,
+        context: &mut Context,
+        origin: &Wanted,
+        id: &str,
+        body: Map,
+    ) {
+        let mut reader = Reader {
+            context,
+            lines: &Lines::of_file(&origin.place.file),
+            file: self.add_file(origin, None),
+        };
+        let [key, body] = [id.into(), body.into()].map(|value| Node::from_value(value, None));
+        self.declare(&mut reader, key, body);
+    }
+
     fn add_file(&mut self, wanted: &Wanted, parent: Option<usize>) -> usize {
         self.files.push(File {
             sls: wanted.name.clone(),

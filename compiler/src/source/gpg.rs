@@ -1,18 +1,18 @@
 //! The `gpg` renderer: replaces each armoured message with its plain text.
 
-use std::io::{self, Write};
-use std::process::{Command, Output, Stdio};
-use std::thread;
+use std::time::Duration;
 
 use push_value::Value;
 
 use super::Lines;
 use crate::tree::Memo;
 use crate::yaml::{Content, Node};
-use crate::{Diagnostic, Renderer};
+use crate::{Diagnostic, Renderer, program};
 
 const BEGIN: &str = "-----BEGIN PGP MESSAGE-----";
 const END: &str = "-----END PGP MESSAGE-----";
+/// Long enough to type a passphrase.
+const TIME_LIMIT: Duration = Duration::from_secs(120);
 
 /// By key folder and message, so that a fleet costs one decryption of each.
 pub(crate) type Plaintexts = Memo<(Option<String>, String), Result<Vec<u8>, String>>;
@@ -63,7 +63,10 @@ fn decrypt(renderer: &Renderer, mut text: &str) -> Result<Vec<u8>, String> {
 }
 
 fn open(message: &str, keys: Option<&str>) -> Result<Vec<u8>, String> {
-    let output = run_gpg(message, keys).map_err(|error| format!("cannot run gpg: {error}"))?;
+    let mut arguments = vec!["--batch", "--no-tty", "--status-fd", "2", "--decrypt"];
+    arguments.extend(keys.into_iter().flat_map(|keys| ["--homedir", keys]));
+    let output = program::run("gpg".as_ref(), &arguments, message.as_bytes(), TIME_LIMIT);
+    let output = output.map_err(|error| format!("cannot run gpg: {error}"))?;
     // A signature that cannot be checked fails gpg, but the message is decrypted all the same.
     let report = String::from_utf8_lossy(&output.stderr);
     if report
@@ -78,20 +81,4 @@ fn open(message: &str, keys: Option<&str>) -> Result<Vec<u8>, String> {
         keys.unwrap_or("gpg's own folder"),
         reason.unwrap_or("gpg gave no reason")
     ))
-}
-
-fn run_gpg(message: &str, keys: Option<&str>) -> io::Result<Output> {
-    let mut child = Command::new("gpg")
-        .args(keys.into_iter().flat_map(|keys| ["--homedir", keys]))
-        .args(["--batch", "--no-tty", "--status-fd", "2", "--decrypt"])
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        .spawn()?;
-    let input = child.stdin.take();
-    thread::scope(|scope| {
-        // If gpg stops reading, its own report says why.
-        scope.spawn(|| input.map(|mut input| input.write_all(message.as_bytes())));
-        child.wait_with_output()
-    })
 }

@@ -18,7 +18,7 @@ impl Lines {
         Self::File(name.into())
     }
 
-    pub(super) fn place_of(&self, line: usize) -> Place {
+    pub(crate) fn place_of(&self, line: usize) -> Place {
         match self {
             Self::File(name) => Place::new(Arc::clone(name), line),
             Self::Template(rendered) => rendered.place_of(line.max(1)),

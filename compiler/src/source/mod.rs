@@ -4,6 +4,7 @@ mod gpg;
 mod lines;
 
 use std::borrow::Cow;
+use std::path::Path;
 use std::sync::Arc;
 
 use push_value::{Map, Value};
@@ -11,7 +12,7 @@ use push_value::{Map, Value};
 pub(crate) use gpg::Plaintexts;
 pub(crate) use lines::Lines;
 
-use crate::tree::Kind;
+use crate::tree::{Kind, read_text};
 use crate::yaml::{self, Content, Mark, Node};
 use crate::{Diagnostic, Error, Host, Place, Renderer};
 
@@ -29,6 +30,17 @@ pub(crate) struct Origin<'a> {
 pub(crate) struct Document {
     pub root: Node,
     pub lines: Lines,
+}
+
+impl Document {
+    /// A file outside the tree, which is no template.
+    pub(crate) fn from_yaml_file(path: &Path) -> Result<Self, Diagnostic> {
+        let lines = Lines::of_file(&path.to_string_lossy());
+        let text = read_text(path);
+        let text = text.map_err(|error| Diagnostic::new(lines.place_of(0), error.to_string()))?;
+        let root = parse_yaml(&text, &lines, &text)?;
+        Ok(Self { root, lines })
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -149,7 +161,7 @@ fn parse_yaml(text: &str, lines: &Lines, source: &str) -> Result<Node, Diagnosti
     })
 }
 
-fn parse_json(text: &str, lines: &Lines) -> Result<Node, Diagnostic> {
+pub(crate) fn parse_json(text: &str, lines: &Lines) -> Result<Node, Diagnostic> {
     let text = if text.trim().is_empty() { "{}" } else { text };
     let value = serde_json::from_str(text).map_err(|error| {
         Diagnostic::new(lines.place_of(error.line()), format!("bad JSON: {error}"))

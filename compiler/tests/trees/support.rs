@@ -54,3 +54,21 @@ impl Site {
 pub(crate) fn sls(name: &str) -> Selection {
     Selection::Sls(vec![name.into()])
 }
+
+pub(crate) fn ids(graph: &Graph) -> Vec<&str> {
+    graph.chunks().iter().map(|it| it.id.as_str()).collect()
+}
+
+/// The mapping that some YAML spells.
+pub(crate) fn mapping(yaml: &str) -> Map {
+    let value = push_compiler::yaml::load(yaml).unwrap();
+    value.as_map().unwrap().clone()
+}
+
+#[track_caller]
+pub(crate) fn assert_mentions(text: impl ToString, wanted: &[&str]) {
+    let text = text.to_string();
+    for part in wanted {
+        assert!(text.contains(part), "expected '{part}' in:\n{text}");
+    }
+}

@@ -24,6 +24,17 @@ impl Nodegroups {
         groups.iter().map(read).collect::<Result<_, _>>().map(Self)
     }
 
+    pub(crate) fn from_members(groups: IndexMap<&str, Vec<&str>>) -> Self {
+        let list =
+            |(name, ids): (&str, Vec<_>)| (name.into(), vec![format!("L@{}", ids.join(","))]);
+        Self(groups.into_iter().map(list).collect())
+    }
+
+    /// In the form that [`Nodegroups::from_map`] reads.
+    pub fn to_map(&self) -> Map {
+        self.0.clone().into_iter().collect()
+    }
+
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.0.keys().map(String::as_str)
     }
