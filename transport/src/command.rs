@@ -1,0 +1,212 @@
+use std::time::Duration;
+
+use bytes::Bytes;
+
+use crate::quote::{push_words, quote};
+use crate::{Input, Library, Script};
+
+pub(crate) static LAUNCH: Library = Library::new("push-launch", include_str!("sh/launch.sh"));
+
+/// A process to run on a host, in a session of its own, detached from the link.
+#[derive(Clone, Debug, Default)]
+pub struct Command {
+    /// Empty for the user's own shell.
+    program: String,
+    arguments: Vec<Vec<u8>>,
+    cwd: Vec<u8>,
+    /// Shell text that sets the environment and the umask.
+    setup: Vec<u8>,
+    user: String,
+    group: String,
+    /// Why it cannot be started on any host.
+    pub(crate) flaw: Option<String>,
+    pub(crate) stdin: Option<Input>,
+    pub(crate) timeout: Option<Duration>,
+    pub(crate) background: bool,
+}
+
+/// What a [`Command`] did.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Output {
+    pub end: End,
+    pub stdout: Vec<u8>,
+    pub stderr: Vec<u8>,
+    /// Whether the end of either stream is missing: it passed the limit, or the host's disk filled.
+    pub truncated: bool,
+    pub pid: Option<u32>,
+    pub duration: Duration,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum End {
+    /// As a shell reports it: 128 and the signal's number for a process that was killed.
+    Exited(i32),
+    TimedOut,
+    Backgrounded,
+    /// There is no such folder, user or shell.
+    NotStarted(String),
+}
+
+impl Command {
+    /// Text for the effective user's own shell, or for `/bin/sh` if that is not of the sh family.
+    pub fn shell(text: impl AsRef<[u8]>) -> Self {
+        Self::default().arg("-c").arg(text)
+    }
+
+    pub fn program(name: &str) -> Self {
+        let flaw = name
+            .is_empty()
+            .then(|| "the program has no name".to_owned());
+        Self {
+            program: name.to_owned(),
+            flaw,
+            ..Self::default()
+        }
+    }
+
+    /// A library function, in a shell of its own. Its words stay out of the process list.
+    pub fn script(script: Script) -> Self {
+        let mut text = b"unset PUSH_SCRIPT; push_not() { ! \"$@\"; }\n".to_vec();
+        for library in &script.libraries {
+            text.extend_from_slice(library.source.as_bytes());
+            text.push(b'\n');
+        }
+        script.spell(&mut text);
+        Self {
+            stdin: script.input,
+            ..Self::program("/bin/sh")
+        }
+        .args(["-c", r#"eval "$PUSH_SCRIPT""#])
+        .env("PUSH_SCRIPT", text)
+        .env("LC_ALL", "C")
+    }
+
+    /// The shell that reads the text of [`Command::shell`].
+    pub fn with_shell(mut self, path: impl Into<String>) -> Self {
+        self.program = path.into();
+        self
+    }
+
+    pub fn arg(self, word: impl AsRef<[u8]>) -> Self {
+        self.args([word])
+    }
+
+    pub fn args(mut self, words: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Self {
+        self.arguments
+            .extend(words.into_iter().map(|word| word.as_ref().to_vec()));
+        self
+    }
+
+    /// By default the home of whoever runs it.
+    pub fn cwd(mut self, folder: impl AsRef<[u8]>) -> Self {
+        self.cwd = folder.as_ref().to_vec();
+        self
+    }
+
+    /// The value is never an argument of any process.
+    pub fn env(mut self, name: impl AsRef<str>, value: impl AsRef<[u8]>) -> Self {
+        let name = name.as_ref();
+        let starts_well = name.starts_with(|first: char| !first.is_ascii_digit());
+        if !starts_well
+            || !name
+                .bytes()
+                .all(|byte| byte == b'_' || byte.is_ascii_alphanumeric())
+        {
+            self.flaw = Some(format!("sh cannot set a variable named {name:?}"));
+            return self;
+        }
+        self.setup.extend_from_slice(b"export");
+        push_words(
+            &mut self.setup,
+            [[name.as_bytes(), b"=", value.as_ref()].concat()],
+        );
+        self.setup.push(b'\n');
+        self
+    }
+
+    pub fn prepend_path(mut self, folder: impl AsRef<[u8]>) -> Self {
+        self.setup
+            .extend([b"PATH=".as_slice(), &quote(folder), b":$PATH\n"].concat());
+        self
+    }
+
+    pub fn umask(mut self, mask: u32) -> Self {
+        self.setup
+            .extend(format!("umask {:03o}\n", mask & 0o777).bytes());
+        self
+    }
+
+    /// By default `/dev/null`.
+    pub fn stdin(mut self, bytes: impl Into<Bytes>) -> Self {
+        self.stdin = Some(Input::Bytes(bytes.into()));
+        self
+    }
+
+    /// With that user's groups and login environment. Only root can name another user.
+    pub fn run_as(mut self, user: impl Into<String>) -> Self {
+        self.user = user.into();
+        self
+    }
+
+    pub fn run_as_group(mut self, group: impl Into<String>) -> Self {
+        self.group = group.into();
+        self
+    }
+
+    /// The host kills the process group after this long, whether or not the link holds.
+    pub fn timeout(mut self, limit: Duration) -> Self {
+        self.timeout = Some(limit);
+        self
+    }
+
+    /// Only starts it, and throws its output away.
+    pub fn background(mut self) -> Self {
+        self.background = true;
+        self
+    }
+
+    /// The command as a script that yields only its exit status, and leaves no record.
+    /// If it cannot start, the status is 125 and the output says why.
+    pub fn check(&self) -> Script {
+        let mut script = match &self.flaw {
+            Some(flaw) => Script::call(&LAUNCH, "push_check_refused").arg(flaw),
+            None => self.words_after(Script::call(&LAUNCH, "push_check")),
+        };
+        script.input.clone_from(&self.stdin);
+        script
+    }
+
+    /// Adds the words that `launch.sh` calls a COMMAND.
+    pub(crate) fn words_after(&self, script: Script) -> Script {
+        let seconds = |limit: Duration| {
+            format!(
+                "{}.{:03}",
+                limit.as_secs().min(u32::MAX.into()),
+                limit.subsec_millis()
+            )
+        };
+        script
+            .arg(&self.cwd)
+            .args([
+                &self.user,
+                &self.group,
+                &self.timeout.map(seconds).unwrap_or_default(),
+            ])
+            .arg(&self.setup)
+            .arg(&self.program)
+            .args(&self.arguments)
+    }
+}
+
+impl Output {
+    pub(crate) fn empty(end: End) -> Self {
+        Self {
+            end,
+            stdout: Vec::new(),
+            stderr: Vec::new(),
+            truncated: false,
+            pid: None,
+            duration: Duration::ZERO,
+        }
+    }
+}

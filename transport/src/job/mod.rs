@@ -1,0 +1,308 @@
+//! Running a [`Command`] at most once, and getting its result whatever happens to the link.
+
+mod board;
+mod capture;
+
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use tokio::sync::watch;
+use tokio::time::{Instant, sleep, timeout};
+
+pub(crate) use board::{Board, Progress};
+use capture::{Capture, Marks};
+
+use crate::command::LAUNCH;
+use crate::login::{Attempts, Login};
+use crate::quote::printf_format;
+use crate::shell::{Kind, Request, Shell};
+use crate::turn::Backoff;
+use crate::{Command, End, Error, Library, Output, Reply, Script, token};
+
+static JOB: Library = Library::new("push-job", include_str!("../sh/job.sh"));
+
+/// How long a command's children get to let go of its output before they count as daemons.
+const GRACE: Duration = Duration::from_millis(100);
+/// Records that nobody collected are removed after this many days.
+const KEPT_DAYS: u64 = 7;
+const KILLED: i32 = 128 + 9;
+
+/// What becomes of a job's output and status.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Keep {
+    /// On the host's disk, where a later connection can find them.
+    Record,
+    /// There is no room, so they are only sent.
+    Relay,
+    Discard,
+}
+
+pub(crate) struct Job<'a> {
+    pub(crate) id: String,
+    pub(crate) progress: watch::Receiver<Progress>,
+    login: &'a Login,
+    command: &'a Command,
+    keep: Keep,
+    /// The shell that started it, and that its news come through.
+    origin: Option<Arc<Shell>>,
+}
+
+impl<'a> Job<'a> {
+    pub(crate) fn new(login: &'a Login, command: &'a Command) -> Self {
+        let id = format!("{}-{}", today(), token());
+        let keep = if command.background {
+            Keep::Discard
+        } else {
+            Keep::Record
+        };
+        Self {
+            progress: login.jobs.add(&id),
+            id,
+            login,
+            command,
+            keep,
+            origin: None,
+        }
+    }
+
+    /// `holder` is the lock that the job keeps taken, should its controller die.
+    pub(crate) async fn run(&mut self, holder: &str) -> Result<Output, Error> {
+        if let Some(flaw) = &self.command.flaw {
+            return Ok(Output::empty(End::NotStarted(flaw.clone())));
+        }
+        let boot = self.login.greeted().await?.1.boot().to_owned();
+        let started = Instant::now();
+        if let Some(refusal) = self.start(holder, &boot).await? {
+            return Ok(Output::empty(End::NotStarted(refusal)));
+        }
+        let mut output = Output::empty(End::Backgrounded);
+        if self.command.background {
+            self.wait_until(|progress| progress.pid.is_some()).await?;
+        } else {
+            self.wait_until(|progress| progress.status.is_some())
+                .await?;
+            output.duration = started.elapsed();
+            let late = self
+                .command
+                .timeout
+                .is_some_and(|limit| output.duration >= limit);
+            output.end = match self.progress.borrow().status.unwrap_or(KILLED) {
+                KILLED if late => End::TimedOut,
+                status => End::Exited(status),
+            };
+            let limit = self.login.settings().max_output;
+            let streams = self.collect().await?;
+            output.truncated = streams
+                .iter()
+                .any(|stream| !stream.whole || stream.bytes.len() > limit);
+            [output.stdout, output.stderr] = streams.map(|stream| stream.bytes);
+            output.stdout.truncate(limit);
+            output.stderr.truncate(limit);
+        }
+        output.pid = self.progress.borrow().pid;
+        Ok(output)
+    }
+
+    /// Returns why the host refused to start it, if it did.
+    ///
+    /// The host starts a recorded job only if it finds no record of it, so the request can be
+    /// repeated. Not so across a reboot, which a fresh record may not survive.
+    async fn start(&mut self, holder: &str, boot: &str) -> Result<Option<String>, Error> {
+        let mut attempts = Attempts::default();
+        loop {
+            let (shell, identity) = self.login.greeted().await?;
+            if identity.boot() != boot {
+                return Err(Error::Lost(
+                    "the host rebooted as the command was being started".into(),
+                ));
+            }
+            let request = Request::new(Kind::Ask, &[self.start_script(identity.umask, holder)?])?;
+            self.login.count(&request);
+            let reply = match shell.send(request).await {
+                Ok(replies) => only(replies)?,
+                Err(error) if self.keep == Keep::Record => {
+                    attempts.forgive(error)?;
+                    continue;
+                }
+                Err(error) => return Err(error),
+            };
+            match reply.status {
+                0 => self.origin = Some(shell),
+                3 => {}
+                4 if self.keep == Keep::Record => {
+                    self.keep = Keep::Relay;
+                    continue;
+                }
+                125 => return Ok(Some(reply.text().trim_end().to_owned())),
+                status => {
+                    return Err(Error::Lost(format!(
+                        "starting the command failed with status {status}"
+                    )));
+                }
+            }
+            return Ok(None);
+        }
+    }
+
+    fn start_script(&self, umask: u32, holder: &str) -> Result<Script, Error> {
+        let keep = match self.keep {
+            Keep::Record => "record",
+            Keep::Relay => "relay",
+            Keep::Discard => "discard",
+        };
+        let input = self
+            .command
+            .stdin
+            .as_ref()
+            .map(crate::Input::read)
+            .transpose()?
+            .unwrap_or_default();
+        let script = Script::call(&JOB, "push_start")
+            .needing(&LAUNCH)
+            .args([
+                &self.id,
+                keep,
+                &self.blocks(),
+                &format!("{umask:03o}"),
+                holder,
+            ])
+            .arg(printf_format(&input));
+        Ok(self.command.words_after(script))
+    }
+
+    /// The size at which a drain stops, with room for the marks.
+    fn blocks(&self) -> String {
+        (self.login.settings().max_output.min(1 << 40) / 512 + 2).to_string()
+    }
+
+    /// The shell that the job's news arrive through, while it lives.
+    fn attached(&self) -> Option<Arc<Shell>> {
+        self.origin.clone().filter(|shell| shell.end().is_none())
+    }
+
+    /// News arrive by themselves while the job is attached. Asking now and then is how we learn
+    /// of them otherwise, of a runner that was killed, and of a shell that no longer answers.
+    async fn wait_until(&mut self, reached: fn(&Progress) -> bool) -> Result<(), Error> {
+        let heartbeat = (self.login.settings().idle_timeout / 4).min(Duration::from_secs(5));
+        let mut backoff = Backoff::up_to(heartbeat.min(Duration::from_secs(1)));
+        let mut missed = 0;
+        loop {
+            let attached = self.attached();
+            let pause = async {
+                match attached {
+                    Some(shell) if missed == 0 => drop(timeout(heartbeat, shell.ended()).await),
+                    _ => sleep(backoff.next()).await,
+                }
+            };
+            tokio::select! {
+                Ok(()) = async { self.progress.wait_for(reached).await.map(drop) } => return Ok(()),
+                () = pause => {}
+            }
+            self.require_record()?;
+            let recall = Request::new(Kind::Probe, &[recall(&self.id, &self.progress.borrow())])?;
+            let alive = tokio::select! {
+                Ok(()) = async { self.progress.wait_for(reached).await.map(drop) } => return Ok(()),
+                replies = self.login.repeat(recall) => only(replies?)?.succeeded(),
+            };
+            // A runner that has just been forked is not in the record yet.
+            missed = if alive { 0 } else { missed + 1 };
+            if missed == 3 && !reached(&self.progress.borrow()) {
+                return Err(Error::Lost("the command left no exit status: it was killed with its runner, or the host rebooted".into()));
+            }
+        }
+    }
+
+    fn require_record(&self) -> Result<(), Error> {
+        match self.origin.as_ref().and_then(|shell| shell.end()) {
+            Some(Error::Lost(cause)) if self.keep != Keep::Record => Err(Error::Lost(format!(
+                "{cause}, and the host has no record of the command"
+            ))),
+            _ => Ok(()),
+        }
+    }
+
+    /// Fetches stdout and stderr of a command that has exited.
+    async fn collect(&mut self) -> Result<[Capture; 2], Error> {
+        let marks = Marks::new(&self.id);
+        let mut backoff = Backoff::up_to(Duration::from_secs(1));
+        let mut pause = GRACE;
+        let began = Instant::now();
+        loop {
+            let _ = timeout(pause, self.progress.wait_for(|progress| progress.drained)).await;
+            let (drained, cut) = {
+                let progress = self.progress.borrow();
+                (progress.drained, progress.cut)
+            };
+            let [stdout, stderr] = self.streams(&marks, drained).await?;
+            let streams = [
+                marks.capture(stdout, drained),
+                marks.capture(stderr, drained),
+            ];
+            let settled = streams
+                .iter()
+                .zip(cut)
+                .all(|(stream, cut)| stream.whole || cut);
+            if drained || settled || began.elapsed() > self.login.settings().idle_timeout {
+                if !drained && self.keep == Keep::Record {
+                    self.login
+                        .tell(Script::call(&JOB, "push_release").args([&self.id, &self.blocks()]));
+                }
+                return Ok(streams);
+            }
+            pause = backoff.next();
+        }
+    }
+
+    async fn streams(&self, marks: &Marks, drained: bool) -> Result<[Vec<u8>; 2], Error> {
+        self.require_record()?;
+        let scripts = {
+            let progress = self.progress.borrow();
+            let [both, stdout, stderr] = &progress.data;
+            if self.keep == Keep::Relay {
+                return Ok([stdout.clone(), stderr.clone()]);
+            }
+            if let Some(files) = marks.split(both).filter(|_| drained) {
+                return Ok(files);
+            }
+            let collect =
+                |stream: &str| Script::call(&JOB, "push_collect").arg(&self.id).arg(stream);
+            [collect("1"), collect("2"), recall(&self.id, &progress)]
+        };
+        let request = Request::new(Kind::Ask, &scripts)?;
+        self.login.count(&request);
+        match <[Reply; 3]>::try_from(self.login.repeat(request).await?) {
+            Ok([stdout, stderr, _]) if stdout.succeeded() && stderr.succeeded() => {
+                Ok([stdout.output, stderr.output])
+            }
+            _ => Err(Error::Lost(
+                "the command ended, but its output was removed from the host".into(),
+            )),
+        }
+    }
+}
+
+/// Has the host repeat what it knows of a job. Fails if the job's runner is gone.
+pub(crate) fn recall(id: &str, progress: &Progress) -> Script {
+    Script::call(&JOB, "push_recall").args([id, &progress.runner])
+}
+
+/// Removes the records of these jobs, and any that are long forgotten.
+pub(crate) fn tidy(ids: &[String]) -> Script {
+    Script::call(&JOB, "push_tidy")
+        .arg(today().saturating_sub(KEPT_DAYS).to_string())
+        .args(ids)
+}
+
+pub(crate) fn only(mut replies: Vec<Reply>) -> Result<Reply, Error> {
+    replies
+        .pop()
+        .ok_or_else(|| Error::Protocol("left a request unanswered".into()))
+}
+
+fn today() -> u64 {
+    SystemTime::UNIX_EPOCH
+        .elapsed()
+        .unwrap_or_default()
+        .as_secs()
+        / 86_400
+}

@@ -1,0 +1,83 @@
+//! Processes on the controller.
+
+use std::io;
+use std::process::Stdio;
+
+use bytes::{Bytes, BytesMut};
+use futures::{Stream, StreamExt, sink, stream};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
+use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
+
+use crate::Error;
+use crate::wire::{Closed, Heard, Wire};
+
+pub(crate) struct Process {
+    pub(crate) child: Child,
+    pub(crate) stdin: ChildStdin,
+    pub(crate) stdout: ChildStdout,
+    pub(crate) stderr: ChildStderr,
+}
+
+/// Runs shell text in a process group of its own, which a terminal's Ctrl-C misses.
+pub(crate) fn spawn(text: &str, kill_on_drop: bool) -> io::Result<Process> {
+    let mut child = Command::new("/bin/sh")
+        .args(["-c", text])
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .process_group(0)
+        .kill_on_drop(kill_on_drop)
+        .spawn()?;
+    match (child.stdin.take(), child.stdout.take(), child.stderr.take()) {
+        (Some(stdin), Some(stdout), Some(stderr)) => Ok(Process {
+            child,
+            stdin,
+            stdout,
+            stderr,
+        }),
+        _ => Err(io::ErrorKind::BrokenPipe.into()),
+    }
+}
+
+pub(crate) fn open(command: &str) -> Result<Wire, Error> {
+    let Process {
+        mut child,
+        stdin,
+        stdout,
+        stderr,
+    } = spawn(command, false)
+        .map_err(|error| Error::Unreachable(format!("cannot start /bin/sh: {error}")))?;
+    let input = sink::unfold(stdin, |mut stdin, bytes: Bytes| async move {
+        stdin
+            .write_all(&bytes)
+            .await
+            .map(|()| stdin)
+            .map_err(|_| Closed)
+    });
+    let exit = stream::once(async move {
+        Heard::Exit(
+            child
+                .wait()
+                .await
+                .map_or_else(|error| error.to_string(), |status| status.to_string()),
+        )
+    });
+    // Jobs keep the pipes open, so the exit is not left to wait for their end: only for what is in them.
+    let output = stream::select(
+        chunks(stdout).map(Heard::Stdout),
+        chunks(stderr).map(Heard::Stderr),
+    );
+    let output = stream::select_with_strategy(output, exit, |(): &mut ()| stream::PollNext::Left);
+    Ok(Wire {
+        input: Box::pin(input),
+        output: output.boxed(),
+    })
+}
+
+pub(crate) fn chunks(reader: impl AsyncRead + Unpin) -> impl Stream<Item = Bytes> {
+    stream::unfold(reader, |mut reader| async move {
+        let mut buffer = BytesMut::with_capacity(32 << 10);
+        let count = reader.read_buf(&mut buffer).await.ok()?;
+        (count > 0).then(|| (buffer.freeze(), reader))
+    })
+}

@@ -1,0 +1,68 @@
+use std::time::Duration;
+
+use tokio::time::{sleep, timeout};
+
+use crate::job::only;
+use crate::shell::{Kind, Request};
+use crate::{Command, End, Error, Failure, Output, Script, Session};
+
+const LOOK_EVERY: Duration = Duration::from_millis(500);
+
+impl Session {
+    /// Runs a command that reboots the host, and waits until the host is back with a new boot id.
+    ///
+    /// Returns the command's output if it failed, and `None` once the host is back.
+    pub async fn reboot(
+        &self,
+        command: &Command,
+        patience: Duration,
+    ) -> Result<Option<Output>, Error> {
+        let (shell, before) = self.0.login.greeted().await?;
+        let reboot = async {
+            let output = tokio::select! {
+                biased;
+                _ = shell.ended() => None,
+                output = self.run(command) => Some(output),
+            };
+            match output {
+                Some(Ok(output)) if !may_have_worked(&output.end) => Ok(Some(output)),
+                Some(Err(error)) if error.failure() != Failure::Unknown => Err(error),
+                _ => self.await_boot_after(before.boot()).await.map(|()| None),
+            }
+        };
+        timeout(patience, Box::pin(reboot)).await.map_err(|_| {
+            Error::Lost(format!(
+                "the host did not come back with a new boot id within {patience:?}"
+            ))
+        })?
+    }
+
+    async fn await_boot_after(&self, old: &str) -> Result<(), Error> {
+        let login = &self.0.login;
+        let probe = Request::new(
+            Kind::Probe,
+            &[Script::program("cat").arg("/proc/sys/kernel/random/boot_id")],
+        )?;
+        loop {
+            let shell = login.current();
+            match shell.send(probe.clone()).await.and_then(only) {
+                Ok(_)
+                    if shell
+                        .identity()
+                        .is_some_and(|identity| identity.boot() != old) =>
+                {
+                    return Ok(());
+                }
+                // Only the userland was restarted, under a shell that survived it.
+                Ok(reply) if reply.succeeded() && reply.text().trim() != old => shell.hang_up(),
+                Ok(_) => sleep(LOOK_EVERY).await,
+                Err(_) => login.await_return().await?,
+            }
+        }
+    }
+}
+
+/// A shutdown may well end the command that asked for it, with SIGHUP, SIGKILL or SIGTERM.
+fn may_have_worked(end: &End) -> bool {
+    matches!(end, End::Exited(0 | 129 | 137 | 143) | End::Backgrounded)
+}

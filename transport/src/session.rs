@@ -1,0 +1,166 @@
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, OnceLock};
+use std::time::Duration;
+
+use tokio::sync::watch;
+use tokio::time::timeout;
+
+use crate::job::{self, Job, Progress};
+use crate::login::{Login, STOP};
+use crate::pool::Lender;
+use crate::shell::{Kind, Request};
+use crate::{Command, Error, Identity, Lock, Output, Reply, Script, locked};
+
+/// Collected records are removed this many at a time, and when the session ends.
+const TIDY_EVERY: usize = 32;
+/// A shell that takes longer than this to answer is busy, and cannot be asked to stop anything.
+const BUSY: Duration = Duration::from_secs(1);
+
+/// The use of a logged-in host. Clones share it, and calls may overlap: requests are pipelined
+/// and served in order. If the link drops, the session logs in again by itself.
+#[derive(Clone)]
+pub struct Session(pub(crate) Arc<Lease>);
+
+pub(crate) struct Lease {
+    pub(crate) login: Arc<Login>,
+    /// Names the lock that this session holds, for its jobs' records.
+    pub(crate) holder: Mutex<String>,
+    lender: Arc<Lender>,
+    identity: OnceLock<Identity>,
+    /// Jobs that may still be running, even if nobody waits for them any more.
+    running: Mutex<HashMap<String, watch::Receiver<Progress>>>,
+    collected: Mutex<Vec<String>>,
+}
+
+impl Session {
+    pub(crate) fn new(login: Arc<Login>, lender: Arc<Lender>) -> Self {
+        Self(Arc::new(Lease {
+            login,
+            holder: Mutex::default(),
+            lender,
+            identity: OnceLock::new(),
+            running: Mutex::default(),
+            collected: Mutex::default(),
+        }))
+    }
+
+    /// It arrives with the answer to the first request, and costs no round trip after that.
+    pub async fn identity(&self) -> Result<&Identity, Error> {
+        if let Some(identity) = self.0.identity.get() {
+            return Ok(identity);
+        }
+        let (_, identity) = self.0.login.greeted().await?;
+        Ok(self.0.identity.get_or_init(|| identity))
+    }
+
+    /// Runs scripts that only read, all in one round trip, and again if the link drops.
+    pub async fn ask(&self, scripts: &[Script]) -> Result<Vec<Reply>, Error> {
+        if scripts.is_empty() {
+            return Ok(Vec::new());
+        }
+        let request = Request::new(Kind::Ask, scripts)?;
+        self.0.login.count(&request);
+        self.0.login.repeat(request).await
+    }
+
+    /// Runs scripts in order, in one round trip, and stops after the first that fails.
+    ///
+    /// They are never repeated. After [`Error::Lost`] any number of them may have run, but none
+    /// starts once the session has answered another request.
+    pub async fn perform(&self, scripts: &[Script]) -> Result<Vec<Reply>, Error> {
+        if scripts.is_empty() {
+            return Ok(Vec::new());
+        }
+        let request = Request::new(Kind::Perform, scripts)?;
+        self.0.login.count(&request);
+        self.0.login.greeted().await?.0.send(request).await
+    }
+
+    /// Runs a command, at most once, and waits until its process exits. Other requests go on
+    /// meanwhile. Dropping the future leaves the command running: see [`Session::abort`].
+    pub async fn run(&self, command: &Command) -> Result<Output, Error> {
+        let lease = &self.0;
+        let _place = lease.login.commands.acquire().await;
+        let mut job = Job::new(&lease.login, command);
+        locked(&lease.running).insert(job.id.clone(), job.progress.clone());
+        let holder = locked(&lease.holder).clone();
+        let output = Box::pin(job.run(&holder)).await?;
+        lease.forget(job.id);
+        Ok(output)
+    }
+
+    /// Takes the host's lock for the effective user, waiting up to `patience` for another run.
+    ///
+    /// `holder` tells others who has it, and `waiting` hears who has it now. If the lock is free
+    /// this is one request, so it shares a round trip with any that is awaited together with it.
+    pub async fn lock(
+        &self,
+        holder: &str,
+        patience: Duration,
+        waiting: impl FnMut(&str),
+    ) -> Result<Lock, Error> {
+        Lock::take(self.clone(), holder, patience, waiting).await
+    }
+
+    /// Ends the process groups of this session's commands, and a check that is in progress.
+    /// Call it after dropping the futures that wait for them.
+    pub async fn abort(&self) -> Result<(), Error> {
+        let login = &self.0.login;
+        let running: Vec<_> = locked(&self.0.running).clone().into_iter().collect();
+        let recalls: Vec<_> = running
+            .iter()
+            .map(|(id, progress)| job::recall(id, &progress.borrow()))
+            .collect();
+        let recall = Request::new(Kind::Probe, &recalls)?;
+        let shell = login.current();
+        if timeout(BUSY, shell.send(recall.clone())).await.is_err() {
+            shell.hang_up();
+        }
+        // The second look also finds the commands that had not told their process ids at the first.
+        login.repeat(recall).await?;
+
+        let mut stop = Script::call(&STOP, "push_stop");
+        for (_, progress) in &running {
+            if let Progress {
+                runner,
+                pid: Some(pid),
+                status: None,
+                ..
+            } = &*progress.borrow()
+            {
+                stop = stop.arg(runner).arg(pid.to_string());
+            }
+        }
+        login.repeat(Request::new(Kind::Ask, &[stop])?).await?;
+        running.into_iter().for_each(|(id, _)| self.0.forget(id));
+        Ok(())
+    }
+
+    /// How many times this login has waited for the host since it was made, signs of life aside.
+    pub fn round_trips(&self) -> u64 {
+        self.0.login.round_trips()
+    }
+}
+
+impl Lease {
+    fn forget(&self, id: String) {
+        locked(&self.running).remove(&id);
+        self.login.jobs.remove(&id);
+        let mut collected = locked(&self.collected);
+        collected.push(id);
+        if collected.len() >= TIDY_EVERY {
+            self.login.tell(job::tidy(&std::mem::take(&mut *collected)));
+        }
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        locked(&self.running)
+            .keys()
+            .for_each(|id| self.login.jobs.remove(id));
+        let collected = locked(&self.collected);
+        let tidy = (!collected.is_empty()).then(|| job::tidy(&collected));
+        self.lender.take_back(self.login.clone(), tidy);
+    }
+}

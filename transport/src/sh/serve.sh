@@ -1,0 +1,130 @@
+# shellcheck shell=sh disable=SC2034,SC2154,SC3043
+# What every serving shell is told first. The controller has set push_mark and push_folder.
+# Descriptors 4 to 9 and the names that begin with push_ are taken.
+
+# One write, so that frames of background jobs can land anywhere in other output.
+push_frame() {
+  printf '%s%s\n' "$push_mark" "$1"
+}
+
+# Sets push_pid, and push_stamp to what tells this process from any other, on any boot.
+# Fails for a process that is gone.
+push_identify() {
+  local push_line
+  read -r push_line <"/proc/$1/stat" || return
+  push_pid=${push_line%% *}
+  # shellcheck disable=SC2086  # split into the fields that follow the process's name
+  set -- ${push_line##*) }
+  push_stamp=$push_pid:${20}:$push_boot
+  [ "$1" != Z ]
+}
+
+push_alive() {
+  push_identify "${1%%:*}" 2>/dev/null && [ "$push_stamp" = "$1" ]
+}
+
+# push_signal SIGNAL GROUP. BusyBox's kill does not know "--", and dash's needs it.
+push_signal() {
+  kill -s "$1" -- "-$2" || kill -s "$1" "-$2"
+} 2>/dev/null
+
+push_have_folder() {
+  # shellcheck disable=SC2174,SC3067  # only the last folder is ours; every sh in use has -O
+  { [ -d "$push_folder" ] || mkdir -p -m 700 "$push_folder"; } && [ -O "$push_folder" ]
+}
+
+push_hello() {
+  local push_key push_value push_uid push_gid push_user push_home push_login
+  while read -r push_key _ push_value _; do
+    case $push_key in
+      Uid:) push_uid=$push_value ;;
+      Gid:) push_gid=$push_value && break ;;
+    esac
+  done </proc/self/status
+  while IFS=: read -r push_user _ push_value _ _ push_home push_login; do
+    [ "$push_value" != "$push_uid" ] || break
+  done </etc/passwd
+  push_login=${SHELL:-${push_login:-/bin/sh}}
+  export HOME="${HOME:-${push_home:-/}}"
+  cd "$HOME" 2>/dev/null || cd / || exit
+
+  # Commands are written for sh, so fish and the C shells don't get to read them.
+  case ${push_login##*/} in
+    sh | ash | bash | dash | ksh | ksh93 | mksh | zsh) push_shell=$push_login ;;
+    *) push_shell=/bin/sh ;;
+  esac
+  [ "$push_uid" != 0 ] || : "${push_folder:=/var/lib/push}"
+  : "${push_folder:=${XDG_STATE_HOME:-$HOME/.local/state}/push/host}"
+  case $push_folder in /*) ;; *) push_folder=$HOME/${push_folder#\~/} ;; esac
+  push_euid=$push_uid
+
+  if ! read -r push_boot </proc/sys/kernel/random/boot_id || ! push_identify self; then
+    echo 'push needs Linux, with /proc mounted'
+    exit 1
+  fi
+  push_self=$push_stamp
+  push_frame hello
+  printf '%s\0' "$push_self" "$push_uid" "$push_gid" "${push_user:-${LOGNAME:-$USER}}" "$HOME" "$push_login"
+  umask
+  push_frame identity
+}
+
+push_begin() {
+  push_stopped='' push_strict=$1
+}
+
+push_reply() {
+  push_frame "reply $1"
+  [ "$1" = 0 ] || push_stopped=$push_strict
+}
+
+push_do() {
+  [ -z "$push_stopped" ] || return 0
+  "$@" </dev/null
+  push_reply $?
+}
+
+push_not() {
+  ! "$@"
+}
+
+# The first argument is the input, as a format for printf.
+push_do_inline() {
+  [ -z "$push_stopped" ] || return 0
+  # shellcheck disable=SC2059
+  printf "$1" 2>/dev/null | { shift && "$@"; }
+  push_reply $?
+}
+
+# The first argument is the size of the input, which follows once the controller has seen
+# the frame: a shell reads its script ahead, and would swallow what came sooner.
+push_do_streamed() {
+  if [ -n "$push_stopped" ]; then
+    push_frame skip
+    return
+  fi
+  push_frame ready
+  push_take "$1" 2>/dev/null | {
+    shift
+    ("$@")
+    push_status=$?
+    cat >/dev/null
+    exit "$push_status"
+  }
+  push_reply $?
+}
+
+push_take() {
+  [ "$1" -lt 65536 ] || dd bs=65536 count=$(($1 / 65536)) iflag=fullblock
+  [ $(($1 % 65536)) = 0 ] || dd bs=$(($1 % 65536)) count=1 iflag=fullblock
+}
+
+exec 2>&1
+push_locale=${LC_ALL-}
+export LC_ALL=C
+for push_entry in /usr/local/sbin /usr/local/bin /usr/sbin /usr/bin /sbin /bin; do
+  case :$PATH: in *:$push_entry:*) ;; *) PATH=${PATH:+$PATH:}$push_entry ;; esac
+done
+# Below level 2, bash takes itself for the shell that sshd started, and reads .bashrc again.
+export PATH SHLVL=2
+push_hello

@@ -1,0 +1,134 @@
+//! The serving shell: one `sh` that reads requests on its stdin and answers in frames.
+
+mod frames;
+mod identity;
+mod reader;
+mod request;
+mod start;
+mod writer;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::FutureExt;
+use tokio::sync::{SetOnce, mpsc, oneshot};
+use tokio::task::AbortHandle;
+
+pub use identity::Identity;
+pub(crate) use request::{Kind, Request};
+pub(crate) use start::Start;
+
+use crate::job::Board;
+use crate::quote::quote;
+use crate::wire::Wire;
+use crate::{Error, Reply, token};
+use reader::{Pending, Reader};
+
+const SERVE: &str = include_str!("../sh/serve.sh");
+
+/// What a serving shell is started with.
+pub(crate) struct Terms<'a> {
+    pub(crate) state_folder: &'a str,
+    pub(crate) idle_timeout: Duration,
+    pub(crate) max_reply: usize,
+    pub(crate) jobs: Arc<Board>,
+}
+
+pub(crate) struct Shell {
+    requests: mpsc::UnboundedSender<(Arc<Request>, oneshot::Sender<Vec<Reply>>)>,
+    status: Arc<Status>,
+    task: AbortHandle,
+}
+
+#[derive(Default)]
+struct Status {
+    identity: SetOnce<Identity>,
+    end: SetOnce<Error>,
+}
+
+impl Shell {
+    /// Returns at once: the first requests travel with the shell's own definitions.
+    pub(crate) fn serve(wire: Wire, terms: Terms<'_>) -> Self {
+        let mark = token();
+        let folder = quote(terms.state_folder);
+        let prelude = [
+            b"{ push_mark=",
+            mark.as_bytes(),
+            b" push_folder=",
+            &folder,
+            b"\n",
+            SERVE.as_bytes(),
+            b"}\n",
+        ];
+        let prelude = prelude.concat();
+
+        let (requests, queue) = mpsc::unbounded_channel();
+        let (sent, pending) = mpsc::unbounded_channel::<Pending>();
+        let (cue, cues) = mpsc::channel(1);
+        let status = Arc::new(Status::default());
+        let reader = Reader::new(&mark, terms, status.clone(), cue);
+        let end = status.clone();
+        let task = tokio::spawn(async move {
+            let error = tokio::select! {
+                error = reader.read(wire.output, pending) => error,
+                error = writer::write(wire.input, prelude, queue, sent, cues) => error,
+            };
+            let _ = end.end.set(error);
+        });
+        Self {
+            requests,
+            status,
+            task: task.abort_handle(),
+        }
+    }
+
+    /// Queues the request now. It is sent even if the result is not awaited.
+    pub(crate) fn send(
+        &self,
+        request: Arc<Request>,
+    ) -> impl Future<Output = Result<Vec<Reply>, Error>> + use<> {
+        let (answer, replies) = oneshot::channel();
+        let _ = self.requests.send((request, answer));
+        let status = self.status.clone();
+        replies.then(|replies| async move {
+            match replies {
+                Ok(replies) => Ok(replies),
+                Err(_) => Err(status.end.wait().await.clone()),
+            }
+        })
+    }
+
+    pub(crate) async fn greeted(&self) -> Result<&Identity, Error> {
+        tokio::select! {
+            biased;
+            identity = self.status.identity.wait() => Ok(identity),
+            error = self.ended() => Err(error),
+        }
+    }
+
+    pub(crate) fn identity(&self) -> Option<&Identity> {
+        self.status.identity.get()
+    }
+
+    pub(crate) async fn ended(&self) -> Error {
+        self.status.end.wait().await.clone()
+    }
+
+    pub(crate) fn end(&self) -> Option<&Error> {
+        self.status.end.get()
+    }
+
+    pub(crate) fn hang_up(&self) {
+        let _ = self
+            .status
+            .end
+            .set(Error::Lost("the connection was closed on purpose".into()));
+        self.task.abort();
+    }
+}
+
+impl Drop for Shell {
+    fn drop(&mut self) {
+        self.hang_up();
+    }
+}

@@ -1,0 +1,104 @@
+//! Scripts, spelled as the text that the serving shell reads.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+
+use crate::input::Piece;
+use crate::quote::{printf_format, push_words};
+use crate::{Error, Library, Script};
+
+/// Input up to this size travels inside the request. More costs a round trip, and no memory.
+const INLINE: u64 = 128 << 10;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Kind {
+    /// Every script runs.
+    Ask,
+    /// Stops after the first script that fails.
+    Perform,
+    /// Like `Ask`, but takes no time: a shell that does not answer it is not alive.
+    Probe,
+}
+
+pub(crate) struct Request {
+    pub(super) kind: Kind,
+    pub(super) scripts: usize,
+    pub(super) libraries: Vec<&'static Library>,
+    pub(super) steps: Vec<Step>,
+}
+
+pub(super) enum Step {
+    Text(Bytes),
+    /// Sent raw, if and when the shell says that it is ready.
+    Stream(Vec<Piece>),
+}
+
+impl Request {
+    /// Each script stands in braces, so one that is cut short is a syntax error and never runs.
+    pub(crate) fn new(kind: Kind, scripts: &[Script]) -> Result<Arc<Self>, Error> {
+        let mut request = Self {
+            kind,
+            scripts: scripts.len(),
+            libraries: Vec::new(),
+            steps: Vec::new(),
+        };
+        let mut text = Vec::from(if kind == Kind::Perform {
+            "{ push_begin strict; }\n"
+        } else {
+            "{ push_begin; }\n"
+        });
+        for script in scripts {
+            for library in &script.libraries {
+                if !request.libraries.contains(library) {
+                    request.libraries.push(library);
+                }
+            }
+            let stream = open_line(&mut text, script)?;
+            script.spell(&mut text);
+            text.extend_from_slice(b"; }\n");
+            if let Some(pieces) = stream {
+                request.push_text(std::mem::take(&mut text))?;
+                request.steps.push(Step::Stream(pieces));
+            }
+        }
+        text.extend_from_slice(b"{ push_frame done; }\n");
+        request.push_text(text)?;
+        Ok(Arc::new(request))
+    }
+
+    pub(crate) fn round_trips(&self) -> u64 {
+        1 + self
+            .steps
+            .iter()
+            .filter(|step| matches!(step, Step::Stream(_)))
+            .count() as u64
+    }
+
+    fn push_text(&mut self, text: Vec<u8>) -> Result<(), Error> {
+        if text.contains(&0) {
+            return Err(Error::Request(
+                "a name, argument or command contains a NUL byte".into(),
+            ));
+        }
+        self.steps.push(Step::Text(text.into()));
+        Ok(())
+    }
+}
+
+/// Writes what comes before the script's words, and returns the input that has to be streamed.
+fn open_line(text: &mut Vec<u8>, script: &Script) -> Result<Option<Vec<Piece>>, Error> {
+    let Some(input) = &script.input else {
+        text.extend_from_slice(b"{ push_do");
+        return Ok(None);
+    };
+    let pieces = input.pieces()?;
+    let size: u64 = pieces.iter().map(Piece::size).sum();
+    if size > INLINE {
+        text.extend(format!("{{ push_do_streamed {size}").bytes());
+        return Ok(Some(pieces));
+    }
+    text.extend_from_slice(b"{ push_do_inline");
+    push_words(text, [printf_format(&input.read()?)]);
+    Ok(None)
+}

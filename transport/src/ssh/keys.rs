@@ -1,0 +1,157 @@
+//! Private key files, each read and decrypted once for the whole fleet.
+
+use std::collections::HashMap;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+use russh::keys::{
+    Certificate, PrivateKey, PublicKey, decode_secret_key, load_openssh_certificate,
+    load_public_key,
+};
+use tokio::sync::OnceCell;
+
+use crate::operator::Desk;
+use crate::{Question, Secret, locked};
+
+const PASSPHRASE_TRIES: usize = 3;
+
+#[derive(Default)]
+pub(super) struct Keys(Mutex<HashMap<PathAndPassphrase, Arc<KeyFile>>>);
+
+type PathAndPassphrase = (PathBuf, Option<Secret>);
+
+pub(super) struct KeyFile {
+    pub(super) path: PathBuf,
+    /// Known even of most encrypted keys, and of one that only an agent holds.
+    pub(super) public: Option<PublicKey>,
+    pub(super) content: Content,
+    passphrase: Option<Secret>,
+    decrypted: OnceCell<Result<Arc<PrivateKey>, String>>,
+}
+
+pub(super) enum Content {
+    Missing,
+    Plain(Arc<PrivateKey>),
+    Encrypted(Arc<str>),
+    Unusable(String),
+}
+
+impl Keys {
+    pub(super) fn get(&self, path: &Path, passphrase: Option<&Secret>) -> Arc<KeyFile> {
+        let mut files = locked(&self.0);
+        let file = files.entry((path.to_owned(), passphrase.cloned()));
+        file.or_insert_with(|| Arc::new(KeyFile::read(path, passphrase.cloned())))
+            .clone()
+    }
+}
+
+impl KeyFile {
+    fn read(path: &Path, passphrase: Option<Secret>) -> Self {
+        let text = std::fs::read_to_string(path)
+            .map(|text| text.trim_start_matches('\u{feff}').replace("\r\n", "\n"));
+        let content = match &text {
+            Err(error) if error.kind() == ErrorKind::NotFound => Content::Missing,
+            Err(error) => Content::Unusable(error.to_string()),
+            Ok(text) => match decode_secret_key(text, None) {
+                Ok(key) if key.algorithm().as_str().starts_with("sk-") => {
+                    Content::Unusable("a security key works only through ssh-agent".into())
+                }
+                Ok(key) => Content::Plain(Arc::new(key)),
+                Err(russh::keys::Error::KeyIsEncrypted) => Content::Encrypted(text.as_str().into()),
+                Err(_) if text.contains("ENCRYPTED") => Content::Encrypted(text.as_str().into()),
+                Err(error) => Content::Unusable(format!("not a private key: {error}")),
+            },
+        };
+        let public = match (&content, text.unwrap_or_default()) {
+            (Content::Plain(key), _) => Some(key.public_key().clone()),
+            (_, text) => PrivateKey::from_openssh(&text)
+                .map(|key| key.public_key().clone())
+                .or_else(|_| PublicKey::from_openssh(text.trim()))
+                .ok()
+                .or_else(|| load_public_key(beside(path, ".pub")).ok()),
+        };
+        Self {
+            path: path.to_owned(),
+            public,
+            content,
+            passphrase,
+            decrypted: OnceCell::new(),
+        }
+    }
+
+    /// Whether using it means asking the operator.
+    pub(super) fn is_locked(&self) -> bool {
+        matches!(self.content, Content::Encrypted(_)) && self.passphrase.is_none()
+    }
+
+    /// The certificates for `key`: the one beside this file, and any of `others`. They are read
+    /// at each login, because they are often renewed while a process lives.
+    pub(super) fn certificates(&self, key: &PublicKey, others: &[PathBuf]) -> Vec<Certificate> {
+        let own = beside(&self.path, "-cert.pub");
+        let all = others
+            .iter()
+            .chain((!others.contains(&own)).then_some(&own))
+            .flat_map(load_openssh_certificate);
+        all.filter(|certificate| certificate.public_key() == key.key_data())
+            .collect()
+    }
+
+    pub(super) async fn private(&self, desk: Option<&Desk>) -> Result<Arc<PrivateKey>, String> {
+        match &self.content {
+            Content::Missing => Err("no such file".into()),
+            Content::Unusable(why) => Err(why.clone()),
+            Content::Plain(key) => Ok(key.clone()),
+            Content::Encrypted(text) => self
+                .decrypted
+                .get_or_init(|| self.unlock(text, desk))
+                .await
+                .clone(),
+        }
+    }
+
+    async fn unlock(
+        &self,
+        text: &Arc<str>,
+        desk: Option<&Desk>,
+    ) -> Result<Arc<PrivateKey>, String> {
+        if let Some(passphrase) = &self.passphrase {
+            return decrypt(text, passphrase.clone()).await;
+        }
+        let mut result = Err("it is encrypted, and no passphrase was given".to_owned());
+        for _ in 0..PASSPHRASE_TRIES {
+            let (Some(desk), Err(_)) = (desk, &result) else {
+                break;
+            };
+            let question = Question {
+                prompt: format!("Passphrase for {}: ", self.path.display()),
+                echo: false,
+            };
+            match desk.ask(question).await {
+                Some(passphrase) if !passphrase.reveal().is_empty() => {
+                    result = decrypt(text, passphrase).await
+                }
+                _ => break,
+            }
+        }
+        result
+    }
+}
+
+async fn decrypt(text: &Arc<str>, passphrase: Secret) -> Result<Arc<PrivateKey>, String> {
+    let text = text.clone();
+    let key = tokio::task::spawn_blocking(move || {
+        decode_secret_key(&text, Some(passphrase.reveal())).ok()
+    })
+    .await;
+    key.ok()
+        .flatten()
+        .map(Arc::new)
+        .ok_or_else(|| "the passphrase is wrong".to_owned())
+}
+
+fn beside(path: &Path, suffix: &str) -> PathBuf {
+    let mut path = path.as_os_str().to_owned();
+    path.push(suffix);
+    path.into()
+}

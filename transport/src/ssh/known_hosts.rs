@@ -1,0 +1,196 @@
+//! `known_hosts` files, parsed once and again only when they change.
+
+use std::collections::HashMap;
+use std::fs::{self, OpenOptions};
+use std::io::{self, Write};
+use std::os::unix::fs::{DirBuilderExt, FileExt};
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use data_encoding::BASE64;
+use ring::hmac;
+use russh::keys::{PublicKey, PublicKeyBase64, parse_public_key_base64};
+
+use super::pattern;
+
+#[derive(Default)]
+pub(super) struct KnownHosts(HashMap<PathBuf, File>);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Marker {
+    Plain,
+    Authority,
+    Revoked,
+}
+
+/// A line that is about the host in question.
+pub(super) struct Known {
+    pub(super) marker: Marker,
+    pub(super) key: PublicKey,
+    pub(super) place: String,
+}
+
+#[derive(Default)]
+struct File {
+    version: Option<(SystemTime, u64)>,
+    line_count: usize,
+    named: HashMap<String, Vec<Line>>,
+    patterns: Vec<(String, Line)>,
+    hashed: Vec<(hmac::Key, Vec<u8>, Line)>,
+}
+
+#[derive(Clone)]
+struct Line {
+    number: usize,
+    marker: Marker,
+    /// Base64, decoded only for the host that it is about.
+    key: String,
+}
+
+impl KnownHosts {
+    pub(super) fn find(&mut self, path: &Path, name: &str) -> io::Result<Vec<Known>> {
+        let file = self.file(path)?;
+        let patterns = file
+            .patterns
+            .iter()
+            .filter(|(patterns, _)| pattern::matches(patterns.split(','), name));
+        let hashed = file
+            .hashed
+            .iter()
+            .filter(|(salt, hash, _)| hmac::sign(salt, name.as_bytes()).as_ref() == hash);
+        let lines = file.named.get(name).into_iter().flatten();
+        let lines = lines
+            .chain(patterns.map(|(_, line)| line))
+            .chain(hashed.map(|(_, _, line)| line));
+        let known = |line: &Line| {
+            let key = parse_public_key_base64(&line.key).ok()?;
+            Some(Known {
+                marker: line.marker,
+                key,
+                place: format!("{}:{}", path.display(), line.number),
+            })
+        };
+        Ok(lines.filter_map(known).collect())
+    }
+
+    /// Appends one line in one write, and never touches what is there.
+    pub(super) fn add(
+        &mut self,
+        path: &Path,
+        name: &str,
+        hash: bool,
+        key: &PublicKey,
+    ) -> io::Result<()> {
+        let name = if hash { hashed(name) } else { name.to_owned() };
+        let kind = if key.algorithm().is_rsa() {
+            "ssh-rsa".to_owned()
+        } else {
+            key.algorithm().to_string()
+        };
+        let line = format!("{name} {kind} {}\n", key.public_key_base64());
+        let file = self.file(path)?;
+        if let Some(folder) = path.parent() {
+            fs::DirBuilder::new()
+                .recursive(true)
+                .mode(0o700)
+                .create(folder)?;
+        }
+        let mut target = OpenOptions::new()
+            .read(true)
+            .append(true)
+            .create(true)
+            .open(path)?;
+        let mut last = *b"\n";
+        if let Some(offset) = target.metadata()?.len().checked_sub(1) {
+            target.read_exact_at(&mut last, offset)?;
+        }
+        target.write_all(
+            if last == *b"\n" {
+                line.clone()
+            } else {
+                format!("\n{line}")
+            }
+            .as_bytes(),
+        )?;
+        file.learn(&line);
+        file.version = version(path);
+        Ok(())
+    }
+
+    fn file(&mut self, path: &Path) -> io::Result<&mut File> {
+        let file = self.0.entry(path.to_owned()).or_default();
+        let version = version(path);
+        if file.version != version {
+            let bytes = if version.is_some() {
+                fs::read(path)?
+            } else {
+                Vec::new()
+            };
+            *file = File {
+                version,
+                ..File::default()
+            };
+            String::from_utf8_lossy(&bytes)
+                .trim_start_matches('\u{feff}')
+                .lines()
+                .for_each(|line| {
+                    file.learn(line);
+                });
+        }
+        Ok(file)
+    }
+}
+
+impl File {
+    /// Passes over a line that it cannot read, as `ssh` does.
+    fn learn(&mut self, text: &str) -> Option<()> {
+        self.line_count += 1;
+        let mut words = text.split_whitespace();
+        let (marker, hosts) = match words.next()? {
+            "@cert-authority" => (Marker::Authority, words.next()?),
+            "@revoked" => (Marker::Revoked, words.next()?),
+            other if other.starts_with(['#', '@']) => return None,
+            hosts => (Marker::Plain, hosts),
+        };
+        let line = Line {
+            number: self.line_count,
+            marker,
+            key: words.nth(1)?.to_owned(),
+        };
+        if let Some(hashed) = hosts.strip_prefix("|1|") {
+            let (salt, hash) = hashed.split_once('|')?;
+            let salt = hmac_key(&BASE64.decode(salt.as_bytes()).ok()?);
+            self.hashed
+                .push((salt, BASE64.decode(hash.as_bytes()).ok()?, line));
+        } else if pattern::is_literal(hosts) {
+            hosts.split(',').for_each(|name| {
+                self.named
+                    .entry(name.to_lowercase())
+                    .or_default()
+                    .push(line.clone())
+            });
+        } else {
+            self.patterns.push((hosts.to_lowercase(), line));
+        }
+        Some(())
+    }
+}
+
+fn version(path: &Path) -> Option<(SystemTime, u64)> {
+    let metadata = path.metadata().ok()?;
+    Some((metadata.modified().ok()?, metadata.len()))
+}
+
+fn hmac_key(salt: &[u8]) -> hmac::Key {
+    hmac::Key::new(hmac::HMAC_SHA1_FOR_LEGACY_USE_ONLY, salt)
+}
+
+fn hashed(name: &str) -> String {
+    let salt: [u8; 20] = rand::random();
+    let hash = hmac::sign(&hmac_key(&salt), name.as_bytes());
+    format!(
+        "|1|{}|{}",
+        BASE64.encode(&salt),
+        BASE64.encode(hash.as_ref())
+    )
+}

@@ -1,0 +1,143 @@
+//! The SSH client: what `ssh` would do to get in, with everything read once for the fleet.
+
+mod agent;
+mod algorithms;
+mod auth;
+mod channel;
+mod config;
+mod connect;
+mod host_key;
+mod keys;
+mod known_hosts;
+mod pattern;
+mod server;
+mod stream;
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, OnceLock};
+use std::time::Duration;
+
+use futures::FutureExt;
+use futures::future::{BoxFuture, Shared};
+use tokio::sync::Semaphore;
+
+use config::Config;
+use connect::Connection;
+use server::Resolver;
+pub(crate) use server::Server;
+
+use crate::operator::Desk;
+use crate::turn::Turn;
+use crate::wire::Wire;
+use crate::{Error, Settings, Ssh, locked};
+
+/// How many `Match exec` commands run at once.
+const MATCHING: usize = 8;
+
+type Bastion = Shared<BoxFuture<'static, Result<Arc<Connection>, Error>>>;
+
+pub(crate) struct Client {
+    desk: Arc<Desk>,
+    config_file: Option<PathBuf>,
+    options: Vec<String>,
+    connect_timeout: Option<Duration>,
+    idle_timeout: Duration,
+    resolver: OnceLock<Result<Arc<Resolver>, Error>>,
+    matching: Semaphore,
+    known_hosts: Mutex<known_hosts::KnownHosts>,
+    keys: keys::Keys,
+    bastions: Mutex<HashMap<String, Bastion>>,
+    /// How many logins each server has granted.
+    logins: Mutex<HashMap<String, u64>>,
+}
+
+impl Client {
+    pub(crate) fn new(settings: &Settings, desk: Arc<Desk>) -> Self {
+        Self {
+            desk,
+            config_file: settings.ssh_config.clone(),
+            options: settings.ssh_options.clone(),
+            connect_timeout: settings.connect_timeout,
+            idle_timeout: settings.idle_timeout,
+            resolver: OnceLock::new(),
+            matching: Semaphore::new(MATCHING),
+            known_hosts: Mutex::default(),
+            keys: keys::Keys::default(),
+            bastions: Mutex::default(),
+            logins: Mutex::default(),
+        }
+    }
+
+    pub(crate) async fn resolve(
+        &self,
+        ssh: &Ssh,
+        connect_timeout: Option<Duration>,
+    ) -> Result<Arc<Server>, Error> {
+        let read = || {
+            let config = Config::read(self.config_file.as_deref())?;
+            Ok(Arc::new(Resolver {
+                config,
+                options: config::parse_options(&self.options)?,
+            }))
+        };
+        let resolver = self.resolver.get_or_init(read).clone()?;
+        let connect_timeout = connect_timeout.or(self.connect_timeout);
+        if !resolver.config.runs_commands {
+            return resolver.resolve(ssh, connect_timeout).map(Arc::new);
+        }
+        let _place = self.matching.acquire().await;
+        let ssh = ssh.clone();
+        let server =
+            tokio::task::spawn_blocking(move || resolver.resolve(&ssh, connect_timeout)).await;
+        server
+            .map_err(|error| Error::Config(error.to_string()))?
+            .map(Arc::new)
+    }
+
+    pub(crate) async fn open(
+        self: &Arc<Self>,
+        server: &Arc<Server>,
+        command: &str,
+        tty: bool,
+        turn: Turn,
+    ) -> Result<Wire, Error> {
+        channel::exec(
+            self.connect(server, turn).await?,
+            command,
+            tty,
+            self.idle_timeout,
+        )
+        .await
+    }
+
+    /// One login serves all the hosts behind a bastion, and one failure is reported to all who
+    /// waited for it. A refusal is final: asking again for each host could lock the account.
+    fn bastion(self: &Arc<Self>, server: &Arc<Server>) -> Bastion {
+        let mut bastions = locked(&self.bastions);
+        let name = format!("{}@{}", server.credentials.user, server.route());
+        let usable = bastions.get(&name).filter(|login| match login.peek() {
+            Some(Ok(connection)) => !connection.handle.is_closed(),
+            Some(Err(Error::Unreachable(_))) => false,
+            Some(Err(_)) | None => true,
+        });
+        if let Some(login) = usable {
+            return login.clone();
+        }
+        let (client, server) = (self.clone(), server.clone());
+        let login = async move {
+            client
+                .connect(&server, Turn::unlimited())
+                .await
+                .map(Arc::new)
+        };
+        let login = login.boxed().shared();
+        bastions.insert(name, login.clone());
+        login
+    }
+
+    /// Hangs up on the bastions, once the hosts behind them are done.
+    pub(crate) fn close(&self) {
+        locked(&self.bastions).clear();
+    }
+}

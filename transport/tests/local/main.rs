@@ -1,0 +1,83 @@
+//! The shell protocol, against this machine's `sh`. Nothing is written outside a scratch folder.
+
+#![cfg(test)]
+
+mod commands;
+mod locks;
+mod scripts;
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use push_transport::{Endpoint, Pool, Session, Settings};
+use tempfile::TempDir;
+
+struct Host {
+    scratch: TempDir,
+    pool: Pool,
+    endpoint: Endpoint,
+}
+
+impl Host {
+    fn new() -> Self {
+        Self::with(Settings::default())
+    }
+
+    fn with(settings: Settings) -> Self {
+        let scratch = tempfile::tempdir().unwrap();
+        let mut endpoint = Endpoint::local("here");
+        endpoint.state_folder = Some(scratch.path().join("state").display().to_string());
+        Self {
+            scratch,
+            pool: Pool::new(settings),
+            endpoint,
+        }
+    }
+
+    async fn session(&self) -> Session {
+        self.pool.session(&self.endpoint).await.unwrap()
+    }
+
+    /// A session of another controller.
+    async fn rival(&self) -> Session {
+        Pool::new(Settings::default())
+            .session(&self.endpoint)
+            .await
+            .unwrap()
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.scratch.path().join(name)
+    }
+
+    /// The process whose id a command writes to the file `name`.
+    async fn pid_in(&self, name: &str) -> u32 {
+        let read = || {
+            std::fs::read_to_string(self.path(name))
+                .ok()?
+                .trim()
+                .parse()
+                .ok()
+        };
+        eventually(|| read().is_some()).await;
+        read().unwrap()
+    }
+}
+
+fn every_byte(length: usize) -> Vec<u8> {
+    (0..=255).cycle().take(length).collect()
+}
+
+fn is_running(pid: u32) -> bool {
+    std::fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|stat| !stat.contains(") Z "))
+}
+
+async fn eventually(mut holds: impl FnMut() -> bool) {
+    for _ in 0..2000 {
+        if holds() {
+            return;
+        }
+        tokio::time::sleep(Duration::from_millis(10)).await;
+    }
+    panic!("it never came to hold");
+}
