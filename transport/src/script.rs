@@ -50,6 +50,7 @@ pub struct Script {
     words: Vec<u8>,
     pub(crate) input: Option<Input>,
     negated: bool,
+    tolerated: bool,
 }
 
 impl Script {
@@ -69,6 +70,7 @@ impl Script {
             words: Vec::new(),
             input: None,
             negated: false,
+            tolerated: false,
         }
         .arg(name)
     }
@@ -100,6 +102,12 @@ impl Script {
         self
     }
 
+    /// Lets a request go on after it whatever its status. Not for a script with an input.
+    pub fn tolerated(mut self) -> Self {
+        self.tolerated = true;
+        self
+    }
+
     /// Roughly how many bytes it takes to send.
     pub fn size(&self) -> usize {
         let pieces = self.input.iter().flat_map(Input::pieces).flatten();
@@ -110,6 +118,9 @@ impl Script {
 
     /// Appends the script as a simple command, after a space.
     pub(crate) fn spell(&self, text: &mut Vec<u8>) {
+        if self.tolerated {
+            text.extend_from_slice(b" push_tolerate");
+        }
         if self.negated {
             text.extend_from_slice(b" push_not");
         }

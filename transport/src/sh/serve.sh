@@ -75,7 +75,13 @@ push_begin() {
 
 push_reply() {
   push_frame "reply $1"
-  [ "$1" = 0 ] || push_stopped=$push_strict
+  [ "$1" = 0 ] || [ -n "${push_excused-}" ] || push_stopped=$push_strict
+  push_excused=''
+}
+
+push_tolerate() {
+  push_excused=yes
+  "$@"
 }
 
 push_do() {
