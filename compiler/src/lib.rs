@@ -27,6 +27,7 @@ pub use host::{Call, Host, HostError};
 pub use master::MasterConfig;
 pub use offline::OfflineHost;
 pub use pillar::compile_pillar;
+pub use push_inventory::{glob_match, traverse};
 pub use renderer::Renderer;
 pub use roster::load_inventory;
 pub use tree::{Entry, EntryKind, FileError, Listing, Roots, Tree};

@@ -1,3 +1,4 @@
+use std::hash::{Hash, Hasher};
 use std::ops::{Deref, DerefMut};
 
 use indexmap::IndexMap;
@@ -26,6 +27,13 @@ macro_rules! map {
             $(($crate::Value::from($key), $crate::Value::from($value))),*
         ])
     };
+}
+
+/// Equal mappings may differ in order, so only the size is hashed.
+impl Hash for Map {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.len().hash(state);
+    }
 }
 
 impl Deref for Map {

@@ -123,7 +123,7 @@ impl Hash for Value {
             Self::Str(text) => text.hash(state),
             Self::Bytes(bytes) => bytes.hash(state),
             Self::List(items) => items.hash(state),
-            Self::Map(map) => map.len().hash(state),
+            Self::Map(map) => map.hash(state),
             scalar => scalar.as_whole_number().hash(state),
         }
     }

@@ -1,0 +1,133 @@
+//! What a file should hold, wherever those bytes are now.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use bytes::Bytes;
+use ring::digest::{Context, SHA256};
+
+/// A SHA-256 digest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Digest([u8; 32]);
+
+impl Digest {
+    pub(crate) fn of(bytes: &[u8]) -> Self {
+        let mut context = Context::new(&SHA256);
+        context.update(bytes);
+        Self::finish(context)
+    }
+
+    pub(crate) fn from_hex(text: &[u8]) -> Option<Self> {
+        hex::FromHex::from_hex(text).ok().map(Self)
+    }
+
+    fn of_file(path: &Path) -> io::Result<Self> {
+        let (mut file, mut context) = (File::open(path)?, Context::new(&SHA256));
+        let mut buffer = vec![0; 1 << 18];
+        loop {
+            match file.read(&mut buffer)? {
+                0 => return Ok(Self::finish(context)),
+                count => context.update(&buffer[..count]),
+            }
+        }
+    }
+
+    fn finish(context: Context) -> Self {
+        let mut digest = [0; 32];
+        digest.copy_from_slice(context.finish().as_ref());
+        Self(digest)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Content {
+    Bytes(Bytes),
+    /// A file on the controller.
+    Local(Arc<LocalFile>),
+    /// Another file on the same host.
+    OnHost {
+        path: PathBuf,
+        size: u64,
+    },
+}
+
+impl Content {
+    pub(crate) fn size(&self) -> u64 {
+        match self {
+            Self::Bytes(bytes) => bytes.len() as u64,
+            Self::Local(file) => file.size,
+            Self::OnHost { size, .. } => *size,
+        }
+    }
+
+    /// The bytes, if the controller has them in memory.
+    pub(crate) fn bytes(&self) -> Option<&Bytes> {
+        match self {
+            Self::Bytes(bytes) => Some(bytes),
+            Self::Local(file) => file.bytes.as_ref(),
+            Self::OnHost { .. } => None,
+        }
+    }
+}
+
+impl From<String> for Content {
+    fn from(text: String) -> Self {
+        Self::Bytes(text.into())
+    }
+}
+
+impl From<Vec<u8>> for Content {
+    fn from(bytes: Vec<u8>) -> Self {
+        Self::Bytes(bytes.into())
+    }
+}
+
+/// A file on the controller, read and digested once for the whole fleet.
+#[derive(Debug)]
+pub(crate) struct LocalFile {
+    pub(crate) path: PathBuf,
+    pub(crate) size: u64,
+    pub(crate) mode: u32,
+    bytes: Option<Bytes>,
+    digest: OnceLock<Result<Digest, String>>,
+}
+
+impl LocalFile {
+    /// Keeps the file in memory if `has_room` says so of its size; otherwise it will be streamed.
+    pub(crate) fn open(path: &Path, has_room: impl FnOnce(u64) -> bool) -> io::Result<Self> {
+        let metadata = path.metadata()?;
+        if !metadata.is_file() {
+            return Err(io::Error::other("not a regular file"));
+        }
+        let bytes = has_room(metadata.len())
+            .then(|| std::fs::read(path))
+            .transpose()?;
+        Ok(Self {
+            path: path.to_owned(),
+            size: bytes
+                .as_ref()
+                .map_or(metadata.len(), |bytes| bytes.len() as u64),
+            mode: metadata.mode() & 0o7777,
+            digest: bytes
+                .as_ref()
+                .map(|bytes| Ok(Digest::of(bytes)).into())
+                .unwrap_or_default(),
+            bytes: bytes.map(Bytes::from),
+        })
+    }
+
+    pub(crate) fn known_digest(&self) -> Option<&Result<Digest, String>> {
+        self.digest.get()
+    }
+
+    /// Reads the whole file, unless that has been done.
+    pub(crate) fn compute_digest(&self) {
+        self.digest.get_or_init(|| {
+            Digest::of_file(&self.path)
+                .map_err(|error| format!("cannot read {}: {error}", self.path.display()))
+        });
+    }
+}

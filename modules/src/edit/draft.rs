@@ -1,0 +1,268 @@
+//! Putting together the edits of one state.
+
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+
+use push_value::Map;
+
+use super::ownership::NO_ID;
+use super::{Edit, Folder, Operation, Ownership, Permissions};
+use crate::facts::{Expected, Facts, Kind, Stop};
+use crate::state::{Outcome, Plan};
+
+const SET_ID_BITS: u32 = 0o6000;
+const SET_GID_BIT: u32 = 0o2000;
+
+/// The edits that a state has decided on so far, and what stands in their way.
+///
+/// Methods that take an `entry` want a resolved path: see [`Facts::entry_path`].
+pub(crate) struct Draft<'f> {
+    pub(crate) facts: &'f Facts,
+    edits: Vec<Edit>,
+    obstacles: Vec<String>,
+    made: HashMap<PathBuf, Folder>,
+    removed: HashSet<PathBuf>,
+}
+
+impl<'f> Draft<'f> {
+    pub(crate) fn new(facts: &'f Facts) -> Self {
+        Self {
+            facts,
+            edits: Vec::new(),
+            obstacles: Vec::new(),
+            made: HashMap::new(),
+            removed: HashSet::new(),
+        }
+    }
+
+    pub(crate) fn push(&mut self, entry: &Path, operation: Operation) {
+        self.edits.push(Edit {
+            path: entry.to_owned(),
+            operation,
+        });
+    }
+
+    /// Makes a real run fail for `reason`, while a dry run still shows the change as pending.
+    pub(crate) fn block(&mut self, reason: String) {
+        self.obstacles.push(reason);
+    }
+
+    pub(crate) fn is_blocked(&self) -> bool {
+        !self.obstacles.is_empty()
+    }
+
+    /// Looks `ownership` up. A missing user or group blocks the change.
+    pub(crate) fn permissions(
+        &mut self,
+        ownership: &Ownership,
+        mode: Option<u32>,
+    ) -> Result<Permissions, Stop> {
+        let (uid, gid) = (ownership.uid(self.facts)?, ownership.gid(self.facts)?);
+        if let (Some(NO_ID), Some(user)) = (uid, &ownership.user)
+            && !self.facts.is_expected(&Expected::User(user.clone()))
+        {
+            self.block(format!("there is no user `{user}`"));
+        }
+        if let (Some(NO_ID), Some(group)) = (gid, &ownership.group)
+            && !self.facts.is_expected(&Expected::Group(group.clone()))
+        {
+            self.block(format!("there is no group `{group}`"));
+        }
+        Ok(Permissions {
+            ownership: ownership.clone(),
+            uid,
+            gid,
+            mode,
+        })
+    }
+
+    /// Sees to the folder that `entry` goes in: makes what is missing of it with `makedirs`, and
+    /// without that blocks the change.
+    pub(crate) fn parent(
+        &mut self,
+        entry: &Path,
+        makedirs: Option<&Permissions>,
+    ) -> Result<Folder, Stop> {
+        let path = entry.parent().unwrap_or(entry);
+        if let Some(folder) = self.made.get(path) {
+            return Ok(*folder);
+        }
+        let identity = self.facts.host().identity();
+        let stat = self
+            .facts
+            .likely_stat(path)?
+            .filter(|_| !self.is_removed(path));
+        match (stat, makedirs) {
+            (Some(stat), _) if stat.kind == Kind::Folder => {
+                return Ok(Folder {
+                    device: stat.device,
+                    new_gid: stat.group_of_new(identity),
+                });
+            }
+            (None, Some(permissions)) => return self.make_folder(path, permissions, true),
+            (None, None) if self.facts.is_expected(&Expected::Path(path.to_owned())) => {}
+            (None, None) => self.block(format!(
+                "there is no folder {}; `makedirs: True` would make it",
+                path.display()
+            )),
+            (Some(_), _) => self.block(format!("{} is not a folder", path.display())),
+        }
+        Ok(Folder {
+            device: 0,
+            new_gid: identity.gid,
+        })
+    }
+
+    /// With `makedirs`, missing parents get the same permissions.
+    pub(crate) fn make_folder(
+        &mut self,
+        entry: &Path,
+        permissions: &Permissions,
+        makedirs: bool,
+    ) -> Result<Folder, Stop> {
+        if let Some(folder) = self.made.get(entry) {
+            return Ok(*folder);
+        }
+        let parent = self.parent(entry, makedirs.then_some(permissions))?;
+        self.push(
+            entry,
+            Operation::MakeFolder {
+                mode: permissions.mode,
+            },
+        );
+        self.own_new(entry, permissions, parent);
+
+        let own_gid = self.facts.host().identity().gid;
+        let passes_group_on = permissions
+            .mode
+            .map_or(parent.new_gid != own_gid, |mode| mode & SET_GID_BIT != 0);
+        let new_gid = if passes_group_on {
+            permissions.gid.unwrap_or(parent.new_gid)
+        } else {
+            own_gid
+        };
+        let folder = Folder { new_gid, ..parent };
+        self.made.insert(entry.to_owned(), folder);
+        Ok(folder)
+    }
+
+    /// Makes a link in `parent`, or points the link that is there elsewhere.
+    pub(crate) fn link(
+        &mut self,
+        entry: &Path,
+        target: &Path,
+        permissions: &Permissions,
+        parent: Folder,
+    ) {
+        self.push(
+            entry,
+            Operation::Link {
+                target: target.to_owned(),
+            },
+        );
+        self.own_new(entry, permissions, parent);
+    }
+
+    fn own_new(&mut self, entry: &Path, permissions: &Permissions, parent: Folder) {
+        let creator = self.facts.host().identity().uid;
+        let uid = permissions.uid.filter(|uid| *uid != creator);
+        let gid = permissions.gid.filter(|gid| *gid != parent.new_gid);
+        if uid.or(gid).is_some() {
+            self.push(entry, Operation::Own { uid, gid });
+        }
+    }
+
+    pub(crate) fn remove(&mut self, entry: &Path) {
+        self.removed.insert(entry.to_owned());
+        self.push(entry, Operation::Remove);
+    }
+
+    pub(crate) fn rename(&mut self, source: &Path, entry: &Path) {
+        self.removed.insert(source.to_owned());
+        self.push(
+            entry,
+            Operation::MoveFrom {
+                source: source.to_owned(),
+            },
+        );
+    }
+
+    pub(crate) fn is_removed(&self, entry: &Path) -> bool {
+        !self.removed.is_empty() && entry.ancestors().any(|path| self.removed.contains(path))
+    }
+
+    /// Corrects the owner and mode of what is at `entry`, and gives the changes.
+    pub(crate) fn correct(&mut self, entry: &Path, permissions: &Permissions) -> Result<Map, Stop> {
+        if permissions
+            .uid
+            .or(permissions.gid)
+            .or(permissions.mode)
+            .is_none()
+        {
+            return Ok(Map::new());
+        }
+        let Some(stat) = self.facts.entry(entry)? else {
+            return Ok(Map::new());
+        };
+        let mut changes = permissions.differences(&stat);
+        let (uid, gid) = (permissions.uid, permissions.gid);
+        let changes_owner = changes.contains_key("user") || changes.contains_key("group");
+        if changes_owner {
+            self.push(entry, Operation::Own { uid, gid });
+        }
+        let mode = permissions.mode.unwrap_or(stat.mode);
+        if stat.kind == Kind::Link {
+            changes.shift_remove("mode");
+        } else if mode != stat.mode || changes_owner && mode & SET_ID_BITS != 0 {
+            // A new owner clears the set-id bits.
+            self.push(entry, Operation::Mode { mode });
+        }
+        Ok(changes)
+    }
+
+    /// Sorts each run of corrections by what it sets, so that one process serves many paths.
+    pub(crate) fn group_corrections(&mut self) {
+        // Owners go first, for the sake of set-id bits.
+        let key = |edit: &Edit| match edit.operation {
+            Operation::Own { uid, gid } => Some((None, uid, gid)),
+            Operation::Mode { mode } => Some((Some(mode), None, None)),
+            _ => None,
+        };
+        for run in self
+            .edits
+            .chunk_by_mut(|one, next| key(one).and(key(next)).is_some())
+        {
+            run.sort_by_key(key);
+        }
+    }
+
+    /// The plan to make these edits: `forecast` is what a dry run says, `done` what a real run does.
+    pub(crate) fn finish<'s>(self, forecast: Outcome, done: Outcome) -> Plan<'s> {
+        match self.into_edits() {
+            Ok(edits) => Plan::edits(edits, forecast, done),
+            Err(reason) => Plan::blocked(forecast, reason),
+        }
+    }
+
+    /// The usual plan of a state that manages one thing, such as `File /etc/motd`.
+    pub(crate) fn conclude<'s>(self, subject: &str, changes: Map) -> Plan<'s> {
+        if changes.is_empty() && self.edits.is_empty() {
+            return Plan::unchanged(format!("{subject} is as it should be"));
+        }
+        let forecast = Outcome::pending(format!("{subject} would be updated"), changes.clone());
+        self.finish(
+            forecast,
+            Outcome::changed(format!("{subject} was updated"), changes),
+        )
+    }
+
+    /// The edits, or what blocks them.
+    pub(crate) fn into_edits(mut self) -> Result<Vec<Edit>, String> {
+        self.obstacles.dedup();
+        if self.is_blocked() {
+            Err(self.obstacles.join("; "))
+        } else {
+            Ok(self.edits)
+        }
+    }
+}

@@ -1,0 +1,152 @@
+//! Deciding what it takes for a file to hold some content.
+
+use std::path::Path;
+
+use push_value::{Map, map};
+
+use super::diff::{LARGEST_DIFFED, unified_diff};
+use super::{Access, Draft, Operation, Permissions};
+use crate::content::Content;
+use crate::facts::{Aspect, Kind, Needs, Stat, Stop};
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct WriteOptions {
+    pub(crate) permissions: Permissions,
+    /// The permissions for missing parents; without them those are not made.
+    pub(crate) makedirs: Option<Permissions>,
+    /// For a new file without a mode. By default the login's own.
+    pub(crate) umask: Option<u32>,
+    pub(crate) hide_diff: bool,
+    pub(crate) in_place: bool,
+}
+
+impl Needs {
+    /// What [`Draft::write`] will ask about `name`. A large file is digested only if its size fits.
+    pub(crate) fn write(&mut self, name: impl AsRef<Path>, content: Option<&Content>) {
+        let is_large = content.is_some_and(|content| content.size() > LARGEST_DIFFED);
+        self.file(
+            if is_large {
+                Aspect::Stat
+            } else {
+                Aspect::Digest
+            },
+            name,
+        );
+    }
+}
+
+impl Draft<'_> {
+    /// Makes `entry` a file that holds `content`, and gives the changes. A file that is replaced
+    /// keeps the owner and mode that `options` leave open.
+    pub(crate) fn write(
+        &mut self,
+        entry: &Path,
+        content: Content,
+        options: &WriteOptions,
+    ) -> Result<Map, Stop> {
+        let old = match self
+            .facts
+            .entry_kind(entry)?
+            .filter(|_| !self.is_removed(entry))
+        {
+            Some(Kind::File) => self.facts.entry(entry)?,
+            Some(Kind::Link) => {
+                self.remove(entry);
+                None
+            }
+            Some(Kind::Folder | Kind::Special) => {
+                return Err(Stop::failed(format!(
+                    "{} exists and is not a file",
+                    entry.display()
+                )));
+            }
+            None => None,
+        };
+        let mut changes = map! { "diff" => "New file" };
+        if let Some(old) = old {
+            if self.holds(entry, &old, &content)? {
+                return self.correct(entry, &options.permissions);
+            }
+            changes.set("diff", self.diff(entry, &old, &content, options)?);
+            if options.in_place {
+                self.push(entry, Operation::Overwrite { content });
+                changes.extend(self.correct(entry, &options.permissions)?);
+                return Ok(changes);
+            }
+        }
+
+        let folder = self.parent(entry, options.makedirs.as_ref())?;
+        let identity = self.facts.host().identity();
+        let before = old.unwrap_or(Stat {
+            kind: Kind::File,
+            uid: identity.uid,
+            gid: folder.new_gid,
+            mode: 0o666 & !options.umask.unwrap_or(identity.umask),
+            size: 0,
+            device: folder.device,
+        });
+        let wanted = &options.permissions;
+        changes.extend(wanted.differences(&before));
+        if let (None, Some(mode)) = (old, wanted.mode) {
+            changes.set("mode", format!("{mode:04o}"));
+        }
+        let access = Access {
+            uid: wanted.uid.unwrap_or(before.uid),
+            gid: wanted.gid.unwrap_or(before.gid),
+            mode: wanted.mode.unwrap_or(before.mode),
+        };
+        self.push(
+            entry,
+            Operation::Write {
+                content,
+                access,
+                folder,
+            },
+        );
+        Ok(changes)
+    }
+
+    fn holds(&self, entry: &Path, file: &Stat, content: &Content) -> Result<bool, Stop> {
+        if file.size != content.size() {
+            return Ok(false);
+        }
+        // Both are asked for at once, so that the two sides work at the same time.
+        match (self.facts.digest(entry), self.facts.digest_of(content)) {
+            (Err(Stop::Unknown(mut needs)), other) => {
+                needs.note(other);
+                Err(Stop::Unknown(needs))
+            }
+            (old, new) => Ok(old? == new?),
+        }
+    }
+
+    fn diff(
+        &self,
+        entry: &Path,
+        old: &Stat,
+        content: &Content,
+        options: &WriteOptions,
+    ) -> Result<String, Stop> {
+        let too_large = || {
+            format!(
+                "Replace file of {} bytes with {} bytes",
+                old.size,
+                content.size()
+            )
+        };
+        if options.hide_diff {
+            return Ok("<show_changes=False>".to_owned());
+        }
+        if old.size.max(content.size()) > LARGEST_DIFFED {
+            return Ok(too_large());
+        }
+        let new = match content {
+            Content::OnHost { path, .. } => self.facts.content(path)?,
+            _ => content.bytes().cloned(),
+        };
+        Ok(match (self.facts.content(entry)?, new) {
+            (Some(old), Some(new)) => unified_diff(&old, &new),
+            _ => too_large(),
+        })
+    }
+}

@@ -1,0 +1,152 @@
+//! Reading the model of the host's files.
+
+use std::path::{Path, PathBuf};
+
+use bytes::Bytes;
+
+use super::tree::{Gap, Node, Resolved};
+use super::{Aspect, Facts, Kind, Need, Stat, Stop};
+use crate::content::Digest;
+
+/// Splits `~user/rest`. The user is empty for `~/rest`.
+pub(super) fn split_home(name: &str) -> Option<(&str, &str)> {
+    let name = name.strip_prefix('~')?;
+    Some(name.split_once('/').unwrap_or((name, "")))
+}
+
+impl Facts {
+    /// A path as a user wrote it, with `~` expanded.
+    pub(crate) fn absolute(&self, name: &str) -> Result<PathBuf, Stop> {
+        let home = match split_home(name) {
+            Some(("", rest)) => Some(Path::new(&self.host.identity().home).join(rest)),
+            Some((user, rest)) => self.user(user)?.map(|user| user.home.join(rest)),
+            None => None,
+        };
+        let path = home.unwrap_or_else(|| name.into());
+        if !path.is_absolute() || name.contains('\0') {
+            return Err(Stop::failed(format!("{name:?} is not an absolute path")));
+        }
+        Ok(path.components().collect())
+    }
+
+    /// Where `path` leads, whether or not anything is there.
+    pub(crate) fn real_path(&self, path: &Path) -> Result<PathBuf, Stop> {
+        Ok(self.resolve(Aspect::Stat, path)?.path)
+    }
+
+    /// Like [`Self::real_path`], but a link in the last place is not followed.
+    pub(crate) fn entry_path(&self, path: &Path) -> Result<PathBuf, Stop> {
+        Ok(self.resolve(Aspect::Entry, path)?.path)
+    }
+
+    /// What `path` leads to.
+    pub(crate) fn stat(&self, path: &Path) -> Result<Option<Stat>, Stop> {
+        self.exact(Aspect::Stat, path)
+    }
+
+    /// The entry at `path` itself, which may be a link.
+    pub(crate) fn entry(&self, path: &Path) -> Result<Option<Stat>, Stop> {
+        self.exact(Aspect::Entry, path)
+    }
+
+    /// Like [`Self::stat`], but content with the likely owner and mode of something just made.
+    pub(crate) fn likely_stat(&self, path: &Path) -> Result<Option<Stat>, Stop> {
+        Ok(self.resolve(Aspect::Stat, path)?.node.map(|node| node.stat))
+    }
+
+    pub(crate) fn kind(&self, path: &Path) -> Result<Option<Kind>, Stop> {
+        Ok(self.likely_stat(path)?.map(|stat| stat.kind))
+    }
+
+    pub(crate) fn entry_kind(&self, path: &Path) -> Result<Option<Kind>, Stop> {
+        Ok(self
+            .resolve(Aspect::Entry, path)?
+            .node
+            .map(|node| node.stat.kind))
+    }
+
+    pub(crate) fn is_file(&self, path: &Path) -> Result<bool, Stop> {
+        Ok(self.kind(path)? == Some(Kind::File))
+    }
+
+    pub(crate) fn is_folder(&self, path: &Path) -> Result<bool, Stop> {
+        Ok(self.kind(path)? == Some(Kind::Folder))
+    }
+
+    /// `None` if `path` is not a link.
+    pub(crate) fn link_target(&self, path: &Path) -> Result<Option<&Path>, Stop> {
+        let Resolved { path, node } = self.resolve(Aspect::Entry, path)?;
+        let link = node.filter(|node| node.stat.kind == Kind::Link);
+        let unread = || Need::File(Aspect::LinkTarget, path).into();
+        link.map(|link| link.link_target.as_deref().ok_or_else(unread))
+            .transpose()
+    }
+
+    pub(crate) fn digest(&self, path: &Path) -> Result<Digest, Stop> {
+        let Resolved { path, node } = self.resolve(Aspect::Digest, path)?;
+        let Some(file) = node.filter(|node| node.stat.kind == Kind::File) else {
+            return Err(Stop::failed(format!("{} is not a file", path.display())));
+        };
+        match (&file.digest, &file.content) {
+            (Some(digest), _) => digest.clone().map_err(Stop::Failed),
+            (None, Some(Ok(content))) => Ok(Digest::of(content)),
+            (None, _) => Err(Need::File(Aspect::Digest, path).into()),
+        }
+    }
+
+    /// `None` if `path` does not lead to a regular file.
+    pub(crate) fn content(&self, path: &Path) -> Result<Option<Bytes>, Stop> {
+        let Resolved { path, node } = self.resolve(Aspect::Content, path)?;
+        match node
+            .filter(|node| node.stat.kind == Kind::File)
+            .map(|file| &file.content)
+        {
+            None => Ok(None),
+            Some(Some(content)) => content.clone().map(Some).map_err(Stop::Failed),
+            Some(None) => Err(Need::File(Aspect::Content, path).into()),
+        }
+    }
+
+    /// Everything below a folder, parents first, by paths relative to it. Links are not followed.
+    pub(crate) fn descendants(&self, folder: &Path) -> Result<Vec<(PathBuf, Kind)>, Stop> {
+        let Resolved { path, node } = self.resolve(Aspect::Listing, folder)?;
+        let mut found = Vec::new();
+        let mut unvisited: Vec<(PathBuf, &Node)> =
+            node.map(|n| (PathBuf::new(), n)).into_iter().collect();
+        while let Some((relative, node)) = unvisited.pop() {
+            if node.stat.kind == Kind::Folder {
+                let unlisted = || Need::File(Aspect::Listing, path.clone());
+                node.listing
+                    .clone()
+                    .ok_or_else(unlisted)?
+                    .map_err(Stop::Failed)?;
+            }
+            let children = node.children.iter().rev();
+            unvisited
+                .extend(children.filter_map(|(name, c)| Some((relative.join(name), c.as_ref()?))));
+            if !relative.as_os_str().is_empty() {
+                found.push((relative, node.stat.kind));
+            }
+        }
+        Ok(found)
+    }
+
+    fn exact(&self, aspect: Aspect, path: &Path) -> Result<Option<Stat>, Stop> {
+        match self.resolve(aspect, path)? {
+            Resolved {
+                path,
+                node: Some(Node { guessed: true, .. }),
+            } => Err(Need::File(Aspect::Entry, path).into()),
+            Resolved { node, .. } => Ok(node.map(|node| node.stat)),
+        }
+    }
+
+    fn resolve(&self, aspect: Aspect, path: &Path) -> Result<Resolved<'_>, Stop> {
+        self.files
+            .resolve(path, aspect.follows_links())
+            .map_err(|gap| match gap {
+                Gap::Unseen(_) => Need::File(aspect, path.to_owned()).into(),
+                Gap::LinkTarget(link) => Need::File(Aspect::LinkTarget, link).into(),
+            })
+    }
+}

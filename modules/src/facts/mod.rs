@@ -1,0 +1,156 @@
+//! What has been read from a host, for states to plan from.
+//!
+//! Every reader is synchronous. One that meets a gap stops the plan with [`Stop::Unknown`], which
+//! says what to read; the runner reads that, along with what later states need, and plans again.
+
+mod accounts;
+mod files;
+mod needs;
+mod survey;
+mod table;
+mod template;
+mod tree;
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+
+pub(crate) use accounts::UserNamed;
+pub(crate) use needs::{Aspect, Need};
+pub use needs::{Needs, Stop};
+pub(crate) use table::Fact;
+pub(crate) use template::{Rendering, Template};
+pub(crate) use tree::{Kind, Stat};
+
+use self::survey::Survey;
+use self::table::Tables;
+use self::template::Renderings;
+use self::tree::FileTree;
+use crate::{Edit, Error, Host};
+
+/// Something that a change would have brought into being, had it been carried out.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Expected {
+    /// A file, folder or link, by its resolved path.
+    Path(PathBuf),
+    User(String),
+    Group(String),
+}
+
+pub struct Facts {
+    host: Host,
+    files: FileTree,
+    tables: Tables,
+    renderings: Renderings,
+    expected: HashSet<Expected>,
+}
+
+impl Facts {
+    pub fn new(host: &Host) -> Self {
+        Self {
+            host: host.clone(),
+            files: FileTree::default(),
+            tables: Tables::default(),
+            renderings: Renderings::default(),
+            expected: HashSet::new(),
+        }
+    }
+
+    /// Facts with nothing read yet, but the same expectations.
+    #[must_use]
+    pub fn fresh(&self) -> Self {
+        Self {
+            expected: self.expected.clone(),
+            ..Self::new(&self.host)
+        }
+    }
+
+    pub fn host(&self) -> &Host {
+        &self.host
+    }
+
+    /// Reads those of `needs` that are not known, in one round trip. Nothing on the host changes.
+    pub async fn read(&mut self, needs: Needs) -> Result<(), Error> {
+        let mut survey = Survey::new();
+        let mut local = Vec::new();
+        for need in needs.into_iter() {
+            match need {
+                Need::File(aspect, path) => survey.include(&self.files, aspect, &path),
+                Need::Fact(fact) => fact.enlist(&mut self.tables),
+                Need::Local(work) => local.push(work),
+            }
+        }
+        let mut scripts = survey.scripts();
+        let survey_length = scripts.len();
+        scripts.extend(self.tables.scripts());
+
+        let ask = async {
+            match scripts.as_slice() {
+                [] => Ok(Vec::new()),
+                scripts => Ok(self.host.session().ask(scripts).await?),
+            }
+        };
+        let (mut replies, ()) = tokio::try_join!(ask, self.renderings.prepare(&self.host, local))?;
+        self.tables
+            .absorb(&replies.split_off(survey_length.min(replies.len())));
+        survey.absorb(replies, &mut self.files)
+    }
+
+    /// Renders a template that asks the host things. That may run commands, so it is only for the
+    /// state whose turn it is, and what was read before is stale after it.
+    pub async fn render_now(&mut self, rendering: Rendering) -> Result<(), Error> {
+        self.forget();
+        self.renderings.render_online(&self.host, rendering).await
+    }
+
+    /// Reads whatever it takes for `view` to have an answer.
+    pub async fn settle<T>(&mut self, view: impl Fn(&Self) -> Result<T, Stop>) -> Result<T, Error> {
+        loop {
+            let stop = match view(self) {
+                Ok(answer) => return Ok(answer),
+                Err(stop) => stop,
+            };
+            match stop {
+                Stop::Unknown(needs) => self.read(needs).await?,
+                Stop::AsksHost(rendering) => self.render_now(*rendering).await?,
+                Stop::Failed(reason) => return Err(Error::Failed(reason)),
+            }
+        }
+    }
+
+    /// Takes `edits` as made, so that later states can be planned before the host has answered.
+    pub fn assume(&mut self, edits: &[Edit]) {
+        for edit in edits {
+            edit.paths()
+                .for_each(|path| self.tables.forget_what_depends_on(path));
+            self.files.apply(edit, self.host.identity());
+        }
+    }
+
+    /// Drops all that was read from the host, because something may have changed it.
+    pub fn forget(&mut self) {
+        self.files = FileTree::default();
+        self.tables = Tables::default();
+    }
+
+    /// Drops what templates have learnt from the host, which holds for one state's turn only.
+    pub fn end_turn(&mut self) {
+        self.renderings.forget_online();
+    }
+
+    pub(crate) fn expect(&mut self, things: impl IntoIterator<Item = Expected>) {
+        self.expected.extend(things);
+    }
+
+    /// Whether an earlier state, whose change was only reported, would have created this.
+    pub(crate) fn is_expected(&self, thing: &Expected) -> bool {
+        self.expected.contains(thing)
+    }
+
+    pub(crate) fn get<F: Fact>(&self, fact: &F) -> Result<&F::Value, Stop> {
+        match self.tables.get(fact) {
+            Some(Ok(value)) => Ok(value),
+            Some(Err(reason)) => Err(Stop::failed(reason)),
+            None => Err(Need::Fact(Box::new(fact.clone())).into()),
+        }
+    }
+}

@@ -1,0 +1,119 @@
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::table::{AnyFact, Fact};
+use super::{Rendering, UserNamed};
+use crate::content::LocalFile;
+
+/// Why there is no plan.
+pub enum Stop {
+    /// These facts must be read first.
+    Unknown(Needs),
+    /// This template asks the host things, so it must wait for its state's turn.
+    AsksHost(Box<Rendering>),
+    /// The state fails, in a dry run too.
+    Failed(String),
+}
+
+impl Stop {
+    pub(crate) fn failed(reason: impl ToString) -> Self {
+        Self::Failed(reason.to_string())
+    }
+
+    /// Runs `step` for every item even after one has met a gap, so that one read fills them all.
+    pub(crate) fn for_each<T>(
+        items: impl IntoIterator<Item = T>,
+        mut step: impl FnMut(T) -> Result<(), Self>,
+    ) -> Result<(), Self> {
+        let mut gaps = Needs::default();
+        for item in items {
+            match step(item) {
+                Ok(()) => {}
+                Err(Self::Unknown(needs)) => gaps.extend(needs),
+                Err(stop) if gaps.is_empty() => return Err(stop),
+                Err(_) => break,
+            }
+        }
+        if gaps.is_empty() {
+            Ok(())
+        } else {
+            Err(Self::Unknown(gaps))
+        }
+    }
+}
+
+impl From<Need> for Stop {
+    fn from(need: Need) -> Self {
+        Self::Unknown(Needs(vec![need]))
+    }
+}
+
+pub(crate) enum Need {
+    File(Aspect, PathBuf),
+    Fact(Box<dyn AnyFact>),
+    Local(LocalWork),
+}
+
+/// What is wanted of a path. Each aspect brings the path's `Stat` with it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Aspect {
+    /// Of the entry itself, were it a link.
+    Entry,
+    Stat,
+    LinkTarget,
+    Digest,
+    Content,
+    /// Everything below a folder.
+    Listing,
+}
+
+/// Work for the controller's own cores.
+pub(crate) enum LocalWork {
+    Render(Rendering),
+    Digest(Arc<LocalFile>),
+}
+
+/// Facts to be read together.
+#[derive(Default)]
+pub struct Needs(Vec<Need>);
+
+impl Needs {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn extend(&mut self, more: Self) {
+        self.0.extend(more.0);
+    }
+
+    /// Adds what a reader found missing, if anything: `needs.note(facts.rendered(..))`.
+    pub fn note<T>(&mut self, attempt: Result<T, Stop>) {
+        if let Err(Stop::Unknown(needs)) = attempt {
+            self.extend(needs);
+        }
+    }
+
+    pub(crate) fn fact(&mut self, fact: impl Fact) {
+        self.0.push(Need::Fact(Box::new(fact)));
+    }
+
+    /// `name` may be as a user wrote it; one that starts with `~` takes a second read.
+    pub(crate) fn file(&mut self, aspect: Aspect, name: impl AsRef<Path>) {
+        let path = name.as_ref();
+        if path.is_absolute() {
+            self.0.push(Need::File(aspect, path.to_owned()));
+        } else if let Some((user, _)) = path.to_str().and_then(super::files::split_home) {
+            self.fact(UserNamed(user.to_owned()));
+        }
+    }
+
+    pub(super) fn into_iter(self) -> impl Iterator<Item = Need> {
+        self.0.into_iter()
+    }
+}
+
+impl Aspect {
+    pub(super) fn follows_links(self) -> bool {
+        !matches!(self, Self::Entry | Self::LinkTarget)
+    }
+}

@@ -1,0 +1,144 @@
+//! Facts other than files: each kind says how to ask for many of itself at once.
+
+use std::any::{Any, TypeId};
+use std::collections::HashMap;
+use std::hash::Hash;
+use std::path::Path;
+
+use indexmap::{IndexMap, IndexSet};
+use push_transport::{Reply, Script};
+
+/// A question to the host that changes nothing there.
+pub(crate) trait Fact: Clone + Eq + Hash + Send + Sync + 'static {
+    type Value: Send + Sync;
+
+    /// The scripts that answer the whole batch, with as few processes as can be.
+    fn scripts(batch: &[Self]) -> Vec<Script>;
+
+    /// One value for each of the batch, in its order. An error fails the states that ask.
+    fn read(batch: &[Self], replies: &[Reply]) -> Result<Vec<Self::Value>, String>;
+
+    /// Whether an edit at this resolved path could change the answer.
+    fn depends_on(_path: &Path) -> bool {
+        true
+    }
+}
+
+/// Any script is a fact, whose value is its reply.
+impl Fact for Script {
+    type Value = Reply;
+
+    fn scripts(batch: &[Self]) -> Vec<Script> {
+        batch.to_vec()
+    }
+
+    fn read(_: &[Self], replies: &[Reply]) -> Result<Vec<Reply>, String> {
+        Ok(replies.to_vec())
+    }
+}
+
+pub(crate) trait AnyFact: Send + Sync {
+    /// Puts the fact in the next read, unless it is known.
+    fn enlist(self: Box<Self>, tables: &mut Tables);
+}
+
+impl<F: Fact> AnyFact for F {
+    fn enlist(self: Box<Self>, tables: &mut Tables) {
+        let table = tables.0.entry(TypeId::of::<F>());
+        let table: &mut dyn Any = table
+            .or_insert_with(|| Box::new(Table::<F>::new()))
+            .as_mut();
+        if let Some(table) = table.downcast_mut::<Table<F>>()
+            && !table.known.contains_key(&*self)
+        {
+            table.wanted.insert(*self);
+        }
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Tables(IndexMap<TypeId, Box<dyn AnyTable>>);
+
+impl Tables {
+    pub(super) fn get<F: Fact>(&self, fact: &F) -> Option<&Result<F::Value, String>> {
+        let table: &dyn Any = self.0.get(&TypeId::of::<F>())?.as_ref();
+        table.downcast_ref::<Table<F>>()?.known.get(fact)
+    }
+
+    pub(super) fn scripts(&mut self) -> Vec<Script> {
+        self.0
+            .values_mut()
+            .flat_map(|table| table.scripts())
+            .collect()
+    }
+
+    /// Takes the replies to [`Self::scripts`].
+    pub(super) fn absorb(&mut self, mut replies: &[Reply]) {
+        self.0
+            .values_mut()
+            .for_each(|table| table.absorb(&mut replies));
+    }
+
+    pub(super) fn forget_what_depends_on(&mut self, path: &Path) {
+        self.0.retain(|_, table| !table.depends_on(path));
+    }
+}
+
+trait AnyTable: Any + Send + Sync {
+    fn scripts(&mut self) -> Vec<Script>;
+    fn absorb(&mut self, replies: &mut &[Reply]);
+    fn depends_on(&self, path: &Path) -> bool;
+}
+
+struct Table<F: Fact> {
+    known: HashMap<F, Result<F::Value, String>>,
+    wanted: IndexSet<F>,
+    asked: Vec<F>,
+    replies_due: usize,
+}
+
+impl<F: Fact> Table<F> {
+    fn new() -> Self {
+        Self {
+            known: HashMap::new(),
+            wanted: IndexSet::new(),
+            asked: Vec::new(),
+            replies_due: 0,
+        }
+    }
+}
+
+impl<F: Fact> AnyTable for Table<F> {
+    fn scripts(&mut self) -> Vec<Script> {
+        self.asked = self.wanted.drain(..).collect();
+        let scripts = if self.asked.is_empty() {
+            Vec::new()
+        } else {
+            F::scripts(&self.asked)
+        };
+        self.replies_due = scripts.len();
+        scripts
+    }
+
+    fn absorb(&mut self, replies: &mut &[Reply]) {
+        let own = replies.split_off(..self.replies_due).unwrap_or_default();
+        if self.asked.is_empty() {
+            return;
+        }
+        let (mut values, reason) = match F::read(&self.asked, own) {
+            Ok(values) => (
+                values.into_iter(),
+                "the host's answer is incomplete".to_owned(),
+            ),
+            Err(reason) => (Vec::new().into_iter(), reason),
+        };
+        for fact in self.asked.drain(..) {
+            self.known
+                .insert(fact, values.next().ok_or_else(|| reason.clone()));
+        }
+    }
+
+    fn depends_on(&self, path: &Path) -> bool {
+        F::depends_on(path)
+    }
+}

@@ -1,0 +1,131 @@
+//! File templates as facts, so that they are rendered ahead, side by side, while the host is read.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use push_compiler::Renderer;
+use push_value::Map;
+use rayon::prelude::*;
+
+use super::needs::LocalWork;
+use super::{Facts, Need, Stop};
+use crate::content::{Content, Digest};
+use crate::rendering::compute;
+use crate::{Error, Host};
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Template {
+    File { saltenv: String, path: String },
+    Text(Arc<str>),
+}
+
+/// A template with its variables.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Rendering {
+    /// What the result is for, as errors in a [`Template::Text`] name it.
+    pub(crate) purpose: String,
+    pub(crate) template: Template,
+    pub(crate) variables: Map,
+}
+
+impl Rendering {
+    fn render(
+        &self,
+        renderer: &Renderer,
+        host: &Arc<dyn push_compiler::Host>,
+    ) -> Result<String, push_compiler::Error> {
+        let variables = &self.variables;
+        match &self.template {
+            Template::File { saltenv, path } => {
+                renderer.render_file(host, saltenv, path, variables)
+            }
+            Template::Text(text) => renderer.render_text(host, &self.purpose, text, variables),
+        }
+    }
+}
+
+type Rendered = Result<Bytes, String>;
+
+#[derive(Default)]
+pub(super) struct Renderings {
+    /// These depend on nothing that a state can change. `None` marks one that asks the host.
+    offline: HashMap<Rendering, Option<Rendered>>,
+    online: HashMap<Rendering, Rendered>,
+}
+
+impl Renderings {
+    pub(super) async fn prepare(&mut self, host: &Host, work: Vec<LocalWork>) -> Result<(), Error> {
+        let (mut renderings, mut files) = (indexmap::IndexSet::new(), Vec::new());
+        for item in work {
+            match item {
+                LocalWork::Render(rendering) if self.offline.contains_key(&rendering) => {}
+                LocalWork::Render(rendering) => drop(renderings.insert(rendering)),
+                LocalWork::Digest(file) => files.push(file),
+            }
+        }
+        if renderings.is_empty() && files.is_empty() {
+            return Ok(());
+        }
+        let host = host.clone();
+        let render = move |rendering: Rendering| {
+            let result = host.render_offline(|renderer, asker| rendering.render(renderer, asker));
+            (rendering, result.map(into_rendered))
+        };
+        let rendered: Vec<_> = compute(move || {
+            files.iter().for_each(|file| file.compute_digest());
+            Vec::from_iter(renderings)
+                .into_par_iter()
+                .map(render)
+                .collect()
+        })
+        .await?;
+        self.offline.extend(rendered);
+        Ok(())
+    }
+
+    pub(super) async fn render_online(&mut self, host: &Host, key: Rendering) -> Result<(), Error> {
+        let rendering = key.clone();
+        match host
+            .render_online(move |renderer, asker| rendering.render(renderer, asker))
+            .await
+        {
+            Err(Error::Transport(error)) => return Err(error.into()),
+            result => self.online.insert(key, into_rendered(result)),
+        };
+        Ok(())
+    }
+
+    pub(super) fn forget_online(&mut self) {
+        self.online.clear();
+    }
+}
+
+fn into_rendered(result: Result<String, Error>) -> Rendered {
+    result.map(Bytes::from).map_err(|error| error.to_string())
+}
+
+impl Facts {
+    pub(crate) fn rendered(&self, rendering: Rendering) -> Result<Bytes, Stop> {
+        let Renderings { offline, online } = &self.renderings;
+        let rendered = match offline.get(&rendering) {
+            None => return Err(Need::Local(LocalWork::Render(rendering)).into()),
+            Some(rendered) => rendered.as_ref().or_else(|| online.get(&rendering)),
+        };
+        match rendered {
+            Some(rendered) => rendered.clone().map_err(Stop::Failed),
+            None => Err(Stop::AsksHost(Box::new(rendering))),
+        }
+    }
+
+    pub(crate) fn digest_of(&self, content: &Content) -> Result<Digest, Stop> {
+        match content {
+            Content::Bytes(bytes) => Ok(Digest::of(bytes)),
+            Content::OnHost { path, .. } => self.digest(path),
+            Content::Local(file) => match file.known_digest() {
+                Some(digest) => digest.clone().map_err(Stop::Failed),
+                None => Err(Need::Local(LocalWork::Digest(file.clone())).into()),
+            },
+        }
+    }
+}

@@ -1,0 +1,108 @@
+use std::sync::Arc;
+
+use push_compiler::{Call, Renderer};
+use push_transport::{Command, Identity, Output, Session};
+use push_value::{Map, Value};
+
+use crate::facts::{Facts, Stop};
+use crate::grains::Grains;
+use crate::{Edit, Editor, Error, Shared};
+
+/// One host as modules see it: its session, its grains and its view of the tree. Cheap to clone.
+#[derive(Clone)]
+pub struct Host {
+    session: Session,
+    identity: Arc<Identity>,
+    renderer: Renderer,
+    grains: Arc<Grains>,
+    shared: Arc<Shared>,
+}
+
+impl Host {
+    /// Reads the grains that cost little. `static_grains` win over what the host says.
+    pub async fn open(
+        session: Session,
+        renderer: Renderer,
+        static_grains: Map,
+        shared: Arc<Shared>,
+    ) -> Result<Self, Error> {
+        let grains = Arc::new(Grains::read(&session, renderer.id(), static_grains).await?);
+        let identity = Arc::new(session.identity().await?.clone());
+        Ok(Self {
+            session,
+            identity,
+            renderer,
+            grains,
+            shared,
+        })
+    }
+
+    #[must_use]
+    pub fn with_pillar(self, pillar: Map) -> Self {
+        Self {
+            renderer: self.renderer.with_pillar(pillar),
+            ..self
+        }
+    }
+
+    pub fn session(&self) -> &Session {
+        &self.session
+    }
+
+    pub fn renderer(&self) -> &Renderer {
+        &self.renderer
+    }
+
+    pub(crate) fn identity(&self) -> &Identity {
+        &self.identity
+    }
+
+    pub(crate) fn grains(&self) -> &Grains {
+        &self.grains
+    }
+
+    pub(crate) fn shared(&self) -> &Shared {
+        &self.shared
+    }
+
+    /// Reads the grains again, after a state that may have changed them.
+    pub async fn reload_grains(&self) -> Result<(), Error> {
+        self.grains.reload().await
+    }
+
+    /// Calls an execution function.
+    pub async fn call(&self, function: &str, call: Call) -> Result<Value, Error> {
+        let function = function.to_owned();
+        self.render(move |renderer, host| renderer.call(host, &function, call.clone()))
+            .await
+    }
+
+    /// Like [`Self::call`], with the return code that Salt gives beside the value.
+    pub async fn call_with_status(
+        &self,
+        function: &str,
+        call: Call,
+    ) -> Result<(Value, i32), Error> {
+        Ok((self.call(function, call).await?, 0))
+    }
+
+    /// Runs a detached command, at most once.
+    pub(crate) async fn run(&self, command: &Command) -> Result<Output, Error> {
+        Ok(self.session.run(command).await?)
+    }
+
+    /// Makes `edits` in order, stopping at the first that fails.
+    pub async fn edit(&self, edits: &[Edit]) -> Result<(), Error> {
+        let scripts = Editor::new(self).scripts(edits);
+        let replies = self.session.perform(&scripts).await?;
+        Editor::failure(&replies).map_or(Ok(()), |reason| Err(Error::Failed(reason)))
+    }
+
+    /// Works something out from facts read afresh, as a task does to see what it has changed.
+    pub(crate) async fn observe<T>(
+        &self,
+        view: impl Fn(&Facts) -> Result<T, Stop>,
+    ) -> Result<T, Error> {
+        Facts::new(self).settle(view).await
+    }
+}

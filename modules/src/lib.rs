@@ -1,0 +1,28 @@
+//! What states, execution functions and grains mean on a host.
+//!
+//! A [`State`] names the [`Facts`] it needs and turns them into a [`Plan`], without side effects.
+//! Whoever runs it decides whether to report that plan or to carry it out, and how many states
+//! share a round trip. This crate serves `push-executor`; it is not a stable interface.
+
+mod content;
+mod edit;
+mod error;
+mod facts;
+mod functions;
+mod grains;
+mod host;
+mod invocation;
+mod rendering;
+mod shared;
+mod state;
+mod states;
+
+pub use edit::{Edit, Editor};
+pub use error::Error;
+pub use facts::{Facts, Needs, Stop};
+pub use host::Host;
+pub use shared::Shared;
+pub use state::{
+    Change, Claim, Controls, Declaration, Guards, GuardsSay, Outcome, Parameter, Plan, Reference,
+    Retry, State, Support, Test, Watch, Work,
+};

@@ -1,0 +1,59 @@
+use std::collections::HashMap;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use bytes::Bytes;
+
+use crate::content::{Digest, LocalFile};
+
+/// A larger file is streamed from disk for each host.
+const LARGEST_KEPT_FILE: u64 = 1 << 20;
+/// How much a job keeps in memory, in files and archives together.
+const MEMORY_BUDGET: u64 = 96 << 20;
+
+/// The controller's work that is done once for all the hosts of a job.
+#[derive(Default)]
+pub struct Shared {
+    files: Mutex<HashMap<PathBuf, Arc<LocalFile>>>,
+    archives: Mutex<HashMap<Digest, Bytes>>,
+    kept: AtomicU64,
+}
+
+impl Shared {
+    pub(crate) fn file(&self, path: &Path) -> io::Result<Arc<LocalFile>> {
+        let mut files = self.files.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(file) = files.get(path) {
+            return Ok(file.clone());
+        }
+        let has_room = |size| size <= LARGEST_KEPT_FILE && self.reserve(size);
+        let file = Arc::new(LocalFile::open(path, has_room)?);
+        files.insert(path.to_owned(), file.clone());
+        Ok(file)
+    }
+
+    /// The archive whose list of members has the digest `key`.
+    pub(crate) fn archive(
+        &self,
+        key: Digest,
+        build: impl FnOnce() -> io::Result<Bytes>,
+    ) -> io::Result<Bytes> {
+        let mut archives = self.archives.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(archive) = archives.get(&key) {
+            return Ok(archive.clone());
+        }
+        let archive = build()?;
+        if self.reserve(archive.len() as u64) {
+            archives.insert(key, archive.clone());
+        }
+        Ok(archive)
+    }
+
+    fn reserve(&self, size: u64) -> bool {
+        let grow = |kept: u64| Some(kept + size).filter(|total| *total <= MEMORY_BUDGET);
+        self.kept
+            .fetch_update(Ordering::Relaxed, Ordering::Relaxed, grow)
+            .is_ok()
+    }
+}

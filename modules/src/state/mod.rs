@@ -1,0 +1,57 @@
+//! What every state function has in common.
+
+pub(crate) mod arguments;
+mod controls;
+mod declaration;
+mod guards;
+mod plan;
+mod reference;
+
+use std::path::PathBuf;
+
+pub(crate) use arguments::Arguments;
+pub use arguments::{Parameter, Support};
+pub use controls::{Controls, Retry};
+pub use declaration::Declaration;
+pub(crate) use declaration::Definition;
+pub use guards::{Guards, GuardsSay, Test};
+pub use plan::{Change, Outcome, Plan, Work};
+pub use reference::Reference;
+
+use crate::{Facts, Needs, Stop};
+
+/// A state function with its arguments parsed.
+pub trait State: Send + Sync {
+    /// Names the facts that [`Self::plan`] will ask for, so that one read serves many states.
+    /// What is left out here costs one more round trip, not a wrong answer.
+    fn needs(&self, _facts: &Facts, _needs: &mut Needs) {}
+
+    /// Decides what to do. It changes nothing, and may be called early and more than once.
+    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, Stop>;
+
+    /// What to do when a watched state has changed and this one has not. Without an answer,
+    /// `watch` is the same as `require`.
+    fn react(&self, _facts: &Facts, _watch: &Watch) -> Option<Result<Plan<'_>, Stop>> {
+        None
+    }
+
+    /// What this state touches, which keeps it in order with others when all run side by side.
+    /// By default, anything.
+    fn claims(&self) -> Vec<Claim> {
+        vec![Claim::Writes("/".into())]
+    }
+}
+
+/// Why a state is asked to react.
+#[derive(Clone, Debug, Default)]
+pub struct Watch {
+    /// The watched states that changed, each as `module: id`.
+    pub changed: Vec<String>,
+}
+
+/// A path that a state depends on or changes, with all that lies below it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Claim {
+    Reads(PathBuf),
+    Writes(PathBuf),
+}

@@ -1,0 +1,65 @@
+//! `template`, `defaults` and `context`.
+
+use push_value::{Map, map};
+
+use crate::content::Content;
+use crate::facts::{Rendering, Template};
+use crate::state::Arguments;
+use crate::{Facts, Stop};
+
+/// The variables that a state gives its template.
+pub(crate) struct Templating {
+    variables: Map,
+}
+
+pub(crate) fn wants_jinja(arguments: &mut Arguments) -> bool {
+    let engine = arguments.value("template", "`jinja`, to render it as a template.");
+    match engine.filter(|engine| engine.is_truthy()) {
+        Some(engine) if engine.as_str() != Some("jinja") => {
+            arguments.refuse(
+                "template",
+                format!("push renders only Jinja templates, not {engine}"),
+            );
+            false
+        }
+        engine => engine.is_some(),
+    }
+}
+
+impl Templating {
+    /// Read this last: as in Salt, arguments that the state does not know become variables too.
+    /// `own` gives the variables that the state itself offers.
+    pub(crate) fn parse(arguments: &mut Arguments, own: impl FnOnce() -> Map) -> Option<Self> {
+        let defaults = arguments.map("defaults", "Variables for the template.");
+        let context = arguments.map(
+            "context",
+            "Variables for the template, which win over `defaults`.",
+        );
+        wants_jinja(arguments).then(|| {
+            let mut variables = own();
+            variables.set("saltenv", arguments.saltenv());
+            variables.extend(arguments.rest().into_iter().chain(defaults).chain(context));
+            Self { variables }
+        })
+    }
+
+    pub(super) fn render(
+        &self,
+        facts: &Facts,
+        template: Template,
+        name: &str,
+        source: Option<&str>,
+    ) -> Result<Content, Stop> {
+        let mut variables = source
+            .map(|source| map! { "name" => name, "source" => source })
+            .unwrap_or_default();
+        variables.extend(self.variables.clone());
+        facts
+            .rendered(Rendering {
+                purpose: name.to_owned(),
+                template,
+                variables,
+            })
+            .map(Content::Bytes)
+    }
+}

@@ -1,0 +1,29 @@
+//! The registry of state functions.
+
+mod cmd;
+pub(crate) mod file;
+mod test;
+
+use crate::state::Definition;
+
+/// `define!("file.absent", "Removes a path.", Absent::parse)` is one entry of a module's `FUNCTIONS`.
+macro_rules! define {
+    ($name:literal, $summary:literal, $parse:expr) => {
+        $crate::state::Definition {
+            name: $name,
+            summary: $summary,
+            parse: |arguments| Box::new($parse(arguments)),
+        }
+    };
+}
+use define;
+
+static MODULES: &[&[Definition]] = &[cmd::FUNCTIONS, file::FUNCTIONS, test::FUNCTIONS];
+
+pub(crate) fn all() -> impl Iterator<Item = &'static Definition> {
+    MODULES.iter().copied().flatten()
+}
+
+pub(crate) fn find(name: &str) -> Option<&'static Definition> {
+    all().find(|definition| definition.name == name)
+}
