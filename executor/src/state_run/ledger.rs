@@ -1,0 +1,117 @@
+//! The results so far, and their reporting.
+
+use std::time::{Duration, Instant, SystemTime};
+
+use push_compiler::{Chunk, Link, Requisite};
+use push_modules::{Controls, Outcome};
+use push_value::{Map, map};
+
+use super::requisites::{self, Standing, Trigger};
+use super::{Program, Progress, Report};
+use crate::StateResult;
+
+const HIDDEN: &str = "(hidden by no_log)";
+
+#[derive(Clone, Copy)]
+pub(super) struct Timing {
+    pub(super) started: SystemTime,
+    pub(super) duration: Duration,
+}
+
+pub(super) struct Stopwatch(SystemTime, Instant);
+
+impl Stopwatch {
+    pub(super) fn start() -> Self {
+        Self(SystemTime::now(), Instant::now())
+    }
+
+    pub(super) fn read(&self) -> Timing {
+        Timing {
+            started: self.0,
+            duration: self.1.elapsed(),
+        }
+    }
+}
+
+pub(super) struct Ledger<'r> {
+    program: &'r Program,
+    report: Report<'r>,
+    /// By chunk. Those of a batch that has not been sent are assumed.
+    pub(super) standings: Vec<Option<Standing>>,
+    /// By chunk, from the dry runs for `prereq`.
+    pub(super) foreseen: Vec<Option<Standing>>,
+    run_numbers: std::ops::RangeFrom<usize>,
+}
+
+impl<'r> Ledger<'r> {
+    pub(super) fn new(program: &'r Program, report: Report<'r>) -> Self {
+        let none = vec![None; program.declarations.len()];
+        Self {
+            program,
+            report,
+            standings: none.clone(),
+            foreseen: none,
+            run_numbers: 0..,
+        }
+    }
+
+    pub(super) fn trigger(&self, links: &[Link]) -> Trigger {
+        requisites::decide(links, self.program.graph.chunks(), |link| match link.kind {
+            Requisite::Prereq => self.foreseen[link.target],
+            _ => self.standings[link.target],
+        })
+    }
+
+    pub(super) fn has_changed(&self, chunk: usize) -> bool {
+        self.standings[chunk].is_some_and(|standing| standing.changed)
+    }
+
+    pub(super) fn next_run_number(&mut self) -> usize {
+        self.run_numbers.next().unwrap_or(usize::MAX)
+    }
+
+    pub(super) fn announce(&self, chunk: &Chunk) {
+        (self.report)(Progress::Started(chunk));
+    }
+
+    pub(super) fn publish(
+        &self,
+        chunk: &Chunk,
+        controls: &Controls,
+        mut outcome: Outcome,
+        timing: Timing,
+        run_number: usize,
+    ) {
+        if controls.no_log {
+            HIDDEN.clone_into(&mut outcome.comment);
+            outcome.changes = if outcome.changes.is_empty() {
+                Map::new()
+            } else {
+                map! { "changes" => HIDDEN }
+            };
+        }
+        self.publish_result(result(chunk, outcome, timing, run_number));
+    }
+
+    pub(super) fn publish_result(&self, result: StateResult) {
+        (self.report)(Progress::Finished(Box::new(result)));
+    }
+}
+
+fn result(chunk: &Chunk, outcome: Outcome, timing: Timing, run_number: usize) -> StateResult {
+    StateResult {
+        tag: chunk.tag(),
+        id: chunk.id.clone(),
+        sls: chunk.sls.clone(),
+        function: format!("{}.{}", chunk.state, chunk.function),
+        name: chunk.name.clone(),
+        place: chunk.place.clone(),
+        result: outcome.result,
+        changes: outcome.changes,
+        comment: outcome.comment,
+        warnings: outcome.warnings,
+        started: timing.started,
+        duration: timing.duration,
+        run_number,
+    }
+}

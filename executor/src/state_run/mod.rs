@@ -1,0 +1,62 @@
+//! Running one host's states.
+//!
+//! States take their turns in Salt's order. While each one's effect can be foreseen, the runner
+//! plans on as if it had succeeded and collects the scripts in a [`batch`]; the host stops at the
+//! first surprise, and what was planned beyond it is planned again. A state that cannot be
+//! foreseen takes a [`turn`] alone.
+
+mod agenda;
+mod batch;
+mod inferred;
+mod ledger;
+mod listeners;
+mod program;
+mod requisites;
+mod result;
+mod runner;
+mod sketch;
+mod turn;
+
+use push_compiler::Chunk;
+use push_modules::Host;
+use push_transport::Error;
+use tokio_util::sync::CancellationToken;
+
+pub(crate) use program::Program;
+
+pub use result::StateResult;
+
+pub(crate) struct Options {
+    pub test: bool,
+    /// Keep only the order that requisites and the states' claims call for.
+    pub parallel: bool,
+    /// Off, every state reads its own facts and makes its own requests.
+    pub batching: bool,
+    pub per_host: usize,
+    /// Once cancelled, no state starts; those under way finish.
+    pub stop: CancellationToken,
+}
+
+pub(crate) enum Progress<'a> {
+    /// The host is being waited for on behalf of this state. Quick states only finish.
+    Started(&'a Chunk),
+    Finished(Box<StateResult>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Ending {
+    Complete,
+    /// [`Options::stop`] left some states unstarted.
+    Stopped,
+}
+
+type Report<'a> = &'a (dyn Fn(Progress) + Sync);
+
+pub(crate) async fn run(
+    host: &Host,
+    program: &Program,
+    options: &Options,
+    report: Report<'_>,
+) -> Result<Ending, Error> {
+    runner::run(host, program, options, report).await
+}

@@ -1,0 +1,48 @@
+use push_compiler::{Chunk, Diagnostic, Graph, Requisite};
+use push_modules::Declaration;
+
+/// A graph with every state's arguments parsed.
+pub(crate) struct Program {
+    pub(super) graph: Graph,
+    /// One for each chunk.
+    pub(super) declarations: Vec<Declaration>,
+    warnings: Vec<Diagnostic>,
+}
+
+impl Program {
+    /// Fails with all that push cannot do, before anything has changed.
+    pub(crate) fn new(graph: Graph) -> Result<Self, Vec<Diagnostic>> {
+        let (mut declarations, mut warnings, mut refusals) = (Vec::new(), Vec::new(), Vec::new());
+        for (index, chunk) in graph.chunks().iter().enumerate() {
+            let links = graph
+                .requisites(index)
+                .iter()
+                .filter(|link| link.kind == Requisite::Require);
+            let required: Vec<&Chunk> = links.map(|link| &graph.chunks()[link.target]).collect();
+            match Declaration::parse(chunk, &required) {
+                Ok(mut declaration) => {
+                    warnings.append(&mut declaration.warnings);
+                    declarations.push(declaration);
+                }
+                Err(diagnostics) => refusals.extend(diagnostics),
+            }
+        }
+        if refusals.is_empty() {
+            Ok(Self {
+                graph,
+                declarations,
+                warnings,
+            })
+        } else {
+            Err(refusals)
+        }
+    }
+
+    pub(crate) fn warnings(&self) -> &[Diagnostic] {
+        &self.warnings
+    }
+
+    pub(super) fn chunk(&self, index: usize) -> &Chunk {
+        &self.graph.chunks()[index]
+    }
+}

@@ -1,0 +1,174 @@
+//! One state from its guards to its result, waiting for the host at every stage.
+
+use push_modules::{Declaration, Error, Facts, GuardsSay, Needs, Outcome, Plan, Watch, Work};
+use push_transport::{Error as LinkError, Failure};
+
+pub(super) struct Turn<'t> {
+    declaration: &'t Declaration,
+    facts: &'t mut Facts,
+    mode: Mode,
+    /// What the first of its guards' tests have said already.
+    verdicts: Vec<bool>,
+    was_skipped: bool,
+    /// Whether it may have changed the host in ways that the facts do not show.
+    pub(super) has_acted: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Mode {
+    Real,
+    DryRun,
+    /// A dry run ahead of the state's turn, which later states must not count on.
+    LookAhead,
+}
+
+impl<'t> Turn<'t> {
+    pub(super) fn new(
+        declaration: &'t Declaration,
+        facts: &'t mut Facts,
+        mode: Mode,
+        verdicts: Vec<bool>,
+    ) -> Self {
+        Self {
+            declaration,
+            facts,
+            mode,
+            verdicts,
+            was_skipped: false,
+            has_acted: false,
+        }
+    }
+
+    /// Runs the state, and then its reaction to `watch` if it has changed nothing itself.
+    pub(super) async fn take(&mut self, watch: Option<&Watch>) -> Result<Outcome, LinkError> {
+        let outcome = self.with_retries(None).await?;
+        let watch = watch.filter(|watch| {
+            outcome.changes.is_empty() && !self.was_skipped && self.can_react(watch)
+        });
+        if watch.is_some() {
+            self.with_retries(watch).await
+        } else {
+            Ok(outcome)
+        }
+    }
+
+    /// Runs only the reaction, as for `listen`.
+    pub(super) async fn react(&mut self, watch: &Watch) -> Result<Outcome, LinkError> {
+        self.with_retries(Some(watch)).await
+    }
+
+    fn can_react(&self, watch: &Watch) -> bool {
+        self.declaration.state.react(self.facts, watch).is_some()
+    }
+
+    async fn with_retries(&mut self, watch: Option<&Watch>) -> Result<Outcome, LinkError> {
+        let retry = self
+            .declaration
+            .controls
+            .retry
+            .filter(|_| self.mode == Mode::Real);
+        let (mut history, mut attempt) = (String::new(), 1);
+        loop {
+            let mut outcome = match self.attempt(watch).await {
+                Ok(outcome) => outcome,
+                Err(Error::Transport(error)) if error.failure() != Failure::Request => {
+                    return Err(error);
+                }
+                Err(error) => Outcome::failed(error.to_string()),
+            };
+            self.facts.end_turn();
+            match retry {
+                Some(retry) if outcome.result != Some(retry.until) && attempt < retry.attempts => {
+                    history += &format!("Attempt {attempt}: {}\n", outcome.comment);
+                    attempt += 1;
+                    tokio::time::sleep(retry.pause()).await;
+                    self.facts.forget();
+                }
+                _ => {
+                    outcome.comment.insert_str(0, &history);
+                    return Ok(outcome);
+                }
+            }
+        }
+    }
+
+    async fn attempt(&mut self, watch: Option<&Watch>) -> Result<Outcome, Error> {
+        let Declaration {
+            state, controls, ..
+        } = self.declaration;
+        let mut needs = Needs::default();
+        controls.guards.needs(self.facts, &mut needs);
+        state.needs(self.facts, &mut needs);
+        self.facts.read(needs).await?;
+
+        let skipped = self.consult_guards().await?;
+        self.was_skipped = skipped.is_some();
+        let mut outcome = match skipped {
+            Some(outcome) => outcome,
+            None => match self.carry_out(watch).await {
+                Err(error @ (Error::Failed(_) | Error::Refused(_))) => {
+                    Outcome::failed(error.to_string())
+                }
+                outcome => outcome?,
+            },
+        };
+        let host = self.facts.host().clone();
+        if controls.check(&host, &mut outcome).await? {
+            self.note_action();
+        }
+        if controls.reload_grains && self.mode == Mode::Real {
+            host.reload_grains().await?;
+            *self.facts = self.facts.fresh();
+        }
+        Ok(outcome)
+    }
+
+    /// The state's outcome, if its guards skip it.
+    async fn consult_guards(&mut self) -> Result<Option<Outcome>, Error> {
+        let guards = &self.declaration.controls.guards;
+        let mut verdicts = std::mem::take(&mut self.verdicts);
+        loop {
+            match self
+                .facts
+                .settle(|facts| guards.evaluate(facts, &verdicts))
+                .await?
+            {
+                GuardsSay::Go => return Ok(None),
+                GuardsSay::Skip(outcome) => return Ok(Some(outcome)),
+                GuardsSay::Run { test, .. } => verdicts.push(test.run(self.facts.host()).await?),
+            }
+        }
+    }
+
+    async fn carry_out(&mut self, watch: Option<&Watch>) -> Result<Outcome, Error> {
+        let state = &self.declaration.state;
+        let cannot_react = || {
+            Ok(Plan::Settled(Outcome::failed(
+                "this kind of state cannot react to a change",
+            )))
+        };
+        let plan = self.facts.settle(|facts| match watch {
+            Some(watch) => state.react(facts, watch).unwrap_or_else(cannot_react),
+            None => state.plan(facts),
+        });
+        let change = match plan.await? {
+            Plan::Settled(outcome) => return Ok(outcome),
+            Plan::Change(change) => change,
+        };
+        if self.mode == Mode::DryRun {
+            change.foresee(self.facts);
+        }
+        if self.mode != Mode::Real {
+            return change.preview(self.facts.host()).await;
+        }
+        if !matches!(change.work, Work::Blocked(_)) {
+            self.note_action();
+        }
+        change.apply(self.facts.host()).await
+    }
+
+    fn note_action(&mut self) {
+        self.has_acted = true;
+        self.facts.forget();
+    }
+}
