@@ -73,7 +73,10 @@ push_launch_as_user() {
     exec "$push_setsid" su -s /bin/sh -c "$push_as_user" -- "$push_become" "$push_shell" "$@"
   set -- -- /bin/sh -c "$push_as_user" "$push_shell" "$@"
   if [ -n "$push_group" ]; then
-    for push_value in $(id -Gn -- "$push_become"); do set -- -G "$push_value" "$@"; done
+    for push_value in $(id -Gn -- "$push_become" 2>/dev/null); do
+      # runuser takes groups only by name.
+      case $push_value in *[!0-9]*) set -- -G "$push_value" "$@" ;; esac
+    done
     set -- -g "$push_group" "$@"
   fi
   exec "$push_setsid" runuser -u "$push_become" "$@"
@@ -99,6 +102,8 @@ push_check() {
     [ -z "$4" ] || push_identify self
     push_launch "$@"
   )
+  # Without a second command, dash would silence only the subshell, and not its own "Killed".
+  return $?
 } 2>/dev/null
 
 push_check_refused() (
