@@ -24,6 +24,20 @@ impl Roots {
         let folders = folders.into_iter().map(Into::into).collect();
         Self::from_iter([("base".to_owned(), folders)])
     }
+
+    pub fn folders(&self, saltenv: &str) -> Vec<PathBuf> {
+        if let Some(folders) = self.0.get(saltenv) {
+            return folders.clone();
+        }
+        let Ok(saltenv) = confine(saltenv) else {
+            return Vec::new();
+        };
+        let folders = self.0.get(ANY_ENVIRONMENT).into_iter().flatten();
+        folders
+            .map(|it| it.to_string_lossy().replace(ANY_ENVIRONMENT, &saltenv))
+            .map(PathBuf::from)
+            .collect()
+    }
 }
 
 impl FromIterator<(String, Vec<PathBuf>)> for Roots {
@@ -129,17 +143,7 @@ impl Files {
     }
 
     pub(crate) fn folders(&self, saltenv: &str) -> Vec<PathBuf> {
-        if let Some(folders) = self.roots.0.get(saltenv) {
-            return folders.clone();
-        }
-        let Ok(saltenv) = confine(saltenv) else {
-            return Vec::new();
-        };
-        let folders = self.roots.0.get(ANY_ENVIRONMENT).into_iter().flatten();
-        folders
-            .map(|it| it.to_string_lossy().replace(ANY_ENVIRONMENT, &saltenv))
-            .map(PathBuf::from)
-            .collect()
+        self.roots.folders(saltenv)
     }
 }
 
