@@ -1,12 +1,38 @@
-//! The `push` binary.
+//! The `push` binary: flags in, the executor's events out as text or JSON.
 
-use clap::Parser;
+mod arguments;
+mod follow;
+mod options;
+mod page;
+mod progress;
+mod prompt;
+mod report;
+mod terminal;
+mod waiting;
 
-/// Applies Salt state trees to a fleet over SSH.
-#[derive(Parser)]
-#[command(name = "push", version, arg_required_else_help = true)]
-struct Arguments {}
+use std::process::ExitCode;
+use std::sync::Arc;
 
-fn main() {
-    Arguments::parse();
+use push_executor::Exit;
+
+use crate::arguments::Command;
+use crate::terminal::Terminal;
+
+type Failure = Box<dyn std::error::Error>;
+
+fn main() -> ExitCode {
+    let command = match Command::from_arguments(std::env::args_os().collect()) {
+        Ok(command) => command,
+        Err(usage) => {
+            let _ = usage.print();
+            // Not clap's own status of 2, which here means that a state failed.
+            return ExitCode::from(u8::from(usage.use_stderr()));
+        }
+    };
+    let terminal = Arc::new(Terminal::new());
+    let exit = follow::to_the_end(command, &terminal).unwrap_or_else(|error| {
+        terminal.error(&error);
+        Exit::Refused
+    });
+    ExitCode::from(terminal.close(exit) as u8)
 }

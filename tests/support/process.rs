@@ -1,4 +1,5 @@
 use std::fmt;
+use std::io::Write;
 use std::process::{Child, Command};
 use std::sync::OnceLock;
 
@@ -48,6 +49,16 @@ impl Running {
 
     pub fn has_ended(&mut self) -> bool {
         self.child.try_wait().unwrap().is_some()
+    }
+
+    /// For a command from [`Sandbox::on_terminal`](super::Sandbox::on_terminal).
+    pub fn type_keys(&mut self, keys: &str) {
+        self.child
+            .stdin
+            .as_ref()
+            .unwrap()
+            .write_all(keys.as_bytes())
+            .unwrap();
     }
 
     /// Sends a signal by name: `INT` is Ctrl-C.

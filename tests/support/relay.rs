@@ -32,6 +32,9 @@ struct Link {
     /// A fault, and the count of bytes at which it strikes.
     planned: Option<(Fault, usize)>,
     bytes: usize,
+    connections: usize,
+    /// How many of the first connections never flow again.
+    stranded: usize,
     sockets: Vec<TcpStream>,
 }
 
@@ -73,6 +76,17 @@ impl Relay {
         self.shared.mended.notify_all();
     }
 
+    /// Whether a planned fault has yet to strike.
+    pub fn is_armed(&self) -> bool {
+        self.shared.link().planned.is_some()
+    }
+
+    /// The connections that are now stalled stay so for good, even once the link is mended.
+    pub fn strand(&self) {
+        let mut link = self.shared.link();
+        link.stranded = link.connections;
+    }
+
     /// The bytes that have passed, both ways.
     pub fn bytes(&self) -> usize {
         self.shared.link().bytes
@@ -92,6 +106,8 @@ impl Shared {
         let Ok(far) = TcpStream::connect(host) else {
             return;
         };
+        link.connections += 1;
+        let number = link.connections;
         for (from, to) in [(&near, &far), (&far, &near)] {
             to.set_nodelay(true).unwrap();
             let (shared, from, to) = (
@@ -99,29 +115,30 @@ impl Shared {
                 from.try_clone().unwrap(),
                 to.try_clone().unwrap(),
             );
-            thread::spawn(move || shared.pump(&from, &to));
+            thread::spawn(move || shared.pump(number, &from, &to));
         }
         link.sockets.extend([near, far]);
     }
 
-    fn pump(&self, mut from: &TcpStream, mut to: &TcpStream) {
+    fn pump(&self, number: usize, mut from: &TcpStream, mut to: &TcpStream) {
         let mut buffer = vec![0; 1 << 16];
         while let Ok(length @ 1..) = from.read(&mut buffer) {
             let mut rest = &buffer[..length];
             while !rest.is_empty() {
-                let (passing, held) = rest.split_at(self.once_flowing().admit(rest.len()));
+                let (passing, held) = rest.split_at(self.once_flowing(number).admit(rest.len()));
                 if to.write_all(passing).is_err() {
                     return;
                 }
                 rest = held;
             }
         }
-        drop(self.once_flowing());
+        drop(self.once_flowing(number));
         let _ = to.shutdown(Shutdown::Write);
     }
 
-    fn once_flowing(&self) -> MutexGuard<'_, Link> {
-        let stalled = |link: &mut Link| link.lasting == Some(Fault::Stall);
+    fn once_flowing(&self, number: usize) -> MutexGuard<'_, Link> {
+        let stalled =
+            |link: &mut Link| link.lasting == Some(Fault::Stall) || number <= link.stranded;
         self.mended.wait_while(self.link(), stalled).unwrap()
     }
 }

@@ -51,6 +51,25 @@ impl Sandbox {
         command
     }
 
+    /// Like [`Self::command`], on a terminal of its own. All that the terminal shows is in stdout.
+    pub fn on_terminal(&self, arguments: &str) -> Command {
+        let session = format!("stty cols 120 rows 30; exec \"$PUSH\" {arguments}");
+        let mut command = self.program("script");
+        command.args([
+            "--quiet",
+            "--return",
+            "--flush",
+            "--command",
+            &session,
+            "/dev/null",
+        ]);
+        command
+            .env("PUSH", PUSH)
+            .env("TERM", "xterm")
+            .stdin(Stdio::piped());
+        command
+    }
+
     /// Runs a shell script in the folder, with the binary in `$PUSH`: for pipes, limits and the like.
     #[track_caller]
     pub fn sh(&self, script: &str) -> Run {

@@ -1,0 +1,180 @@
+//! The commands, and the job that each one stands for.
+
+use std::ffi::OsString;
+
+use clap::{Args, CommandFactory, Parser};
+use push_executor::{Error, Job, Task};
+
+use crate::options::{Common, Rolling, StateRun, Targeted};
+
+/// Applies Salt state trees to a fleet over SSH. The hosts need only sshd and sh.
+#[derive(Parser)]
+#[command(
+    name = "push",
+    version,
+    after_help = "Run `push COMMAND --help` for a command's options."
+)]
+pub(crate) enum Command {
+    /// Apply states
+    #[command(after_help = "Example: push apply site.sls -t 'web*' --test")]
+    Apply {
+        #[command(flatten)]
+        states: Selection,
+        #[command(flatten)]
+        state_run: StateRun,
+        #[command(flatten)]
+        rolling: Rolling,
+        #[command(flatten)]
+        common: Common,
+    },
+    /// Print each host's compiled states, and run none
+    Show {
+        #[command(flatten)]
+        states: Selection,
+        /// Compile as for a dry run: templates see opts.test as true
+        #[arg(long)]
+        test: bool,
+        #[command(flatten)]
+        common: Common,
+    },
+    /// Run a shell command
+    #[command(after_help = "Example: push run 'web*' 'df -h /'")]
+    Run {
+        /// A glob, a list or a compound expression
+        target: String,
+        /// The command, quoted as one argument
+        command: String,
+        #[command(flatten)]
+        rolling: Rolling,
+        #[command(flatten)]
+        common: Common,
+    },
+    /// Call an execution function, as salt-ssh does
+    #[command(after_help = "Example: push call '*' grains.get os_family")]
+    Call {
+        /// A glob, a list or a compound expression
+        target: String,
+        /// Such as test.ping or state.apply
+        function: String,
+        /// Each is read as YAML; KEY=VALUE is a keyword argument
+        #[arg(value_name = "ARGUMENT", allow_negative_numbers = true)]
+        words: Vec<String>,
+        #[command(flatten)]
+        state_run: StateRun,
+        #[command(flatten)]
+        rolling: Rolling,
+        #[command(flatten)]
+        common: Common,
+    },
+    /// List the hosts that a target means
+    Hosts {
+        /// A glob, a list or a compound expression [default: every host]
+        #[arg(value_name = "TARGET", conflicts_with = "target")]
+        expression: Option<String>,
+        #[command(flatten)]
+        targeted: Targeted,
+        #[command(flatten)]
+        common: Common,
+    },
+}
+
+#[derive(Args)]
+pub(crate) struct Selection {
+    /// A path (site.sls) or a name (nginx.config), or one of Salt's keywords, such as test=True [default: top.sls]
+    #[arg(value_name = "SLS")]
+    words: Vec<String>,
+    #[command(flatten)]
+    targeted: Targeted,
+}
+
+impl Command {
+    pub(crate) fn from_arguments(mut arguments: Vec<OsString>) -> Result<Self, clap::Error> {
+        // Each command has its own options, so clap needs to meet the command before them.
+        if let Some(position) = position_of_command(&arguments) {
+            arguments[1..=position].rotate_right(1);
+        }
+        Self::try_parse_from(arguments)
+    }
+
+    pub(crate) fn common(&self) -> &Common {
+        match self {
+            Self::Apply { common, .. }
+            | Self::Show { common, .. }
+            | Self::Run { common, .. }
+            | Self::Call { common, .. }
+            | Self::Hosts { common, .. } => common,
+        }
+    }
+
+    pub(crate) fn job(&self) -> Result<Job, Error> {
+        let (mut job, target) = match self {
+            Self::Apply { states, .. } => {
+                (Job::apply(&states.words)?, states.targeted.target.as_ref())
+            }
+            Self::Show { states, test, .. } => {
+                let mut job = Job::show(&states.words)?;
+                job.test |= test;
+                (job, states.targeted.target.as_ref())
+            }
+            Self::Run {
+                target, command, ..
+            } => (Job::new(Task::Run(command.clone())), Some(target)),
+            Self::Call {
+                target,
+                function,
+                words,
+                ..
+            } => (Job::call(function, words)?, Some(target)),
+            Self::Hosts {
+                expression,
+                targeted,
+                ..
+            } => (
+                Job::new(Task::List),
+                expression.as_ref().or(targeted.target.as_ref()),
+            ),
+        };
+        if let Some(target) = target {
+            job.target.clone_from(target);
+        }
+        if let Self::Apply { state_run, .. } | Self::Call { state_run, .. } = self {
+            state_run.adjust(&mut job);
+        }
+        if let Self::Apply { rolling, .. }
+        | Self::Run { rolling, .. }
+        | Self::Call { rolling, .. } = self
+        {
+            rolling.adjust(&mut job);
+        }
+        self.common().adjust(&mut job)?;
+        Ok(job)
+    }
+}
+
+/// The index of the first word that is neither an option nor an option's value, if it is a command.
+fn position_of_command(arguments: &[OsString]) -> Option<usize> {
+    let push = Command::command();
+    let takes_value = |word: &str| {
+        let options = push
+            .get_subcommands()
+            .flat_map(|command| command.get_arguments());
+        options
+            .filter(|option| option.get_action().takes_values())
+            .any(|option| match word.strip_prefix("--") {
+                Some(long) => option.get_long() == Some(long),
+                None => option
+                    .get_short()
+                    .is_some_and(|short| word.trim_start_matches(['-', 'v']) == short.to_string()),
+            })
+    };
+    let mut words = arguments.iter().enumerate().skip(1);
+    loop {
+        let (position, word) = words.next()?;
+        let word = word.to_string_lossy();
+        if !word.starts_with('-') {
+            return push.find_subcommand(&*word).map(|_| position);
+        } else if takes_value(&word) {
+            words.next();
+        }
+    }
+}

@@ -1,0 +1,91 @@
+//! Starting a job and showing it until it ends.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use push_executor::{Brake, Error, Event, Exit, Fleet, Job, Run, Summary};
+use tokio::signal::unix::{Signal, SignalKind, signal};
+use tokio::time::{Instant, MissedTickBehavior, interval_at};
+
+use crate::Failure;
+use crate::arguments::Command;
+use crate::progress::Progress;
+use crate::report::{self, Reporter};
+use crate::terminal::Terminal;
+
+const TICK: Duration = Duration::from_millis(100);
+
+pub(crate) fn to_the_end(command: Command, terminal: &Arc<Terminal>) -> Result<Exit, Failure> {
+    let runtime = tokio::runtime::Runtime::new()?;
+    let exit = runtime.block_on(async {
+        let mut reporter = report::for_command(&command);
+        let (fleet, job, run) =
+            start(&command, terminal).inspect_err(|_| reporter.never_started(terminal))?;
+        reporter.start(&job, run.hosts());
+        let summary = watch(run, &mut *reporter, terminal).await;
+        reporter.finish(&summary, terminal);
+        fleet.close().await;
+        if summary.groups().next().is_none() && summary.exit() == Exit::Refused {
+            return Err(Error::NoMatch(job.target).into());
+        }
+        Ok(summary.exit())
+    });
+    // Waiting would only be for work that was given up, such as a name lookup or a prompt.
+    runtime.shutdown_background();
+    exit
+}
+
+fn start(command: &Command, terminal: &Arc<Terminal>) -> Result<(Fleet, Job, Run), Failure> {
+    let job = command.job()?;
+    let mut settings = command.common().settings(&job);
+    settings.operator = Some(terminal.clone());
+    let fleet = Fleet::open(&settings)?;
+    let (interrupt, terminate) = (
+        signal(SignalKind::interrupt())?,
+        signal(SignalKind::terminate())?,
+    );
+    let run = fleet.start(job.clone())?;
+    tokio::spawn(brake_on_signals(run.brake(), interrupt, terminate));
+    Ok((fleet, job, run))
+}
+
+async fn watch(mut run: Run, reporter: &mut dyn Reporter, terminal: &Terminal) -> Summary {
+    let mut progress = Progress::new(run.hosts().len());
+    let mut ticks = interval_at(Instant::now() + TICK, TICK);
+    ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
+    loop {
+        let event = tokio::select! {
+            event = run.next() => event,
+            _ = ticks.tick() => {
+                progress.tick(terminal);
+                continue;
+            }
+        };
+        let Some(event) = event else { break };
+        progress.note(&event, terminal);
+        if let Event::Finished(report) = event {
+            reporter.host(&report, terminal);
+        }
+    }
+    terminal.bar.finish_and_clear();
+    run.finish().await.summary
+}
+
+async fn brake_on_signals(brake: Brake, mut interrupt: Signal, mut terminate: Signal) {
+    let twice = async {
+        interrupt.recv().await;
+        brake.stop();
+        interrupt.recv().await
+    };
+    tokio::select! {
+        _ = twice => {}
+        _ = terminate.recv() => {}
+    }
+    brake.abort();
+    // One more is the way out when even the results cannot be written.
+    tokio::select! {
+        _ = interrupt.recv() => {}
+        _ = terminate.recv() => {}
+    }
+    std::process::exit(Exit::Interrupted as i32);
+}

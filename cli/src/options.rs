@@ -1,0 +1,242 @@
+//! The options that commands share.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, ValueEnum};
+use push_executor::{Amount, Error, Job, Settings, Shard};
+
+#[derive(Args)]
+pub(crate) struct Common {
+    #[command(flatten)]
+    pub(crate) sources: Sources,
+    #[command(flatten)]
+    login: Login,
+    #[command(flatten)]
+    limits: Limits,
+    /// The form of the results
+    #[arg(
+        long,
+        value_name = "FORMAT",
+        default_value = "highstate",
+        help_heading = "Output"
+    )]
+    pub(crate) out: Format,
+    /// Also show unchanged states, and each host's round trips
+    #[arg(short, long, help_heading = "Output")]
+    pub(crate) verbose: bool,
+    /// Succeed if every host that was reached succeeded, and at least one was
+    #[arg(long, help_heading = "Output")]
+    skip_unreachable: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub(crate) enum Format {
+    /// For people
+    Highstate,
+    /// One object, keyed by host
+    Json,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Hosts and trees")]
+pub(crate) struct Sources {
+    /// The roster [default: in the config folder, else ./roster, else beside the SLS]
+    #[arg(short = 'i', long, value_name = "FILE")]
+    roster: Option<PathBuf>,
+    /// Hosts without a roster, such as deploy@web[1-3]:2222
+    #[arg(short = 'H', long, value_name = "LIST")]
+    hosts: Vec<String>,
+    /// This machine, without SSH, as the host "local"
+    #[arg(long)]
+    local: bool,
+    /// The folder with Salt's master and roster files
+    #[arg(short, long, value_name = "DIR")]
+    config_dir: Option<PathBuf>,
+    /// A file root; may be repeated [default: from master, else the SLS file's folder, else .]
+    #[arg(long = "root", value_name = "DIR")]
+    roots: Vec<PathBuf>,
+    /// A pillar root; may be repeated [default: from master, else pillar/ in or beside the root]
+    #[arg(long = "pillar-root", value_name = "DIR")]
+    pillar_roots: Vec<PathBuf>,
+    /// A mapping to merge over every host's pillar; may be repeated
+    #[arg(long, value_name = "YAML")]
+    pillar: Vec<String>,
+    /// Only the I-th of N parts of the targeted hosts
+    #[arg(long, value_name = "I/N")]
+    shard: Option<Shard>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Logging in")]
+struct Login {
+    /// Use sudo on every host
+    #[arg(long)]
+    sudo: bool,
+    /// Trust and record the keys of hosts that are not yet known; a changed key is still refused
+    #[arg(long)]
+    accept_new: bool,
+    /// A setting as for ssh -o, such as ProxyJump=bastion; may be repeated
+    #[arg(short = 'o', long = "ssh-option", value_name = "KEY=VALUE")]
+    ssh_options: Vec<String>,
+    /// The SSH configuration, as for ssh -F [default: ~/.ssh/config and the system's]
+    #[arg(short = 'F', long, value_name = "FILE")]
+    ssh_config: Option<PathBuf>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Limits")]
+struct Limits {
+    /// Hosts in flight [default: as many as file descriptors allow]
+    #[arg(long, value_name = "N")]
+    max_hosts: Option<NonZeroUsize>,
+    /// SSH handshakes in progress [default: 64]
+    #[arg(long, value_name = "N")]
+    max_logins: Option<NonZeroUsize>,
+    /// Commands at once on one host [default: 16]
+    #[arg(long, value_name = "N")]
+    per_host: Option<NonZeroUsize>,
+    /// From dialling a host to being logged in [default: 10]
+    #[arg(long, value_name = "SECONDS", value_parser = limit)]
+    connect_timeout: Option<Duration>,
+    /// Without a sign of life from a host [default: 60]
+    #[arg(long, value_name = "SECONDS", value_parser = limit)]
+    idle_timeout: Option<Duration>,
+    /// For one host's whole job; ends its commands [default: none]
+    #[arg(long, value_name = "SECONDS", value_parser = limit)]
+    timeout: Option<Duration>,
+    /// For another run's lock on a host [default: 600]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    lock_wait: Option<Duration>,
+    /// How much is kept of a command's stdout, and of its stderr [default: 16777216]
+    #[arg(long, value_name = "BYTES")]
+    max_output: Option<usize>,
+}
+
+#[derive(Args)]
+pub(crate) struct Targeted {
+    /// A glob, a list or a compound expression [default: every host]
+    #[arg(short, long, value_name = "EXPR")]
+    pub(crate) target: Option<String>,
+}
+
+#[derive(Args)]
+pub(crate) struct StateRun {
+    /// Report what would change, and change nothing
+    #[arg(long)]
+    test: bool,
+    /// Run each state as soon as its requisites allow, not in Salt's order
+    #[arg(long)]
+    parallel: bool,
+    /// Exit with status 4 if something changed, or would
+    #[arg(long)]
+    fail_on_change: bool,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Rollout")]
+pub(crate) struct Rolling {
+    /// Go in waves of this size, in roster order; 1,25% starts with a canary
+    #[arg(long, value_name = "N|N%", value_delimiter = ',', value_parser = wave)]
+    batch: Vec<Amount>,
+    /// Pause between waves
+    #[arg(long, value_name = "SECONDS", value_parser = seconds, requires = "batch")]
+    batch_wait: Option<Duration>,
+    /// Start no further host once more than this many have failed
+    #[arg(long, value_name = "N|N%")]
+    max_fail: Option<Amount>,
+}
+
+impl Common {
+    pub(crate) fn settings(&self, job: &Job) -> Settings {
+        let mut settings = self.sources.settings(job);
+        settings.max_hosts = self.limits.max_hosts;
+        settings.max_logins = self.limits.max_logins;
+        settings.per_host = self.limits.per_host;
+        settings.connect_timeout = self.limits.connect_timeout;
+        settings.idle_timeout = self.limits.idle_timeout;
+        settings.max_output = self.limits.max_output;
+        settings.sudo = self.login.sudo;
+        settings.ssh_config = self.login.ssh_config.clone();
+        settings.ssh_options = self.login.ssh_options.clone();
+        settings.ssh_options.extend(
+            self.login
+                .accept_new
+                .then(|| "StrictHostKeyChecking=accept-new".into()),
+        );
+        // Before a rollout in waves, hosts may be asked whether the target means them.
+        settings.release_logins = job.rollout.waves.is_empty();
+        settings
+    }
+
+    pub(crate) fn adjust(&self, job: &mut Job) -> Result<(), Error> {
+        job.timeout = self.limits.timeout;
+        job.lock_wait = self.limits.lock_wait.unwrap_or(job.lock_wait);
+        job.rollout.skip_unreachable = self.skip_unreachable;
+        self.sources.adjust(job)
+    }
+}
+
+impl Sources {
+    pub(crate) fn settings(&self, job: &Job) -> Settings {
+        let mut settings = Settings::default();
+        settings.roster = self.roster.clone();
+        settings.hosts = self.hosts.clone();
+        settings.local = self.local;
+        settings.config_dir = self.config_dir.clone();
+        settings.roots = self.roots.clone();
+        settings.pillar_roots = self.pillar_roots.clone();
+        settings.sls_files = job.sls_files();
+        settings
+    }
+
+    pub(crate) fn adjust(&self, job: &mut Job) -> Result<(), Error> {
+        job.shard = self.shard;
+        self.pillar
+            .iter()
+            .try_for_each(|yaml| job.override_pillar(yaml))
+    }
+}
+
+impl StateRun {
+    pub(crate) fn adjust(&self, job: &mut Job) {
+        job.test |= self.test;
+        job.parallel = self.parallel;
+        job.fail_on_change = self.fail_on_change;
+        job.batching = std::env::var_os("PUSH_NO_BATCHING").is_none_or(|value| value != "1");
+    }
+}
+
+impl Rolling {
+    pub(crate) fn adjust(&self, job: &mut Job) {
+        job.rollout.waves = self.batch.clone();
+        job.rollout.pause = self.batch_wait.unwrap_or_default();
+        job.rollout.max_fail = self.max_fail;
+    }
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let number = text
+        .parse()
+        .ok()
+        .filter(|number| (0.0..=1e9).contains(number));
+    number
+        .map(Duration::from_secs_f64)
+        .ok_or("expected a number of seconds, up to 1e9")
+}
+
+fn limit(text: &str) -> Result<Duration, &'static str> {
+    Some(seconds(text)?)
+        .filter(|limit| !limit.is_zero())
+        .ok_or("expected more than 0 seconds")
+}
+
+fn wave(text: &str) -> Result<Amount, Error> {
+    match text.parse()? {
+        Amount::Hosts(0) | Amount::Percent(0) => {
+            Err(Error::Argument("a wave cannot be empty".into()))
+        }
+        size => Ok(size),
+    }
+}

@@ -1,0 +1,37 @@
+use std::sync::Arc;
+
+use push_executor::{HostReport, Job, Outcome, Summary, Verdict};
+
+use super::Reporter;
+use crate::page::Page;
+use crate::terminal::Terminal;
+
+/// One id a line, for scripts to loop over.
+pub(super) struct Listing;
+
+impl Reporter for Listing {
+    fn start(&mut self, _: &Job, _: &[Arc<str>]) {}
+
+    fn host(&mut self, report: &HostReport, terminal: &Terminal) {
+        let cause = match &report.outcome {
+            Outcome::Unfinished { error, .. } => error.clone(),
+            Outcome::Refused(problems) => itertools::join(problems, "\n"),
+            _ => return,
+        };
+        terminal.error(format_args!(
+            "cannot tell whether {} is meant: {cause}",
+            report.host
+        ));
+    }
+
+    fn finish(&mut self, summary: &Summary, terminal: &Terminal) {
+        let mut page = Page::default();
+        for (_, hosts) in summary
+            .groups()
+            .filter(|(verdict, _)| *verdict == Verdict::Succeeded)
+        {
+            hosts.iter().for_each(|host| page.plain(0, host));
+        }
+        terminal.result(page.as_str());
+    }
+}

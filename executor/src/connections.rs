@@ -1,0 +1,78 @@
+//! From roster entries and settings to the transport's endpoints and pool.
+
+use push_inventory::{Entry, Transport};
+use push_transport::{Endpoint, Escalation, Pool, Route, Secret, Ssh};
+
+use crate::Settings;
+
+pub(crate) struct Connections {
+    pub(crate) pool: Pool,
+    pub(crate) max_hosts: usize,
+    pub(crate) per_host: usize,
+}
+
+impl Connections {
+    pub(crate) fn new(settings: &Settings) -> Self {
+        let usual = push_transport::Settings::default();
+        let max_hosts = settings.max_hosts.map(usize::from);
+        let per_host = settings.per_host.map_or(usual.per_host, usize::from);
+        let pool = Pool::new(push_transport::Settings {
+            max_hosts,
+            per_host,
+            max_logins: settings.max_logins.map_or(usual.max_logins, usize::from),
+            connect_timeout: settings.connect_timeout,
+            idle_timeout: settings.idle_timeout.unwrap_or(usual.idle_timeout),
+            max_output: settings.max_output.unwrap_or(usual.max_output),
+            keep_logins: !settings.release_logins,
+            ssh_config: settings.ssh_config.clone(),
+            ssh_options: settings.ssh_options.clone(),
+            operator: settings.operator.clone(),
+        });
+        Self {
+            pool,
+            max_hosts: max_hosts.unwrap_or(usize::MAX),
+            per_host,
+        }
+    }
+}
+
+/// `default_user` logs in where neither the entry nor the SSH configuration names anybody.
+pub(crate) fn endpoint(entry: &Entry, default_user: Option<&str>) -> Endpoint {
+    let secret = |secret: Option<&push_inventory::Secret>| {
+        secret.map(|secret| Secret::from(secret.expose()))
+    };
+    let identities_only = entry
+        .identities_only
+        .then(|| "IdentitiesOnly=yes".to_owned());
+    let route = match entry.transport {
+        Transport::Local => Route::Local,
+        Transport::Ssh => Route::Ssh(Ssh {
+            host: entry.host.clone(),
+            port: entry.port,
+            user: entry.user.clone(),
+            default_user: default_user.map(String::from),
+            key: entry.key.clone(),
+            passphrase: secret(entry.key_passphrase.as_ref()),
+            password: secret(entry.password.as_ref()),
+            options: entry
+                .ssh_options
+                .iter()
+                .cloned()
+                .chain(identities_only)
+                .collect(),
+        }),
+    };
+    let escalation = entry.sudo.then(|| Escalation {
+        user: entry.sudo_user.clone(),
+        password: secret(entry.sudo_password.as_ref().or(entry.password.as_ref())),
+        ..Escalation::default()
+    });
+    Endpoint {
+        id: entry.id.clone(),
+        route,
+        escalation,
+        tty: entry.tty,
+        state_folder: entry.state_dir.clone(),
+        connect_timeout: entry.timeout,
+    }
+}

@@ -1,0 +1,110 @@
+use std::collections::HashSet;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use push_compiler::{Renderer, Tree};
+use push_inventory::{Entry, Target};
+use push_modules::Shared;
+use push_value::Value;
+use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
+use tokio_util::sync::CancellationToken;
+
+use crate::fleet::Parts;
+use crate::{Brake, Event, Job};
+
+/// What the hosts of one job have in common.
+pub(crate) struct Context {
+    pub(crate) fleet: Arc<Parts>,
+    pub(crate) job: Job,
+    pub(crate) target: Target,
+    pub(crate) shared: Arc<Shared>,
+    pub(crate) brake: Brake,
+    /// Turns away the hosts that are still in the pool's queue.
+    pub(crate) budget_spent: CancellationToken,
+    /// How this job introduces itself to another that finds a host locked.
+    pub(crate) holder: String,
+    tree: Arc<Tree>,
+    events: UnboundedSender<Event>,
+    warnings: Mutex<HashSet<String>>,
+}
+
+impl Context {
+    pub(crate) fn new(
+        fleet: Arc<Parts>,
+        job: Job,
+        target: Target,
+        tree: Arc<Tree>,
+    ) -> (Self, UnboundedReceiver<Event>) {
+        let (events, receiver) = unbounded_channel();
+        let context = Self {
+            fleet,
+            job,
+            target,
+            shared: Arc::default(),
+            brake: Brake::new(),
+            budget_spent: CancellationToken::new(),
+            holder: holder(),
+            tree,
+            events,
+            warnings: Mutex::default(),
+        };
+        (context, receiver)
+    }
+
+    pub(crate) fn renderer(&self, entry: &Entry) -> Renderer {
+        let mut opts = self.fleet.layout.master.opts.clone();
+        opts.extend(entry.options.clone());
+        opts.set("test", self.is_dry_run(entry));
+        for (key, environment) in [
+            ("saltenv", &self.job.saltenv),
+            ("pillarenv", &self.job.pillarenv),
+        ] {
+            if let Some(environment) = environment {
+                opts.set(key, environment);
+            }
+        }
+        Renderer::new(self.tree.clone(), &entry.id, opts)
+    }
+
+    /// As in Salt, `test: True` in an entry's `minion_opts` or in `master` also makes one.
+    pub(crate) fn is_dry_run(&self, entry: &Entry) -> bool {
+        let configured = entry
+            .options
+            .get("test")
+            .or(self.fleet.layout.master.opts.get("test"));
+        self.job.test || configured.is_some_and(Value::is_truthy)
+    }
+
+    pub(crate) fn emit(&self, event: Event) {
+        // With nobody listening, the job goes on.
+        let _ = self.events.send(event);
+    }
+
+    pub(crate) fn warn(&self, warning: impl ToString) {
+        let warning = warning.to_string();
+        if self
+            .warnings
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .insert(warning.clone())
+        {
+            self.emit(Event::Warning(warning));
+        }
+    }
+
+    pub(crate) fn pass_on_tree_warnings(&self) {
+        self.tree
+            .take_warnings()
+            .into_iter()
+            .for_each(|warning| self.warn(warning));
+    }
+}
+
+fn holder() -> String {
+    let user = std::env::var("USER").map_or_else(|_| String::new(), |user| user + "@");
+    let machine = rustix::system::uname();
+    format!(
+        "{user}{} (pid {})",
+        machine.nodename().to_string_lossy(),
+        std::process::id()
+    )
+}

@@ -1,0 +1,55 @@
+//! What a job tells its caller while it runs.
+
+use std::sync::Arc;
+
+use crate::{HostReport, StateResult};
+
+/// The events of one host come in the order they happened.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Event {
+    /// Something that does not stop the job. Each is told once, however many hosts it concerns.
+    Warning(String),
+    /// The brake was pulled. What is running goes on until it ends or is aborted.
+    Stopping,
+    /// A wave of a rollout begins. They are counted from 1.
+    Wave {
+        number: usize,
+        of: usize,
+        hosts: Vec<Arc<str>>,
+    },
+    Stage {
+        host: Arc<str>,
+        stage: Stage,
+    },
+    StateStarted {
+        host: Arc<str>,
+        id: String,
+        function: String,
+    },
+    StateFinished {
+        host: Arc<str>,
+        result: Arc<StateResult>,
+    },
+    /// The host's grains or pillar showed that the target does not mean it.
+    NotTargeted {
+        host: Arc<str>,
+    },
+    /// Comes once for every targeted host, as its last event.
+    Finished(HostReport),
+}
+
+/// What push is doing for a host.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Stage {
+    /// Nothing, until its wave comes.
+    Pending,
+    Connecting,
+    /// Another run has the host's lock.
+    Queued {
+        holder: String,
+    },
+    Compiling,
+    /// The task itself, in a few words.
+    Working(String),
+}

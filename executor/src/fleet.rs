@@ -1,0 +1,126 @@
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use push_compiler::load_inventory;
+use push_inventory::{Entry, Inventory};
+
+use crate::connections::{Connections, endpoint};
+use crate::context::Context;
+use crate::dispatch::dispatch;
+use crate::layout::Layout;
+use crate::visit::Candidate;
+use crate::{Error, Job, Run, Settings, Task};
+
+/// Hosts, the trees for them, and a pool of logins that all jobs share. Cheap to clone.
+#[derive(Clone)]
+pub struct Fleet(pub(crate) Arc<Parts>);
+
+pub(crate) struct Parts {
+    pub(crate) layout: Layout,
+    pub(crate) inventory: Inventory,
+    pub(crate) connections: Connections,
+    in_roster: HashSet<String>,
+    warnings: Vec<String>,
+}
+
+impl Fleet {
+    /// Reads the roster and the `master` file. It connects to nothing.
+    pub fn open(settings: &Settings) -> Result<Self, Error> {
+        let layout = Layout::find(settings)?;
+        let (roster, warnings) = match &layout.roster {
+            Some(path) => load_inventory(path, &layout.master)?,
+            None if settings.local || !settings.hosts.is_empty() => Default::default(),
+            None => return Err(Error::NoRoster),
+        };
+        Ok(Self(Arc::new(Parts {
+            layout,
+            inventory: with_named_hosts(&roster, settings)?,
+            connections: Connections::new(settings),
+            in_roster: roster.entries().map(|entry| entry.id.clone()).collect(),
+            warnings: warnings.iter().map(ToString::to_string).collect(),
+        })))
+    }
+
+    /// Starts a job on the current tokio runtime.
+    pub fn start(&self, mut job: Job) -> Result<Run, Error> {
+        let Parts {
+            layout,
+            inventory,
+            warnings,
+            ..
+        } = &*self.0;
+        refuse_idle_options(&job)?;
+        let target = inventory
+            .target(&job.target)
+            .map_err(|error| Error::Hosts(format!("the target '{}': {error}", job.target)))?;
+        let selected = inventory.select(&target).enumerate();
+        let candidates: Vec<_> = selected
+            .filter(|(position, _)| job.shard.is_none_or(|shard| shard.holds(*position)))
+            .map(|(_, (entry, is_sure))| self.candidate(entry, is_sure))
+            .collect();
+        if candidates.is_empty() {
+            return Err(Error::NoMatch(job.target));
+        }
+        let tree = layout.tree();
+        if let Task::Apply(selection) | Task::Show(selection) = &mut job.task {
+            layout.resolve(&tree, job.saltenv.as_deref().unwrap_or("base"), selection)?;
+        }
+
+        let (context, events) = Context::new(self.0.clone(), job, target, tree);
+        warnings.iter().for_each(|warning| context.warn(warning));
+        Ok(Run {
+            hosts: candidates
+                .iter()
+                .map(|candidate| candidate.id.clone())
+                .collect(),
+            events,
+            brake: context.brake.clone(),
+            dispatcher: tokio::spawn(dispatch(Arc::new(context), candidates)),
+        })
+    }
+
+    /// Logs out of every host.
+    pub async fn close(self) {
+        self.0.connections.pool.close().await;
+    }
+
+    fn candidate(&self, entry: &Entry, is_targeted: bool) -> Candidate {
+        // A Salt roster means root where it names no user. A list of hosts means what `ssh` would.
+        let default_user = self.0.in_roster.contains(&entry.id).then_some("root");
+        Candidate {
+            id: entry.id.as_str().into(),
+            entry: Arc::new(entry.clone()),
+            endpoint: Arc::new(endpoint(entry, default_user)),
+            is_targeted,
+        }
+    }
+}
+
+fn with_named_hosts(roster: &Inventory, settings: &Settings) -> Result<Inventory, Error> {
+    let mut entries: Vec<_> = roster.entries().cloned().collect();
+    for list in &settings.hosts {
+        let named =
+            Inventory::from_host_list(list).map_err(|error| Error::Hosts(error.to_string()))?;
+        entries.extend(named.entries().cloned());
+    }
+    entries.extend(settings.local.then(|| Entry::local("local")));
+    entries
+        .iter_mut()
+        .for_each(|entry| entry.sudo |= settings.sudo);
+    Ok(Inventory::from_iter(entries).with_nodegroups(roster.nodegroups().clone()))
+}
+
+/// Above all, a command must not run for real when a dry run was asked for.
+fn refuse_idle_options(job: &Job) -> Result<(), Error> {
+    let options = [
+        (job.test, "--test"),
+        (job.parallel, "--parallel"),
+        (job.fail_on_change, "--fail-on-change"),
+    ];
+    match (&job.task, options.iter().find(|(is_set, _)| *is_set)) {
+        (Task::Run(_) | Task::Call { .. }, Some((_, name))) => Err(Error::Argument(format!(
+            "{name} is only for applying states"
+        ))),
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,99 @@
+//! What to do, and where.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use push_compiler::{Call, Selection};
+use push_value::Map;
+
+use crate::{Rollout, Shard};
+
+/// A task for some hosts. Start it with [`Fleet::start`](crate::Fleet::start).
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Job {
+    pub task: Task,
+    /// A glob, a list or a compound expression.
+    pub target: String,
+    /// Only this part of the hosts that the target may mean.
+    pub shard: Option<Shard>,
+    /// A dry run. Only states can have one.
+    pub test: bool,
+    /// Merged over every host's pillar.
+    pub pillar: Map,
+    pub saltenv: Option<String>,
+    pub pillarenv: Option<String>,
+    /// Run a host's states as soon as their requisites allow, not in Salt's order.
+    pub parallel: bool,
+    /// Let states share round trips. The results are the same without; it is only slower.
+    pub batching: bool,
+    pub rollout: Rollout,
+    /// The limit for one host, from dialling it to its result.
+    pub timeout: Option<Duration>,
+    /// How long to wait for another run's lock on a host.
+    pub lock_wait: Duration,
+    /// Count a change, or one that a dry run foresees, against the job.
+    pub fail_on_change: bool,
+}
+
+/// In a selection, an SLS is given by name (`nginx.config`) or by path (`nginx/config.sls`).
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Task {
+    /// Only find out which hosts the target means.
+    List,
+    /// Compile states, and run none.
+    Show(Selection),
+    Apply(Selection),
+    /// A shell command.
+    Run(String),
+    /// An execution function.
+    Call {
+        function: String,
+        call: Call,
+    },
+}
+
+impl Job {
+    pub const DEFAULT_LOCK_WAIT: Duration = Duration::from_secs(600);
+
+    /// The task for every host, with the default limits.
+    pub fn new(task: Task) -> Self {
+        Self {
+            task,
+            target: "*".into(),
+            shard: None,
+            test: false,
+            pillar: Map::new(),
+            saltenv: None,
+            pillarenv: None,
+            parallel: false,
+            batching: true,
+            rollout: Rollout::default(),
+            timeout: None,
+            lock_wait: Self::DEFAULT_LOCK_WAIT,
+            fail_on_change: false,
+        }
+    }
+
+    /// The SLS files that the job names by path, for [`Settings::sls_files`](crate::Settings).
+    pub fn sls_files(&self) -> Vec<PathBuf> {
+        let words = match &self.task {
+            Task::Show(selection) | Task::Apply(selection) => sls_words(selection),
+            _ => &[],
+        };
+        words
+            .iter()
+            .filter(|word| word.ends_with(".sls"))
+            .map(PathBuf::from)
+            .collect()
+    }
+}
+
+fn sls_words(selection: &Selection) -> &[String] {
+    match selection {
+        Selection::Sls(sls) | Selection::Id { sls, .. } => sls,
+        Selection::Excluding { selection, .. } => sls_words(selection),
+        _ => &[],
+    }
+}

@@ -1,0 +1,134 @@
+//! What became of a job on one host.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use push_compiler::Diagnostic;
+use push_value::{Map, Value};
+
+use crate::{StateResult, Verdict};
+
+/// One host's part in a job.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct HostReport {
+    pub host: Arc<str>,
+    pub outcome: Outcome,
+    /// From its turn in the queue to its result.
+    pub duration: Duration,
+    /// How often push waited for an answer from the host.
+    pub round_trips: u64,
+}
+
+impl HostReport {
+    pub(crate) fn unvisited(host: Arc<str>, outcome: Outcome) -> Self {
+        Self {
+            host,
+            outcome,
+            duration: Duration::ZERO,
+            round_trips: 0,
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum Outcome {
+    /// The host is among those that the target means.
+    Listed,
+    /// The compiled states, as Salt's `state.show_lowstate` has them.
+    Compiled(Vec<Map>),
+    /// The results of the states, in the order they ran.
+    Applied(Vec<Arc<StateResult>>),
+    Ran(CommandOutput),
+    /// What an execution function gave. If it failed, that may be its complaint.
+    Returned {
+        value: Value,
+        retcode: i32,
+    },
+    /// The tree does not compile for this host. Nothing was changed.
+    Refused(Vec<Diagnostic>),
+    /// There is no result. `states` are those that did finish.
+    Unfinished {
+        status: Status,
+        error: String,
+        states: Vec<Arc<StateResult>>,
+    },
+}
+
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct CommandOutput {
+    pub retcode: i32,
+    pub stdout: Vec<u8>,
+    pub stderr: Vec<u8>,
+    /// It printed more than push keeps.
+    pub truncated: bool,
+}
+
+/// Why a host has no result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Status {
+    /// push never got in, so nothing ran.
+    Unreachable,
+    /// The host fell silent or went away. What was under way may or may not have happened.
+    Unknown,
+    /// Another run kept the host's lock.
+    Busy,
+    TimedOut,
+    Interrupted,
+    NotStarted,
+}
+
+impl Status {
+    /// The spelling in JSON.
+    pub fn keyword(self) -> &'static str {
+        match self {
+            Self::Unreachable => "unreachable",
+            Self::Unknown => "unknown",
+            Self::Busy => "busy",
+            Self::TimedOut => "timed_out",
+            Self::Interrupted => "interrupted",
+            Self::NotStarted => "not_started",
+        }
+    }
+}
+
+impl Outcome {
+    pub(crate) fn unfinished(status: Status, error: impl ToString) -> Self {
+        Self::Unfinished {
+            status,
+            error: error.to_string(),
+            states: Vec::new(),
+        }
+    }
+
+    pub fn verdict(&self) -> Verdict {
+        match self {
+            Self::Applied(states) => states
+                .iter()
+                .map(|state| state.verdict())
+                .max()
+                .unwrap_or(Verdict::Succeeded),
+            Self::Ran(CommandOutput { retcode, .. }) | Self::Returned { retcode, .. }
+                if *retcode != 0 =>
+            {
+                Verdict::Failed
+            }
+            Self::Listed | Self::Compiled(_) | Self::Ran(_) | Self::Returned { .. } => {
+                Verdict::Succeeded
+            }
+            Self::Refused(_) => Verdict::Refused,
+            Self::Unfinished { status, .. } => Verdict::Unfinished(*status),
+        }
+    }
+}
+
+impl StateResult {
+    pub fn verdict(&self) -> Verdict {
+        match self.result {
+            Some(false) => Verdict::Failed,
+            Some(true) if self.changes.is_empty() => Verdict::Succeeded,
+            Some(true) | None => Verdict::Changed,
+        }
+    }
+}

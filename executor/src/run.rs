@@ -1,0 +1,62 @@
+use std::sync::Arc;
+
+use tokio::sync::mpsc::UnboundedReceiver;
+use tokio::task::JoinHandle;
+
+use crate::{Brake, Event, HostReport, Summary};
+
+/// A job under way. Dropping this does not stop it: see [`Run::brake`].
+pub struct Run {
+    pub(crate) hosts: Vec<Arc<str>>,
+    pub(crate) events: UnboundedReceiver<Event>,
+    pub(crate) brake: Brake,
+    pub(crate) dispatcher: JoinHandle<Summary>,
+}
+
+/// All that came of a job.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Report {
+    /// In the order they finished.
+    pub hosts: Vec<HostReport>,
+    pub warnings: Vec<String>,
+    pub summary: Summary,
+}
+
+impl Run {
+    /// The hosts that the target may mean, in roster order.
+    pub fn hosts(&self) -> &[Arc<str>] {
+        &self.hosts
+    }
+
+    pub fn brake(&self) -> Brake {
+        self.brake.clone()
+    }
+
+    /// The next event, or `None` once the job is over. Cancel safe.
+    pub async fn next(&mut self) -> Option<Event> {
+        self.events.recv().await
+    }
+
+    /// Waits for the end. The report leaves out what [`Run::next`] has already handed over, so a
+    /// caller that follows the events need not hold the results of a whole fleet.
+    pub async fn finish(mut self) -> Report {
+        let (mut hosts, mut warnings) = (Vec::new(), Vec::new());
+        while let Some(event) = self.next().await {
+            match event {
+                Event::Finished(report) => hosts.push(report),
+                Event::Warning(warning) => warnings.push(warning),
+                _ => {}
+            }
+        }
+        let summary = match self.dispatcher.await {
+            Ok(summary) => summary,
+            Err(error) => std::panic::resume_unwind(error.into_panic()),
+        };
+        Report {
+            hosts,
+            warnings,
+            summary,
+        }
+    }
+}

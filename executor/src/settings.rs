@@ -1,0 +1,50 @@
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::Operator;
+
+/// Where a [`Fleet`](crate::Fleet) finds its hosts and its trees, and the limits of its connections.
+///
+/// Whatever is left out gets the same default as on the command line.
+#[derive(Clone, Default)]
+#[non_exhaustive]
+pub struct Settings {
+    /// By default `roster` in `config_dir`, else in the working folder, else beside the SLS.
+    pub roster: Option<PathBuf>,
+    /// Lists such as `deploy@web[1-3]:2222`. With these, or `local`, there is no default roster.
+    pub hosts: Vec<String>,
+    /// Adds this machine, as the host `local`.
+    pub local: bool,
+    /// The folder with Salt's `master` and `roster` files.
+    pub config_dir: Option<PathBuf>,
+    /// By default those of `master`, else the folders of `sls_files`, else the working folder.
+    pub roots: Vec<PathBuf>,
+    /// By default those of `master`, else `pillar/` in or beside the first root.
+    pub pillar_roots: Vec<PathBuf>,
+    /// The files that jobs will name by path. They only decide the defaults above.
+    pub sls_files: Vec<PathBuf>,
+    /// Hosts in flight.
+    pub max_hosts: Option<NonZeroUsize>,
+    /// Handshakes in progress.
+    pub max_logins: Option<NonZeroUsize>,
+    /// Commands at once on one host.
+    pub per_host: Option<NonZeroUsize>,
+    /// From dialling to being logged in. A roster entry's own `timeout` overrides it.
+    pub connect_timeout: Option<Duration>,
+    /// Without a sign of life.
+    pub idle_timeout: Option<Duration>,
+    /// Bytes kept of a command's stdout, and as many of its stderr.
+    pub max_output: Option<usize>,
+    /// Log out of a host as soon as a job is done with it. It saves memory when there is one job.
+    pub release_logins: bool,
+    /// Use sudo on every host, whatever its entry says.
+    pub sudo: bool,
+    /// Read in place of the user's and the system's SSH configuration, as with `ssh -F`.
+    pub ssh_config: Option<PathBuf>,
+    /// As `ssh -o` takes them. A roster entry's own come first.
+    pub ssh_options: Vec<String>,
+    /// Who hears about reconnections and is asked for passwords. By default, nobody.
+    pub operator: Option<Arc<dyn Operator>>,
+}

@@ -1,0 +1,215 @@
+//! What each task does on a host that has been logged in to.
+
+use push_compiler::{Call, Selection, compile, compile_pillar};
+use push_inventory::Facts;
+use push_modules::Host;
+use push_transport::{Command, End, Session};
+use push_value::Map;
+
+use crate::state_run::{self, Ending, Program, Progress};
+use crate::visit::{Halt, Visit};
+use crate::{CommandOutput, Event, Outcome, Stage, Status, Task};
+
+/// What a shell gives for a command that it cannot start.
+const NOT_STARTED: i32 = 127;
+
+impl Visit<'_> {
+    pub(crate) async fn perform(&self, session: &Session, task: &Task) -> Result<Outcome, Halt> {
+        match task {
+            Task::List => self
+                .unless_stopped(self.confirm_target(session))
+                .await
+                .map(|()| Outcome::Listed),
+            Task::Show(selection) => self.unless_stopped(self.show(session, selection)).await,
+            Task::Apply(selection) => self.apply(session, selection).await,
+            Task::Run(command) => self.run(session, command).await,
+            Task::Call { function, call } => self.call(session, function, call).await,
+        }
+    }
+
+    async fn show(&self, session: &Session, selection: &Selection) -> Result<Outcome, Halt> {
+        let host = self.open_with_pillar(session).await?;
+        let selection = selection.clone();
+        let chunks = host.render(move |renderer, host| {
+            Ok(compile(renderer, host, &selection)?
+                .chunks()
+                .iter()
+                .map(|chunk| chunk.to_low())
+                .collect())
+        });
+        Ok(Outcome::Compiled(chunks.await?))
+    }
+
+    async fn apply(&self, session: &Session, selection: &Selection) -> Result<Outcome, Halt> {
+        let job = &self.context.job;
+        let (host, program) = self
+            .unless_stopped(self.prepare(session, selection))
+            .await?;
+        program
+            .warnings()
+            .iter()
+            .for_each(|warning| self.context.warn(warning));
+        let options = state_run::Options {
+            test: self.context.is_dry_run(&self.host.entry),
+            parallel: job.parallel,
+            batching: job.batching,
+            per_host: self.context.fleet.connections.per_host,
+            stop: self.context.brake.stopped.clone(),
+        };
+        let report = |progress: Progress| match progress {
+            Progress::Started(chunk) => self.context.emit(Event::StateStarted {
+                host: self.host.id.clone(),
+                id: chunk.id.clone(),
+                function: format!("{}.{}", chunk.state, chunk.function),
+            }),
+            Progress::Finished(result) => self.record(result),
+        };
+        self.enter(Stage::Working("the states".into()));
+        match state_run::run(&host, &program, &options, &report).await? {
+            Ending::Complete => Ok(Outcome::Applied(self.take_states())),
+            Ending::Stopped => Err(Halt::Unfinished(
+                Status::Interrupted,
+                "interrupted before its last state".into(),
+            )),
+        }
+    }
+
+    async fn prepare(
+        &self,
+        session: &Session,
+        selection: &Selection,
+    ) -> Result<(Host, Program), Halt> {
+        // A host that may not be meant is not locked. For the others, both share a round trip.
+        let host = if self.host.is_targeted {
+            tokio::try_join!(self.open(session), self.lock(session))?.0
+        } else {
+            let host = self.open(session).await?;
+            self.lock(session).await?;
+            host
+        };
+        let host = self.add_pillar(host).await?;
+        let selection = selection.clone();
+        let program = host.render(move |renderer, host| {
+            Program::new(compile(renderer, host, &selection)?)
+                .map_err(push_compiler::Error::Refused)
+        });
+        let program = program.await?;
+        Ok((host, program))
+    }
+
+    async fn lock(&self, session: &Session) -> Result<(), Halt> {
+        if !self.context.is_dry_run(&self.host.entry) {
+            let queued = |holder: &str| {
+                self.enter(Stage::Queued {
+                    holder: holder.to_owned(),
+                })
+            };
+            let lock = session
+                .lock(&self.context.holder, self.context.job.lock_wait, queued)
+                .await?;
+            let _ = self.lock.set(lock);
+        }
+        Ok(())
+    }
+
+    async fn run(&self, session: &Session, command: &str) -> Result<Outcome, Halt> {
+        self.unless_stopped(self.confirm_target(session)).await?;
+        self.enter(Stage::Working(command.to_owned()));
+        let output = session.run(&Command::shell(command)).await?;
+        let (retcode, stderr) = match output.end {
+            End::Exited(status) => (status, output.stderr),
+            End::NotStarted(reason) => (NOT_STARTED, reason.into_bytes()),
+            End::TimedOut | End::Backgrounded => {
+                return Err(Halt::Unfinished(
+                    Status::Unknown,
+                    "the command gave no exit status".into(),
+                ));
+            }
+        };
+        Ok(Outcome::Ran(CommandOutput {
+            retcode,
+            stdout: output.stdout,
+            stderr,
+            truncated: output.truncated,
+        }))
+    }
+
+    async fn call(&self, session: &Session, function: &str, call: &Call) -> Result<Outcome, Halt> {
+        let host = self.unless_stopped(self.open_with_pillar(session)).await?;
+        self.enter(Stage::Working(function.to_owned()));
+        let (value, retcode) = match host.call_with_status(function, call.clone()).await {
+            Ok(returned) => returned,
+            Err(push_modules::Error::Failed(complaint)) => (complaint.into(), 1),
+            Err(error) => return Err(error.into()),
+        };
+        Ok(Outcome::Returned { value, retcode })
+    }
+
+    async fn confirm_target(&self, session: &Session) -> Result<(), Halt> {
+        if !self.host.is_targeted {
+            self.open(session).await?;
+        }
+        Ok(())
+    }
+
+    async fn open_with_pillar(&self, session: &Session) -> Result<Host, Halt> {
+        self.add_pillar(self.open(session).await?).await
+    }
+
+    /// Reads the host's grains, and turns back if the target does not mean it after all.
+    async fn open(&self, session: &Session) -> Result<Host, Halt> {
+        self.enter(Stage::Compiling);
+        let (context, entry) = (self.context, &self.host.entry);
+        let host = Host::open(
+            session.clone(),
+            context.renderer(entry),
+            entry.grains.clone(),
+            context.shared.clone(),
+        )
+        .await?;
+        if self.host.is_targeted || self.is_meant(&host).await? {
+            Ok(host)
+        } else {
+            Err(Halt::NotTargeted)
+        }
+    }
+
+    async fn is_meant(&self, host: &Host) -> Result<bool, Halt> {
+        let (target, overrides) = (self.context.target.clone(), self.context.job.pillar.clone());
+        let verdict = host.render(move |renderer, host| {
+            let mut grains = Map::new();
+            match target.grains() {
+                None => grains = host.grains()?,
+                Some(names) => {
+                    for name in names {
+                        grains.extend(host.grain(name)?.map(|value| (name.into(), value)));
+                    }
+                }
+            }
+            let facts = Facts {
+                id: renderer.id(),
+                grains: &grains,
+                grains_are_complete: true,
+                pillar: None,
+            };
+            if let Some(verdict) = target.decide(&facts) {
+                return Ok(verdict);
+            }
+            let pillar = compile_pillar(renderer, host, &overrides)?;
+            Ok(target.decide(&Facts {
+                pillar: Some(&pillar),
+                ..facts
+            }) == Some(true))
+        });
+        Ok(verdict.await?)
+    }
+
+    async fn add_pillar(&self, host: Host) -> Result<Host, Halt> {
+        self.enter(Stage::Compiling);
+        let overrides = self.context.job.pillar.clone();
+        let pillar = host
+            .render(move |renderer, host| compile_pillar(renderer, host, &overrides))
+            .await?;
+        Ok(host.with_pillar(pillar))
+    }
+}

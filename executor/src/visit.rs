@@ -1,0 +1,201 @@
+//! One host's way through a job, from its turn in the queue to its report, within the job's limits.
+
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::time::{Duration, Instant};
+
+use push_inventory::Entry;
+use push_transport::{Admitted, Endpoint, Failure, Lock, Session};
+
+use crate::context::Context;
+use crate::{Event, HostReport, Outcome, Stage, StateResult, Status, Task};
+
+/// How long a host gets to confirm that its commands were ended.
+const ABORT_PATIENCE: Duration = Duration::from_secs(5);
+
+/// A host that the target may mean.
+#[derive(Clone)]
+pub(crate) struct Candidate {
+    pub(crate) id: Arc<str>,
+    pub(crate) entry: Arc<Entry>,
+    pub(crate) endpoint: Arc<Endpoint>,
+    /// False until its grains or pillar have settled the matter.
+    pub(crate) is_targeted: bool,
+}
+
+/// Why a visit ends before its task does.
+pub(crate) enum Halt {
+    NotTargeted,
+    Refused(Vec<push_compiler::Diagnostic>),
+    Unfinished(Status, String),
+}
+
+pub(crate) struct Visit<'a> {
+    pub(crate) context: &'a Context,
+    pub(crate) host: &'a Candidate,
+    /// Held until the visit is over, and so while its commands are being ended.
+    pub(crate) lock: OnceLock<Lock>,
+    session: OnceLock<Session>,
+    states: Mutex<Vec<Arc<StateResult>>>,
+}
+
+impl<'a> Visit<'a> {
+    pub(crate) fn new(context: &'a Context, host: &'a Candidate) -> Self {
+        Self {
+            context,
+            host,
+            lock: OnceLock::new(),
+            session: OnceLock::new(),
+            states: Mutex::default(),
+        }
+    }
+
+    /// Gives `None` if the target turns out not to mean this host.
+    pub(crate) async fn make(self, task: &Task) -> Option<HostReport> {
+        let mut started = Instant::now();
+        let result = async {
+            if matches!(task, Task::List) && self.host.is_targeted {
+                return Ok(Outcome::Listed);
+            }
+            let admitted = self.unless_stopped(self.queue()).await?;
+            started = Instant::now();
+            // Boxed, so that a host in the queue takes next to no memory.
+            self.within_limits(Box::pin(self.log_in_and_perform(admitted, task)))
+                .await
+        };
+        let outcome = match result.await {
+            Ok(outcome) => outcome,
+            Err(Halt::Refused(problems)) => Outcome::Refused(problems),
+            Err(Halt::Unfinished(status, error)) => Outcome::Unfinished {
+                status,
+                error,
+                states: self.take_states(),
+            },
+            Err(Halt::NotTargeted) => {
+                self.context.emit(Event::NotTargeted {
+                    host: self.host.id.clone(),
+                });
+                return None;
+            }
+        };
+        let round_trips = self.session.get().map_or(0, Session::round_trips);
+        Some(HostReport {
+            host: self.host.id.clone(),
+            outcome,
+            duration: started.elapsed(),
+            round_trips,
+        })
+    }
+
+    async fn queue(&self) -> Result<Admitted, Halt> {
+        let admitted = self
+            .context
+            .fleet
+            .connections
+            .pool
+            .admit(&self.host.endpoint);
+        match self
+            .context
+            .budget_spent
+            .run_until_cancelled(admitted)
+            .await
+        {
+            Some(admitted) => Ok(admitted?),
+            None => Err(Halt::Unfinished(Status::NotStarted, BUDGET_SPENT.into())),
+        }
+    }
+
+    async fn log_in_and_perform(&self, admitted: Admitted, task: &Task) -> Result<Outcome, Halt> {
+        self.enter(Stage::Connecting);
+        let session = self
+            .unless_stopped(async { Ok(admitted.session().await?) })
+            .await?;
+        self.perform(self.session.get_or_init(|| session), task)
+            .await
+    }
+
+    async fn within_limits(
+        &self,
+        mut work: impl Future<Output = Result<Outcome, Halt>> + Unpin,
+    ) -> Result<Outcome, Halt> {
+        let timeout = self.context.job.timeout.unwrap_or(Duration::MAX);
+        let (status, cause) = tokio::select! {
+            biased;
+            result = &mut work => return result,
+            () = self.context.brake.aborted.cancelled() => (Status::Interrupted, "interrupted".to_owned()),
+            () = tokio::time::sleep(timeout) => (Status::TimedOut, format!("not finished after {timeout:?} (--timeout)")),
+        };
+        drop(work);
+        let Some(session) = self.session.get() else {
+            return Err(Halt::Unfinished(
+                status,
+                format!("{cause}, while logging in"),
+            ));
+        };
+        let fate = match tokio::time::timeout(ABORT_PATIENCE, session.abort()).await {
+            Ok(Ok(())) => "what was running has been ended",
+            _ => "the host did not confirm that its commands have ended",
+        };
+        Err(Halt::Unfinished(status, format!("{cause}; {fate}")))
+    }
+
+    /// For the steps before the task itself, which the brake need not wait for.
+    pub(crate) async fn unless_stopped<T>(
+        &self,
+        step: impl Future<Output = Result<T, Halt>>,
+    ) -> Result<T, Halt> {
+        let result = self.context.brake.stopped.run_until_cancelled(step).await;
+        result.unwrap_or_else(|| {
+            Err(Halt::Unfinished(
+                Status::NotStarted,
+                INTERRUPTED_EARLY.into(),
+            ))
+        })
+    }
+
+    pub(crate) fn enter(&self, stage: Stage) {
+        self.context.emit(Event::Stage {
+            host: self.host.id.clone(),
+            stage,
+        });
+    }
+
+    pub(crate) fn record(&self, result: Box<StateResult>) {
+        let (host, result) = (self.host.id.clone(), Arc::<StateResult>::from(result));
+        self.states
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .push(result.clone());
+        self.context.emit(Event::StateFinished { host, result });
+    }
+
+    pub(crate) fn take_states(&self) -> Vec<Arc<StateResult>> {
+        let mut states =
+            std::mem::take(&mut *self.states.lock().unwrap_or_else(PoisonError::into_inner));
+        states.sort_by_key(|state| state.run_number);
+        states
+    }
+}
+
+pub(crate) const INTERRUPTED_EARLY: &str = "interrupted before its work began";
+pub(crate) const BUDGET_SPENT: &str = "more hosts had failed than --max-fail allows";
+
+impl From<push_transport::Error> for Halt {
+    fn from(error: push_transport::Error) -> Self {
+        let status = match error.failure() {
+            Failure::Unreachable => Status::Unreachable,
+            Failure::Busy => Status::Busy,
+            Failure::Unknown | Failure::Request => Status::Unknown,
+        };
+        Self::Unfinished(status, error.to_string())
+    }
+}
+
+impl From<push_modules::Error> for Halt {
+    fn from(error: push_modules::Error) -> Self {
+        match error {
+            push_modules::Error::Transport(error) => error.into(),
+            push_modules::Error::Refused(problems) => Self::Refused(problems),
+            push_modules::Error::Failed(reason) => Self::Unfinished(Status::Unknown, reason),
+        }
+    }
+}
