@@ -1,8 +1,8 @@
 use std::sync::Arc;
 
-use push_compiler::{Call, Renderer};
+use push_compiler::Renderer;
 use push_transport::{Command, Identity, Output, Session};
-use push_value::{Map, Value};
+use push_value::Map;
 
 use crate::facts::{Facts, Stop};
 use crate::grains::Grains;
@@ -68,22 +68,6 @@ impl Host {
     /// Reads the grains again, after a state that may have changed them.
     pub async fn reload_grains(&self) -> Result<(), Error> {
         self.grains.reload().await
-    }
-
-    /// Calls an execution function.
-    pub async fn call(&self, function: &str, call: Call) -> Result<Value, Error> {
-        let function = function.to_owned();
-        self.render(move |renderer, host| renderer.call(host, &function, call.clone()))
-            .await
-    }
-
-    /// Like [`Self::call`], with the return code that Salt gives beside the value.
-    pub async fn call_with_status(
-        &self,
-        function: &str,
-        call: Call,
-    ) -> Result<(Value, i32), Error> {
-        Ok((self.call(function, call).await?, 0))
     }
 
     /// Runs a detached command, at most once.

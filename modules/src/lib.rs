@@ -12,6 +12,7 @@ mod functions;
 mod grains;
 mod host;
 mod invocation;
+mod network;
 mod rendering;
 mod shared;
 mod state;

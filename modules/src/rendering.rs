@@ -133,13 +133,13 @@ impl push_compiler::Host for Bridge {
     }
 
     fn has_function(&self, name: &str) -> bool {
-        functions::exists(name)
+        functions::find(name).is_some()
     }
 
     fn call(&self, function: &str, call: Call) -> Result<Value, HostError> {
-        self.wait(
-            functions::is_local(function),
-            functions::call(&self.host, function, call),
-        )
+        let action = (self.host.prepare(function, call))
+            .map_err(|error| HostError::Failed(error.to_string()))?;
+        let returned = self.wait(action.is_local(), action.run(&self.host))?;
+        Ok(returned.value)
     }
 }

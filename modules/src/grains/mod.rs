@@ -1,47 +1,136 @@
 //! What is known about a host before anything is rendered for it.
+//!
+//! The basic grains come with the login, at the cost of no process. The others are in groups, each
+//! read when one of its grains is first asked for.
+
+mod basics;
+mod distribution;
+mod groups;
+mod hardware;
+mod network;
+mod software;
+mod virtualization;
+
+use std::collections::HashSet;
+use std::sync::{PoisonError, RwLock, RwLockReadGuard};
 
 use push_transport::Session;
-use push_value::{Map, Value, map};
+use push_value::{Map, Value};
 
-use crate::Error;
+use self::groups::{Group, Probe};
+use crate::facts::Fact;
+use crate::{Error, Facts, Stop};
 
 pub(crate) struct Grains {
-    known: Map,
+    session: Session,
+    id: String,
+    from_roster: Map,
+    known: RwLock<Known>,
+}
+
+struct Known {
+    grains: Map,
+    groups: HashSet<Group>,
+    /// As the host has it, whatever the static grains claim.
+    family: String,
 }
 
 impl Grains {
-    pub(crate) async fn read(session: &Session, id: &str, fixed: Map) -> Result<Self, Error> {
-        let identity = session.identity().await?;
-        let mut known =
-            map! { "id" => id, "username" => &identity.user, "shell" => &identity.shell };
-        known.extend(fixed);
-        Ok(Self { known })
+    pub(crate) async fn read(session: &Session, id: &str, from_roster: Map) -> Result<Self, Error> {
+        Ok(Self {
+            known: RwLock::new(Known::read(session, id, &from_roster).await?),
+            session: session.clone(),
+            id: id.to_owned(),
+            from_roster,
+        })
     }
 
-    /// The login's identity does not change.
     pub(crate) async fn reload(&self) -> Result<(), Error> {
+        let known = Known::read(&self.session, &self.id, &self.from_roster).await?;
+        *self.known.write().unwrap_or_else(PoisonError::into_inner) = known;
         Ok(())
     }
 
-    /// A grain that has been read already.
+    /// A grain that has been read already. That is always so for the static ones and for `os`,
+    /// `os_family`, `osrelease`, `kernel` and their kin. For any other, see [`Facts::grain`].
     pub(crate) fn get(&self, name: &str) -> Option<Value> {
-        self.known.get(name).cloned()
+        self.known().grains.get(name).cloned()
     }
 
     /// Whether [`Self::fetch`] can answer without asking the host.
-    pub(crate) fn is_known(&self, _name: &str) -> bool {
-        true
+    pub(crate) fn is_known(&self, name: &str) -> bool {
+        self.probe_for(name).is_none()
     }
 
     pub(crate) fn are_all_known(&self) -> bool {
-        true
+        self.known().groups.len() == Group::all().len()
     }
 
     pub(crate) async fn fetch(&self, name: &str) -> Result<Option<Value>, Error> {
+        self.run(self.probe_for(name).as_slice()).await?;
         Ok(self.get(name))
     }
 
     pub(crate) async fn fetch_all(&self) -> Result<Map, Error> {
-        Ok(self.known.clone())
+        let probes: Vec<_> = Group::all()
+            .filter_map(|group| self.known().probe(group))
+            .collect();
+        self.run(&probes).await?;
+        Ok(self.known().grains.clone())
+    }
+
+    fn probe_for(&self, name: &str) -> Option<Probe> {
+        let known = self.known();
+        let group = Group::of(name).filter(|_| !known.grains.contains_key(name))?;
+        known.probe(group)
+    }
+
+    async fn run(&self, probes: &[Probe]) -> Result<(), Error> {
+        if probes.is_empty() {
+            return Ok(());
+        }
+        let replies = self.session.ask(&Probe::scripts(probes)).await?;
+        let answers = Probe::read(probes, &replies).map_err(Error::Failed)?;
+        let mut known = self.known.write().unwrap_or_else(PoisonError::into_inner);
+        known.groups.extend(probes.iter().map(|probe| probe.group));
+        for (name, value) in answers.into_iter().flatten() {
+            known.grains.entry(name).or_insert(value);
+        }
+        Ok(())
+    }
+
+    fn known(&self) -> RwLockReadGuard<'_, Known> {
+        self.known.read().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Known {
+    async fn read(session: &Session, id: &str, from_roster: &Map) -> Result<Self, Error> {
+        let (mut grains, from_file) = basics::read(session, id).await?;
+        let family = grains.get("os_family").map(Value::to_string);
+        grains.extend(from_file.into_iter().chain(from_roster.clone()));
+        Ok(Self {
+            grains,
+            groups: HashSet::new(),
+            family: family.unwrap_or_default(),
+        })
+    }
+
+    fn probe(&self, group: Group) -> Option<Probe> {
+        (!self.groups.contains(&group)).then(|| Probe {
+            group,
+            family: self.family.clone(),
+        })
+    }
+}
+
+impl Facts {
+    /// Any grain, read along with other facts if it has not been.
+    pub(crate) fn grain(&self, name: &str) -> Result<Option<Value>, Stop> {
+        let grains = self.host().grains();
+        match grains.probe_for(name) {
+            Some(probe) => Ok(self.get(&probe)?.get(name).cloned()),
+            None => Ok(grains.get(name)),
+        }
     }
 }

@@ -266,11 +266,11 @@ impl Test {
                 call,
                 get_return,
             } => {
-                let answer = host.call(name, call.clone()).await?;
+                let (answer, retcode) = host.call_with_status(name, call.clone()).await?;
                 let picked = get_return
                     .as_ref()
                     .map_or(Some(&answer), |path| traverse(&answer, path, ":"));
-                Ok(picked.is_some_and(Value::is_truthy))
+                Ok(retcode == 0 && picked.is_some_and(Value::is_truthy))
             }
         }
     }

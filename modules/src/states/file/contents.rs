@@ -123,7 +123,7 @@ impl Contents {
                 .split_once(&self.delimiter)
                 .map_or((key.as_str(), None), |(top, below)| (top, Some(below)));
             let top = match self.origin {
-                Origin::Grains(_) => host.grains().get(top),
+                Origin::Grains(_) => facts.grain(top)?,
                 _ => host.renderer().pillar().get(top).cloned(),
             };
             let found = top.and_then(|top| match below {
