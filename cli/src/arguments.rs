@@ -66,6 +66,21 @@ pub(crate) enum Command {
         #[command(flatten)]
         common: Common,
     },
+    /// Copy a file or a folder, sending only what differs
+    #[command(after_help = "Example: push cp '*' 'certs/{{ grains.id }}.pem' /etc/ssl/host.pem")]
+    Cp {
+        /// A glob, a list or a compound expression
+        target: String,
+        /// A path on this machine, or a salt:// URL; it may use Jinja
+        source: String,
+        /// The path of the copy, or with a last slash the folder to put it in; it may use Jinja
+        #[arg(value_name = "DEST")]
+        destination: String,
+        #[command(flatten)]
+        rolling: Rolling,
+        #[command(flatten)]
+        common: Common,
+    },
     /// List the hosts that a target means
     Hosts {
         /// A glob, a list or a compound expression [default: every host]
@@ -102,6 +117,7 @@ impl Command {
             | Self::Show { common, .. }
             | Self::Run { common, .. }
             | Self::Call { common, .. }
+            | Self::Cp { common, .. }
             | Self::Hosts { common, .. } => common,
         }
     }
@@ -125,6 +141,21 @@ impl Command {
                 words,
                 ..
             } => (Job::call(function, words)?, Some(target)),
+            Self::Cp {
+                target,
+                source,
+                destination,
+                ..
+            } => {
+                let (source, destination) = (source.clone(), destination.clone());
+                (
+                    Job::new(Task::Copy {
+                        source,
+                        destination,
+                    }),
+                    Some(target),
+                )
+            }
             Self::Hosts {
                 expression,
                 targeted,
@@ -142,7 +173,8 @@ impl Command {
         }
         if let Self::Apply { rolling, .. }
         | Self::Run { rolling, .. }
-        | Self::Call { rolling, .. } = self
+        | Self::Call { rolling, .. }
+        | Self::Cp { rolling, .. } = self
         {
             rolling.adjust(&mut job);
         }

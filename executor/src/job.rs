@@ -52,6 +52,11 @@ pub enum Task {
         function: String,
         call: Call,
     },
+    /// A file or folder of this machine, or a `salt://` URL. Both paths may use Jinja.
+    Copy {
+        source: String,
+        destination: String,
+    },
 }
 
 impl Job {

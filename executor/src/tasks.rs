@@ -4,7 +4,7 @@ use push_compiler::{Call, Selection, compile, compile_pillar};
 use push_inventory::Facts;
 use push_modules::Host;
 use push_transport::{Command, End, Session};
-use push_value::Map;
+use push_value::{Map, Value};
 
 use crate::state_run::{self, Ending, Program, Progress};
 use crate::visit::{Halt, Visit};
@@ -24,6 +24,10 @@ impl Visit<'_> {
             Task::Apply(selection) => self.apply(session, selection).await,
             Task::Run(command) => self.run(session, command).await,
             Task::Call { function, call } => self.call(session, function, call).await,
+            Task::Copy {
+                source,
+                destination,
+            } => self.copy(session, source, destination).await,
         }
     }
 
@@ -137,12 +141,18 @@ impl Visit<'_> {
     async fn call(&self, session: &Session, function: &str, call: &Call) -> Result<Outcome, Halt> {
         let host = self.unless_stopped(self.open_with_pillar(session)).await?;
         self.enter(Stage::Working(function.to_owned()));
-        let (value, retcode) = match host.call_with_status(function, call.clone()).await {
-            Ok(returned) => returned,
-            Err(push_modules::Error::Failed(complaint)) => (complaint.into(), 1),
-            Err(error) => return Err(error.into()),
-        };
-        Ok(Outcome::Returned { value, retcode })
+        returned(host.call_with_status(function, call.clone()).await)
+    }
+
+    async fn copy(
+        &self,
+        session: &Session,
+        source: &str,
+        destination: &str,
+    ) -> Result<Outcome, Halt> {
+        let host = self.unless_stopped(self.open_with_pillar(session)).await?;
+        self.enter(Stage::Working(format!("the copy of {source}")));
+        returned(host.copy(source, destination).await.map(|value| (value, 0)))
     }
 
     async fn confirm_target(&self, session: &Session) -> Result<(), Halt> {
@@ -212,4 +222,12 @@ impl Visit<'_> {
             .await?;
         Ok(host.with_pillar(pillar))
     }
+}
+
+fn returned(result: Result<(Value, i32), push_modules::Error>) -> Result<Outcome, Halt> {
+    let (value, retcode) = match result {
+        Err(push_modules::Error::Failed(complaint)) => (complaint.into(), 1),
+        result => result?,
+    };
+    Ok(Outcome::Returned { value, retcode })
 }

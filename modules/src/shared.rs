@@ -1,4 +1,5 @@
 use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -6,7 +7,9 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use bytes::Bytes;
 
+use crate::Error;
 use crate::content::{Digest, LocalFile};
+use crate::states::file::Selected;
 
 /// A larger file is streamed from disk for each host.
 const LARGEST_KEPT_FILE: u64 = 1 << 20;
@@ -17,6 +20,7 @@ const MEMORY_BUDGET: u64 = 96 << 20;
 #[derive(Default)]
 pub struct Shared {
     files: Mutex<HashMap<PathBuf, Arc<LocalFile>>>,
+    folders: Mutex<HashMap<String, Arc<Selected>>>,
     archives: Mutex<HashMap<Digest, Bytes>>,
     kept: AtomicU64,
 }
@@ -31,6 +35,18 @@ impl Shared {
         let file = Arc::new(LocalFile::open(path, has_room)?);
         files.insert(path.to_owned(), file.clone());
         Ok(file)
+    }
+
+    pub(crate) fn folder(
+        &self,
+        name: &str,
+        list: impl FnOnce() -> Result<Selected, Error>,
+    ) -> Result<Arc<Selected>, Error> {
+        let mut folders = self.folders.lock().unwrap_or_else(PoisonError::into_inner);
+        Ok(match folders.entry(name.to_owned()) {
+            Entry::Occupied(listed) => listed.get().clone(),
+            Entry::Vacant(unlisted) => unlisted.insert(Arc::new(list()?)).clone(),
+        })
     }
 
     /// The archive whose list of members has the digest `key`.

@@ -55,12 +55,12 @@ impl Clean {
             };
             kept.push(relative.to_owned());
             match selection {
-                Some(selection) => kept.extend(
-                    selection
-                        .select(facts)?
-                        .paths()
-                        .map(|path| relative.join(path)),
-                ),
+                Some(selection) => {
+                    let selected = selection
+                        .select(facts.host().renderer().tree())
+                        .unwrap_or_default();
+                    kept.extend(selected.paths().map(|path| relative.join(path)));
+                }
                 None => kept_whole.push(relative),
             }
         }

@@ -3,6 +3,7 @@
 mod absent;
 mod clean;
 mod contents;
+mod copier;
 mod directory;
 mod managed;
 mod pattern;
@@ -12,7 +13,9 @@ mod selection;
 mod source;
 mod symlink;
 mod templating;
+mod transfer;
 
+pub(crate) use selection::Selected;
 pub(crate) use source::Sources;
 pub(crate) use templating::{Templating, wants_jinja};
 

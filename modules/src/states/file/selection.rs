@@ -3,13 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use push_compiler::{Entry, EntryKind};
+use itertools::Itertools;
+use push_compiler::{Entry, EntryKind, Tree};
 
 use super::pattern::Patterns;
 use super::source::{Source, TreePath};
 use crate::state::Arguments;
-use crate::{Facts, Stop};
 
+#[derive(Default)]
 pub(super) struct Selection {
     sources: Vec<TreePath>,
     merge: bool,
@@ -71,22 +72,28 @@ impl Selection {
         }
     }
 
-    pub(super) fn select(&self, facts: &Facts) -> Result<Selected, Stop> {
-        let tree = facts.host().renderer().tree();
-        let mut found = self
+    /// All of a folder, with its links and empty folders.
+    pub(super) fn everything(folder: TreePath) -> Self {
+        Self {
+            sources: vec![folder],
+            include_empty: true,
+            keep_symlinks: true,
+            ..Self::default()
+        }
+    }
+
+    pub(super) fn select(&self, tree: &Tree) -> Result<Selected, String> {
+        let list = |source: &TreePath| tree.list(&source.saltenv, &source.path);
+        let listings = self
             .sources
             .iter()
-            .filter_map(|source| Some((source, tree.list(&source.saltenv, &source.path).ok()?)))
-            .peekable();
-        if found.peek().is_none() {
-            let errors = self
-                .sources
-                .iter()
-                .filter_map(|source| tree.list(&source.saltenv, &source.path).err());
-            return Err(Stop::Failed(itertools::join(errors, "; ")));
+            .map(|source| list(source).map(|listing| (source, listing)));
+        let (found, errors): (Vec<_>, Vec<_>) = listings.partition_result();
+        if found.is_empty() {
+            return Err(errors.iter().join("; "));
         }
         let mut selected = Selected::default();
-        for (source, listing) in found.take(if self.merge { usize::MAX } else { 1 }) {
+        for (source, listing) in found.iter().take(if self.merge { usize::MAX } else { 1 }) {
             for entry in listing.iter().filter(|entry| self.wants(&entry.path)) {
                 self.add(&mut selected, source, entry);
             }
