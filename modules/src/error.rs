@@ -19,4 +19,13 @@ impl Error {
     pub(crate) fn failed(reason: impl ToString) -> Self {
         Self::Failed(reason.to_string())
     }
+
+    /// Why a step did not work, for a task that goes on to look at what came of it.
+    pub(crate) fn reason<T>(result: Result<T, Self>) -> Result<Option<String>, Self> {
+        match result {
+            Ok(_) => Ok(None),
+            Err(Self::Failed(reason)) => Ok(Some(reason)),
+            Err(error) => Err(error),
+        }
+    }
 }

@@ -4,6 +4,7 @@
 //! Whoever runs it decides whether to report that plan or to carry it out, and how many states
 //! share a round trip. This crate serves `push-executor`; it is not a stable interface.
 
+mod accounts;
 mod content;
 mod edit;
 mod error;
@@ -17,6 +18,7 @@ mod rendering;
 mod shared;
 mod state;
 mod states;
+mod tool;
 
 pub use edit::{Edit, Editor};
 pub use error::Error;

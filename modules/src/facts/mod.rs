@@ -14,7 +14,7 @@ mod tree;
 use std::collections::HashSet;
 use std::path::PathBuf;
 
-pub(crate) use accounts::UserNamed;
+pub(crate) use accounts::{Group, Shadow, User, UserNamed};
 pub(crate) use needs::{Aspect, Need};
 pub use needs::{Needs, Stop};
 pub(crate) use table::Fact;

@@ -20,6 +20,24 @@ impl Stop {
         Self::Failed(reason.to_string())
     }
 
+    /// Both answers, or the gaps of both, so that one read fills them.
+    pub(crate) fn both<A, B>(one: Result<A, Self>, other: Result<B, Self>) -> Result<(A, B), Self> {
+        match one {
+            Err(Self::Unknown(mut needs)) => {
+                needs.note(other);
+                Err(Self::Unknown(needs))
+            }
+            one => Ok((one?, other?)),
+        }
+    }
+
+    /// Stops for whatever facts `name` adds.
+    pub(crate) fn unless_known(name: impl FnOnce(&mut Needs)) -> Result<(), Self> {
+        let mut needs = Needs::default();
+        name(&mut needs);
+        needs.is_empty().then_some(()).ok_or(Self::Unknown(needs))
+    }
+
     /// Runs `step` for every item even after one has met a gap, so that one read fills them all.
     pub(crate) fn for_each<T>(
         items: impl IntoIterator<Item = T>,

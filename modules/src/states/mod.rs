@@ -1,5 +1,6 @@
 //! The registry of state functions.
 
+mod accounts;
 mod cmd;
 pub(crate) mod file;
 mod test;
@@ -18,7 +19,12 @@ macro_rules! define {
 }
 use define;
 
-static MODULES: &[&[Definition]] = &[cmd::FUNCTIONS, file::FUNCTIONS, test::FUNCTIONS];
+static MODULES: &[&[Definition]] = &[
+    accounts::FUNCTIONS,
+    cmd::FUNCTIONS,
+    file::FUNCTIONS,
+    test::FUNCTIONS,
+];
 
 pub(crate) fn all() -> impl Iterator<Item = &'static Definition> {
     MODULES.iter().copied().flatten()
