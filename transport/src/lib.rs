@@ -30,6 +30,7 @@ mod job;
 mod local;
 mod lock;
 mod login;
+pub mod notes;
 mod operator;
 mod pool;
 mod quote;

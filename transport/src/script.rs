@@ -50,7 +50,7 @@ pub struct Script {
     words: Vec<u8>,
     pub(crate) input: Option<Input>,
     negated: bool,
-    tolerated: bool,
+    pub(crate) tolerated: bool,
 }
 
 impl Script {
@@ -102,7 +102,7 @@ impl Script {
         self
     }
 
-    /// Lets a request go on after it whatever its status. Not for a script with an input.
+    /// Lets a request go on after it whatever its status.
     pub fn tolerated(mut self) -> Self {
         self.tolerated = true;
         self
@@ -118,9 +118,6 @@ impl Script {
 
     /// Appends the script as a simple command, after a space.
     pub(crate) fn spell(&self, text: &mut Vec<u8>) {
-        if self.tolerated {
-            text.extend_from_slice(b" push_tolerate");
-        }
         if self.negated {
             text.extend_from_slice(b" push_not");
         }

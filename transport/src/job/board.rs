@@ -21,10 +21,17 @@ pub(crate) struct Progress {
     pub(crate) status: Option<i32>,
     /// Whether nothing holds the output pipes any more.
     pub(super) drained: bool,
-    /// Whether stdout's and stderr's drains have stopped keeping what they read.
-    pub(super) cut: [bool; 2],
-    /// Output that was sent unasked: the start of the two files together, then stdout and stderr.
-    pub(super) data: [Vec<u8>; 3],
+    /// Stdout and stderr.
+    pub(super) streams: [Stream; 2],
+}
+
+#[derive(Default)]
+pub(super) struct Stream {
+    /// Whether its drain has stopped keeping what it reads.
+    pub(super) cut: bool,
+    /// What was sent unasked.
+    pub(super) sent: Vec<u8>,
+    pub(super) is_whole_file: bool,
 }
 
 impl Board {
@@ -46,8 +53,8 @@ impl Board {
     }
 
     /// Takes in `ID KEY VALUE`. `None` if that is malformed.
-    pub(crate) fn post(&self, news: &str) -> Option<()> {
-        let (id, fact) = news.split_once(' ')?;
+    pub(crate) fn post(&self, news: &[u8]) -> Option<()> {
+        let (id, fact) = first_word(news)?;
         let mut understood = Some(());
         if let Some(job) = locked(&self.jobs).get(id) {
             job.send_modify(|progress| understood = progress.learn(fact, self.limit));
@@ -57,23 +64,50 @@ impl Board {
 }
 
 impl Progress {
-    fn learn(&mut self, fact: &str, limit: usize) -> Option<()> {
-        match fact.split_once(' ').unwrap_or((fact, "")) {
-            ("runner", stamp) => stamp.clone_into(&mut self.runner),
-            ("pid", pid) => self.pid = Some(pid.parse().ok()?),
-            ("exit", status) => self.status = Some(status.parse().ok()?),
-            ("drained", "") => self.drained = true,
-            ("cut", "1") => self.cut[0] = true,
-            ("cut", "2") => self.cut[1] = true,
-            ("data", data) => {
-                let (stream, digits) = data.split_at_checked(1)?;
-                let kept = self.data.get_mut(stream.parse::<usize>().ok()?)?;
-                if kept.len() <= limit {
-                    kept.extend(hex::decode(digits.replace(' ', "")).ok()?);
-                }
+    fn learn(&mut self, fact: &[u8], limit: usize) -> Option<()> {
+        match first_word(fact)? {
+            ("runner", stamp) => self.runner = parse(stamp)?,
+            ("pid", pid) => self.pid = Some(parse(pid)?),
+            ("exit", status) => self.status = Some(parse(status)?),
+            ("drained", _) => self.drained = true,
+            (key, rest) => match first_word(rest)? {
+                ("1", value) => self.streams[0].learn(key, value, limit)?,
+                ("2", value) => self.streams[1].learn(key, value, limit)?,
+                _ => return None,
+            },
+        }
+        Some(())
+    }
+}
+
+impl Stream {
+    fn learn(&mut self, key: &str, value: &[u8], limit: usize) -> Option<()> {
+        match key {
+            "cut" => self.cut = true,
+            _ if self.sent.len() > limit => {}
+            "hex" => self
+                .sent
+                .extend(hex::decode(parse::<String>(value)?.replace(' ', "")).ok()?),
+            "line" => self.sent.extend([value, b"\n"].concat()),
+            "last" => {
+                let (size, line) = first_word(value)?;
+                self.sent.extend(line);
+                self.is_whole_file = size.parse() == Ok(self.sent.len());
             }
             _ => return None,
         }
         Some(())
     }
+}
+
+fn first_word(bytes: &[u8]) -> Option<(&str, &[u8])> {
+    let mut parts = bytes.splitn(2, |&byte| byte == b' ');
+    Some((
+        str::from_utf8(parts.next()?).ok()?,
+        parts.next().unwrap_or_default(),
+    ))
+}
+
+fn parse<T: std::str::FromStr>(bytes: &[u8]) -> Option<T> {
+    str::from_utf8(bytes).ok()?.parse().ok()
 }

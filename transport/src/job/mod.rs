@@ -10,7 +10,7 @@ use tokio::sync::watch;
 use tokio::time::{Instant, sleep, timeout};
 
 pub(crate) use board::{Board, Progress};
-use capture::{Capture, Marks};
+use capture::{Capture, contents};
 
 use crate::command::LAUNCH;
 use crate::login::{Attempts, Login};
@@ -223,7 +223,6 @@ impl<'a> Job<'a> {
 
     /// Fetches stdout and stderr of a command that has exited.
     async fn collect(&mut self) -> Result<[Capture; 2], Error> {
-        let marks = Marks::new(&self.id);
         let mut backoff = Backoff::up_to(Duration::from_secs(1));
         let mut pause = GRACE;
         let began = Instant::now();
@@ -231,13 +230,15 @@ impl<'a> Job<'a> {
             let _ = timeout(pause, self.progress.wait_for(|progress| progress.drained)).await;
             let (drained, cut) = {
                 let progress = self.progress.borrow();
-                (progress.drained, progress.cut)
+                (
+                    progress.drained,
+                    progress.streams.each_ref().map(|stream| stream.cut),
+                )
             };
-            let [stdout, stderr] = self.streams(&marks, drained).await?;
-            let streams = [
-                marks.capture(stdout, drained),
-                marks.capture(stderr, drained),
-            ];
+            let streams = self
+                .streams()
+                .await?
+                .map(|bytes| Capture::new(bytes, &self.id, drained));
             let settled = streams
                 .iter()
                 .zip(cut)
@@ -253,16 +254,19 @@ impl<'a> Job<'a> {
         }
     }
 
-    async fn streams(&self, marks: &Marks, drained: bool) -> Result<[Vec<u8>; 2], Error> {
+    async fn streams(&self) -> Result<[Vec<u8>; 2], Error> {
         self.require_record()?;
         let scripts = {
             let progress = self.progress.borrow();
-            let [both, stdout, stderr] = &progress.data;
+            let sent = progress
+                .streams
+                .each_ref()
+                .map(|stream| stream.sent.clone());
             if self.keep == Keep::Relay {
-                return Ok([stdout.clone(), stderr.clone()]);
+                return Ok(sent);
             }
-            if let Some(files) = marks.split(both).filter(|_| drained) {
-                return Ok(files);
+            if progress.streams.iter().all(|stream| stream.is_whole_file) {
+                return Ok(sent.map(contents));
             }
             let collect =
                 |stream: &str| Script::call(&JOB, "push_collect").arg(&self.id).arg(stream);
@@ -272,7 +276,7 @@ impl<'a> Job<'a> {
         self.login.count(&request);
         match <[Reply; 3]>::try_from(self.login.repeat(request).await?) {
             Ok([stdout, stderr, _]) if stdout.succeeded() && stderr.succeeded() => {
-                Ok([stdout.output, stderr.output])
+                Ok([stdout.output, stderr.output].map(contents))
             }
             _ => Err(Error::Lost(
                 "the command ended, but its output was removed from the host".into(),

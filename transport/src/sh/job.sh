@@ -3,7 +3,7 @@
 # a runner that waits for the command, and a drain for each of its two output pipes.
 #
 # Descriptors: 4 the stderr pipe, 5 the record, 6 the stdout pipe, 7 the answer to
-# push_start, 8 the channel.
+# push_start, 8 the channel, 9 the file that a drain writes.
 
 # push_start ID KEEP LIMIT UMASK HOLDER INPUT COMMAND
 # KEEP is "record" to keep the result on disk until push_tidy, "relay" to only send it, or
@@ -32,18 +32,23 @@ push_supervise() {
 
   # A command started with & would ignore SIGINT and SIGQUIT for good. So these pipelines run
   # in the foreground, and the last process of each ends the shell that waits for it.
-  push_identify self
+  push_own_pid
   {
     exec 6>&1
-    push_identify self
+    push_own_pid
     push_run "$@" | push_drain 2
   } | {
     push_drain 1
-    push_deliver
+    push_frame "job $push_job drained" >&8
   }
 }
 
-# Writing a first line to each file proves that there is room for short output.
+# In a subshell, $$ is still the serving shell's.
+push_own_pid() {
+  for push_pid in /proc/self/task/*; do push_pid=${push_pid##*/}; done
+}
+
+# Writing a first byte to each file proves that there is room for short output.
 push_claim() {
   push_have_folder || exit 4
   umask 077
@@ -53,17 +58,13 @@ push_claim() {
     exit 4
   fi
   set +C
-  if ! push_head "$push_record.1" || ! push_head "$push_record.2" ||
+  if ! echo >"$push_record.1" || ! echo >"$push_record.2" ||
     ! printf 'holder %s\n' "$push_holder" >>"$push_record"; then
     rm -f "$push_record" "$push_record.1" "$push_record.2"
     exit 4
   fi
   exec 5>>"$push_record"
   umask "$push_umask"
-}
-
-push_head() {
-  printf '<%s>' "$push_job" >"$1"
 }
 
 push_tell() {
@@ -93,7 +94,7 @@ push_run() {
 }
 
 push_become_command() {
-  push_identify self
+  push_own_pid
   push_tell "pid $push_pid"
   [ "$push_keep" = discard ] || exec >&6 2>&4
   exec 4>&- 5>&- 6>&- 8>&-
@@ -109,12 +110,15 @@ push_drain() {
   cd / || exit
   if [ "$push_keep" = record ]; then
     ulimit -f "$push_limit"
-    cat >>"$push_record.$1" && return
+    if command exec 9>>"$push_record.$1" && cat >&9; then
+      push_deliver "$1" >&8
+      return
+    fi
   else
     push_relay "$1" && return
   fi
   push_tell "cut $1"
-  exec cat 5>&- 8>&-
+  exec cat 5>&- 8>&- 9>&-
 }
 
 push_relay() {
@@ -128,11 +132,15 @@ push_relay() {
   return 1
 }
 
-# Short output goes to the controller unasked, which saves a round trip.
+# Short text goes to the controller unasked, which saves a round trip and costs no fork. The
+# size tells it whether that was all: read drops NULs, and a long frame could be split.
 push_deliver() {
-  [ "$push_keep" != record ] ||
-    push_spell 0 "$(od -An -v -tx1 -N 8192 "$push_record.1" "$push_record.2")"
-  push_frame "job $push_job drained" >&8
+  local push_size push_line=''
+  read -r _ push_size </proc/self/fdinfo/9
+  [ "$push_size" -gt 4096 ] || while IFS='' read -r push_line && [ ${#push_line} -lt 900 ]; do
+    push_frame "job $push_job line $1 $push_line"
+  done <"$push_record.$1"
+  [ ${#push_line} -ge 900 ] || push_frame "job $push_job last $1 $push_size $push_line"
 }
 
 # Sends lines of hexadecimal digits in frames that are short enough to be written whole.
@@ -142,10 +150,10 @@ push_spell() {
   for push_line in $2; do
     push_data=$push_data$push_line
     [ ${#push_data} -ge 800 ] || continue
-    push_frame "job $push_job data $1$push_data" || return
+    push_frame "job $push_job hex $1 $push_data" || return
     push_data=''
   done >&8
-  push_frame "job $push_job data $1$push_data" >&8
+  push_frame "job $push_job hex $1 $push_data" >&8
 }
 
 # push_recall ID RUNNER: repeats what the job's record says. Fails if its runner is gone.

@@ -53,7 +53,10 @@ push_prepare_user() {
 
 # push_launch COMMAND: becomes the command, as the leader of a new session.
 push_launch() {
-  [ -z "$4" ] || (push_alarm "$4" </dev/null >/dev/null 2>&1 &)
+  if [ -n "$4" ]; then
+    push_identify self
+    (push_alarm "$4" </dev/null >/dev/null 2>&1 &)
+  fi
   push_group=$3 push_setup=$5 push_program=$6
   shift 6
   case ${push_program:-$push_shell} in
@@ -99,7 +102,6 @@ push_check() {
   (
     push_prepare "$@"
     exec >/dev/null 2>&1
-    [ -z "$4" ] || push_identify self
     push_launch "$@"
   )
   # Without a second command, dash would silence only the subshell, and not its own "Killed".

@@ -69,19 +69,10 @@ push_hello() {
   push_frame identity
 }
 
-push_begin() {
-  push_stopped='' push_strict=$1
-}
-
+# A request clears push_stopped, and sets push_decisive for each script whose failure ends it.
 push_reply() {
   push_frame "reply $1"
-  [ "$1" = 0 ] || [ -n "${push_excused-}" ] || push_stopped=$push_strict
-  push_excused=''
-}
-
-push_tolerate() {
-  push_excused=yes
-  "$@"
+  [ "$1" = 0 ] || push_stopped=$push_decisive
 }
 
 push_do() {

@@ -16,7 +16,7 @@ pub(super) struct Frames {
 #[derive(Debug, PartialEq, Eq)]
 pub(super) enum Part {
     Output(BytesMut),
-    Frame(String),
+    Frame(BytesMut),
 }
 
 impl Frames {
@@ -44,9 +44,8 @@ impl Frames {
         }
         match memchr::memchr(b'\n', &self.unread) {
             Some(end) if end <= LONGEST => {
-                let frame =
-                    String::from_utf8_lossy(&self.unread[self.mark.len()..end]).into_owned();
-                self.unread.advance(end + 1);
+                let frame = self.unread.split_to(end).split_off(self.mark.len());
+                self.unread.advance(1);
                 Ok(Some(Part::Frame(frame)))
             }
             None if self.unread.len() <= LONGEST => Ok(None),
@@ -78,7 +77,9 @@ mod tests {
                 while let Some(part) = frames.next().unwrap() {
                     match part {
                         Part::Output(bytes) => output.extend(bytes),
-                        Part::Frame(frame) => seen.push((output.len(), frame)),
+                        Part::Frame(frame) => {
+                            seen.push((output.len(), String::from_utf8(frame.into()).unwrap()))
+                        }
                     }
                 }
             }

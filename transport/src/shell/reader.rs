@@ -10,33 +10,34 @@ use tokio::sync::{mpsc, oneshot};
 use tokio::time::{Instant, sleep};
 
 use super::frames::{Frames, Part};
-use super::{Identity, Kind, Status, Terms};
+use super::{Identity, Kind, Request, Status, Terms};
 use crate::job::Board;
 use crate::wire::{Heard, Tail};
 use crate::{Error, Reply};
 
 /// A request that has been sent.
 pub(super) struct Pending {
-    kind: Kind,
-    scripts: usize,
+    request: Arc<Request>,
     replies: Vec<Reply>,
     answer: oneshot::Sender<Vec<Reply>>,
 }
 
 impl Pending {
-    pub(super) fn new(kind: Kind, scripts: usize, answer: oneshot::Sender<Vec<Reply>>) -> Self {
+    pub(super) fn new(request: Arc<Request>, answer: oneshot::Sender<Vec<Reply>>) -> Self {
         Self {
-            kind,
-            scripts,
+            request,
             replies: Vec::new(),
             answer,
         }
     }
 
     fn is_complete(&self) -> bool {
-        let stopped = self.kind == Kind::Perform
-            && self.replies.last().is_some_and(|reply| !reply.succeeded());
-        stopped || self.replies.len() == self.scripts
+        let decisive = &self.request.decisive;
+        let stopped = self
+            .replies
+            .last()
+            .is_some_and(|last| !last.succeeded() && decisive[self.replies.len() - 1]);
+        stopped || self.replies.len() == decisive.len()
     }
 }
 
@@ -92,7 +93,7 @@ impl Reader {
                 || self
                     .waiting
                     .front()
-                    .is_some_and(|first| first.kind == Kind::Probe);
+                    .is_some_and(|first| first.request.kind == Kind::Probe);
             tokio::select! {
                 biased;
                 Some(pending) = sent.recv() => {
@@ -169,7 +170,11 @@ impl Reader {
         Ok(())
     }
 
-    fn take_frame(&mut self, frame: &str) -> Option<()> {
+    fn take_frame(&mut self, frame: &[u8]) -> Option<()> {
+        if let Some(news) = frame.strip_prefix(b"job ") {
+            return self.jobs.post(news);
+        }
+        let frame = str::from_utf8(frame).ok()?;
         match frame.split_once(' ').unwrap_or((frame, "")) {
             ("hello", "") if !self.began => self.began = true,
             ("identity", "") => {
@@ -178,7 +183,7 @@ impl Reader {
                     .set(Identity::parse(&std::mem::take(&mut self.output))?)
                     .ok()?;
             }
-            ("job", news) => self.jobs.post(news)?,
+
             ("ready", "") => self.cue.try_send(true).ok()?,
             ("skip", "") => self.cue.try_send(false).ok()?,
             ("reply", status) => {

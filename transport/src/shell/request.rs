@@ -23,7 +23,8 @@ pub(crate) enum Kind {
 
 pub(crate) struct Request {
     pub(super) kind: Kind,
-    pub(super) scripts: usize,
+    /// For each script, whether its failure ends the request.
+    pub(super) decisive: Vec<bool>,
     pub(super) libraries: Vec<&'static Library>,
     pub(super) steps: Vec<Step>,
 }
@@ -39,21 +40,24 @@ impl Request {
     pub(crate) fn new(kind: Kind, scripts: &[Script]) -> Result<Arc<Self>, Error> {
         let mut request = Self {
             kind,
-            scripts: scripts.len(),
+            decisive: Vec::new(),
             libraries: Vec::new(),
             steps: Vec::new(),
         };
-        let mut text = Vec::from(if kind == Kind::Perform {
-            "{ push_begin strict; }\n"
-        } else {
-            "{ push_begin; }\n"
-        });
+        let mut text = b"{ push_stopped=; }\n".to_vec();
         for script in scripts {
             for library in &script.libraries {
                 if !request.libraries.contains(library) {
                     request.libraries.push(library);
                 }
             }
+            let decisive = kind == Kind::Perform && !script.tolerated;
+            request.decisive.push(decisive);
+            text.extend_from_slice(if decisive {
+                b"{ push_decisive=y; "
+            } else {
+                b"{ push_decisive=; "
+            });
             let stream = open_line(&mut text, script)?;
             script.spell(&mut text);
             text.extend_from_slice(b"; }\n");
@@ -89,16 +93,16 @@ impl Request {
 /// Writes what comes before the script's words, and returns the input that has to be streamed.
 fn open_line(text: &mut Vec<u8>, script: &Script) -> Result<Option<Vec<Piece>>, Error> {
     let Some(input) = &script.input else {
-        text.extend_from_slice(b"{ push_do");
+        text.extend_from_slice(b"push_do");
         return Ok(None);
     };
     let pieces = input.pieces()?;
     let size: u64 = pieces.iter().map(Piece::size).sum();
     if size > INLINE {
-        text.extend(format!("{{ push_do_streamed {size}").bytes());
+        text.extend(format!("push_do_streamed {size}").bytes());
         return Ok(Some(pieces));
     }
-    text.extend_from_slice(b"{ push_do_inline");
+    text.extend_from_slice(b"push_do_inline");
     push_words(text, [printf_format(&input.read()?)]);
     Ok(None)
 }

@@ -29,7 +29,7 @@ pub(super) async fn write(
     let mut loaded = HashSet::new();
     send(&mut wire, prelude.into()).await;
     while let Some((request, answer)) = queue.recv().await {
-        let _ = sent.send(Pending::new(request.kind, request.scripts, answer));
+        let _ = sent.send(Pending::new(request.clone(), answer));
         for library in request
             .libraries
             .iter()

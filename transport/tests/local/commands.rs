@@ -45,6 +45,24 @@ async fn streams_and_status_come_back_exactly() {
 }
 
 #[tokio::test]
+async fn short_text_comes_back_exactly() {
+    let host = Host::new();
+    let long_line = format!("a\n{}\nb", "x".repeat(900));
+    for text in [
+        b"\0".as_slice(),
+        b"\n",
+        b"  a\\\r\n\n\t%s ",
+        &every_byte(256)[1..],
+        long_line.as_bytes(),
+    ] {
+        let output = host
+            .run(&host.command("tee /dev/stderr").stdin(text.to_vec()))
+            .await;
+        assert_eq!([output.stdout, output.stderr], [text, text]);
+    }
+}
+
+#[tokio::test]
 async fn a_short_command_takes_one_round_trip_and_leaves_nothing() {
     let host = Host::new();
     let session = host.session().await;

@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use push_transport::{Endpoint, Error, Input, Library, Reply, Script, Settings};
+use push_transport::{Endpoint, Error, Input, Library, Reply, Script, Settings, notes};
 
 use crate::{Host, every_byte};
 
@@ -33,6 +33,16 @@ async fn ask_runs_everything_and_perform_stops_at_a_failure() {
     assert_eq!(summary(&session.perform(&scripts).await.unwrap()), all[..3]);
     assert_eq!(summary(&session.ask(&scripts).await.unwrap()), all);
     assert_eq!(session.round_trips(), 2);
+
+    let tolerant = [
+        say("a", 1).input(Input::Bytes("x".into())).tolerated(),
+        say("b", 2),
+        say("c", 3).tolerated(),
+    ];
+    assert_eq!(
+        summary(&session.perform(&tolerant).await.unwrap()),
+        [(1, "a".into()), (2, "b".into())]
+    );
 }
 
 #[tokio::test]
@@ -168,5 +178,36 @@ async fn a_login_is_kept_until_another_host_needs_its_place() {
         tokio::time::timeout(Duration::from_millis(100), host.pool.session(&other))
             .await
             .is_err()
+    );
+}
+
+#[tokio::test]
+async fn notes_are_kept_for_the_next_controller() {
+    let host = Host::new();
+    let name = "service_|-a/b c_|-\n".repeat(50);
+    let scripts = [
+        notes::put(&name, "a longer text\nthan the next"),
+        notes::put(&name, ""),
+        notes::put("paid", "x"),
+        notes::remove("paid"),
+        notes::remove("never there"),
+    ];
+    assert!(
+        host.session()
+            .await
+            .perform(&scripts)
+            .await
+            .unwrap()
+            .iter()
+            .all(Reply::succeeded)
+    );
+    std::fs::write(host.path("state/note.2.00"), "61 62.\n").unwrap();
+    let listing = host.rival().await.ask(&[notes::list()]).await.unwrap();
+    assert_eq!(
+        notes::parse(&listing[0]),
+        [notes::Note {
+            name,
+            text: String::new()
+        }]
     );
 }
