@@ -32,6 +32,7 @@ pub(crate) struct Arguments<'a> {
     parameters: Vec<Parameter>,
     mistakes: Vec<(&'static str, String)>,
     refusals: Vec<(&'static str, String)>,
+    warnings: Vec<(&'static str, String)>,
     rest_is_used: bool,
 }
 
@@ -50,6 +51,7 @@ impl<'a> Arguments<'a> {
             parameters,
             mistakes,
             refusals: Vec::new(),
+            warnings: Vec::new(),
             rest_is_used: false,
         }
     }
@@ -193,6 +195,11 @@ impl<'a> Arguments<'a> {
         self.mistakes.push((argument, reason.into()));
     }
 
+    /// Points out a slip that Salt lets pass.
+    pub(crate) fn warn(&mut self, argument: &'static str, reason: impl Into<String>) {
+        self.warnings.push((argument, reason.into()));
+    }
+
     /// Refuses the host's whole run, for a value that Salt honours and push does not.
     pub(crate) fn refuse(&mut self, argument: &'static str, reason: impl Into<String>) {
         self.refusals.push((argument, reason.into()));
@@ -225,6 +232,10 @@ impl<'a> Arguments<'a> {
 
     pub(crate) fn mistakes(&self) -> &[(&'static str, String)] {
         &self.mistakes
+    }
+
+    pub(crate) fn warnings(&self) -> &[(&'static str, String)] {
+        &self.warnings
     }
 
     /// The arguments that nothing has read or taken.

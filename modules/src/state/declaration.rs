@@ -66,6 +66,8 @@ impl Declaration {
         let mistakes: Vec<_> = arguments.mistakes().iter().unique().collect();
         let mut warnings: Vec<_> = mistakes
             .iter()
+            .copied()
+            .chain(arguments.warnings())
             .map(|(name, reason)| about(name, reason.clone()))
             .collect();
         warnings.extend(arguments.unknown().map(|key| {

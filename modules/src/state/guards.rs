@@ -78,23 +78,29 @@ impl Guards {
         let setting = Setting::parse(&mut Arguments::new(&Value::Null, &shared, ""));
         arguments.moot(&Setting::ARGUMENTS);
 
-        let mut tests = |name, entries: Option<&Value>| {
-            let tests: Option<_> = entries
-                .map_or(&[][..], items)
+        let mut tests = |name, entries: Option<&Value>| -> Vec<Option<Test>> {
+            let entries = entries.map_or(&[][..], items);
+            let tests: Vec<_> = entries
                 .iter()
-                .map(|e| Test::parse(e, &setting))
+                .map(|entry| Test::parse(entry, &setting))
                 .collect();
-            tests.unwrap_or_else(|| {
-                arguments.reject(
-                    name,
-                    format!("each entry of `{name}` must be a command, or a mapping with `fun`"),
-                );
-                Vec::new()
-            })
+            if tests.iter().any(Option::is_none) {
+                arguments.warn(name, format!("an entry of `{name}` that is neither a command nor a mapping with `fun` skips nothing"));
+            }
+            tests
         };
+        // In Salt such an entry ends `onlyif` as true, and as the last one makes `unless` false.
+        let onlyif = tests("onlyif", onlyif)
+            .into_iter()
+            .map_while(|test| test)
+            .collect();
+        let mut unless = tests("unless", unless);
+        if matches!(unless.last(), Some(None)) {
+            unless.clear();
+        }
         Self {
-            onlyif: tests("onlyif", onlyif),
-            unless: tests("unless", unless),
+            onlyif,
+            unless: unless.into_iter().flatten().collect(),
             creates,
             setting,
         }

@@ -103,6 +103,16 @@ impl<'s> Plan<'s> {
         Self::change(forecast, Work::Blocked(Outcome::failed(reason)))
     }
 
+    /// Gives the failure of a blocked change these `changes`.
+    pub(crate) fn failing_with(mut self, changes: Map) -> Self {
+        if let Self::Change(change) = &mut self
+            && let Work::Blocked(failure) = &mut change.work
+        {
+            failure.changes = changes;
+        }
+        self
+    }
+
     /// Lets later states of a dry run count on what this change would create.
     pub(crate) fn creating(mut self, things: impl IntoIterator<Item = Expected>) -> Self {
         if let Self::Change(change) = &mut self {

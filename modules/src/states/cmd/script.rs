@@ -53,6 +53,13 @@ impl RunScript {
     }
 
     async fn run(&self, host: Host, name: &str) -> Result<Outcome, Error> {
+        match host.observe(|facts| self.sources.first(facts)).await {
+            Err(Error::Failed(reason)) => {
+                let changes = map! { "pid" => 0, "retcode" => 1, "stdout" => "", "stderr" => "", "cache_error" => true };
+                return Ok(Outcome::failed(reason).with_changes(changes));
+            }
+            found => found?,
+        };
         let stem = temporary_name();
         let (path, interpreter, edits) = host.observe(|facts| self.stage(facts, &stem)).await?;
         host.edit(&edits).await?;

@@ -174,16 +174,24 @@ impl State for Directory {
     fn plan(&self, facts: &Facts) -> Result<Plan<'_>, Stop> {
         let path = facts.absolute(&self.name)?;
         let entry = facts.entry_path(&path)?;
+        let subject = format!("Folder {}", self.name);
         let mut draft = Draft::new(facts);
         let permissions = draft.permissions(&self.ownership, self.dir_mode)?;
         let mut changes = self.room.make(&mut draft, &entry)?;
         if draft.is_removed(&entry) || !facts.is_folder(&entry)? {
+            let has_owner = !draft.is_blocked();
             draft.make_folder(
                 &entry,
                 &permissions.with_mode(self.dir_mode.or(self.masked_mode)),
                 self.makedirs,
             )?;
             changes.set(path.display().to_string(), map! { "directory" => "new" });
+            if has_owner && draft.is_blocked() {
+                // For a missing parent, Salt's failure names the folder that was wanted.
+                return Ok(draft
+                    .conclude(&subject, changes.clone())
+                    .failing_with(changes));
+            }
         } else {
             if !self.children_only {
                 self.correct(&mut draft, &path, &permissions, &mut changes)?;
@@ -193,7 +201,7 @@ impl State for Directory {
             }
             self.recurse(&mut draft, &path, &permissions, &mut changes)?;
         }
-        Ok(draft.conclude(&format!("Folder {}", self.name), changes))
+        Ok(draft.conclude(&subject, changes))
     }
 
     fn claims(&self) -> Vec<Claim> {

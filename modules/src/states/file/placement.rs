@@ -198,6 +198,16 @@ impl Check {
                 Operation::Overwrite { content } => {
                     (content.clone(), facts.entry(&edit.path)?.map(Into::into))
                 }
+                Operation::Own { .. } | Operation::Mode { .. } => match facts.entry(&edit.path)? {
+                    Some(old) if old.kind == Kind::File => (
+                        Content::OnHost {
+                            path: edit.path.clone(),
+                            size: old.size,
+                        },
+                        Some(old.into()),
+                    ),
+                    _ => continue,
+                },
                 _ => continue,
             };
             return Ok(access.map(|access| Edit {
