@@ -2,9 +2,10 @@
 
 use std::ffi::OsString;
 
-use clap::{Args, CommandFactory, Parser};
+use clap::{Args, CommandFactory, Parser, Subcommand};
 use push_executor::{Error, Job, Task};
 
+use crate::offline;
 use crate::options::{Common, Rolling, StateRun, Targeted};
 
 /// Applies Salt state trees to a fleet over SSH. The hosts need only sshd and sh.
@@ -14,6 +15,14 @@ use crate::options::{Common, Rolling, StateRun, Targeted};
     version,
     after_help = "Run `push COMMAND --help` for a command's options."
 )]
+pub(crate) enum Invocation {
+    #[command(flatten)]
+    Online(Box<Command>),
+    #[command(flatten)]
+    Offline(offline::Command),
+}
+
+#[derive(Subcommand)]
 pub(crate) enum Command {
     /// Apply states
     #[command(after_help = "Example: push apply site.sls -t 'web*' --test")]
@@ -102,7 +111,15 @@ pub(crate) struct Selection {
     targeted: Targeted,
 }
 
-impl Command {
+impl Selection {
+    pub(crate) fn to_show(&self) -> Result<Job, Error> {
+        let mut job = Job::show(&self.words)?;
+        job.target = self.targeted.target.clone().unwrap_or(job.target);
+        Ok(job)
+    }
+}
+
+impl Invocation {
     pub(crate) fn from_arguments(mut arguments: Vec<OsString>) -> Result<Self, clap::Error> {
         // Each command has its own options, so clap needs to meet the command before them.
         if let Some(position) = position_of_command(&arguments) {
@@ -110,7 +127,9 @@ impl Command {
         }
         Self::try_parse_from(arguments)
     }
+}
 
+impl Command {
     pub(crate) fn common(&self) -> &Common {
         match self {
             Self::Apply { common, .. }
@@ -185,7 +204,7 @@ impl Command {
 
 /// The index of the first word that is neither an option nor an option's value, if it is a command.
 fn position_of_command(arguments: &[OsString]) -> Option<usize> {
-    let push = Command::command();
+    let push = Invocation::command();
     let takes_value = |word: &str| {
         let options = push
             .get_subcommands()

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod follow;
+mod offline;
 mod options;
 mod page;
 mod progress;
@@ -15,13 +16,13 @@ use std::sync::Arc;
 
 use push_executor::Exit;
 
-use crate::arguments::Command;
+use crate::arguments::Invocation;
 use crate::terminal::Terminal;
 
 type Failure = Box<dyn std::error::Error>;
 
 fn main() -> ExitCode {
-    let command = match Command::from_arguments(std::env::args_os().collect()) {
+    let command = match Invocation::from_arguments(std::env::args_os().collect()) {
         Ok(command) => command,
         Err(usage) => {
             let _ = usage.print();
@@ -30,7 +31,11 @@ fn main() -> ExitCode {
         }
     };
     let terminal = Arc::new(Terminal::new());
-    let exit = follow::to_the_end(command, &terminal).unwrap_or_else(|error| {
+    let exit = match command {
+        Invocation::Online(command) => follow::to_the_end(*command, &terminal),
+        Invocation::Offline(command) => command.perform(&terminal),
+    };
+    let exit = exit.unwrap_or_else(|error| {
         terminal.error(&error);
         Exit::Refused
     });

@@ -33,7 +33,7 @@ pub struct MasterConfig {
     /// Every setting. Renderers need them in their `opts`.
     pub opts: Map,
     pub(crate) roster_defaults: Map,
-    pub(crate) nodegroups: Nodegroups,
+    pub nodegroups: Nodegroups,
 }
 
 impl MasterConfig {

@@ -74,6 +74,10 @@ impl Context {
         self.job.test || configured.is_some_and(Value::is_truthy)
     }
 
+    pub(crate) fn tree(&self) -> &Tree {
+        &self.tree
+    }
+
     pub(crate) fn emit(&self, event: Event) {
         // With nobody listening, the job goes on.
         let _ = self.events.send(event);

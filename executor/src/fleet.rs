@@ -3,13 +3,15 @@ use std::sync::Arc;
 
 use push_compiler::load_inventory;
 use push_inventory::{Entry, Inventory};
+use tokio::sync::mpsc::UnboundedReceiver;
 
 use crate::connections::{Connections, endpoint};
 use crate::context::Context;
 use crate::dispatch::dispatch;
+use crate::last_seen::LastSeen;
 use crate::layout::Layout;
 use crate::visit::Candidate;
-use crate::{Error, Job, Run, Settings, Task};
+use crate::{Error, Event, Job, Run, Settings, Task};
 
 /// Hosts, the trees for them, and a pool of logins that all jobs share. Cheap to clone.
 #[derive(Clone)]
@@ -19,8 +21,9 @@ pub(crate) struct Parts {
     pub(crate) layout: Layout,
     pub(crate) inventory: Inventory,
     pub(crate) connections: Connections,
-    in_roster: HashSet<String>,
-    warnings: Vec<String>,
+    pub(crate) last_seen: Option<LastSeen>,
+    in_salt_roster: HashSet<String>,
+    pub(crate) warnings: Vec<String>,
 }
 
 impl Fleet {
@@ -32,22 +35,44 @@ impl Fleet {
             None if settings.local || !settings.hosts.is_empty() => Default::default(),
             None => return Err(Error::NoRoster),
         };
+        let mut settings = settings.clone();
+        settings.ssh_config = settings.ssh_config.or(roster.ssh_config().map(Into::into));
+        let salt_entries = roster.entries().filter(|_| roster.is_salt_roster());
         Ok(Self(Arc::new(Parts {
+            inventory: with_named_hosts(&roster, &settings)?
+                .with_nodegroups(layout.master.nodegroups.clone()),
             layout,
-            inventory: with_named_hosts(&roster, settings)?,
-            connections: Connections::new(settings),
-            in_roster: roster.entries().map(|entry| entry.id.clone()).collect(),
+            connections: Connections::new(&settings),
+            last_seen: settings.state_dir().as_deref().map(LastSeen::new),
+            in_salt_roster: salt_entries.map(|entry| entry.id.clone()).collect(),
             warnings: warnings.iter().map(ToString::to_string).collect(),
         })))
     }
 
     /// Starts a job on the current tokio runtime.
-    pub fn start(&self, mut job: Job) -> Result<Run, Error> {
+    pub fn start(&self, job: Job) -> Result<Run, Error> {
+        let (context, events, candidates) = self.prepare(job)?;
+        self.0
+            .warnings
+            .iter()
+            .for_each(|warning| context.warn(warning));
+        Ok(Run {
+            hosts: candidates
+                .iter()
+                .map(|candidate| candidate.id.clone())
+                .collect(),
+            events,
+            brake: context.brake.clone(),
+            dispatcher: tokio::spawn(dispatch(Arc::new(context), candidates)),
+        })
+    }
+
+    pub(crate) fn prepare(
+        &self,
+        mut job: Job,
+    ) -> Result<(Context, UnboundedReceiver<Event>, Vec<Candidate>), Error> {
         let Parts {
-            layout,
-            inventory,
-            warnings,
-            ..
+            layout, inventory, ..
         } = &*self.0;
         refuse_idle_options(&job)?;
         let target = inventory
@@ -67,16 +92,7 @@ impl Fleet {
         }
 
         let (context, events) = Context::new(self.0.clone(), job, target, tree);
-        warnings.iter().for_each(|warning| context.warn(warning));
-        Ok(Run {
-            hosts: candidates
-                .iter()
-                .map(|candidate| candidate.id.clone())
-                .collect(),
-            events,
-            brake: context.brake.clone(),
-            dispatcher: tokio::spawn(dispatch(Arc::new(context), candidates)),
-        })
+        Ok((context, events, candidates))
     }
 
     /// Logs out of every host.
@@ -85,8 +101,8 @@ impl Fleet {
     }
 
     fn candidate(&self, entry: &Entry, is_targeted: bool) -> Candidate {
-        // A Salt roster means root where it names no user. A list of hosts means what `ssh` would.
-        let default_user = self.0.in_roster.contains(&entry.id).then_some("root");
+        // A Salt roster means root where it names no user. Other lists of hosts mean what `ssh` would.
+        let default_user = self.0.in_salt_roster.contains(&entry.id).then_some("root");
         Candidate {
             id: entry.id.as_str().into(),
             entry: Arc::new(entry.clone()),

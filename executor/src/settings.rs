@@ -1,3 +1,4 @@
+use std::env;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -25,6 +26,8 @@ pub struct Settings {
     pub pillar_roots: Vec<PathBuf>,
     /// The files that jobs will name by path. They only decide the defaults above.
     pub sls_files: Vec<PathBuf>,
+    /// The controller's own data. By default `PUSH_STATE_DIR`, else `push` in the user's state folder.
+    pub state_dir: Option<PathBuf>,
     /// Hosts in flight.
     pub max_hosts: Option<NonZeroUsize>,
     /// Handshakes in progress.
@@ -47,4 +50,19 @@ pub struct Settings {
     pub ssh_options: Vec<String>,
     /// Who hears about reconnections and is asked for passwords. By default, nobody.
     pub operator: Option<Arc<dyn Operator>>,
+}
+
+impl Settings {
+    /// `None` for a user with no home.
+    pub(crate) fn state_dir(&self) -> Option<PathBuf> {
+        let named = |name| {
+            env::var_os(name)
+                .filter(|it| !it.is_empty())
+                .map(PathBuf::from)
+        };
+        let usual =
+            || named("XDG_STATE_HOME").or_else(|| Some(env::home_dir()?.join(".local/state")));
+        let given = self.state_dir.clone().or_else(|| named("PUSH_STATE_DIR"));
+        given.or_else(|| Some(usual()?.join("push")))
+    }
 }

@@ -177,6 +177,7 @@ impl Visit<'_> {
             context.shared.clone(),
         )
         .await?;
+        self.opened.get_or_init(|| host.clone());
         if self.host.is_targeted || self.is_meant(&host).await? {
             Ok(host)
         } else {

@@ -34,6 +34,8 @@ pub(crate) struct Visit<'a> {
     pub(crate) host: &'a Candidate,
     /// Held until the visit is over, and so while its commands are being ended.
     pub(crate) lock: OnceLock<Lock>,
+    /// Set once its grains have been read.
+    pub(crate) opened: OnceLock<push_modules::Host>,
     session: OnceLock<Session>,
     states: Mutex<Vec<Arc<StateResult>>>,
 }
@@ -44,6 +46,7 @@ impl<'a> Visit<'a> {
             context,
             host,
             lock: OnceLock::new(),
+            opened: OnceLock::new(),
             session: OnceLock::new(),
             states: Mutex::default(),
         }
@@ -62,7 +65,9 @@ impl<'a> Visit<'a> {
             self.within_limits(Box::pin(self.log_in_and_perform(admitted, task)))
                 .await
         };
-        let outcome = match result.await {
+        let result = result.await;
+        self.remember_grains();
+        let outcome = match result {
             Ok(outcome) => outcome,
             Err(Halt::Refused(problems)) => Outcome::Refused(problems),
             Err(Halt::Unfinished(status, error)) => Outcome::Unfinished {
@@ -84,6 +89,17 @@ impl<'a> Visit<'a> {
             duration: started.elapsed(),
             round_trips,
         })
+    }
+
+    fn remember_grains(&self) {
+        if let (Some(store), Some(host)) = (&self.context.fleet.last_seen, self.opened.get())
+            && let Err(error) = store.save(&self.host.entry, host)
+        {
+            let (folder, cause) = (store.folder().display(), error.kind());
+            self.context.warn(format!(
+                "cannot keep grains for `push check` in {folder}: {cause}"
+            ));
+        }
     }
 
     async fn queue(&self) -> Result<Admitted, Halt> {

@@ -10,6 +10,7 @@ pub struct Inventory {
     entries: IndexMap<String, Entry>,
     nodegroups: Nodegroups,
     ssh_config: Option<PathBuf>,
+    pub(crate) is_salt_roster: bool,
 }
 
 /// Of two entries with one id, the later one wins.
@@ -38,6 +39,11 @@ impl Inventory {
     /// The OpenSSH configuration that the hosts come from, and must be reached by.
     pub fn ssh_config(&self) -> Option<&Path> {
         self.ssh_config.as_deref()
+    }
+
+    /// In a Salt roster, an entry with no user means root. Elsewhere it means what `ssh` would.
+    pub fn is_salt_roster(&self) -> bool {
+        self.is_salt_roster
     }
 
     pub fn nodegroups(&self) -> &Nodegroups {

@@ -82,7 +82,8 @@ impl Inventory {
             problems.extend(found);
             entry.filter(|_| usable)
         };
-        let inventory = roster.iter().filter_map(read).collect();
+        let mut inventory: Self = roster.iter().filter_map(read).collect();
+        inventory.is_salt_roster = true;
         (inventory, problems)
     }
 }

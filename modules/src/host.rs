@@ -65,6 +65,16 @@ impl Host {
         &self.shared
     }
 
+    /// The grains that have been read, and of `earlier` ones the costly that nobody has asked for.
+    pub fn grains_seen(&self, mut earlier: Map) -> Map {
+        earlier.retain(|name, _| {
+            name.as_str()
+                .is_some_and(|name| !self.grains.is_known(name))
+        });
+        earlier.extend(self.grains.read_so_far());
+        earlier
+    }
+
     /// Reads the grains again, after a state that may have changed them.
     pub async fn reload_grains(&self) -> Result<(), Error> {
         self.grains.reload().await

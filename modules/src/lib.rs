@@ -29,3 +29,8 @@ pub use state::{
     Change, Claim, Controls, Declaration, Guards, GuardsSay, Outcome, Parameter, Plan, Reference,
     Retry, State, Support, Test, Watch, Work,
 };
+
+/// Whether there is an execution function of this name that needs a host.
+pub fn has_function(name: &str) -> bool {
+    functions::find(name).is_some()
+}

@@ -83,7 +83,7 @@ impl Reporter for Json {
 }
 
 /// `"host": value`, indented to stand in the outer object.
-fn member(host: &str, value: Value) -> String {
+pub(crate) fn member(host: &str, value: Value) -> String {
     // Writing to a string fails only on a key that is not text, and `Map` leaves none.
     let object = serde_json::to_string_pretty(&map! { host => value }).unwrap_or_default();
     let member = object

@@ -12,6 +12,19 @@ pub(crate) struct Program {
 impl Program {
     /// Fails with all that push cannot do, before anything has changed.
     pub(crate) fn new(graph: Graph) -> Result<Self, Vec<Diagnostic>> {
+        match Self::parse(graph) {
+            (program, refusals) if refusals.is_empty() => Ok(program),
+            (_, refusals) => Err(refusals),
+        }
+    }
+
+    /// Refusals and warnings alike.
+    pub(crate) fn faults(graph: Graph) -> Vec<Diagnostic> {
+        let (program, refusals) = Self::parse(graph);
+        [refusals, program.warnings].concat()
+    }
+
+    fn parse(graph: Graph) -> (Self, Vec<Diagnostic>) {
         let (mut declarations, mut warnings, mut refusals) = (Vec::new(), Vec::new(), Vec::new());
         for (index, chunk) in graph.chunks().iter().enumerate() {
             let links = graph
@@ -27,15 +40,14 @@ impl Program {
                 Err(diagnostics) => refusals.extend(diagnostics),
             }
         }
-        if refusals.is_empty() {
-            Ok(Self {
+        (
+            Self {
                 graph,
                 declarations,
                 warnings,
-            })
-        } else {
-            Err(refusals)
-        }
+            },
+            refusals,
+        )
     }
 
     pub(crate) fn warnings(&self) -> &[Diagnostic] {

@@ -30,15 +30,6 @@ impl Nodegroups {
         Self(groups.into_iter().map(list).collect())
     }
 
-    /// In the form that [`Nodegroups::from_map`] reads.
-    pub fn to_map(&self) -> Map {
-        self.0.clone().into_iter().collect()
-    }
-
-    pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.0.keys().map(String::as_str)
-    }
-
     /// Adds groups, which replace those of the same name.
     pub fn extend(&mut self, other: Self) {
         self.0.extend(other.0);

@@ -57,6 +57,11 @@ impl Grains {
         self.known().grains.get(name).cloned()
     }
 
+    /// All that have been read already.
+    pub(crate) fn read_so_far(&self) -> Map {
+        self.known().grains.clone()
+    }
+
     /// Whether [`Self::fetch`] can answer without asking the host.
     pub(crate) fn is_known(&self, name: &str) -> bool {
         self.probe_for(name).is_none()

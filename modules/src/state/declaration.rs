@@ -41,9 +41,12 @@ impl Declaration {
                 chunk.id
             );
             let names = states::all().map(|definition| definition.name);
-            return Err(vec![
-                Diagnostic::new(chunk.function_place(), message).with_suggestion(&function, names),
-            ]);
+            let problem =
+                Diagnostic::new(chunk.function_place(), message).with_suggestion(&function, names);
+            return Err(vec![match &chunk.python_module {
+    Some(path) => problem.with_help(format!("it is Python, in {path}: use `cmd.script` with `stateful: True`, or a Jinja macro")),
+    None => problem,
+}]);
         };
         let mut arguments = Arguments::of(chunk, required);
         let mut state = (definition.parse)(&mut arguments);
@@ -81,6 +84,13 @@ impl Declaration {
                 format!("{function} has no argument `{name}`, so it is ignored"),
             )
             .with_suggestion(&name, known.chain(REQUISITES))
+        }));
+        warnings.extend(chunk.python_module.iter().map(|path| {
+            let message = format!(
+                "push does not run Python, and uses its own {} states",
+                chunk.state
+            );
+            Diagnostic::new(push_compiler::Place::new(path.as_str(), 0), message)
         }));
         if !mistakes.is_empty() {
             state = Box::new(Mistaken(

@@ -1,0 +1,74 @@
+//! The grains that hosts had when they were last visited, for compiling without them. No run that
+//! reaches a host ever reads them in place of the real ones.
+
+use std::fs::{self, DirBuilder};
+use std::io::{self, Write};
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use push_inventory::Entry;
+use push_modules::Host;
+use push_value::{Map, Value, map};
+use tempfile::NamedTempFile;
+
+const FORMAT: i32 = 1;
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
+
+/// One file for each host.
+pub(crate) struct LastSeen {
+    folder: PathBuf,
+}
+
+impl LastSeen {
+    pub(crate) fn new(state_dir: &Path) -> Self {
+        let folder = state_dir.join("grains");
+        Self { folder }
+    }
+
+    pub(crate) fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    /// A file that is damaged, or in another format, counts as none. The next visit replaces it.
+    pub(crate) fn load(&self, entry: &Entry) -> Option<Map> {
+        let text = fs::read(self.path(entry)).ok()?;
+        let Ok(Value::Map(mut record)) = serde_json::from_slice(&text) else {
+            return None;
+        };
+        match (record.swap_remove("format")?, record.swap_remove("grains")?) {
+            (format, Value::Map(grains)) if format == FORMAT.into() => Some(grains),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn save(&self, entry: &Entry, host: &Host) -> io::Result<()> {
+        let earlier = self.load(entry);
+        let mut grains = host.grains_seen(earlier.clone().unwrap_or_default());
+        // The roster speaks for itself, and may have changed by then.
+        grains.retain(|name, _| !entry.grains.contains_key(name));
+        if earlier.as_ref() == Some(&grains) {
+            return Ok(());
+        }
+        DirBuilder::new()
+            .recursive(true)
+            .mode(0o700)
+            .create(&self.folder)?;
+        let mut file = NamedTempFile::new_in(&self.folder)?;
+        file.write_all(&serde_json::to_vec(
+            &map! { "format" => FORMAT, "grains" => grains },
+        )?)?;
+        file.persist(self.path(entry))?;
+        Ok(())
+    }
+
+    /// The address is part of the name, because two rosters may use one id for different hosts.
+    fn path(&self, entry: &Entry) -> PathBuf {
+        let [id, host] = [&entry.id, &entry.host].map(|it| utf8_percent_encode(it, ESCAPED));
+        let port = entry
+            .port
+            .map(|port| format!(":{port}"))
+            .unwrap_or_default();
+        self.folder.join(format!("{id}@{host}{port}.json"))
+    }
+}

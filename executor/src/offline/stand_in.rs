@@ -1,0 +1,113 @@
+//! What answers templates when there is no connection.
+
+use std::collections::BTreeSet;
+use std::sync::{Mutex, PoisonError};
+
+use itertools::Itertools;
+use push_compiler::{Call, Host, HostError};
+use push_value::{Map, Value, map};
+
+/// Has the grains that are known, and otherwise answers as a host with nothing on it would.
+pub(super) struct StandIn {
+    pub(super) grains: Map,
+    /// Whether any grains come from a visit or from the caller.
+    pub(super) is_informed: bool,
+    missed_grains: Notes,
+    assumed_calls: Notes,
+}
+
+impl StandIn {
+    pub(super) fn new(grains: Map, is_informed: bool) -> Self {
+        Self {
+            grains,
+            is_informed,
+            missed_grains: Notes::default(),
+            assumed_calls: Notes::default(),
+        }
+    }
+
+    /// Where the real host may have answered otherwise. That an informed one lacks a grain is
+    /// worth telling only if the tree was refused.
+    pub(super) fn caveats(&self, was_refused: bool) -> Vec<String> {
+        let grains = self
+            .missed_grains
+            .listed()
+            .filter(|_| was_refused || !self.is_informed);
+        let grains = grains.map(|names| {
+            format!(
+                "templates read grains that are not known ({names}): give them with --grains, or let push see them \
+                 with `push call TARGET grains.items`"
+            )
+        });
+        let calls = self.assumed_calls.listed();
+        let calls =
+            calls.map(|names| format!("templates call {names}: answered as by an empty host"));
+        grains.into_iter().chain(calls).collect()
+    }
+}
+
+impl Host for StandIn {
+    fn grain(&self, name: &str) -> Result<Option<Value>, HostError> {
+        let grain = self.grains.get(name).cloned();
+        if grain.is_none() {
+            self.missed_grains.add(name);
+        }
+        Ok(grain)
+    }
+
+    fn grains(&self) -> Result<Map, HostError> {
+        self.missed_grains.add("all at once");
+        Ok(self.grains.clone())
+    }
+
+    fn has_function(&self, name: &str) -> bool {
+        push_modules::has_function(name)
+    }
+
+    fn call(&self, function: &str, _: Call) -> Result<Value, HostError> {
+        if !self.has_function(function) {
+            return Err(HostError::Failed(format!(
+                "there is no function `{function}`"
+            )));
+        }
+        self.assumed_calls.add(function);
+        Ok(empty_answer(function))
+    }
+}
+
+fn empty_answer(function: &str) -> Value {
+    let (_, name) = function.split_once('.').unwrap_or_default();
+    match name {
+        "retcode" => 1.into(),
+        "run_all" => map! { "retcode" => 1, "stdout" => "", "stderr" => "", "pid" => 0 }.into(),
+        "ping" | "missing" | "disabled" => true.into(),
+        "has_exec" | "search" | "status" | "available" | "enabled" => false.into(),
+        "info" | "stats" | "list_pkgs" | "interfaces" | "active" | "usage" => Map::new().into(),
+        "find" | "readdir" | "getent" | "get_all" => Value::List(Vec::new()),
+        "which" | "which_bin" => Value::Null,
+        _ if function == "mine.get" => Map::new().into(),
+        _ if ["exists", "contains", "is_"]
+            .iter()
+            .any(|it| name.contains(it)) =>
+        {
+            false.into()
+        }
+        _ if name.starts_with("list_") || name.contains("addrs") => Value::List(Vec::new()),
+        _ => "".into(),
+    }
+}
+
+#[derive(Default)]
+struct Notes(Mutex<BTreeSet<String>>);
+
+impl Notes {
+    fn add(&self, name: &str) {
+        let mut names = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        names.insert(name.to_owned());
+    }
+
+    fn listed(&self) -> Option<String> {
+        let names = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        (!names.is_empty()).then(|| names.iter().join(", "))
+    }
+}
