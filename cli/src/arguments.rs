@@ -19,7 +19,7 @@ pub(crate) enum Invocation {
     #[command(flatten)]
     Online(Box<Command>),
     #[command(flatten)]
-    Offline(offline::Command),
+    Offline(Box<offline::Command>),
 }
 
 #[derive(Subcommand)]
