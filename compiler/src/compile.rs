@@ -56,6 +56,7 @@ pub fn diagnose(
     host: &Arc<dyn Host>,
     selection: &Selection,
 ) -> Result<(Graph, Vec<Diagnostic>), HostError> {
+    renderer.forget_changes();
     let mut context = Context::new(renderer, host, Kind::State);
     let mut high = High::default();
     let only = read(&mut context, &mut high, selection)?;

@@ -13,6 +13,11 @@ pub trait Host: Send + Sync {
     /// Whether [`Host::call`] knows an execution function, such as `cmd.run`.
     fn has_function(&self, name: &str) -> bool;
 
+    /// The names of those functions, to suggest one when a template misspells it.
+    fn functions(&self) -> Vec<&'static str> {
+        Vec::new()
+    }
+
     /// Calls an execution function that needs the target.
     fn call(&self, function: &str, call: Call) -> Result<Value, HostError>;
 }

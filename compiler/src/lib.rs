@@ -3,16 +3,20 @@
 mod compile;
 mod context;
 mod diagnostic;
+mod functions;
 mod graph;
 mod high;
 mod host;
+pub mod json;
 mod low;
 mod master;
 mod offline;
 mod pillar;
 mod program;
+pub mod regex;
 mod renderer;
 mod roster;
+pub mod serializers;
 mod sls;
 mod source;
 mod template;
@@ -22,6 +26,7 @@ pub mod yaml;
 
 pub use compile::{Selection, compile, diagnose};
 pub use diagnostic::{Diagnostic, Error, Place};
+pub use functions::{Function, functions};
 pub use graph::{Chunk, Graph, Link, Listener, LookAhead, Requisite};
 pub use host::{Call, Host, HostError};
 pub use master::MasterConfig;

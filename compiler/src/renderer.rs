@@ -1,10 +1,13 @@
 //! One host's view of the tree.
 
-use std::sync::Arc;
+use std::mem;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use indexmap::IndexSet;
 use push_value::{Map, Value};
 
-use crate::template::{self, Rendered};
+use crate::functions::{self, Context, SharedPillar};
+use crate::template::{self, Purpose, Rendered};
 use crate::tree::Kind;
 use crate::{Call, Diagnostic, Error, Host, Place, Tree};
 
@@ -14,7 +17,8 @@ pub struct Renderer {
     tree: Arc<Tree>,
     id: Arc<str>,
     opts: Arc<Map>,
-    pillar: Arc<Map>,
+    pillar: Arc<SharedPillar>,
+    warnings: Arc<Mutex<IndexSet<String>>>,
 }
 
 impl Renderer {
@@ -25,12 +29,13 @@ impl Renderer {
             id: id.into(),
             opts: Arc::new(opts),
             pillar: Arc::default(),
+            warnings: Arc::default(),
         }
     }
 
     pub fn with_pillar(self, pillar: Map) -> Self {
         Self {
-            pillar: Arc::new(pillar),
+            pillar: Arc::new(SharedPillar::new(pillar)),
             ..self
         }
     }
@@ -47,8 +52,9 @@ impl Renderer {
         &self.opts
     }
 
+    /// The pillar as it was compiled, without the changes that templates have made to it.
     pub fn pillar(&self) -> &Map {
-        &self.pillar
+        self.pillar.original()
     }
 
     /// Renders `salt://path` as a file template.
@@ -61,10 +67,12 @@ impl Renderer {
     ) -> Result<String, Error> {
         let text = self.tree.read(saltenv, path);
         let text = text.map_err(|error| Diagnostic::new(Place::new(path, 0), error.to_string()))?;
-        self.render_text(host, path, &text, variables)
+        let context = Context::for_file(self, host, saltenv);
+        Ok(template::render(context, Purpose::File, path, text, variables)?.text)
     }
 
-    /// Renders `text`, which messages call `name`.
+    /// Renders `text`, which messages call `name`. Its imports come from the environment that the
+    /// variable `saltenv` names, or else from that of `opts`.
     pub fn render_text(
         &self,
         host: &Arc<dyn Host>,
@@ -72,29 +80,93 @@ impl Renderer {
         text: &str,
         variables: &Map,
     ) -> Result<String, Error> {
-        Ok(template::render(self, host, name, text, variables)?.text)
+        let saltenv = variables.get("saltenv").and_then(Value::as_str);
+        let context = Context::for_file(self, host, saltenv.unwrap_or(self.saltenv()));
+        Ok(template::render(context, Purpose::File, name, text.into(), variables)?.text)
     }
 
-    /// Calls an execution function: here if it needs nothing from the host, else through `host`.
+    /// Calls an execution function: here if it is one of [`functions`](crate::functions()), else
+    /// through `host`.
     pub fn call(&self, host: &Arc<dyn Host>, function: &str, call: Call) -> Result<Value, Error> {
-        Ok(host.call(function, call)?)
+        functions::call_with_data(
+            &Context::for_file(self, host, self.saltenv()),
+            function,
+            call,
+        )
+    }
+
+    /// What templates have passed to `log.warning` and worse since this was last called.
+    pub fn take_warnings(&self) -> Vec<String> {
+        mem::take(&mut *self.warnings()).into_iter().collect()
+    }
+
+    pub(crate) fn warn(&self, message: String) {
+        self.warnings().insert(message);
+    }
+
+    /// A set, because a render that had to wait for the host is done twice.
+    fn warnings(&self) -> MutexGuard<'_, IndexSet<String>> {
+        self.warnings.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(crate) fn shared_pillar(&self) -> &Arc<SharedPillar> {
+        &self.pillar
+    }
+
+    /// Undoes what SLS files have done to the pillar, before they are rendered again.
+    pub(crate) fn forget_changes(&self) {
+        self.pillar.forget_changes();
     }
 
     /// Renders the Jinja of a state, pillar or top file. A top file's `sls` is empty.
-    #[allow(dead_code, clippy::too_many_arguments)]
+    #[expect(clippy::too_many_arguments)]
     pub(crate) fn render_sls(
         &self,
         host: &Arc<dyn Host>,
-        _kind: Kind,
+        kind: Kind,
         saltenv: &str,
         path: &str,
         text: &str,
         sls: &str,
         variables: &Map,
     ) -> Result<Rendered, Error> {
-        let mut variables = variables.clone();
-        variables.set("saltenv", saltenv);
-        variables.set("sls", sls);
-        template::render(self, host, path, text, &variables)
+        let mut all = path_variables(path, sls);
+        if let Some(real) = self.tree.files(kind).find(saltenv, path) {
+            all.set("tplpath", real.to_string_lossy().into_owned());
+        }
+        all.extend(variables.clone());
+        let purpose = if sls.is_empty() {
+            Purpose::Top
+        } else {
+            Purpose::Sls
+        };
+        template::render(
+            Context::for_sls(self, host, kind, saltenv),
+            purpose,
+            path,
+            text.into(),
+            &all,
+        )
+    }
+
+    pub(crate) fn saltenv(&self) -> &str {
+        self.opts
+            .get("saltenv")
+            .and_then(Value::as_str)
+            .unwrap_or("base")
+    }
+}
+
+fn path_variables(path: &str, sls: &str) -> Map {
+    let folder = functions::paths::dirname(path);
+    push_value::map! {
+        "sls" => sls,
+        "tplfile" => path,
+        "tpldir" => if folder.is_empty() { "." } else { folder },
+        "tpldot" => folder.replace('/', "."),
+        "slspath" => folder,
+        "slsdotpath" => folder.replace('/', "."),
+        "slscolonpath" => folder.replace('/', ":"),
+        "sls_path" => folder.replace('/', "_"),
     }
 }

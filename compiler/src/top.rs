@@ -2,10 +2,11 @@
 
 use indexmap::IndexMap;
 use itertools::Itertools;
-use push_inventory::{Facts, Nodegroups, Target, TargetError};
+use push_inventory::{Nodegroups, Target, TargetError};
 use push_value::{Map, Value};
 
 use crate::context::Context;
+use crate::functions::is_meant;
 use crate::sls::Wanted;
 use crate::source::Lines;
 use crate::yaml::{Content, Node};
@@ -107,23 +108,12 @@ impl<'a> Context<'a> {
                 return Ok(false);
             }
         };
-        let decide = |grains: &Map, grains_are_complete| {
-            target.decide(&Facts {
-                id: self.renderer.id(),
-                grains,
-                grains_are_complete,
-                pillar: Some(self.renderer.pillar()),
-            })
-        };
-        if let Some(verdict) = decide(&Map::new(), false) {
-            return Ok(verdict);
-        }
-        let read = |name| Ok(self.host.grain(name)?.map(|value| (name, value)));
-        let grains = match target.grains() {
-            Some(names) => names.into_iter().map(read).flatten_ok().collect(),
-            None => self.host.grains(),
-        };
-        Ok(decide(&grains?, true) == Some(true))
+        is_meant(
+            &target,
+            &**self.host,
+            self.renderer.id(),
+            self.renderer.pillar(),
+        )
     }
 
     fn target(&self, expression: &str, rule: &Rule) -> Result<Target, TargetError> {

@@ -59,9 +59,28 @@ pub(crate) fn render(
     text: &str,
     variables: &Map,
 ) -> Result<Document, Error> {
-    let first_line = || Place::new(origin.path, 1);
     let default = renderer.opts().get("renderer").and_then(Value::as_str);
-    let (pipeline, body) = split_pipeline(text, default.unwrap_or(DEFAULT_PIPELINE));
+    render_through(
+        renderer,
+        host,
+        origin,
+        text,
+        default.unwrap_or(DEFAULT_PIPELINE),
+        variables,
+    )
+}
+
+/// `default` is the pipeline for a text that names none.
+pub(crate) fn render_through(
+    renderer: &Renderer,
+    host: &Arc<dyn Host>,
+    origin: &Origin,
+    text: &str,
+    default: &str,
+    variables: &Map,
+) -> Result<Document, Error> {
+    let first_line = || Place::new(origin.path, 1);
+    let (pipeline, body) = split_pipeline(text, default);
     let stages = stages(pipeline, &first_line())?;
 
     let mut text = Cow::Borrowed(body);

@@ -12,6 +12,7 @@ use indexmap::IndexSet;
 use crate::Diagnostic;
 use crate::source::Plaintexts;
 
+use crate::template::Library;
 pub use files::{FileError, Roots};
 pub(crate) use files::{Files, read_text};
 pub use listing::{Entry, EntryKind, Listing};
@@ -28,6 +29,7 @@ pub(crate) enum Kind {
 pub struct Tree {
     states: Files,
     pillar: Files,
+    pub(crate) templates: Library,
     warnings: Mutex<IndexSet<(Kind, Diagnostic)>>,
     pub(crate) plaintexts: Plaintexts,
 }
@@ -37,6 +39,7 @@ impl Tree {
         Self {
             states: Files::new(file_roots),
             pillar: Files::new(pillar_roots),
+            templates: Library::default(),
             warnings: Mutex::default(),
             plaintexts: Memo::default(),
         }

@@ -2,6 +2,8 @@
 //! decimal and dates stay text.
 
 mod compose;
+mod dump;
+mod emitter;
 mod events;
 mod node;
 mod scalar;
@@ -9,6 +11,8 @@ mod scalar;
 use push_value::Value;
 
 pub(crate) use compose::parse;
+pub use dump::{DumpError, Quotes, Style, dump};
+pub(crate) use dump::{quote, spell};
 pub(crate) use node::{Content, Mark, Node};
 
 /// Reads one document. An empty one is null.
@@ -19,6 +23,11 @@ pub fn load(text: &str) -> Result<Value, Error> {
 /// Whether `text` would still be that text if it were written without quotes: `yes` would not.
 pub fn stays_text(text: &str) -> bool {
     matches!(scalar::resolve(text), Ok(None))
+}
+
+/// What `text` would be without quotes, if that is not text.
+pub(crate) fn typed_scalar(text: &str) -> Option<Value> {
+    scalar::resolve(text).ok().flatten()
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

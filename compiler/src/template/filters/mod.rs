@@ -1,0 +1,46 @@
+//! Jinja's filters, and those that Salt adds or puts in their place.
+
+mod data;
+mod html;
+mod iterators;
+mod numbers;
+mod patterns;
+mod pretty;
+mod sequences;
+mod serializing;
+mod sets;
+mod text;
+
+use super::python::{Builtin, Result, misspelt};
+use crate::functions::{digests, network, random};
+pub(super) use patterns::matches_regex;
+
+const TABLES: &[&[(&str, Builtin)]] = &[
+    text::FILTERS,
+    sequences::FILTERS,
+    serializing::FILTERS,
+    data::FILTERS,
+    numbers::FILTERS,
+    patterns::FILTERS,
+    sets::FILTERS,
+    iterators::FILTERS,
+    html::FILTERS,
+    digests::FILTERS,
+    network::FILTERS,
+    random::FILTERS,
+];
+
+pub(super) fn all() -> impl Iterator<Item = (&'static str, Builtin)> {
+    TABLES.iter().copied().flatten().copied()
+}
+
+pub(super) fn find(name: &str) -> Result<(&'static str, Builtin)> {
+    let unknown = || {
+        misspelt(
+            format!("there is no filter '{name}'"),
+            name,
+            all().map(|(name, _)| name),
+        )
+    };
+    all().find(|(known, _)| *known == name).ok_or_else(unknown)
+}

@@ -1,0 +1,2 @@
+name: {{ colour | default("unseen") }}
+list: [1]
