@@ -6,6 +6,7 @@ use tokio::task::AbortHandle;
 use tokio::time::{Instant, sleep};
 
 use crate::job::only;
+use crate::login::STOP;
 use crate::shell::{Kind, Request, Shell};
 use crate::turn::Backoff;
 use crate::{Error, Library, Notice, Script, Session, locked, token};
@@ -121,7 +122,7 @@ impl Drop for Lock {
 
 impl Claim {
     fn script(&self, function: &'static str) -> Script {
-        Script::call(&LOCK, function).args([
+        Script::call(&LOCK, function).needing(&STOP).args([
             &self.token,
             &self.lease.as_secs().to_string(),
             &self.holder,

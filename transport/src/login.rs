@@ -11,7 +11,7 @@ use crate::job::Board;
 use crate::lock::Claim;
 use crate::operator::Desk;
 use crate::pool::Place;
-use crate::shell::{Kind, Request, Shell, Start, Terms};
+use crate::shell::{HUNG_UP, Kind, Request, Shell, Start, Terms};
 use crate::turn::{Backoff, Turn, Turns, semaphore};
 use crate::{
     Endpoint, Error, Identity, Library, Notice, Reply, Script, Settings, local, locked, ssh,
@@ -154,11 +154,13 @@ impl Login {
             Some(Error::Lost(cause) | Error::Request(cause)) => cause.clone(),
             Some(error) => return Err(error.clone()),
         };
-        let host = self.destination.endpoint.id.clone();
-        self.context.desk.notice(Notice::Reconnecting {
-            host,
-            cause: cause.clone(),
-        });
+        if cause != HUNG_UP {
+            let host = self.destination.endpoint.id.clone();
+            self.context.desk.notice(Notice::Reconnecting {
+                host,
+                cause: cause.clone(),
+            });
+        }
         let passing = |error: &Error| matches!(error, Error::Unreachable(_) | Error::Lost(_));
         let limit = self.settings().idle_timeout;
         Box::pin(self.replace(limit, passing))

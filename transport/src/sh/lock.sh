@@ -6,34 +6,31 @@
 # A lock file is one line: SHELL-STAMP DEADLINE HOLDER, with DEADLINE in seconds since boot.
 # It is overwritten in place, so that it is never seen empty.
 
-push_locks=''
-trap 'for push_token in $push_locks; do push_unlock "$push_token"; done' EXIT
+push_held=''
+trap '[ -z "$push_held" ] || push_unlock "$push_held"' EXIT
 
 # push_lock TOKEN SECONDS HOLDER
 # Fails with 1 and prints the holder if the lock is taken, and with 4 if it cannot be written.
 push_lock() {
   push_uncontested "$1" || return 1
-  push_have_folder && push_write_lock "$@" || return 4
-  push_locks="$push_locks $1"
+  push_held=$1 push_lease=$2 push_held_by=$3
+  { push_have_folder && push_renew; } || return 4
   push_uncontested "$1" && return
   push_unlock "$1"
   return 1
 }
 
+# Takes the place of the serving shell's own, which does nothing.
 push_renew() {
-  case "$push_locks " in *" $1 "*) push_write_lock "$@" ;; esac
-}
-
-push_write_lock() {
   local push_now
-  read -r push_now _ </proc/uptime
-  printf '%s %s %s\n' "$push_self" $((${push_now%.*} + $2)) "$3" 1<>"$push_folder/lock.$1"
+  [ -n "$push_held" ] || return 0
+  push_read_clock
+  printf '%s %s %s\n' "$push_self" $((push_now + push_lease)) "$push_held_by" 1<>"$push_folder/lock.$push_held"
 }
 
 push_unlock() {
-  local push_entry push_rest=''
-  for push_entry in $push_locks; do [ "$push_entry" = "$1" ] || push_rest="$push_rest $push_entry"; done
-  push_locks=$push_rest
+  [ "$1" = "$push_held" ] || return 0
+  push_held=''
   rm -f "$push_folder/lock.$1"
 }
 
@@ -41,8 +38,8 @@ push_unlock() {
 push_uncontested() {
   local push_path
   for push_path in "$push_folder"/lock.*; do
-    { [ -s "$push_path" ] && [ "$push_path" != "$push_folder/lock.$1" ]; } || continue
-    ! push_lock_counts "$push_path" || return 1
+    [ "$push_path" != "$push_folder/lock.$1" ] || continue
+    [ ! -s "$push_path" ] || ! push_lock_counts "$push_path" || return 1
   done
   for push_path in "$push_folder"/job.*-*.1; do
     [ -s "${push_path%.1}" ] || continue
@@ -51,22 +48,28 @@ push_uncontested() {
 } 2>/dev/null
 
 push_lock_counts() {
-  local push_line push_last push_now push_deadline push_children=''
-  read -r push_last <"$1" || return 1
-  push_line=${push_last#* }
-  push_deadline=${push_line%% *}
-  if push_alive "${push_last%% *}"; then
-    read -r push_now _ </proc/uptime
-    read -r push_children <"/proc/$push_pid/task/$push_pid/children"
-    if [ "${push_now%.*}" -le "$push_deadline" ] || [ -n "$push_children" ] || [ "$push_stamp" = "$push_self" ]; then
-      printf '%s (process %s on the host)\n' "${push_line#* }" "$push_pid"
+  local push_owner push_deadline push_name push_now
+  read -r push_owner push_deadline push_name <"$1" || return 1
+  if push_alive "$push_owner"; then
+    push_read_clock
+    if [ "$push_now" -le "$push_deadline" ] || ! push_awaits_controller "$push_pid"; then
+      printf '%s (process %s on the host)\n' "$push_name" "${push_owner%%:*}"
       return 0
     fi
-    # The shell is idle, and its controller has vanished without closing the connection.
-    kill -s KILL "$push_pid"
+    # Its controller has vanished without closing the connection.
+    push_fence "$push_owner"
   fi
   rm -f "$1"
   return 1
+}
+
+# Whether that shell waits for a request or for input. One that is at work cannot renew its lock.
+push_awaits_controller() {
+  local push_children push_child
+  push_find_children "$1" || return
+  for push_child in $push_children; do ! push_shares_input "$1" "$push_child" || return 0; done
+  [ -z "$push_children" ] && push_identify "$1" && [ "$push_state" = S ] &&
+    push_find_children "$1" && [ -z "$push_children" ]
 }
 
 # Reads a job's record, whose first lines are "holder TOKEN HOLDER" and "runner STAMP".

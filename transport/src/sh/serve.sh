@@ -7,7 +7,7 @@ push_frame() {
   printf '%s%s\n' "$push_mark" "$1"
 }
 
-# Sets push_pid, and push_stamp to what tells this process from any other, on any boot.
+# Sets push_pid, push_state, and push_stamp to what tells this process from any other, on any boot.
 # Fails for a process that is gone.
 push_identify() {
   local push_line
@@ -15,7 +15,7 @@ push_identify() {
   push_pid=${push_line%% *}
   # shellcheck disable=SC2086  # split into the fields that follow the process's name
   set -- ${push_line##*) }
-  push_stamp=$push_pid:${20}:$push_boot
+  push_stamp=$push_pid:${20}:$push_boot push_state=$1
   [ "$1" != Z ]
 }
 
@@ -89,7 +89,7 @@ push_not() {
 push_do_inline() {
   [ -z "$push_stopped" ] || return 0
   # shellcheck disable=SC2059
-  printf "$1" 2>/dev/null | { shift && "$@"; }
+  printf "$1" </dev/null 2>/dev/null | { shift && "$@"; }
   push_reply $?
 }
 
@@ -111,9 +111,31 @@ push_do_streamed() {
   push_reply $?
 }
 
+# Copies exactly so many bytes. No request can renew the lock meanwhile, so each slice does,
+# and slices are sized to take a second or two.
 push_take() {
-  [ "$1" -lt 65536 ] || dd bs=65536 count=$(($1 / 65536)) iflag=fullblock
+  local push_left=$(($1 / 65536)) push_slice=16 push_now push_then
+  while [ "$push_left" -gt 0 ]; do
+    [ "$push_slice" -le "$push_left" ] || push_slice=$push_left
+    push_read_clock
+    push_then=$push_now
+    dd bs=65536 count="$push_slice" iflag=fullblock
+    push_renew
+    push_read_clock
+    push_left=$((push_left - push_slice))
+    push_slice=$((push_now - push_then < 2 ? push_slice * 2 : push_slice / 2 + 1))
+  done
   [ $(($1 % 65536)) = 0 ] || dd bs=$(($1 % 65536)) count=1 iflag=fullblock
+}
+
+push_renew() {
+  :
+}
+
+# Sets push_now to the seconds since boot.
+push_read_clock() {
+  read -r push_now _ </proc/uptime
+  push_now=${push_now%.*}
 }
 
 exec 2>&1

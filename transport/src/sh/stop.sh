@@ -1,16 +1,36 @@
 # shellcheck shell=sh disable=SC2154,SC3043
 # Ending processes.
 
-# push_fence STAMP: ends an earlier serving shell, so that it cannot act on requests that
-# reach it late, and the check that it was waiting for. Its jobs go on.
+# Sets push_children. Fails if the kernel does not list them.
+push_find_children() {
+  push_children=''
+  [ -r "/proc/$1/task/$1/children" ] || return
+  read -r push_children <"/proc/$1/task/$1/children" || :
+}
+
+# push_shares_input SHELL CHILD. Only push_take does.
+push_shares_input() {
+  # shellcheck disable=SC3013  # every sh in use has -ef
+  [ "/proc/$1/fd/0" -ef "/proc/$2/fd/0" ]
+}
+
+# push_fence STAMP: ends another serving shell, so that it cannot act on requests that reach it
+# late. A check that it waits for ends too, and so does an input in transit. Its jobs go on.
 push_fence() {
-  local push_child push_children=''
+  local push_child push_children
   push_alive "$1" || return 0
   kill -s STOP "$push_pid"
-  read -r push_children <"/proc/$push_pid/task/$push_pid/children"
-  kill -s KILL "$push_pid"
-  for push_child in $push_children; do push_signal KILL "$push_child"; done
-  return 0
+  push_find_children "$push_pid"
+  for push_child in $push_children; do
+    if push_shares_input "$push_pid" "$push_child"; then
+      push_find_children "$push_child"
+      # shellcheck disable=SC2086
+      kill -s KILL "$push_child" $push_children
+    else
+      push_signal KILL "$push_child"
+    fi
+  done
+  kill -s KILL "$push_pid" || :
 } 2>/dev/null
 
 # push_stop RUNNER PID...: ends the process group of each command whose runner still waits.

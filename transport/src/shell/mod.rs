@@ -26,6 +26,8 @@ use reader::{Pending, Reader};
 
 const SERVE: &str = include_str!("../sh/serve.sh");
 
+pub(crate) const HUNG_UP: &str = "push closed the connection";
+
 /// What a serving shell is started with.
 pub(crate) struct Terms<'a> {
     pub(crate) state_folder: &'a str,
@@ -119,10 +121,7 @@ impl Shell {
     }
 
     pub(crate) fn hang_up(&self) {
-        let _ = self
-            .status
-            .end
-            .set(Error::Lost("the connection was closed on purpose".into()));
+        let _ = self.status.end.set(Error::Lost(HUNG_UP.into()));
         self.task.abort();
     }
 }
