@@ -88,7 +88,7 @@ push_not() {
 # The first argument is the input, as a format for printf.
 push_do_inline() {
   [ -z "$push_stopped" ] || return 0
-  # shellcheck disable=SC2059
+  # shellcheck disable=SC2059,SC2217  # only push_take may hold the shell's input
   printf "$1" </dev/null 2>/dev/null | { shift && "$@"; }
   push_reply $?
 }
@@ -100,6 +100,8 @@ push_do_streamed() {
     push_frame skip
     return
   fi
+  push_taken=''
+  trap 'push_taken=y' USR1
   push_frame ready
   push_take "$1" 2>/dev/null | {
     shift
@@ -108,7 +110,10 @@ push_do_streamed() {
     cat >/dev/null
     exit "$push_status"
   }
-  push_reply $?
+  push_status=$?
+  # What was not taken would be read as requests.
+  [ -n "$push_taken" ] || exit 74
+  push_reply "$push_status"
 }
 
 # Copies exactly so many bytes. No request can renew the lock meanwhile, so each slice does,
@@ -119,13 +124,14 @@ push_take() {
     [ "$push_slice" -le "$push_left" ] || push_slice=$push_left
     push_read_clock
     push_then=$push_now
-    dd bs=65536 count="$push_slice" iflag=fullblock
+    dd bs=65536 count="$push_slice" iflag=fullblock || return
     push_renew
     push_read_clock
     push_left=$((push_left - push_slice))
     push_slice=$((push_now - push_then < 2 ? push_slice * 2 : push_slice / 2 + 1))
   done
-  [ $(($1 % 65536)) = 0 ] || dd bs=$(($1 % 65536)) count=1 iflag=fullblock
+  [ $(($1 % 65536)) = 0 ] || dd bs=$(($1 % 65536)) count=1 iflag=fullblock || return
+  kill -s USR1 $$
 }
 
 push_renew() {
