@@ -2,6 +2,7 @@
 
 mod arguments;
 mod follow;
+mod json;
 mod offline;
 mod options;
 mod page;
@@ -11,6 +12,7 @@ mod report;
 mod terminal;
 mod waiting;
 
+use std::ffi::OsString;
 use std::process::ExitCode;
 use std::sync::Arc;
 
@@ -22,22 +24,31 @@ use crate::terminal::Terminal;
 type Failure = Box<dyn std::error::Error>;
 
 fn main() -> ExitCode {
-    let command = match Invocation::from_arguments(std::env::args_os().collect()) {
-        Ok(command) => command,
-        Err(usage) => {
-            let _ = usage.print();
-            // Not clap's own status of 2, which here means that a state failed.
-            return ExitCode::from(u8::from(usage.use_stderr()));
-        }
-    };
     let terminal = Arc::new(Terminal::new());
-    let exit = match command {
-        Invocation::Online(command) => follow::to_the_end(*command, &terminal),
-        Invocation::Offline(command) => command.perform(&terminal),
+    let arguments: Vec<_> = std::env::args_os().collect();
+    let exit = match Invocation::from_arguments(arguments.clone()) {
+        Ok(Invocation::Online(command)) => follow::to_the_end(*command, &terminal),
+        Ok(Invocation::Offline(command)) => command.perform(&terminal),
+        Err(usage) => Ok(explain(&usage, &arguments, &terminal)),
     };
     let exit = exit.unwrap_or_else(|error| {
         terminal.error(&error);
         Exit::Refused
     });
     ExitCode::from(terminal.close(exit) as u8)
+}
+
+/// Not clap's own exit, whose status of 2 would say that a state failed.
+fn explain(usage: &clap::Error, arguments: &[OsString], terminal: &Terminal) -> Exit {
+    let _ = usage.print();
+    if !usage.use_stderr() {
+        return Exit::Success;
+    }
+    let wants_json = arguments
+        .windows(2)
+        .any(|pair| pair == ["--out", "json"] || pair[1] == "--out=json");
+    if wants_json {
+        json::Object::default().close(terminal);
+    }
+    Exit::Refused
 }

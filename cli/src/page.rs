@@ -1,19 +1,30 @@
 //! Text for people. All of it goes through [`printable`], because much of it comes from hosts.
 
-use std::fmt::{Display, Write};
+use std::fmt::{self, Display, Write};
 
 use console::Style;
 
-/// Lines that are safe to send to a terminal.
-#[derive(Default)]
-pub(crate) struct Page(String);
+const BUFFER_BYTES: usize = 1 << 16;
 
-impl Page {
+/// Lines that are safe for a terminal. They are sent in large pieces, the last when this is dropped.
+pub(crate) struct Page<'a> {
+    unsent: String,
+    send: Box<dyn Fn(&str) + 'a>,
+}
+
+impl<'a> Page<'a> {
+    pub(crate) fn new(send: impl Fn(&str) + 'a) -> Self {
+        Self {
+            unsent: String::new(),
+            send: Box::new(send),
+        }
+    }
+
     /// Adds each line of `text`, indented by `depth` steps.
     pub(crate) fn add(&mut self, depth: usize, style: &Style, text: impl Display) {
         for line in text.to_string().lines() {
-            let (line, indent) = (style.apply_to(printable(line)), depth * 2);
-            let _ = writeln!(self.0, "{:indent$}{line}", "");
+            let (line, indent) = (style.apply_to(spelled_out(line)), depth * 2);
+            let _ = writeln!(self, "{:indent$}{line}", "");
         }
     }
 
@@ -22,25 +33,40 @@ impl Page {
     }
 
     pub(crate) fn gap(&mut self) {
-        self.0.push('\n');
+        self.unsent.push('\n');
     }
+}
 
-    pub(crate) fn as_str(&self) -> &str {
-        &self.0
+impl Write for Page<'_> {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        self.unsent += text;
+        if self.unsent.len() > BUFFER_BYTES {
+            (self.send)(&self.unsent);
+            self.unsent.clear();
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Page<'_> {
+    fn drop(&mut self) {
+        (self.send)(&self.unsent);
     }
 }
 
 /// Spells out the characters that a terminal would obey instead of showing.
 pub(crate) fn printable(text: &str) -> String {
-    let mut shown = String::with_capacity(text.len());
-    for c in text.chars() {
-        if acts_on_terminals(c) && c != '\t' {
-            shown.extend(c.escape_default());
-        } else {
-            shown.push(c);
-        }
-    }
-    shown
+    spelled_out(text).to_string()
+}
+
+fn spelled_out(text: &str) -> impl Display {
+    fmt::from_fn(move |f| {
+        text.chars()
+            .try_for_each(|c| match acts_on_terminals(c) && c != '\t' {
+                true => c.escape_default().fmt(f),
+                false => f.write_char(c),
+            })
+    })
 }
 
 /// Control characters, and those that reverse the direction of what follows.

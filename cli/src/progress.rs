@@ -50,14 +50,18 @@ impl Progress {
                     None => self.waiting.forget(host),
                 }
             }
-            Event::StateStarted { host, id, function } => {
-                self.waiting
-                    .begin(host, label(function, id), Instant::now())
+            Event::StateStarted {
+                host,
+                tag,
+                id,
+                function,
+            } => {
+                let what = format!("{function} {}", headline(id));
+                self.waiting.begin(host, tag, what, Instant::now());
             }
             Event::StateFinished { host, result } => {
                 self.states += 1;
-                self.waiting
-                    .end(host, &label(&result.function, &result.id), Instant::now());
+                self.waiting.end(host, &result.tag, Instant::now());
             }
             Event::NotTargeted { host } => {
                 self.hosts -= 1;
@@ -112,8 +116,4 @@ fn describe(stage: &Stage) -> Option<String> {
         Stage::Compiling => "grains, pillar and templates".into(),
         Stage::Working(what) => headline(what),
     })
-}
-
-fn label(function: &str, id: &str) -> String {
-    format!("{function} {}", headline(id))
 }

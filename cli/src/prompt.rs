@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, IsTerminal, Write};
 
+use itertools::Itertools;
 use push_executor::{Notice, Operator, Question, Secret};
 
 use crate::page::printable;
@@ -17,12 +18,7 @@ impl Operator for Terminal {
         if !io::stdin().is_terminal() && !io::stderr().is_terminal() {
             return None;
         }
-        let prompt = question
-            .prompt
-            .lines()
-            .map(printable)
-            .collect::<Vec<_>>()
-            .join("\n");
+        let prompt = question.prompt.lines().map(printable).join("\n");
         let read = || {
             if question.echo {
                 prompt_openly(&prompt)

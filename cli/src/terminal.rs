@@ -39,6 +39,11 @@ impl Terminal {
         }
     }
 
+    /// Results for people.
+    pub(crate) fn page(&self) -> Page<'_> {
+        Page::new(|text| self.result(text))
+    }
+
     pub(crate) fn notice(&self, text: impl Display) {
         self.remark(Style::new(), text);
     }
@@ -52,11 +57,8 @@ impl Terminal {
     }
 
     fn remark(&self, style: Style, text: impl Display) {
-        let mut page = Page::default();
-        page.add(0, &style.for_stderr(), text);
-        let _ = self
-            .bar
-            .suspend(|| io::stderr().write_all(page.as_str().as_bytes()));
+        let send = |text: &str| drop(self.bar.suspend(|| io::stderr().write_all(text.as_bytes())));
+        Page::new(send).add(0, &style.for_stderr(), text);
     }
 
     /// A reader that left, as `head` does, has what it wanted. Results lost otherwise are a failure.

@@ -21,8 +21,8 @@ pub(crate) struct Waiting {
 
 struct Activity {
     stage: Wait,
-    /// The states under way, which say more than the stage does.
-    states: Vec<Wait>,
+    /// The states under way, by tag. They say more than the stage does.
+    states: HashMap<String, Wait>,
 }
 
 struct Wait {
@@ -32,22 +32,23 @@ struct Wait {
 
 impl Waiting {
     pub(crate) fn enter(&mut self, host: &Arc<str>, what: String, since: Instant) {
-        let (stage, states) = (Wait { what, since }, Vec::new());
+        let (stage, states) = (Wait { what, since }, HashMap::new());
         self.hosts.insert(host.clone(), Activity { stage, states });
     }
 
-    pub(crate) fn begin(&mut self, host: &str, what: String, since: Instant) {
+    pub(crate) fn begin(&mut self, host: &str, tag: &str, what: String, since: Instant) {
         if let Some(activity) = self.hosts.get_mut(host) {
-            activity.states.push(Wait { what, since });
+            activity
+                .states
+                .entry(tag.to_owned())
+                .or_insert(Wait { what, since });
         }
     }
 
-    pub(crate) fn end(&mut self, host: &str, what: &str, now: Instant) {
+    pub(crate) fn end(&mut self, host: &str, tag: &str, now: Instant) {
         if let Some(Activity { stage, states }) = self.hosts.get_mut(host) {
             stage.since = now;
-            if let Some(index) = states.iter().position(|wait| wait.what == what) {
-                states.remove(index);
-            }
+            states.remove(tag);
         }
     }
 
@@ -104,12 +105,8 @@ impl Waiting {
         self.hosts
             .iter()
             .flat_map(|(host, Activity { stage, states })| {
-                let waits = if states.is_empty() {
-                    std::slice::from_ref(stage)
-                } else {
-                    states
-                };
-                waits.iter().map(|wait| (&**host, wait))
+                let waits = states.values().chain(states.is_empty().then_some(stage));
+                waits.map(|wait| (&**host, wait))
             })
     }
 }
@@ -125,7 +122,7 @@ mod tests {
         let mut waiting = Waiting::default();
         for host in ["web2", "web1", "quick"] {
             waiting.enter(&host.into(), "the states".into(), start);
-            waiting.begin(host, "cmd.run migrate".into(), start);
+            waiting.begin(host, "tag", "cmd.run migrate".into(), start);
         }
         waiting.forget("quick");
 

@@ -22,8 +22,11 @@ pub enum Event {
         host: Arc<str>,
         stage: Stage,
     },
+    /// The host is being waited for on this state's behalf. Quick states only finish, and one with
+    /// guards may be announced twice.
     StateStarted {
         host: Arc<str>,
+        tag: String,
         id: String,
         function: String,
     },

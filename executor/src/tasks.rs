@@ -63,6 +63,7 @@ impl Visit<'_> {
         let report = |progress: Progress| match progress {
             Progress::Started(chunk) => self.context.emit(Event::StateStarted {
                 host: self.host.id.clone(),
+                tag: chunk.tag(),
                 id: chunk.id.clone(),
                 function: format!("{}.{}", chunk.state, chunk.function),
             }),

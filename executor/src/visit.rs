@@ -70,11 +70,17 @@ impl<'a> Visit<'a> {
         let outcome = match result {
             Ok(outcome) => outcome,
             Err(Halt::Refused(problems)) => Outcome::Refused(problems),
-            Err(Halt::Unfinished(status, error)) => Outcome::Unfinished {
-                status,
-                error,
-                states: self.take_states(),
-            },
+            Err(Halt::Unfinished(mut status, error)) => {
+                // Only a host on which nothing ran may be skipped as unreachable.
+                if status == Status::Unreachable && self.opened.get().is_some() {
+                    status = Status::Unknown;
+                }
+                Outcome::Unfinished {
+                    status,
+                    error,
+                    states: self.take_states(),
+                }
+            }
             Err(Halt::NotTargeted) => {
                 self.context.emit(Event::NotTargeted {
                     host: self.host.id.clone(),

@@ -9,9 +9,9 @@ use push_executor::{Error, Exit, Findings, Fleet, Job, Map, Value};
 
 use crate::Failure;
 use crate::arguments::Selection;
+use crate::json::Object;
 use crate::options::{Format, Sources};
 use crate::page::{count, some_of};
-use crate::report::json;
 use crate::terminal::Terminal;
 
 const HOSTS_SHOWN: usize = 3;
@@ -79,7 +79,7 @@ fn check(tree: &Tree, format: Format, terminal: &Terminal) -> Result<Findings, F
     let findings = findings.inspect_err(|_| terminal.result(if is_json { "{}\n" } else { "" }))?;
     warn_of_caveats(&findings, terminal);
     if is_json {
-        terminal.result(&to_json(&findings));
+        print_json(&findings, terminal);
         return Ok(findings);
     }
     terminal.result(&snippet::all(&findings, console::colors_enabled()));
@@ -122,7 +122,7 @@ fn warn_of_caveats(findings: &Findings, terminal: &Terminal) {
 }
 
 /// Each host's list of messages, as for a refused tree.
-fn to_json(findings: &Findings) -> String {
+fn print_json(findings: &Findings, terminal: &Terminal) {
     let mut lists = vec![Vec::new(); findings.hosts.len()];
     for (problem, hosts) in &findings.problems {
         for host in hosts
@@ -132,9 +132,11 @@ fn to_json(findings: &Findings) -> String {
             lists[host].push(problem.to_string());
         }
     }
-    let hosts = findings.hosts.keys().zip(lists);
-    let members = Vec::from_iter(hosts.map(|(host, list)| json::member(host, list.into())));
-    format!("{{\n{}\n}}\n", members.join(",\n"))
+    let mut object = Object::default();
+    for (position, (host, list)) in findings.hosts.keys().zip(lists).enumerate() {
+        object.add(position, host, &list.into(), terminal);
+    }
+    object.close(terminal);
 }
 
 impl Tree {

@@ -1,25 +1,20 @@
-use std::collections::{BTreeMap, HashMap};
-use std::fmt::Write;
+use std::collections::HashMap;
 use std::sync::Arc;
 
-use push_executor::{HostReport, Job, Summary, Value, map};
+use push_executor::{HostReport, Job, Summary};
 
 use super::{Reporter, summary};
-use crate::page::{acts_on_terminals, count};
+use crate::json::Object;
+use crate::page::count;
 use crate::terminal::Terminal;
 
-/// Hosts are held back to be printed in roster order, but not at any price in memory.
-const MAX_HELD_BYTES: usize = 16 << 20;
-
-/// One object, keyed by host.
+/// One object, keyed by host, in roster order as far as memory allows.
 #[derive(Default)]
 pub(super) struct Json {
     is_call: bool,
     verbose: bool,
     positions: HashMap<Arc<str>, usize>,
-    held: BTreeMap<Option<usize>, String>,
-    held_bytes: usize,
-    has_begun: bool,
+    object: Object,
 }
 
 impl Json {
@@ -29,17 +24,6 @@ impl Json {
             verbose,
             ..Self::default()
         }
-    }
-
-    fn flush(&mut self, terminal: &Terminal) {
-        let mut text = String::with_capacity(self.held_bytes + 2 * self.held.len());
-        for member in std::mem::take(&mut self.held).into_values() {
-            text += if self.has_begun { ",\n" } else { "{\n" };
-            text += &member;
-            self.has_begun = true;
-        }
-        self.held_bytes = 0;
-        terminal.result(&text);
     }
 }
 
@@ -56,47 +40,21 @@ impl Reporter for Json {
                 count(report.round_trips, "round trip")
             ));
         }
-        let member = member(
-            host,
-            if self.is_call {
-                outcome.to_return()
-            } else {
-                outcome.to_value()
-            },
-        );
-        self.held_bytes += member.len();
-        self.held.insert(self.positions.get(host).copied(), member);
-        if self.held_bytes > MAX_HELD_BYTES {
-            self.flush(terminal);
-        }
+        let value = if self.is_call {
+            outcome.to_return()
+        } else {
+            outcome.to_value()
+        };
+        self.object
+            .add(self.positions[host], host, &value, terminal);
     }
 
     fn finish(&mut self, summary: &Summary, terminal: &Terminal) {
-        self.flush(terminal);
-        terminal.result(if self.has_begun { "\n}\n" } else { "{}\n" });
+        std::mem::take(&mut self.object).close(terminal);
         summary::mention_trouble(summary, terminal);
     }
 
     fn never_started(&mut self, terminal: &Terminal) {
-        terminal.result("{}\n");
+        Object::default().close(terminal);
     }
-}
-
-/// `"host": value`, indented to stand in the outer object.
-pub(crate) fn member(host: &str, value: Value) -> String {
-    // Writing to a string fails only on a key that is not text, and `Map` leaves none.
-    let object = serde_json::to_string_pretty(&map! { host => value }).unwrap_or_default();
-    let member = object
-        .strip_prefix("{\n")
-        .and_then(|rest| rest.strip_suffix("\n}"));
-    // JSON allows some characters in strings that terminals obey.
-    let mut escaped = String::with_capacity(object.len());
-    for c in member.unwrap_or_default().chars() {
-        if c > '~' && acts_on_terminals(c) {
-            let _ = write!(escaped, "\\u{:04x}", u32::from(c));
-        } else {
-            escaped.push(c);
-        }
-    }
-    escaped
 }

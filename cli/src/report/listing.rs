@@ -3,7 +3,6 @@ use std::sync::Arc;
 use push_executor::{HostReport, Job, Outcome, Summary, Verdict};
 
 use super::Reporter;
-use crate::page::Page;
 use crate::terminal::Terminal;
 
 /// One id a line, for scripts to loop over.
@@ -25,13 +24,12 @@ impl Reporter for Listing {
     }
 
     fn finish(&mut self, summary: &Summary, terminal: &Terminal) {
-        let mut page = Page::default();
+        let mut page = terminal.page();
         for (_, hosts) in summary
             .groups()
             .filter(|(verdict, _)| *verdict == Verdict::Succeeded)
         {
             hosts.iter().for_each(|host| page.plain(0, host));
         }
-        terminal.result(page.as_str());
     }
 }

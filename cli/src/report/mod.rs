@@ -1,6 +1,6 @@
 //! The results, in the form that `--out` asks for.
 
-pub(crate) mod json;
+mod json;
 mod listing;
 mod nested;
 mod readable;

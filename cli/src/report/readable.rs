@@ -115,7 +115,7 @@ impl Reporter for Readable {
     }
 
     fn host(&mut self, report: &HostReport, terminal: &Terminal) {
-        let mut page = Page::default();
+        let mut page = terminal.page();
         page.add(
             0,
             &summary::style(report.outcome.verdict()).bold(),
@@ -138,14 +138,18 @@ impl Reporter for Readable {
                 }
             }
         }
-        terminal.result(page.as_str());
     }
 
     fn finish(&mut self, summary: &Summary, terminal: &Terminal) {
         if self.wording == Wording::Plain {
             summary::mention_trouble(summary, terminal);
         } else if summary.groups().next().is_some() {
-            terminal.result(summary::page(summary, self.wording, self.started.elapsed()).as_str());
+            summary::close(
+                &mut terminal.page(),
+                summary,
+                self.wording,
+                self.started.elapsed(),
+            );
         }
     }
 }
@@ -185,7 +189,7 @@ fn command_output(page: &mut Page, output: &CommandOutput) {
         page.add(
             1,
             &Style::new().yellow(),
-            "(truncated: the command printed more than push keeps)",
+            "(truncated: it printed more than --max-output)",
         );
     }
 }

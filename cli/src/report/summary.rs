@@ -43,8 +43,7 @@ pub(super) fn style(verdict: Verdict) -> Style {
     }
 }
 
-pub(super) fn page(summary: &Summary, wording: Wording, elapsed: Duration) -> Page {
-    let mut page = Page::default();
+pub(super) fn close(page: &mut Page, summary: &Summary, wording: Wording, elapsed: Duration) {
     page.gap();
     let dry_run = if wording == Wording::DryRun {
         ", dry run"
@@ -60,7 +59,6 @@ pub(super) fn page(summary: &Summary, wording: Wording, elapsed: Duration) -> Pa
     for (verdict, line) in names(summary, wording) {
         page.add(1, &style(verdict), line);
     }
-    page
 }
 
 /// For when stdout holds data: says on stderr which hosts did not succeed, if any.
