@@ -17,6 +17,7 @@ pub(super) struct Entry {
     pub(super) ran: bool,
     pub(super) timing: Timing,
     assumed: Vec<bool>,
+    note_scripts: usize,
     edit_scripts: usize,
     outcome: Option<Outcome>,
     otherwise: Option<Outcome>,
@@ -54,7 +55,15 @@ impl<'h> Batch<'h> {
         }
     }
 
-    pub(super) fn push(&mut self, step: usize, sketch: Sketch, ran: bool, timing: Timing) {
+    /// `notes` are run before the edits, and may fail.
+    pub(super) fn push(
+        &mut self,
+        step: usize,
+        sketch: Sketch,
+        notes: Vec<Script>,
+        ran: bool,
+        timing: Timing,
+    ) {
         let Sketch {
             tests,
             edits,
@@ -72,17 +81,20 @@ impl<'h> Batch<'h> {
             let last = self.scripts.pop();
             self.scripts.extend(last.map(Script::tolerated));
         }
+        let note_scripts = notes.len();
+        self.scripts.extend(notes);
         self.scripts.extend(self.editor.scripts(&edits));
         self.size += self.scripts[first..]
             .iter()
             .map(Script::size)
             .sum::<usize>();
-        let edit_scripts = self.scripts.len() - first - assumed.len();
+        let edit_scripts = self.scripts.len() - first - assumed.len() - note_scripts;
         self.entries.push(Entry {
             step,
             ran,
             timing,
             assumed,
+            note_scripts,
             edit_scripts,
             outcome,
             otherwise,
@@ -141,12 +153,13 @@ impl<'h> Batch<'h> {
 
 impl Entry {
     fn scripts(&self) -> usize {
-        self.assumed.len() + self.edit_scripts
+        self.assumed.len() + self.note_scripts + self.edit_scripts
     }
 
     /// Its fate, and whether later steps were right to count on it.
     fn judge(&mut self, replies: &[Reply]) -> (Fate, bool) {
-        let (tests, edits) = replies.split_at(self.assumed.len().min(replies.len()));
+        let (tests, rest) = replies.split_at(self.assumed.len().min(replies.len()));
+        let edits = rest.get(self.note_scripts..).unwrap_or_default();
         let wrong = tests.iter().position(|reply| !reply.succeeded());
         let outcome = match wrong {
             Some(wrong) if wrong + 1 == self.assumed.len() => self.otherwise.take(),

@@ -55,10 +55,14 @@ impl<'r> Ledger<'r> {
         }
     }
 
-    pub(super) fn trigger(&self, links: &[Link]) -> Trigger {
+    /// With `is_owed`, an earlier run has seen the change that this state is to react to.
+    pub(super) fn trigger(&self, links: &[Link], is_owed: bool) -> Trigger {
         requisites::decide(links, self.program.graph.chunks(), |link| match link.kind {
             Requisite::Prereq => self.foreseen[link.target],
-            _ => self.standings[link.target],
+            _ => self.standings[link.target].map(|standing| Standing {
+                changed: standing.changed || is_owed,
+                ..standing
+            }),
         })
     }
 

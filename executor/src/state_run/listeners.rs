@@ -7,6 +7,7 @@ use push_modules::{Facts, Outcome, Watch};
 use push_transport::Error;
 use push_value::Map;
 
+use super::debts::{Debt, Debts};
 use super::ledger::{Ledger, Stopwatch};
 use super::turn::{Mode, Turn};
 use super::{Ending, Options, Program};
@@ -17,6 +18,7 @@ pub(super) async fn run(
     options: &Options,
     facts: &mut Facts,
     ledger: &mut Ledger<'_>,
+    debts: &mut Debts<'_>,
 ) -> Result<Ending, Error> {
     let mode = if options.test {
         Mode::DryRun
@@ -28,7 +30,8 @@ pub(super) async fn run(
         let Listener::Found { chunk, source } = *listener else {
             continue;
         };
-        if !ledger.has_changed(source) || !reacted.insert(chunk) {
+        let is_due = ledger.has_changed(source) || debts.is_inherited(Debt::Listener(chunk));
+        if !is_due || !reacted.insert(chunk) {
             continue;
         }
         if options.stop.is_cancelled() {
@@ -41,7 +44,7 @@ pub(super) async fn run(
 
         ledger.announce(&reaction);
         let stopwatch = Stopwatch::start();
-        let outcome: Outcome = Turn::new(declaration, facts, mode, Vec::new())
+        let outcome: Outcome = Turn::new(declaration, facts, mode)
             .react(&Watch::default())
             .await?;
         let halts = declaration.controls.failhard && outcome.result == Some(false) && !options.test;
@@ -53,10 +56,19 @@ pub(super) async fn run(
             stopwatch.read(),
             run_number,
         );
+        debts.discharge(Debt::Listener(chunk), true);
+        debts.settle(facts.host().session()).await?;
         if halts {
             break;
         }
     }
+    // These were noted before a change that did not come about.
+    for listener in program.graph.listeners() {
+        if let Listener::Found { chunk, .. } = *listener {
+            debts.discharge(Debt::Listener(chunk), false);
+        }
+    }
+    debts.settle(facts.host().session()).await?;
     report_missing(program, ledger);
     Ok(Ending::Complete)
 }

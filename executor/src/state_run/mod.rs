@@ -7,10 +7,12 @@
 
 mod agenda;
 mod batch;
+mod debts;
 mod inferred;
 mod ledger;
 mod listeners;
 mod program;
+mod reach;
 mod requisites;
 mod result;
 mod runner;

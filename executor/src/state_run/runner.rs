@@ -5,19 +5,18 @@ use std::collections::HashMap;
 use futures::channel::mpsc::{UnboundedReceiver, UnboundedSender, unbounded};
 use futures::future::BoxFuture;
 use futures::{FutureExt, StreamExt};
-use push_modules::{Declaration, Facts, Host, Needs, Outcome, Plan, Watch, Work};
-use push_transport::{Error, Failure};
+use push_modules::{Declaration, Facts, Host, Needs, Outcome, Watch};
+use push_transport::Error;
 
 use super::agenda::{Agenda, Next, Step};
 use super::batch::{Batch, Fate};
+use super::debts::{Debt, Debts};
 use super::ledger::{Ledger, Stopwatch, Timing};
+use super::reach::{self, Reach};
 use super::requisites::{Standing, Trigger};
 use super::sketch::{Sketch, Sketcher, Unforeseen};
 use super::turn::{Mode, Turn};
 use super::{Ending, Options, Program, Progress, Report, listeners};
-
-/// How many states are read for, and batched, just after a surprise.
-const LEAST_REACH: usize = 64;
 
 /// A turn that was taken beside the others.
 struct Landing {
@@ -39,8 +38,8 @@ struct Runner<'r> {
     batch: Batch<'r>,
     /// By step: what its guards' tests have said in batches that they stopped.
     verdicts: HashMap<usize, Vec<bool>>,
-    /// States finished since work done ahead was last wasted. `None` until it has been.
-    streak: Option<usize>,
+    reach: Reach,
+    debts: Debts<'r>,
     /// A `failhard` state has failed.
     is_halted: bool,
     launches: UnboundedSender<BoxFuture<'r, Landing>>,
@@ -65,7 +64,8 @@ pub(super) async fn run(
         facts: Facts::new(host),
         batch: Batch::new(host),
         verdicts: HashMap::new(),
-        streak: None,
+        reach: Reach::default(),
+        debts: Debts::new(program, options.test),
         is_halted: false,
         launches,
         landings,
@@ -81,11 +81,18 @@ pub(super) async fn run(
 
 impl<'r> Runner<'r> {
     async fn run(mut self) -> Result<Ending, Error> {
+        let (session, needs) = (self.host.session(), self.with_coming(Needs::default()));
+        tokio::try_join!(
+            self.debts.inherit(session),
+            reach::read(&mut self.facts, needs)
+        )?;
+
         let mut ending = Ending::Complete;
         while !self.is_halted {
             while let Some(Some(landing)) = self.landings.next().now_or_never() {
                 self.land(landing)?;
             }
+            self.debts.settle(session).await?;
             match self.agenda.next() {
                 Next::End if self.batch.is_empty() => break,
                 _ if self.options.stop.is_cancelled() => {
@@ -101,6 +108,7 @@ impl<'r> Runner<'r> {
         while self.agenda.has_steps_aside() {
             self.await_landing().await?;
         }
+        self.debts.settle(session).await?;
         match ending {
             Ending::Complete => {
                 listeners::run(
@@ -108,6 +116,7 @@ impl<'r> Runner<'r> {
                     self.options,
                     &mut self.facts,
                     &mut self.ledger,
+                    &mut self.debts,
                 )
                 .await
             }
@@ -129,7 +138,10 @@ impl<'r> Runner<'r> {
             return Ok(());
         }
         let stopwatch = Stopwatch::start();
-        match self.ledger.trigger(links) {
+        match self
+            .ledger
+            .trigger(links, self.debts.is_inherited(Debt::Reaction(chunk)))
+        {
             trigger if looks_ahead => self.look_ahead(step, trigger).await,
             Trigger::NotRun(outcome) => {
                 self.assume(step, Sketch::settled(outcome), false, stopwatch.read())
@@ -164,7 +176,10 @@ impl<'r> Runner<'r> {
                 stopwatch = Stopwatch::start();
             }
             let has_read = match unforeseen {
-                Unforeseen::Needs(needs) => self.read_ahead(needs).await?,
+                Unforeseen::Needs(needs) => {
+                    let needs = self.with_coming(needs);
+                    reach::read(&mut self.facts, needs).await?
+                }
                 Unforeseen::Alone => false,
             };
             if !has_read {
@@ -185,12 +200,18 @@ impl<'r> Runner<'r> {
             .outcome
             .as_ref()
             .map(|outcome| Standing::of(outcome, ran));
-        self.ledger.standings[self.agenda.steps[step].chunk] = standing;
+        let chunk = self.agenda.steps[step].chunk;
+        let notes = if sketch.edits.is_empty() {
+            Vec::new()
+        } else {
+            self.debts.incur(chunk)
+        };
+        self.ledger.standings[chunk] = standing;
         self.agenda.finish(step);
         self.facts.assume(&sketch.edits);
-        self.batch.push(step, sketch, ran, timing);
+        self.batch.push(step, sketch, notes, ran, timing);
         if standing.is_none_or(|standing| self.halts(step, standing))
-            || self.batch.is_due(self.reach())
+            || self.batch.is_due(self.reach.states())
         {
             self.flush().await?;
         }
@@ -225,7 +246,7 @@ impl<'r> Runner<'r> {
             self.facts.forget();
         }
         if settlement.was_surprised {
-            self.streak = Some(0);
+            self.reach.note_setback();
         }
         Ok(!settlement.was_surprised && !self.is_halted && !self.options.stop.is_cancelled())
     }
@@ -241,44 +262,22 @@ impl<'r> Runner<'r> {
         self.agenda.reopen(step);
     }
 
-    /// Reads `needs`, and with them what the coming states will need. Tells whether that worked.
-    async fn read_ahead(&mut self, mut needs: Needs) -> Result<bool, Error> {
-        for step in self.agenda.upcoming().take(self.reach()) {
-            let Declaration {
-                state, controls, ..
-            } = &self.program.declarations[step.chunk];
-            controls.guards.needs(&self.facts, &mut needs);
-            state.needs(&self.facts, &mut needs);
-            let plan = state.plan(&self.facts);
-            let is_task =
-                matches!(&plan, Ok(Plan::Change(change)) if matches!(change.work, Work::Task(_)));
-            if is_task
-                && !self.options.test
-                && controls.guards.is_empty()
-                && step.is_unconditional()
-            {
-                // Whatever was read for the states after it would be stale.
-                break;
-            }
-            needs.note(plan);
+    /// `needs`, and with them what the coming states will need.
+    fn with_coming(&self, mut needs: Needs) -> Needs {
+        if self.options.batching {
+            needs.extend(self.reach.needs(
+                self.program,
+                &self.agenda,
+                &self.facts,
+                self.options.test,
+            ));
         }
-        match self.facts.read(needs).await {
-            Err(push_modules::Error::Transport(error)) if error.failure() != Failure::Request => {
-                Err(error)
-            }
-            // After any other failure the state reads for itself, and reports why that fails.
-            read => Ok(read.is_ok()),
-        }
-    }
-
-    /// Growing with each state that goes as foreseen, this bounds wasted work by useful work.
-    fn reach(&self) -> usize {
-        self.streak
-            .map_or(usize::MAX, |streak| LEAST_REACH.max(4 * streak))
+        needs
     }
 
     async fn take_alone(&mut self, step: usize, watch: Option<Watch>) -> Result<(), Error> {
         let Step { chunk, is_free, .. } = self.agenda.steps[step];
+        let notes = self.debts.incur(chunk);
         let (declaration, chunk, report) = (
             self.declaration(step),
             self.program.chunk(chunk),
@@ -294,7 +293,9 @@ impl<'r> Runner<'r> {
         let take = async move |facts: &mut Facts| {
             report(Progress::Started(chunk));
             let stopwatch = Stopwatch::start();
-            let mut turn = Turn::new(declaration, facts, mode, verdicts);
+            let mut turn = Turn::new(declaration, facts, mode)
+                .knowing(verdicts)
+                .noting(notes);
             let outcome = turn.take(watch.as_ref()).await;
             Landing {
                 step,
@@ -331,7 +332,7 @@ impl<'r> Runner<'r> {
             self.record(step, outcome, false, Stopwatch::start().read(), run_number);
         } else {
             let declaration = self.declaration(step);
-            let outcome = Turn::new(declaration, &mut self.facts, Mode::LookAhead, Vec::new())
+            let outcome = Turn::new(declaration, &mut self.facts, Mode::LookAhead)
                 .take(None)
                 .await?;
             self.ledger.foreseen[chunk] = Some(Standing::of(&outcome, true));
@@ -358,7 +359,7 @@ impl<'r> Runner<'r> {
         self.agenda.finish(landing.step);
         if landing.has_acted {
             self.facts.forget();
-            self.streak = Some(0);
+            self.reach.note_setback();
         }
         Ok(())
     }
@@ -374,7 +375,8 @@ impl<'r> Runner<'r> {
         let (chunk, standing) = (self.agenda.steps[step].chunk, Standing::of(&outcome, ran));
         self.ledger.standings[chunk] = Some(standing);
         self.is_halted |= self.halts(step, standing);
-        self.streak = self.streak.map(|streak| streak + 1);
+        self.reach.note_state();
+        self.debts.discharge(Debt::Reaction(chunk), ran);
         self.ledger.publish(
             self.program.chunk(chunk),
             &self.declaration(step).controls,

@@ -1,14 +1,14 @@
 //! One state from its guards to its result, waiting for the host at every stage.
 
 use push_modules::{Declaration, Error, Facts, GuardsSay, Needs, Outcome, Plan, Watch, Work};
-use push_transport::{Error as LinkError, Failure};
+use push_transport::{Error as LinkError, Failure, Script};
 
 pub(super) struct Turn<'t> {
     declaration: &'t Declaration,
     facts: &'t mut Facts,
     mode: Mode,
-    /// What the first of its guards' tests have said already.
     verdicts: Vec<bool>,
+    notes: Vec<Script>,
     was_skipped: bool,
     /// Whether it may have changed the host in ways that the facts do not show.
     pub(super) has_acted: bool,
@@ -23,20 +23,26 @@ pub(super) enum Mode {
 }
 
 impl<'t> Turn<'t> {
-    pub(super) fn new(
-        declaration: &'t Declaration,
-        facts: &'t mut Facts,
-        mode: Mode,
-        verdicts: Vec<bool>,
-    ) -> Self {
+    pub(super) fn new(declaration: &'t Declaration, facts: &'t mut Facts, mode: Mode) -> Self {
         Self {
             declaration,
             facts,
             mode,
-            verdicts,
+            verdicts: Vec::new(),
+            notes: Vec::new(),
             was_skipped: false,
             has_acted: false,
         }
+    }
+
+    /// Takes what the first of its guards' tests have said already.
+    pub(super) fn knowing(self, verdicts: Vec<bool>) -> Self {
+        Self { verdicts, ..self }
+    }
+
+    /// Takes scripts to run before it first changes anything.
+    pub(super) fn noting(self, notes: Vec<Script>) -> Self {
+        Self { notes, ..self }
     }
 
     /// Runs the state, and then its reaction to `watch` if it has changed nothing itself.
@@ -162,6 +168,11 @@ impl<'t> Turn<'t> {
             return change.preview(self.facts.host()).await;
         }
         if !matches!(change.work, Work::Blocked(_)) {
+            self.facts
+                .host()
+                .session()
+                .ask(&std::mem::take(&mut self.notes))
+                .await?;
             self.note_action();
         }
         change.apply(self.facts.host()).await

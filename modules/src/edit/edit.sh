@@ -1,11 +1,13 @@
 # shellcheck shell=dash
 # Putting files in place whole. A small file costs one process: the rename.
+# After a lost link, the call that was under way is made again, so each must bear that.
 
 # replace_file PATH TEMP MODE OWNER MASK USUAL_MASK WRITER...
 # Has WRITER fill TEMP, created under MASK, and renames it to PATH.
 replace_file() {
 	local path="$1" temp="$2" mode="$3" owner="$4" mask="$5" usual_mask="$6" status
 	shift 6
+	[ ! -e "$temp" ] || rm -f -- "$temp"
 	umask "$mask"
 	set -C
 	"$@" >"$temp"
@@ -42,6 +44,13 @@ overwrite_file() {
 	"$@" >"$path"
 }
 
+# move_entry SOURCE PATH
+move_entry() {
+	if [ -e "$1" ] || [ -L "$1" ] || { [ ! -e "$2" ] && [ ! -L "$2" ]; }; then
+		mv -f -- "$1" "$2"
+	fi
+}
+
 # from_text TEXT
 from_text() {
 	printf %s "$1" 2>/dev/null && return
@@ -58,6 +67,7 @@ from_input() {
 # unpack STAGE FOLDER...: reads a tar stream, whose folder N holds the files for the Nth FOLDER.
 unpack() {
 	local stage="$1" status
+	[ ! -e "$stage" ] || rm -rf -- "$stage"
 	mkdir -m 700 -- "$stage" || return
 	tar -x -p -m -f - -C "$stage" && [ -e "$stage/whole" ] && distribute "$@"
 	status=$?

@@ -81,7 +81,7 @@ impl<'h> Editor<'h> {
                 Script::program("ln").args([b"-sfn", &b"--"[..], bytes(target), path])
             }
             Operation::MoveFrom { source } => {
-                Script::program("mv").args([b"-f", b"--", bytes(source), path])
+                Script::call(&EDIT, "move_entry").args([bytes(source), path])
             }
             operation => {
                 let utility = utility(operation);
@@ -132,8 +132,8 @@ fn utility(operation: &Operation) -> (&'static str, Vec<String>) {
     // With fewer than five digits, GNU keeps a folder's set-id bits.
     let octal = |mode: &u32| format!("{mode:05o}");
     match operation {
-        Operation::MakeFolder { mode: None } => ("mkdir", Vec::new()),
-        Operation::MakeFolder { mode: Some(mode) } => ("mkdir", vec!["-m".into(), octal(mode)]),
+        Operation::MakeFolder { mode: None } => ("mkdir", vec!["-p".into()]),
+        Operation::MakeFolder { mode: Some(mode) } => ("mkdir", vec!["-pm".into(), octal(mode)]),
         Operation::Mode { mode } => ("chmod", vec![octal(mode)]),
         Operation::Own { uid, gid } => {
             let user = uid.map(|uid| uid.to_string()).unwrap_or_default();
