@@ -106,7 +106,7 @@ struct Limits {
     /// For one host's whole job; ends its commands [default: none]
     #[arg(long, value_name = "SECONDS", value_parser = limit)]
     timeout: Option<Duration>,
-    /// For another run's lock on a host [default: 600]
+    /// For another run's lock on a host, or the package manager's [default: 600]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     lock_wait: Option<Duration>,
     /// How much is kept of a command's stdout, and of its stderr [default: 16777216]

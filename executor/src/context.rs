@@ -36,10 +36,10 @@ impl Context {
     ) -> (Self, UnboundedReceiver<Event>) {
         let (events, receiver) = unbounded_channel();
         let context = Self {
+            shared: Arc::new(Shared::new(job.lock_wait)),
             fleet,
             job,
             target,
-            shared: Arc::default(),
             brake: Brake::new(),
             budget_spent: CancellationToken::new(),
             holder: holder(),

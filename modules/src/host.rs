@@ -6,6 +6,7 @@ use push_value::Map;
 
 use crate::facts::{Facts, Stop};
 use crate::grains::Grains;
+use crate::packages::Turns;
 use crate::{Edit, Editor, Error, Shared};
 
 /// One host as modules see it: its session, its grains and its view of the tree. Cheap to clone.
@@ -16,6 +17,7 @@ pub struct Host {
     renderer: Renderer,
     grains: Arc<Grains>,
     shared: Arc<Shared>,
+    package_turns: Arc<Turns>,
 }
 
 impl Host {
@@ -34,6 +36,7 @@ impl Host {
             renderer,
             grains,
             shared,
+            package_turns: Arc::default(),
         })
     }
 
@@ -59,6 +62,10 @@ impl Host {
 
     pub(crate) fn grains(&self) -> &Grains {
         &self.grains
+    }
+
+    pub(crate) fn package_turns(&self) -> &Turns {
+        &self.package_turns
     }
 
     pub(crate) fn shared(&self) -> &Shared {

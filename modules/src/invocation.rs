@@ -209,6 +209,7 @@ impl Invocation {
         if self.background {
             command = command.background();
         }
+        host.package_turns().doubt_lists();
         self.judge(host.run(&command).await?)
     }
 

@@ -4,6 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
 
 use bytes::Bytes;
 
@@ -23,9 +24,22 @@ pub struct Shared {
     folders: Mutex<HashMap<String, Arc<Selected>>>,
     archives: Mutex<HashMap<Digest, Bytes>>,
     kept: AtomicU64,
+    lock_wait: Duration,
 }
 
 impl Shared {
+    /// `lock_wait` is how long a state waits for a lock that another process on its host holds.
+    pub fn new(lock_wait: Duration) -> Self {
+        Self {
+            lock_wait,
+            ..Self::default()
+        }
+    }
+
+    pub(crate) fn lock_wait(&self) -> Duration {
+        self.lock_wait
+    }
+
     pub(crate) fn file(&self, path: &Path) -> io::Result<Arc<LocalFile>> {
         let mut files = self.files.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(file) = files.get(path) {

@@ -43,6 +43,11 @@ pub enum Notice {
         fingerprint: String,
         file: PathBuf,
     },
+    /// Work on a host is held up; `what` follows "waiting".
+    Waiting {
+        host: String,
+        what: String,
+    },
     LockNotWritten {
         host: String,
         cause: String,
@@ -71,6 +76,7 @@ impl fmt::Display for Notice {
                     file.display()
                 )
             }
+            Self::Waiting { host, what } => write!(f, "{host}: waiting {what}"),
             Self::LockNotWritten { host, cause } => {
                 write!(
                     f,

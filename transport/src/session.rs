@@ -9,7 +9,7 @@ use crate::job::{self, Job, Progress};
 use crate::login::{Login, STOP};
 use crate::pool::Lender;
 use crate::shell::{Kind, Request};
-use crate::{Command, Error, Identity, Lock, Output, Reply, Script, locked};
+use crate::{Command, Error, Identity, Lock, Notice, Output, Reply, Script, locked};
 
 /// Collected records are removed this many at a time, and when the session ends.
 const TIDY_EVERY: usize = 32;
@@ -134,6 +134,13 @@ impl Session {
         login.repeat(Request::new(Kind::Ask, &[stop])?).await?;
         running.into_iter().for_each(|(id, _)| self.0.forget(id));
         Ok(())
+    }
+
+    /// Tells the operator what holds up the work on this host.
+    pub fn waiting(&self, what: String) {
+        let login = &self.0.login;
+        let host = login.destination.endpoint.id.clone();
+        login.context.desk.notice(Notice::Waiting { host, what });
     }
 
     /// How many times this login has waited for the host since it was made, signs of life aside.

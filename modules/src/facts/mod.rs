@@ -34,6 +34,8 @@ pub(crate) enum Expected {
     Path(PathBuf),
     User(String),
     Group(String),
+    /// Any repository of packages.
+    Repository,
 }
 
 pub struct Facts {

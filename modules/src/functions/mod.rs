@@ -21,6 +21,8 @@ use crate::{Error, Host};
 static MODULES: &[&[Function]] = &[
     cmd::FUNCTIONS,
     file::FUNCTIONS,
+    crate::packages::FUNCTIONS,
+    crate::services::FUNCTIONS,
     test::FUNCTIONS,
 ];
 

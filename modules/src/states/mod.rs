@@ -3,6 +3,8 @@
 mod accounts;
 mod cmd;
 pub(crate) mod file;
+mod pkg;
+mod service;
 mod test;
 
 use crate::state::Definition;
@@ -23,6 +25,8 @@ static MODULES: &[&[Definition]] = &[
     accounts::FUNCTIONS,
     cmd::FUNCTIONS,
     file::FUNCTIONS,
+    pkg::FUNCTIONS,
+    service::FUNCTIONS,
     test::FUNCTIONS,
 ];
 

@@ -1,0 +1,121 @@
+//! What sets one package manager apart from another. Back ends only spell commands and read text.
+
+use std::cmp::Ordering;
+use std::collections::HashMap;
+
+use indexmap::IndexMap;
+use push_transport::{Command, Output};
+use push_value::Value;
+
+use super::inventory::Package;
+use super::{Options, apt};
+
+/// A command's words.
+pub(super) type Words = Vec<String>;
+
+pub(super) fn words<'w>(words: impl IntoIterator<Item = &'w str>) -> Words {
+    words.into_iter().map(str::to_owned).collect()
+}
+
+/// The words whose conditions hold.
+pub(super) fn flags<const N: usize>(flags: [(bool, &str); N]) -> Words {
+    words(
+        flags
+            .into_iter()
+            .filter_map(|(wanted, flag)| wanted.then_some(flag)),
+    )
+}
+
+pub(super) trait Backend: Sync {
+    fn name(&self) -> &'static str;
+
+    fn compare(&self, left: &str, right: &str) -> Ordering;
+
+    /// Reads what `package_survey` printed.
+    fn read_installed(&self, text: &str) -> Result<Vec<Package>, String>;
+
+    fn refresh(&self, options: &Options) -> Words;
+    fn read_refresh(&self, _text: &str) -> Value {
+        true.into()
+    }
+
+    /// Lists the versions that the repositories have.
+    fn offers(&self, names: &[&str], options: &Options) -> Words;
+    fn read_offers(&self, text: &str) -> HashMap<String, Offer>;
+
+    /// Lists what an upgrade would bring.
+    fn upgrades(&self, options: &Options) -> Words;
+    fn read_upgrades(&self, text: &str) -> IndexMap<String, String>;
+
+    /// Prints the version of a package file, unless the manager cannot tell.
+    fn version_of_file(&self, path: &str) -> Option<Words>;
+
+    fn install(&self, targets: &[Target], options: &Options) -> Vec<Words>;
+    fn remove(&self, names: &[&str], purge: bool, options: &Options) -> Words;
+
+    /// Without names, everything.
+    fn upgrade(&self, names: &[&str], options: &Options) -> Words;
+
+    /// `None` if the manager has no holds.
+    fn hold(&self, _names: &[&str], _hold: bool) -> Option<Words> {
+        None
+    }
+
+    /// Whether this line of a failed command says that another process has the manager's lock.
+    fn tells_of_lock(&self, line: &str) -> bool;
+
+    /// Whether this status, other than zero, is only a piece of news.
+    fn forgives(&self, _status: i32, _output: &Output) -> bool {
+        false
+    }
+
+    /// The environment in which the manager asks no questions.
+    fn environment(&self) -> &'static [(&'static str, &'static str)] {
+        &[]
+    }
+
+    /// What runs `query` on a fresh copy of the lists, if the manager can do that.
+    fn with_borrowed_lists(&self, _query: &Words) -> Option<Command> {
+        None
+    }
+}
+
+pub(super) fn named(name: &str) -> Option<&'static dyn Backend> {
+    let all: [&'static dyn Backend; 1] = [&apt::Apt];
+    all.into_iter().find(|backend| backend.name() == name)
+}
+
+/// What the repositories have of one package.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Offer {
+    /// The version that the manager would pick, where that may not be the highest.
+    pub(super) preferred: Option<String>,
+    pub(crate) versions: Vec<String>,
+}
+
+/// One package to install.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Target {
+    pub(crate) name: String,
+    pub(crate) version: Option<String>,
+    /// A package file on the host.
+    pub(crate) file: Option<String>,
+    /// How the version compares with the installed one, if both are known.
+    pub(crate) step: Option<Ordering>,
+    pub(crate) reinstall: bool,
+}
+
+impl Target {
+    /// The file, or the name and any version with `separator` between them.
+    pub(super) fn spelled(&self, separator: &str) -> String {
+        match (&self.file, &self.version) {
+            (Some(file), _) => file.clone(),
+            (None, Some(version)) => format!("{}{separator}{version}", self.name),
+            (None, None) => self.name.clone(),
+        }
+    }
+
+    pub(super) fn is_downgrade(&self) -> bool {
+        self.step == Some(Ordering::Less)
+    }
+}

@@ -1,0 +1,83 @@
+use std::cmp::Ordering::{self, Equal, Greater, Less};
+use std::fmt;
+
+use push_compiler::glob_match;
+
+use super::Inventory;
+use super::version::without_epoch;
+
+/// Longer signs first.
+const SIGNS: [(&str, &[Ordering]); 10] = [
+    ("==", &[Equal]),
+    ("!=", &[Less, Greater]),
+    ("<>", &[Less, Greater]),
+    (">=", &[Greater, Equal]),
+    ("<=", &[Less, Equal]),
+    (">>", &[Greater]),
+    ("<<", &[Less]),
+    (">", &[Greater]),
+    ("<", &[Less]),
+    ("=", &[Equal]),
+];
+
+/// The versions that will do: `1.2-1`, `1.*`, or `>=1.2, <2`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Constraint {
+    text: String,
+    ignore_epoch: Option<bool>,
+}
+
+impl Constraint {
+    /// Without `ignore_epoch`, an epoch counts in `<` and `>`, and where the constraint has one.
+    pub(crate) fn new(text: &str, ignore_epoch: Option<bool>) -> Self {
+        Self {
+            text: text.trim().to_owned(),
+            ignore_epoch,
+        }
+    }
+
+    /// Makes a single version a floor.
+    pub(crate) fn or_later(&self) -> Self {
+        match self.conditions().collect::<Vec<_>>().as_slice() {
+            [([Equal], version)] => Self::new(&format!(">={version}"), self.ignore_epoch),
+            _ => self.clone(),
+        }
+    }
+
+    /// `inventory` gives the order of versions.
+    pub(crate) fn admits(&self, found: &str, inventory: &Inventory) -> bool {
+        self.conditions().all(|(orders, wanted)| {
+            let is_range = orders.contains(&Less) != orders.contains(&Greater);
+            let ignore_epoch = self
+                .ignore_epoch
+                .unwrap_or(!is_range && !wanted.contains(':'));
+            let (found, wanted) = if ignore_epoch {
+                (without_epoch(found), without_epoch(wanted))
+            } else {
+                (found, wanted)
+            };
+            if orders == [Equal] && wanted.contains(['*', '?', '[']) {
+                return glob_match(wanted, found);
+            }
+            orders.contains(&inventory.compare(found, wanted))
+        })
+    }
+
+    fn conditions(&self) -> impl Iterator<Item = (&'static [Ordering], &str)> {
+        self.text.split(',').map(str::trim).map(|condition| {
+            let signed = |(sign, orders): &(&str, &'static [Ordering])| {
+                Some((*orders, condition.strip_prefix(sign)?.trim()))
+            };
+            SIGNS
+                .iter()
+                .find_map(signed)
+                .unwrap_or((&[Equal], condition))
+        })
+    }
+}
+
+impl fmt::Display for Constraint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.text)
+    }
+}

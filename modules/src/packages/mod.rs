@@ -1,0 +1,34 @@
+//! Packages, through whichever manager the host has.
+
+mod apt;
+mod backend;
+mod constraint;
+mod functions;
+mod inventory;
+mod manager;
+mod options;
+mod version;
+
+use push_transport::Library;
+
+pub(crate) use backend::{Offer, Target};
+pub(crate) use constraint::Constraint;
+pub(crate) use functions::FUNCTIONS;
+pub(crate) use inventory::{AllPackages, Inventory, PackageNamed, Presence};
+pub(crate) use manager::{Lists, Manager, Refresh, Turns};
+pub(crate) use options::Options;
+
+static PACKAGES: Library = Library::new("packages", include_str!("packages.sh"));
+
+/// Refuses what a manager would read as an option, a file, a pattern or an order to remove.
+pub(crate) fn check_name(name: &str) -> Result<(), String> {
+    let is_name = name
+        .starts_with(|first: char| first.is_ascii_alphanumeric() || matches!(first, '_' | '*'))
+        && !name.ends_with('-')
+        && name
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "+-._:@~*".contains(c));
+    is_name
+        .then_some(())
+        .ok_or_else(|| format!("{name:?} cannot be the name of a package"))
+}

@@ -1,0 +1,106 @@
+# shellcheck shell=dash
+
+# Sets $manager. The distribution decides, since one may carry another's tools.
+package_manager() {
+	local line family=' '
+	if [ -r /etc/os-release ]; then
+		while IFS= read -r line; do
+			case $line in ID=* | ID_LIKE=*) family="$family${line#*=} " ;; esac
+		done </etc/os-release
+	fi
+	case $family in
+	*debian* | *ubuntu*) manager=apt ;;
+	*suse* | *sles*) manager=zypper ;;
+	*rhel* | *fedora* | *centos*) package_first_tool dnf yum ;;
+	*[\ \"]arch[\ \"]*) manager=pacman ;;
+	*alpine*) manager=apk ;;
+	*) package_first_tool apt dnf yum zypper pacman apk ;;
+	esac
+}
+
+package_first_tool() {
+	for manager; do
+		! command -v "$manager" >/dev/null || return 0
+	done
+	manager=none
+}
+
+# package_survey [NAME...]: prints the manager, then at least these packages; without names, all.
+package_survey() {
+	local manager
+	package_manager
+	echo "$manager"
+	case $manager in
+	apt) package_survey_dpkg "$@" ;;
+	dnf | yum | zypper) package_survey_rpm "$@" ;;
+	pacman) pacman --query || [ $? -eq 1 ] ;;
+	apk) grep '^[PV]:' /lib/apk/db/installed || [ $? -eq 1 ] ;;
+	esac
+}
+
+# Scanning the status file takes a tenth of the time that dpkg-query does. But while dpkg runs,
+# and after it was killed, the file is behind the journal in updates/, which only dpkg can read.
+package_survey_dpkg() {
+	local entry status=/var/lib/dpkg/status
+	for entry in /var/lib/dpkg/updates/[0-9]*; do
+		[ -e "$entry" ] || break
+		dpkg-query --show --showformat='Package: ${Package}\nStatus: ${Status}\nArchitecture: ${Architecture}\nVersion: ${Version}\n'
+		return
+	done
+	if [ $# -eq 0 ]; then
+		grep -E '^(Package|Status|Architecture|Version): ' "$status"
+	else
+		# dpkg writes fields in a fixed order, with Version among the first fifteen.
+		# Its own entry tells the native architecture.
+		local patterns='Package: dpkg'
+		for entry; do
+			patterns="$patterns
+Package: ${entry%%:*}"
+		done
+		grep -a -x -F -A 15 -e "$patterns" "$status"
+	fi || [ $? -eq 1 ]
+}
+
+package_survey_rpm() {
+	local list line
+	uname -m
+	for list in /etc/dnf/plugins/versionlock.list /etc/yum/pluginconf.d/versionlock.list \
+		/etc/dnf/versionlock.toml /etc/zypp/locks; do
+		[ -r "$list" ] || continue
+		while IFS= read -r line || [ -n "$line" ]; do printf 'lock\t%s\n' "$line"; done <"$list"
+	done
+	if [ $# -eq 0 ]; then set -- --all; else set -- -- "$@"; fi
+	# Its status is the number of packages that are not there, so faults are told by their text.
+	rpm --query --queryformat 'package\t%{NAME}\t%{ARCH}\t%|EPOCH?{%{EPOCH}:}|%{VERSION}-%{RELEASE}\n' "$@"
+	command -v rpm >/dev/null
+}
+
+# Prints something that changes whenever a repository or its keys do.
+package_repositories_stamp() {
+	stat -L -c '%n %i %s %y' /etc/apt/sources.list /etc/apt/sources.list.d/* /etc/apt/trusted.gpg \
+		/etc/apt/trusted.gpg.d/* /etc/apt/keyrings/* /etc/yum.repos.d/* /etc/zypp/repos.d/* \
+		/etc/pacman.conf /etc/pacman.d/*list /etc/apk/repositories /etc/apk/keys/* 2>/dev/null || :
+}
+
+# package_borrow_apt_lists COMMAND...: runs an apt command on a refreshed copy of the lists.
+package_borrow_apt_lists() (
+	folder=$(mktemp -d) || exit
+	trap 'rm -rf "$folder"' EXIT
+	chmod 755 "$folder"
+	mkdir -p "$folder/lists/partial"
+	cp -p /var/lib/apt/lists/*_* "$folder/lists" 2>/dev/null
+	printf '%s;\n' "Dir::State::Lists \"$folder/lists\"" "Dir::Cache \"$folder\"" \
+		'#clear APT::Update::Pre-Invoke' '#clear APT::Update::Post-Invoke' \
+		'#clear APT::Update::Post-Invoke-Success' >"$folder/config"
+	apt-get --config-file "$folder/config" --quiet update >&2
+	program=$1
+	shift
+	"$program" --config-file "$folder/config" "$@"
+)
+
+# package_lists_are_younger SECONDS: only apt's lists tell their age.
+package_lists_are_younger() {
+	local manager changed
+	package_manager
+	[ "$manager" = apt ] && changed=$(stat -c %Y /var/lib/apt/lists) && [ $(($(date +%s) - changed)) -lt "$1" ]
+}

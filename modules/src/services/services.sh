@@ -1,0 +1,138 @@
+# shellcheck shell=dash
+
+# Sets $manager. systemd counts only when it has booted: otherwise it would start nothing.
+service_manager() {
+	if [ -d /run/systemd/system ]; then
+		manager=systemd
+	elif [ -f /run/openrc/softlevel ] || { [ -d /etc/runlevels ] && [ ! -d /etc/rc2.d ]; }; then
+		manager=openrc
+	else
+		manager=sysv
+	fi
+}
+
+# service_survey NAME UNIT [NAME UNIT]...: prints the manager, then what it knows of each service.
+service_survey() {
+	local manager level=''
+	service_manager
+	echo "$manager"
+	if [ "$manager" = systemd ]; then
+		service_survey_units "$@"
+		return
+	fi
+	while [ $# -gt 0 ]; do
+		if service_has_script "$1"; then
+			printf 'script'
+			! service_script "$1" status >/dev/null 2>&1 || printf ' running'
+			! service_starts_at_boot "$1" || printf ' enabled'
+		fi
+		echo
+		shift 2
+	done
+}
+
+service_has_script() {
+	case $1 in */*) return 1 ;; esac
+	[ -f "/etc/init.d/$1" ] && [ -x "/etc/init.d/$1" ]
+}
+
+service_any_exists() {
+	local path
+	for path; do
+		[ ! -L "$path" ] && [ ! -e "$path" ] || return 0
+	done
+	return 1
+}
+
+service_starts_at_boot() {
+	if [ "$manager" = openrc ]; then
+		service_any_exists /etc/runlevels/*/"$1"
+		return
+	fi
+	if [ -z "$level" ]; then
+		level=$(runlevel 2>/dev/null)
+		case $level in *' '[2-5]) level=${level#* } ;; *) level=2345 ;; esac
+	fi
+	service_any_exists /etc/rc[S"$level"].d/S[0-9][0-9]"$1" /etc/rc.d/rc["$level"].d/S[0-9][0-9]"$1"
+}
+
+# Three sections, ended by `--`: links and scripts, the manager's view, and the unit files.
+# The last is read from disk, as the manager misses links that were made behind its back.
+service_survey_units() {
+	local units='' shown line
+	while [ $# -gt 0 ]; do
+		if service_has_script "${2%.service}"; then
+			printf 'script'
+			! service_starts_at_boot "${2%.service}" || printf ' enabled'
+		fi
+		! service_any_exists /etc/systemd/system/*.wants/"$2" /etc/systemd/system/*.requires/"$2" ||
+			printf ' wanted'
+		echo
+		units="$units $2"
+		shift 2
+	done
+	echo --
+	# shellcheck disable=SC2086  # a unit's name holds no blank and no wildcard
+	shown=$(systemctl show --property=Id,LoadState,ActiveState,NeedDaemonReload -- $units) || return
+	printf '%s\n--\n' "$shown"
+	for line in $shown; do
+		case $line in Id=*) set -- "$@" "${line#Id=}" ;; esac
+	done
+	# Status 1 only says that none has a file.
+	systemctl list-unit-files --no-legend --no-pager --full -- "$@" || [ $? -eq 1 ]
+}
+
+# service_script NAME VERB, in as bare an environment as at boot.
+service_script() (
+	cd / || exit
+	if [ "$manager" = openrc ]; then
+		exec rc-service -- "$1" "$2"
+	fi
+	exec env -i PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin ${LANG:+"LANG=$LANG"} \
+		"/etc/init.d/$1" "$2"
+)
+
+# service_drive MANAGER NAME VERB, for a service that has an init script.
+service_drive() {
+	local manager="$1"
+	case $manager:$3 in
+	sysv:enable) service_register "$2" enable on ;;
+	sysv:disable) service_register "$2" disable off ;;
+	openrc:enable) rc-update -- add "$2" default ;;
+	openrc:disable) rc-update --all -- delete "$2" ;;
+	openrc:force-reload) service_script "$2" reload || service_script "$2" restart ;;
+	openrc:start)
+		# OpenRC takes a service that has crashed (status 32) for started.
+		service_script "$2" status >/dev/null 2>&1
+		[ $? -ne 32 ] || service_script "$2" zap
+		service_script "$2" start
+		;;
+	*) service_script "$2" "$3" ;;
+	esac
+}
+
+service_register() {
+	if command -v update-rc.d >/dev/null; then
+		update-rc.d "$1" defaults && update-rc.d "$1" "$2"
+	elif command -v chkconfig >/dev/null; then
+		chkconfig --add "$1" && chkconfig "$1" "$3"
+	else
+		echo 'the host has neither update-rc.d nor chkconfig' >&2
+		return 1
+	fi
+}
+
+# Prints the name of every service.
+service_names() {
+	local manager path
+	service_manager
+	[ "$manager" != systemd ] || systemctl list-unit-files --no-legend --no-pager --full || return
+	for path in /etc/init.d/*; do
+		! service_has_script "${path##*/}" || printf '%s\n' "${path##*/}"
+	done
+}
+
+# Prints every command line. A process may end meanwhile, which is no fault.
+service_processes() {
+	head -c 4096 /proc/[0-9]*/cmdline 2>/dev/null || :
+}

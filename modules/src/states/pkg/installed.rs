@@ -1,0 +1,341 @@
+use itertools::Itertools;
+use push_value::{Map, map};
+
+use super::held::{hold_changes, set_holds};
+use super::package_file::Staging;
+use super::wish::{Version, Wish, select};
+use super::{arguments, conclude};
+use crate::facts::Expected;
+use crate::packages::{Inventory, Lists, Manager, Offer, Options, Refresh, Target};
+use crate::state::{Arguments, Outcome, Plan, State};
+use crate::{Error, Facts, Host, Needs, Stop};
+
+pub(super) struct Installed {
+    wishes: Vec<Wish>,
+    options: Options,
+    refresh: Refresh,
+    hold: Option<bool>,
+    allow_updates: bool,
+    reinstall: bool,
+    saltenv: String,
+    /// Whether a dry run fails on a package that no repository has.
+    must_be_offered: bool,
+}
+
+impl Installed {
+    pub(super) fn parse(arguments: &mut Arguments) -> Self {
+        let mut wishes = arguments::wishes(arguments);
+        wishes.extend(arguments::sources(arguments));
+        if let Some(wish) = wishes.iter().find(|wish| wish.name.contains('*')) {
+            arguments.reject(
+                "name",
+                format!("{} is a pattern, not the name of a package", wish.name),
+            );
+        }
+        Self {
+            wishes,
+            options: Options::parse(arguments),
+            refresh: arguments::refresh(arguments, Refresh::Once),
+            hold: arguments.flag(
+                "hold",
+                "Whether the packages are held. By default left as it is.",
+            ),
+            allow_updates: arguments.is_set(
+                "allow_updates",
+                "Accept a later version than the one given.",
+            ),
+            reinstall: arguments.is_set("reinstall", "Install the packages again on every run."),
+            saltenv: arguments.saltenv(),
+            must_be_offered: false,
+        }
+    }
+
+    pub(super) fn parse_latest(arguments: &mut Arguments) -> Self {
+        let mut state = Self {
+            must_be_offered: true,
+            ..Self::parse(arguments)
+        };
+        for wish in &mut state.wishes {
+            if let Version::Of(_) = std::mem::replace(&mut wish.version, Version::Latest) {
+                arguments.reject("sources", "pkg.latest does not take `sources`");
+            }
+        }
+        state
+    }
+
+    fn is_due(&self, wish: &Wish, inventory: &Inventory) -> bool {
+        self.reinstall || !wish.is_met(inventory, self.allow_updates)
+    }
+
+    fn is_hold_due(&self, name: &str, inventory: &Inventory) -> bool {
+        self.hold
+            .is_some_and(|hold| hold != inventory.is_held(name))
+    }
+
+    fn settled(&self) -> String {
+        match self.wishes.as_slice() {
+            [] => "No packages are named".to_owned(),
+            wishes if self.must_be_offered => format!("Up to date: {}", wishes.iter().join(", ")),
+            wishes => format!("Installed already: {}", wishes.iter().join(", ")),
+        }
+    }
+
+    /// What a dry run says of installing `targets`, each a wish with its old and new version.
+    fn forecast(&self, targets: &[(&Wish, String, String)], holds_differ: bool) -> Outcome {
+        let change = |(wish, old, new): &(&Wish, String, String)| {
+            (wish.name.clone(), map! { "old" => old, "new" => new })
+        };
+        if !targets.is_empty() {
+            let names = targets.iter().map(|(wish, ..)| wish).join(", ");
+            return Outcome::pending(
+                format!("Would be installed: {names}"),
+                targets.iter().map(change).collect(),
+            );
+        }
+        match self.hold.filter(|_| holds_differ) {
+            Some(true) => {
+                Outcome::pending(format!("{}\nWould be held", self.settled()), Map::new())
+            }
+            Some(false) => Outcome::pending(
+                format!("{}\nWould no longer be held", self.settled()),
+                Map::new(),
+            ),
+            None => Outcome::unchanged(self.settled()),
+        }
+    }
+
+    /// Asks the repositories and reads the package files, to see which packages are to be installed.
+    /// A wish that nothing can meet has the reason instead.
+    async fn choose(
+        &self,
+        manager: &mut Manager<'_>,
+        staging: &mut Staging<'_>,
+        lists: Lists,
+    ) -> Result<Vec<(&Wish, Result<Target, String>)>, Error> {
+        let before = manager.before.clone();
+        let needs_offer = |wish: &&Wish| match wish.version {
+            Version::Latest => true,
+            Version::Meeting(_) => self.is_due(wish, &before),
+            Version::Any | Version::Of(_) => false,
+        };
+        let names: Vec<&str> = self
+            .wishes
+            .iter()
+            .filter(needs_offer)
+            .map(|wish| wish.name.as_str())
+            .collect();
+        let offers = manager.offers(&names, lists).await?;
+
+        let mut chosen = Vec::new();
+        for wish in &self.wishes {
+            let is_due = self.is_due(wish, &before);
+            let choice = match (&wish.version, offers.get(&wish.name)) {
+                (Version::Of(_), _) if is_due && matches!(lists, Lists::Borrowed(_)) => {
+                    Some(Ok(self.target(wish, None, &before)))
+                }
+                (Version::Of(url), _) => {
+                    let file = staging.fetch(url, &self.saltenv).await?;
+                    let version = manager.version_of_file(&file).await?;
+                    let target = Target {
+                        file: Some(file),
+                        ..self.target(wish, version.as_deref(), &before)
+                    };
+                    (is_due || target.step.is_some_and(|step| step.is_ne())).then_some(Ok(target))
+                }
+                (_, Some(offer)) => self.choose_offered(wish, offer, &before),
+                (_, None) => is_due.then(|| Ok(self.target(wish, None, &before))),
+            };
+            chosen.extend(choice.map(|choice| (wish, choice)));
+        }
+        Ok(chosen)
+    }
+
+    fn choose_offered(
+        &self,
+        wish: &Wish,
+        offer: &Offer,
+        before: &Inventory,
+    ) -> Option<Result<Target, String>> {
+        let version = match &wish.version {
+            Version::Meeting(constraint) => before.highest(
+                offer
+                    .versions
+                    .iter()
+                    .filter(|version| constraint.admits(version, before)),
+            ),
+            _ if self.is_due(wish, before) => before.candidate(offer),
+            _ => Some(before.upgrade(&wish.name, offer)?),
+        };
+        Some(match version {
+            Some(version) => Ok(self.target(wish, Some(version), before)),
+            None if offer.versions.is_empty() => Err(format!("no repository has {}", wish.name)),
+            None => Err(format!(
+                "no repository has {wish}, only {}",
+                offer.versions.join(", ")
+            )),
+        })
+    }
+
+    fn target(&self, wish: &Wish, version: Option<&str>, before: &Inventory) -> Target {
+        let installed = before.versions(&wish.name).pop();
+        let step = version
+            .zip(installed)
+            .map(|(new, old)| before.compare(new, old));
+        Target {
+            name: wish.name.clone(),
+            version: version.map(str::to_owned),
+            file: None,
+            step,
+            reinstall: self.reinstall
+                && installed.is_some()
+                && step.is_none_or(|step| step.is_eq()),
+        }
+    }
+
+    async fn rehearse(&self, host: Host, repository_is_coming: bool) -> Result<Outcome, Error> {
+        let mut manager = Manager::take(&host, &self.options).await?;
+        let mut staging = Staging::new(&host);
+        let chosen = self
+            .choose(&mut manager, &mut staging, Lists::Borrowed(self.refresh))
+            .await;
+        staging.clear().await?;
+        let mut targets = Vec::new();
+        for (wish, choice) in chosen? {
+            let version = match choice {
+                Err(reason) if self.must_be_offered && !repository_is_coming => {
+                    return Err(Error::Failed(reason));
+                }
+                choice => choice.ok().and_then(|target| target.version),
+            };
+            let old = manager.before.versions(&wish.name).join(",");
+            targets.push((wish, old, version.unwrap_or_else(|| "installed".to_owned())));
+        }
+        let holds_differ = self
+            .wishes
+            .iter()
+            .any(|wish| self.is_hold_due(&wish.name, &manager.before));
+        Ok(self.forecast(&targets, holds_differ))
+    }
+
+    async fn apply(&self, host: Host) -> Result<Outcome, Error> {
+        let mut manager = Manager::take(&host, &self.options).await?;
+        let mut staging = Staging::new(&host);
+        let installed = self.install(&mut manager, &mut staging).await;
+        staging.clear().await?;
+        let (after, mut changes) = manager.review().await?;
+        let work = async {
+            let targets = installed?;
+            self.verify(&targets, &after)?;
+            for Target { name, .. } in targets.iter().filter(|target| target.reinstall) {
+                let version = after.versions(name).join(",");
+                changes.set(name, map! { "old" => &version, "new" => &version });
+            }
+            let mut comment = match targets.as_slice() {
+                [] => self.settled(),
+                _ => format!(
+                    "Installed: {}",
+                    targets.iter().map(|target| &target.name).join(", ")
+                ),
+            };
+            let names = self.wishes.iter().map(|wish| wish.name.as_str());
+            let names: Vec<&str> = names
+                .filter(|name| self.is_hold_due(name, &after))
+                .collect();
+            if let Some(hold) = self.hold.filter(|_| !names.is_empty()) {
+                comment = format!("{comment}\n{}", set_holds(&manager, &names, hold).await?);
+                for name in names {
+                    changes
+                        .entry(name.into())
+                        .or_insert_with(|| hold_changes(hold).into());
+                }
+            }
+            Ok(comment)
+        };
+        conclude(work.await, changes)
+    }
+
+    async fn install(
+        &self,
+        manager: &mut Manager<'_>,
+        staging: &mut Staging<'_>,
+    ) -> Result<Vec<Target>, Error> {
+        let chosen = self
+            .choose(manager, staging, Lists::Own(self.refresh))
+            .await?;
+        let (targets, problems): (Vec<_>, Vec<_>) = chosen
+            .into_iter()
+            .map(|(_, choice)| choice)
+            .partition_result();
+        if !problems.is_empty() {
+            return Err(Error::Failed(problems.join("\n")));
+        }
+        if !targets.is_empty() {
+            manager.refresh(self.refresh).await?;
+            manager.install(&targets).await?;
+        }
+        Ok(targets)
+    }
+
+    /// A manager reports success for a name that another package provides, and for what it skips.
+    fn verify(&self, targets: &[Target], after: &Inventory) -> Result<(), Error> {
+        let is_there = |target: &&Target| {
+            let is_right = |found: &&str| {
+                target
+                    .version
+                    .as_ref()
+                    .is_none_or(|wanted| after.compare(found, wanted).is_eq())
+            };
+            after.versions(&target.name).iter().any(is_right)
+        };
+        match targets
+            .iter()
+            .filter(|target| !is_there(target))
+            .map(|target| &target.name)
+            .join(", ")
+        {
+            missing if missing.is_empty() => Ok(()),
+            missing => Err(Error::Failed(format!(
+                "{} reported success, but did not install {missing}; does a package of another name provide it?",
+                after.manager()
+            ))),
+        }
+    }
+}
+
+impl State for Installed {
+    fn needs(&self, _: &Facts, needs: &mut Needs) {
+        self.wishes.iter().for_each(|wish| needs.fact(wish.fact()));
+    }
+
+    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, Stop> {
+        let mut due = Vec::new();
+        for wish in select(&self.wishes, facts, |wish, inventory| {
+            self.is_due(wish, inventory)
+        })? {
+            let new = match &wish.version {
+                Version::Meeting(constraint) => constraint.to_string(),
+                _ => "installed".to_owned(),
+            };
+            due.push((
+                wish,
+                wish.inventory(facts)?.versions(&wish.name).join(","),
+                new,
+            ));
+        }
+        let holds = select(&self.wishes, facts, |wish, inventory| {
+            self.is_hold_due(&wish.name, inventory)
+        })?;
+        let forecast = self.forecast(&due, !holds.is_empty());
+
+        let is_open = |wish: &Wish| matches!(wish.version, Version::Latest | Version::Of(_));
+        if self.wishes.iter().any(is_open) {
+            let repository_is_coming = facts.is_expected(&Expected::Repository);
+            let plan = Plan::task(forecast, |host| self.apply(host));
+            return Ok(plan.rehearsed_by(move |host| self.rehearse(host, repository_is_coming)));
+        }
+        Ok(match forecast.result {
+            Some(_) => Plan::Settled(forecast),
+            None => Plan::task(forecast, |host| self.apply(host)),
+        })
+    }
+}
