@@ -9,4 +9,7 @@
 
 pub mod support;
 
+mod batching;
+mod copying;
 mod harness;
+mod parallel;

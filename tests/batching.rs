@@ -1,0 +1,270 @@
+//! Sharing round trips must change nothing but their number.
+
+use fastrand::Rng;
+
+use crate::support::{Lab, Run, Running, Sandbox, Value, json};
+
+const SEEDS: u64 = 15;
+const STATES: usize = 30;
+
+/// Makes states that tread on each other: there are few paths, and links join them further.
+struct Author {
+    rng: Rng,
+    root: String,
+}
+
+impl Author {
+    fn pick<T: Clone>(&mut self, choices: &[T]) -> T {
+        choices[self.rng.usize(..choices.len())].clone()
+    }
+
+    fn path(&mut self) -> String {
+        let depth = self.pick(&[1, 1, 2, 2, 3]);
+        let names: Vec<_> = (0..depth).map(|_| self.pick(&["a", "b", "c d"])).collect();
+        format!("{}/{}", self.root, names.join("/"))
+    }
+
+    fn file_state(&mut self) -> (&'static str, Value) {
+        let (path, other) = (self.path(), self.path());
+        let (makedirs, force) = (self.rng.u8(..4) > 0, self.rng.bool());
+        let (function, mut arguments) = match self.rng.u8(..12) {
+            0..3 => (
+                "file.managed",
+                json!({ "contents": self.pick(&["one", "two"]), "mode": self.pick(&[None, Some(600), Some(755)]) }),
+            ),
+            3 => (
+                "file.managed",
+                json!({ "source": other, "follow_symlinks": force }),
+            ),
+            4 => ("file.managed", json!({ "mode": 640, "replace": false })),
+            5 | 6 => (
+                "file.directory",
+                json!({ "mode": self.pick(&[None, Some(700), Some(755)]), "force": force }),
+            ),
+            7 => (
+                "file.directory",
+                json!({ "clean": force, "dir_mode": 750, "file_mode": 604, "recurse": ["mode"] }),
+            ),
+            8 | 9 => (
+                "file.symlink",
+                json!({ "target": self.pick(&[other.as_str(), "a", "b"]), "force": force, "backupname": self.pick(&[None, None, Some("b")]) }),
+            ),
+            10 => {
+                return (
+                    "file.recurse",
+                    json!({ "name": path, "source": "salt://folder", "clean": force }),
+                );
+            }
+            _ => return ("file.absent", json!({ "name": path })),
+        };
+        arguments["name"] = path.into();
+        arguments["makedirs"] = makedirs.into();
+        (function, arguments)
+    }
+
+    fn command_state(&mut self) -> (&'static str, Value) {
+        let (path, other) = (self.path(), self.path());
+        let command = match self.rng.u8(..5) {
+            0 => format!("echo more >> '{path}'"),
+            1 => format!("rm -rf '{path}'"),
+            2 => format!("mkdir -p '{path}'"),
+            3 => format!("ln -f '{other}' '{path}'"),
+            _ => format!("chmod 711 '{path}'"),
+        };
+        (
+            self.pick(&["cmd.run", "cmd.run", "cmd.wait"]),
+            json!({ "name": command }),
+        )
+    }
+
+    fn add_conditions(&mut self, arguments: &mut Value, index: usize) {
+        let test = format!("test -{} '{}'", self.pick(&["e", "d", "s"]), self.path());
+        match self.rng.u8(..10) {
+            0 | 1 => arguments["unless"] = test.into(),
+            2 => arguments["onlyif"] = test.into(),
+            3 => arguments["creates"] = self.path().into(),
+            4 => {
+                (arguments["onlyif"], arguments["unless"]) = (
+                    json!(["true", test]),
+                    json!([format!("test -e '{}'", self.path())]),
+                )
+            }
+            _ => {}
+        }
+        if index > 0 && self.rng.u8(..3) == 0 {
+            let requisite = self.pick(&["require", "watch", "watch", "onchanges", "onfail"]);
+            arguments[requisite] = json!([format!("s{}", self.rng.usize(..index))]);
+        }
+    }
+
+    fn tree(&mut self, with_commands: bool) -> String {
+        let state = |index| {
+            let is_command = with_commands && self.rng.u8(..5) == 0;
+            let (function, mut arguments) = if is_command {
+                self.command_state()
+            } else {
+                self.file_state()
+            };
+            if with_commands {
+                self.add_conditions(&mut arguments, index);
+            }
+            let arguments: Vec<_> = arguments
+                .as_object()
+                .unwrap()
+                .iter()
+                .map(|(key, value)| json!({ key: value }))
+                .collect();
+            format!("s{index}: {}\n", json!({ function: arguments }))
+        };
+        (0..STATES).map(state).collect()
+    }
+}
+
+fn sandbox_for(seed: u64, with_commands: bool) -> Sandbox {
+    let sandbox = Sandbox::new();
+    let mut author = Author {
+        rng: Rng::with_seed(seed),
+        root: sandbox.path("root").display().to_string(),
+    };
+    sandbox.write("site.sls", &author.tree(with_commands));
+    // Enough files to go as an archive.
+    for name in ["a/a", "a/b", "b", "1", "2", "3", "4", "5", "6"] {
+        sandbox.write(&format!("folder/{name}"), name);
+    }
+    sandbox
+}
+
+/// The results of two runs from an empty folder, each with what it left there.
+fn history(sandbox: &Sandbox, options: &str, no_batching: &str) -> Vec<String> {
+    sandbox.sh("rm -rf root; mkdir root").exits(0);
+    let mut lines = Vec::new();
+    for _ in 0..2 {
+        let mut command = sandbox.command(&format!("apply site.sls --out json {options}"));
+        let run = Running::spawn(command.env("PUSH_NO_BATCHING", no_batching)).finish();
+        lines.extend(run.states("local").into_iter().map(|state| {
+            let mut changes = state["changes"].clone();
+            changes.as_object_mut().unwrap().remove("pid");
+            format!("{} {} {changes}", state["__id__"], state["result"])
+        }));
+        let listing =
+            sandbox.sh("find root -printf '%p %y %m %n %l\\n' | sort; grep -r '' root | sort");
+        lines.extend(listing.stdout.lines().map(str::to_owned));
+    }
+    lines
+}
+
+#[track_caller]
+fn assert_same(seed: u64, sandbox: &Sandbox, one: &[String], other: &[String]) {
+    let first = (0..one.len().max(other.len())).find(|at| one.get(*at) != other.get(*at));
+    if let Some(at) = first {
+        panic!(
+            "seed {seed}: {:?} against {:?}, with\n{}",
+            one.get(at),
+            other.get(at),
+            sandbox.read("site.sls")
+        );
+    }
+}
+
+/// `PUSH_TEST_SEEDS=1000` tries more.
+fn seeds() -> std::ops::Range<u64> {
+    0..std::env::var("PUSH_TEST_SEEDS").map_or(SEEDS, |count| count.parse().unwrap())
+}
+
+#[test]
+fn random_trees_end_the_same_with_batching_on_and_off() {
+    for seed in seeds() {
+        let sandbox = sandbox_for(seed, true);
+        let batched = history(&sandbox, "", "0");
+        assert!(
+            batched.iter().any(|line| line.contains(" true {\"")),
+            "seed {seed} changes nothing"
+        );
+        assert_same(seed, &sandbox, &batched, &history(&sandbox, "", "1"));
+    }
+}
+
+#[test]
+fn random_file_trees_end_the_same_in_parallel_and_in_order() {
+    for seed in seeds().step_by(3) {
+        let sandbox = sandbox_for(seed, false);
+        assert_same(
+            seed,
+            &sandbox,
+            &history(&sandbox, "--parallel", "0"),
+            &history(&sandbox, "", "0"),
+        );
+    }
+}
+
+fn round_trips(run: &Run) -> u32 {
+    let (before, _) = run
+        .stderr
+        .split_once(" round trip")
+        .unwrap_or_else(|| panic!("{run}"));
+    before.rsplit([' ', '(']).next().unwrap().parse().unwrap()
+}
+
+#[test]
+#[ignore = "needs root and sshd: use tests/run"]
+fn round_trips_do_not_grow_with_the_states() {
+    Lab::hosts(1).run(|lab| {
+        lab.write("app.j2", "{{ name }} on {{ grains.id }}\n").write(
+            "site.sls",
+            "
+            {% for n in range(pillar.tens) %}
+            {% set folder = '/var/run/%d-%d' % (pillar.tens, n) %}
+            {{ folder }}: {file.directory: [user: deploy, mode: 750]}
+            {% for name in 'abcd' %}
+            {{ folder }}/{{ name }}: {file.managed: [source: salt://app.j2, template: jinja, group: adm]}
+            {% endfor %}
+            {{ folder }}/link: {file.symlink: [target: a]}
+            {{ folder }}/gone: {file.absent: []}
+            {{ folder }}/guarded: {file.managed: [contents: x, onlyif: test -d /etc]}
+            touch {{ folder }}/never: {cmd.run: [unless: test -e {{ folder }}/a]}
+            rm {{ folder }}/a: {cmd.run: [creates: {{ folder }}/b]}
+            {% endfor %}
+            ",
+        );
+        let [few, many] = [6, 60].map(|tens| {
+            let apply = format!("apply site.sls --out json -v --pillar 'tens: {tens}'");
+            assert_eq!(lab.push(&apply).exits(0).changed("h1").len(), tens * 7);
+            let again = lab.push(&apply).exits(0);
+            assert!(again.changed("h1").is_empty());
+            round_trips(&again)
+        });
+        assert_eq!(few, many);
+    });
+}
+
+#[test]
+fn a_failed_write_stops_what_was_planned_on_it() {
+    let sandbox = Sandbox::new();
+    // No look at the host can tell that a name is too long for it.
+    sandbox.write(
+        "site.sls",
+        "
+        {% set root = grains.sandbox %}
+        before: {file.managed: [name: {{ root }}/before, contents: x]}
+        fails: {file.directory: [name: {{ root }}/{{ 'x' * 300 }}]}
+        needs-it: {file.managed: [name: {{ root }}/needs-it, contents: x, require: [fails]]}
+        rescue: {file.managed: [name: {{ root }}/rescue, contents: x, onfail: [fails]]}
+        ",
+    );
+    let run = sandbox.push("apply site.sls --out json").exits(2);
+    assert_eq!(run.changed("local"), ["before", "rescue"]);
+    assert_eq!(run.state("local", "needs-it")["result"], false);
+    assert!(!sandbox.path("needs-it").exists());
+}
+
+#[test]
+#[ignore = "needs root and sshd: use tests/run"]
+fn a_default_acl_does_not_widen_a_mode() {
+    Lab::hosts(1).run(|lab| {
+        let host = lab.host("h1");
+        host.sh("mkdir /srv/open; setfacl -d -m o::rwx /srv/open");
+        lab.write("site.sls", "{% for name in 'ab' %}\n/srv/open/{{ name }}: {file.managed: [contents: x, mode: 640]}\n{% endfor %}");
+        lab.push("apply site.sls").exits(0);
+        assert_eq!(host.sh("stat -c %a /srv/open/*"), "640\n640\n");
+    });
+}
