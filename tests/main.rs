@@ -10,6 +10,9 @@
 pub mod support;
 
 mod batching;
+mod check;
 mod copying;
 mod harness;
+mod harness;
+mod inventories;
 mod parallel;

@@ -10,7 +10,7 @@ use std::path::Path;
 use itertools::Itertools;
 use push_inventory::{Inventory, Problem, ProblemKind, ROSTER_KEYS};
 
-use crate::source::{Document, Lines};
+use crate::source::{Document, Lines, with_unix_newlines};
 use crate::tree::read_text;
 use crate::{Diagnostic, Error, MasterConfig, Place, yaml};
 
@@ -46,6 +46,7 @@ fn read(path: &Path, config: &MasterConfig) -> Result<Hosts, Error> {
     let name = path.to_string_lossy();
     let unreadable = |error| Diagnostic::new(Place::new(&*name, 0), format!("{error}"));
     let text = read_text(path).map_err(unreadable)?;
+    let text = with_unix_newlines(&text);
     if !is_yaml_or_jinja(&text) {
         return match ssh_config::recognises(&text) {
             true => Ok((ssh_config::read(path)?, Vec::new())),

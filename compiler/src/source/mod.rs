@@ -80,7 +80,8 @@ pub(crate) fn render_through(
     variables: &Map,
 ) -> Result<Document, Error> {
     let first_line = || Place::new(origin.path, 1);
-    let (pipeline, body) = split_pipeline(text, default);
+    let text = with_unix_newlines(text);
+    let (pipeline, body) = split_pipeline(&text, default);
     let stages = stages(pipeline, &first_line())?;
 
     let mut text = Cow::Borrowed(body);
@@ -121,6 +122,14 @@ pub(crate) fn render_through(
         content: Content::Scalar(text.into_owned().into()),
     });
     Ok(Document { root, lines })
+}
+
+/// As Python reads text.
+pub(crate) fn with_unix_newlines(text: &str) -> Cow<'_, str> {
+    match text.contains('\r') {
+        true => text.replace("\r\n", "\n").replace('\r', "\n").into(),
+        false => text.into(),
+    }
 }
 
 /// The body keeps the line break of the `#!` line, so that lines keep their numbers.
@@ -172,6 +181,14 @@ fn parse_yaml(text: &str, lines: &Lines, source: &str) -> Result<Node, Diagnosti
             return problem.with_help(format!("this line renders as `{excerpt}`"));
         }
         let help = match rendered.chars().nth(error.column - 1) {
+            _ if text
+                .lines()
+                .take(error.line)
+                .skip(error.line.saturating_sub(2))
+                .any(|it| it.contains('\u{a0}')) =>
+            {
+                "this line or the one above has a non-breaking space, which YAML takes for a letter"
+            }
             Some('\t') => "indent with spaces, not tabs",
             Some(':') => "check the indentation, and quote values that hold ': '",
             _ => "check the indentation and the quotes",

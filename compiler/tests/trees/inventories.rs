@@ -77,7 +77,7 @@ db
 ansible_port=2222
 host=none
 [db:vars]
-ansible_port=2223
+ansible_port = 2223 # the odd one
 ";
 
 const YAML: &str = "all:
@@ -106,7 +106,7 @@ esac
 
 #[test]
 fn ansibles_three_forms_give_the_same_hosts() {
-    for text in [INI, YAML, SCRIPT] {
+    for text in [INI, &INI.replace('\n', "\r"), YAML, SCRIPT] {
         let all = ("group_vars/all/login.yml", "ansible_user: admin");
         let own = ("host_vars/web02.yaml", "ansible_port: 22\ntier: gold");
         let (inventory, warnings) = load(&[("hosts", text), all, own]).unwrap();

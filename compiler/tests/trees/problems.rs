@@ -57,6 +57,12 @@ fn each_fault_names_its_line_and_the_way_forward() {
             "site.sls:3",
             "not a number",
         ),
+        ("#!yaml\ra: test.nop\rb: 5", "site.sls:3", "not a number"),
+        (
+            "a:\n  b:\u{a0}c\n  d: e",
+            "site.sls:3",
+            "non-breaking space",
+        ),
         ("- a", "site.sls:1", "must be a mapping"),
     ];
     for (text, place, advice) in cases {

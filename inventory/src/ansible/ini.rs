@@ -72,18 +72,25 @@ fn header(line: &str) -> Option<&str> {
     (rest.is_empty() || rest.starts_with(['#', ';'])).then_some(name)
 }
 
-/// Ansible reads a value as a Python literal if it is one.
+/// Ansible reads a value as a Python literal if it is one. Only such a one can have a comment.
 fn assignment(text: &str) -> Result<(&str, Value), String> {
     let (name, value) = text.split_once('=').ok_or("expected NAME=VALUE")?;
     let value = value.trim();
-    let unquote = |quote| value.strip_prefix(quote)?.strip_suffix(quote);
-    let number = value.parse().ok().map(Value::Int);
-    let value = match value {
-        "True" => true.into(),
-        "False" => false.into(),
+    let mut heads = value
+        .match_indices('#')
+        .map(|(end, _)| value[..end].trim_end());
+    let read = literal(value).or_else(|| heads.find_map(literal));
+    Ok((name.trim(), read.unwrap_or_else(|| value.into())))
+}
+
+fn literal(text: &str) -> Option<Value> {
+    let unquote = |quote| text.strip_prefix(quote)?.strip_suffix(quote);
+    let number = text.parse().ok().map(Value::Int);
+    match text {
+        "True" => Some(true.into()),
+        "False" => Some(false.into()),
         _ => number
-            .filter(|number| number.to_string() == value)
-            .unwrap_or_else(|| unquote('"').or(unquote('\'')).unwrap_or(value).into()),
-    };
-    Ok((name.trim(), value))
+            .filter(|number| number.to_string() == text)
+            .or_else(|| unquote('"').or(unquote('\'')).map(Value::from)),
+    }
 }

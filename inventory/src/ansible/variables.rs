@@ -18,11 +18,11 @@ pub(super) fn to_entry<P>(
     let mut sources = HashMap::new();
     let mut problems = Vec::new();
     for (name, (value, _)) in variables {
-        let Some(short_name) = name.strip_prefix("ansible_") else {
+        if !name.to_lowercase().starts_with("ansible_") {
             others.set(name, value.clone());
             continue;
-        };
-        match translate(short_name, value) {
+        }
+        match translate(name.trim_start_matches("ansible_"), value) {
             Ok(None) => {}
             Ok(Some((key, value))) => {
                 sources.insert(key, name);
