@@ -173,7 +173,7 @@ impl Command {
             None => self.words_after(Script::call(&LAUNCH, "push_check")),
         };
         script.input.clone_from(&self.stdin);
-        script
+        script.read_only()
     }
 
     /// Adds the words that `launch.sh` calls a COMMAND.

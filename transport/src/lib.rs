@@ -32,6 +32,7 @@ mod lock;
 mod login;
 pub mod notes;
 mod operator;
+mod perform;
 mod pool;
 mod quote;
 mod reboot;

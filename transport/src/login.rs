@@ -222,7 +222,7 @@ impl Login {
             .identity()
             .map(|identity| identity.stamp.clone());
         let fence = Script::call(&STOP, "push_fence").arg(old.unwrap_or_default());
-        shell.send(Request::new(Kind::Probe, &[fence])?).await?;
+        shell.send(Request::new(Kind::Ask, &[fence])?).await?;
         let claims = locked(&self.claims).clone();
         for claim in claims {
             claim.take_over(&shell).await?;

@@ -50,6 +50,7 @@ pub struct Script {
     words: Vec<u8>,
     pub(crate) input: Option<Input>,
     negated: bool,
+    pub(crate) read_only: bool,
     pub(crate) tolerated: bool,
 }
 
@@ -70,6 +71,7 @@ impl Script {
             words: Vec::new(),
             input: None,
             negated: false,
+            read_only: false,
             tolerated: false,
         }
         .arg(name)
@@ -105,6 +107,12 @@ impl Script {
     /// Lets a request go on after it whatever its status.
     pub fn tolerated(mut self) -> Self {
         self.tolerated = true;
+        self
+    }
+
+    /// Promises that it changes nothing, which spares `perform` a note on the host's disk.
+    pub fn read_only(mut self) -> Self {
+        self.read_only = true;
         self
     }
 

@@ -65,15 +65,14 @@ impl Session {
 
     /// Runs scripts in order, in one round trip, and stops after the first that fails.
     ///
-    /// They are never repeated. After [`Error::Lost`] any number of them may have run, but none
-    /// starts once the session has answered another request.
+    /// If the link drops, it goes on from the last script that had begun to write. So each must
+    /// be safe to run again, after being cut short or after finishing; those before it are not
+    /// run again, and their replies have no output. What may run only once is a [`Command`].
     pub async fn perform(&self, scripts: &[Script]) -> Result<Vec<Reply>, Error> {
         if scripts.is_empty() {
             return Ok(Vec::new());
         }
-        let request = Request::new(Kind::Perform, scripts)?;
-        self.0.login.count(&request);
-        self.0.login.greeted().await?.0.send(request).await
+        Box::pin(self.0.perform(scripts)).await
     }
 
     /// Runs a command, at most once, and waits until its process exits. Other requests go on
@@ -150,7 +149,8 @@ impl Session {
 }
 
 impl Lease {
-    fn forget(&self, id: String) {
+    /// Has a record removed from the host, in time.
+    pub(crate) fn forget(&self, id: String) {
         locked(&self.running).remove(&id);
         self.login.jobs.remove(&id);
         let mut collected = locked(&self.collected);

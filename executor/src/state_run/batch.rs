@@ -75,7 +75,8 @@ impl<'h> Batch<'h> {
         self.scripts.extend(
             tests
                 .into_iter()
-                .map(|(test, assumed)| if assumed { test } else { test.negated() }),
+                .map(|(test, assumed)| if assumed { test } else { test.negated() })
+                .map(Script::read_only),
         );
         if otherwise.is_some() {
             let last = self.scripts.pop();

@@ -49,7 +49,7 @@ pub(crate) struct Job<'a> {
 
 impl<'a> Job<'a> {
     pub(crate) fn new(login: &'a Login, command: &'a Command) -> Self {
-        let id = format!("{}-{}", today(), token());
+        let id = new_id();
         let keep = if command.background {
             Keep::Discard
         } else {
@@ -283,6 +283,15 @@ impl<'a> Job<'a> {
             )),
         }
     }
+}
+
+/// Names a record on the host.
+pub(crate) fn new_id() -> String {
+    format!("{}-{}", today(), token())
+}
+
+pub(crate) fn read_journal(id: &str) -> Script {
+    Script::call(&JOB, "push_read_journal").arg(id)
 }
 
 /// Has the host repeat what it knows of a job. Fails if the job's runner is gone.

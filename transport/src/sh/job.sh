@@ -172,6 +172,13 @@ push_collect() {
   cat "$push_folder/job.$1.$2"
 }
 
+# Prints the last whole line, if there is one.
+push_read_journal() {
+  local push_line push_last=''
+  [ ! -e "$push_folder/job.$1.1" ] || while read -r push_line; do push_last=$push_line; done <"$push_folder/job.$1.1"
+  echo "$push_last"
+}
+
 # push_release ID LIMIT: for a job whose pipes a daemon holds. Its files grow a hole up to
 # the limit, so that the drains' next write fails and they turn to throwing output away.
 push_release() {

@@ -69,11 +69,25 @@ push_hello() {
   push_frame identity
 }
 
-# A request clears push_stopped, and sets push_decisive for each script whose failure ends it.
+push_begin() {
+  push_stopped='' push_count=0 push_failures=''
+}
+
+# A request sets push_decisive for each script whose failure ends it.
 push_reply() {
   push_frame "reply $1"
-  [ "$1" = 0 ] || push_stopped=$push_decisive
+  [ "$1" = 0 ] || push_stopped=$push_decisive push_failures="$push_failures $push_count=$1"
+  push_count=$((push_count + 1))
 }
+
+# Notes how far the request has got, in a file that is tidied away like a job's. If that
+# fails the request ends, so that a missing note always means that nothing was begun.
+push_journal() {
+  [ -z "$push_stopped" ] || return 0
+  push_have_folder && echo "$push_count$push_failures" >>"$push_folder/job.$1.1" && return
+  push_frame 'reply -1'
+  push_stopped=y
+} 2>/dev/null
 
 push_do() {
   [ -z "$push_stopped" ] || return 0

@@ -14,23 +14,31 @@ push_shares_input() {
   [ "/proc/$1/fd/0" -ef "/proc/$2/fd/0" ]
 }
 
-# push_fence STAMP: ends another serving shell, so that it cannot act on requests that reach it
-# late. A check that it waits for ends too, and so does an input in transit. Its jobs go on.
-push_fence() {
+push_kill_tree() {
   local push_child push_children
+  kill -s STOP "$1"
+  push_find_children "$1"
+  for push_child in $push_children; do push_kill_tree "$push_child"; done
+  kill -s KILL "$1"
+}
+
+# push_fence STAMP: ends another serving shell, so that it cannot act on requests that reach it
+# late. A check and an input in transit end at once. A script gets five seconds to finish or to
+# clean up. Jobs go on.
+push_fence() {
+  local push_owner="${1%%:*}" push_child push_children push_tries=100
   push_alive "$1" || return 0
-  kill -s STOP "$push_pid"
-  push_find_children "$push_pid"
+  kill -s STOP "$push_owner"
+  push_find_children "$push_owner"
   for push_child in $push_children; do
-    if push_shares_input "$push_pid" "$push_child"; then
-      push_find_children "$push_child"
-      # shellcheck disable=SC2086
-      kill -s KILL "$push_child" $push_children
-    else
-      push_signal KILL "$push_child"
-    fi
+    ! push_shares_input "$push_owner" "$push_child" || push_kill_tree "$push_child"
+    push_signal KILL "$push_child"
   done
-  kill -s KILL "$push_pid" || :
+  for push_child in $push_children; do
+    while push_identify "$push_child" && [ $((push_tries -= 1)) -gt 0 ]; do sleep 0.05; done
+    ! push_identify "$push_child" || push_kill_tree "$push_child"
+  done
+  kill -s KILL "$push_owner" || :
 } 2>/dev/null
 
 # push_stop RUNNER PID...: ends the process group of each command whose runner still waits.

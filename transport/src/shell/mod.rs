@@ -15,7 +15,7 @@ use tokio::sync::{SetOnce, mpsc, oneshot};
 use tokio::task::AbortHandle;
 
 pub use identity::Identity;
-pub(crate) use request::{Kind, Request};
+pub(crate) use request::{Kind, NO_JOURNAL, Request};
 pub(crate) use start::Start;
 
 use crate::job::Board;

@@ -10,7 +10,7 @@ use tokio::sync::{mpsc, oneshot};
 use tokio::time::{Instant, sleep};
 
 use super::frames::{Frames, Part};
-use super::{Identity, Kind, Request, Status, Terms};
+use super::{Identity, Kind, NO_JOURNAL, Request, Status, Terms};
 use crate::job::Board;
 use crate::wire::{Heard, Tail};
 use crate::{Error, Reply};
@@ -33,10 +33,9 @@ impl Pending {
 
     fn is_complete(&self) -> bool {
         let decisive = &self.request.decisive;
-        let stopped = self
-            .replies
-            .last()
-            .is_some_and(|last| !last.succeeded() && decisive[self.replies.len() - 1]);
+        let stopped = self.replies.last().is_some_and(|last| {
+            last.status == NO_JOURNAL || (!last.succeeded() && decisive[self.replies.len() - 1])
+        });
         stopped || self.replies.len() == decisive.len()
     }
 }

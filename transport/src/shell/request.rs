@@ -11,6 +11,9 @@ use crate::{Error, Library, Script};
 /// Input up to this size travels inside the request. More costs a round trip, and no memory.
 const INLINE: u64 = 128 << 10;
 
+/// The status of a script that was not run, because the journal could not be written.
+pub(crate) const NO_JOURNAL: i32 = -1;
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Kind {
     /// Every script runs.
@@ -36,15 +39,23 @@ pub(super) enum Step {
 }
 
 impl Request {
-    /// Each script stands in braces, so one that is cut short is a syntax error and never runs.
     pub(crate) fn new(kind: Kind, scripts: &[Script]) -> Result<Arc<Self>, Error> {
+        Self::with_journal(kind, scripts, None)
+    }
+
+    /// Each script stands in braces, so one that is cut short is a syntax error and never runs.
+    pub(crate) fn with_journal(
+        kind: Kind,
+        scripts: &[Script],
+        journal: Option<&str>,
+    ) -> Result<Arc<Self>, Error> {
         let mut request = Self {
             kind,
             decisive: Vec::new(),
             libraries: Vec::new(),
             steps: Vec::new(),
         };
-        let mut text = b"{ push_stopped=; }\n".to_vec();
+        let mut text = b"{ push_begin; }\n".to_vec();
         for script in scripts {
             for library in &script.libraries {
                 if !request.libraries.contains(library) {
@@ -58,6 +69,9 @@ impl Request {
             } else {
                 b"{ push_decisive=; "
             });
+            if let Some(id) = journal.filter(|_| !script.read_only) {
+                text.extend(format!("push_journal {id}; ").bytes());
+            }
             let stream = open_line(&mut text, script)?;
             script.spell(&mut text);
             text.extend_from_slice(b"; }\n");

@@ -1,9 +1,9 @@
 use std::time::Duration;
 
 use futures::future::join_all;
-use push_transport::{Command, End, Error, Library, Output, Script, Settings};
+use push_transport::{Command, End, Error, Output, Script, Settings};
 
-use crate::{Host, eventually, every_byte, is_running};
+use crate::{FUNCTIONS, Host, eventually, every_byte, is_running, kill_serving_shell};
 
 impl Host {
     pub(crate) fn command(&self, text: &str) -> Command {
@@ -14,13 +14,6 @@ impl Host {
 
     async fn run(&self, command: &Command) -> Output {
         self.session().await.run(command).await.unwrap()
-    }
-
-    /// A host with a file where its state folder should be, and the usual one.
-    fn with_and_without_room(settings: Settings) -> [Self; 2] {
-        let hosts = [Self::with(settings.clone()), Self::with(settings)];
-        std::fs::write(hosts[0].path("state"), "").unwrap();
-        hosts
     }
 }
 
@@ -226,7 +219,6 @@ async fn a_check_yields_only_a_status() {
 
 #[tokio::test]
 async fn a_library_function_runs_detached() {
-    static FUNCTIONS: Library = Library::new("tests", include_str!("functions.sh"));
     let host = Host::new();
     let output = host
         .run(&Command::script(
@@ -300,7 +292,6 @@ async fn commands_overlap_up_to_the_limit_and_keep_their_output_apart() {
 
 #[tokio::test]
 async fn the_result_outlives_the_shell_only_if_there_was_room_for_it() {
-    static FUNCTIONS: Library = Library::new("tests", include_str!("functions.sh"));
     let mut results = Vec::new();
     for host in Host::with_and_without_room(Settings::default()) {
         let session = host.session().await;
@@ -308,10 +299,10 @@ async fn the_result_outlives_the_shell_only_if_there_was_room_for_it() {
             host.command("echo $$ >>runs; until [ -s go ]; do sleep 0.05; done; echo late; exit 6");
         let cut = async {
             host.pid_in("runs").await;
-            let _ = session
-                .perform(&[Script::call(&FUNCTIONS, "count_and_die")
-                    .arg(host.path("go").to_str().unwrap())])
-                .await;
+            kill_serving_shell(&session).await;
+            // Answered by the next shell, so the first is known to be gone.
+            session.ask(&[Script::program("true")]).await.unwrap();
+            std::fs::write(host.path("go"), "\n").unwrap();
         };
         results.push(
             tokio::join!(session.run(&command), cut)
@@ -322,7 +313,7 @@ async fn the_result_outlives_the_shell_only_if_there_was_room_for_it() {
         eventually(|| !is_running(only_run)).await;
     }
     assert!(
-        matches!(results[0], Err(Error::Lost(_)) | Ok((End::Exited(6), _))),
+        matches!(results[0], Err(Error::Lost(_))),
         "{:?}",
         results[0]
     );

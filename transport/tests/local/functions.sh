@@ -9,7 +9,12 @@ own_pid() {
   echo $$
 }
 
-count_and_die() {
-  echo >>"$1"
+note() {
+  printf '%s ' "$2" >>"$1"
+}
+
+die_the_first_time() {
+  ! grep -q died "$1" || return 0
+  note "$1" died
   kill -s KILL $$
 }

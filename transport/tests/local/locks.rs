@@ -1,9 +1,9 @@
 use std::time::Duration;
 
 use futures::future::join_all;
-use push_transport::{Error, Library, Lock, Script, Session};
+use push_transport::{Error, Lock, Script, Session};
 
-use crate::{Host, eventually};
+use crate::{Host, eventually, kill_serving_shell};
 
 const LONG: Duration = Duration::from_secs(60);
 
@@ -59,7 +59,6 @@ async fn contenders_never_overlap() {
 
 #[tokio::test]
 async fn the_lock_of_a_dead_shell_lasts_as_long_as_its_command() {
-    static FUNCTIONS: Library = Library::new("tests", include_str!("functions.sh"));
     let host = Host::new();
     let (first, second) = (host.session().await, host.rival().await);
     let _lock = try_lock(&first, "first").await.unwrap();
@@ -68,10 +67,7 @@ async fn the_lock_of_a_dead_shell_lasts_as_long_as_its_command() {
         _ = first.run(&command) => panic!("the command ended"),
         _ = host.pid_in("started") => {}
     }
-    first
-        .perform(&[Script::call(&FUNCTIONS, "count_and_die").arg("/dev/null")])
-        .await
-        .unwrap_err();
+    kill_serving_shell(&first).await;
 
     assert!(
         try_lock(&second, "second")

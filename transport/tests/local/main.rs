@@ -9,8 +9,10 @@ mod scripts;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use push_transport::{Endpoint, Pool, Session, Settings};
+use push_transport::{Endpoint, Library, Pool, Script, Session, Settings};
 use tempfile::TempDir;
+
+static FUNCTIONS: Library = Library::new("tests", include_str!("functions.sh"));
 
 struct Host {
     scratch: TempDir,
@@ -32,6 +34,13 @@ impl Host {
             pool: Pool::new(settings),
             endpoint,
         }
+    }
+
+    /// A host with a file where its state folder should be, and the usual one.
+    fn with_and_without_room(settings: Settings) -> [Self; 2] {
+        let hosts = [Self::with(settings.clone()), Self::with(settings)];
+        std::fs::write(hosts[0].path("state"), "").unwrap();
+        hosts
     }
 
     async fn session(&self) -> Session {
@@ -62,6 +71,22 @@ impl Host {
         eventually(|| read().is_some()).await;
         read().unwrap()
     }
+}
+
+async fn kill_serving_shell(session: &Session) {
+    let pid = session
+        .ask(&[Script::call(&FUNCTIONS, "own_pid")])
+        .await
+        .unwrap()[0]
+        .text()
+        .trim()
+        .parse()
+        .unwrap();
+    std::process::Command::new("sh")
+        .args(["-c", &format!("kill -s KILL {pid}")])
+        .status()
+        .unwrap();
+    eventually(|| !is_running(pid)).await;
 }
 
 fn every_byte(length: usize) -> Vec<u8> {

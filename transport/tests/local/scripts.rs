@@ -1,10 +1,8 @@
 use std::time::Duration;
 
-use push_transport::{Endpoint, Error, Input, Library, Reply, Script, Settings, notes};
+use push_transport::{Endpoint, Error, Input, Reply, Script, Settings, notes};
 
-use crate::{Host, every_byte};
-
-static FUNCTIONS: Library = Library::new("tests", include_str!("functions.sh"));
+use crate::{FUNCTIONS, Host, every_byte};
 
 fn say(text: impl AsRef<[u8]>, status: i32) -> Script {
     Script::call(&FUNCTIONS, "say")
@@ -112,19 +110,44 @@ async fn input_that_is_left_unread_is_never_taken_for_requests() {
 }
 
 #[tokio::test]
-async fn a_write_is_not_repeated_when_the_shell_dies_under_it() {
-    let host = Host::new();
-    let session = host.session().await;
-    let fatal = Script::call(&FUNCTIONS, "count_and_die").arg(host.path("count").to_str().unwrap());
+async fn writes_go_on_from_the_one_that_was_cut_short() {
+    let [cramped, host] = Host::with_and_without_room(Settings::default());
+    let scripts = |host: &Host| {
+        let log = host.path("log").display().to_string();
+        let note = |word: &str| Script::call(&FUNCTIONS, "note").arg(&log).arg(word);
+        let fatal = Script::call(&FUNCTIONS, "die_the_first_time").arg(&log);
+        [
+            note("check").read_only(),
+            note("a"),
+            say("", 5).tolerated(),
+            fatal,
+            note("b"),
+            say("last", 1),
+        ]
+    };
+    let replies = host.session().await.perform(&scripts(&host)).await.unwrap();
+    assert_eq!(
+        replies.iter().map(|reply| reply.status).collect::<Vec<_>>(),
+        [0, 0, 5, 0, 0, 1]
+    );
+    assert_eq!(
+        std::fs::read_to_string(host.path("log")).unwrap(),
+        "check a died b "
+    );
+
+    let session = cramped.session().await;
     assert!(matches!(
-        session.perform(&[fatal]).await,
+        session.perform(&scripts(&cramped)).await,
         Err(Error::Lost(_))
     ));
     assert_eq!(
-        session.ask(&[say("back", 0)]).await.unwrap()[0].text(),
-        "back"
+        summary(&session.perform(&[say("back", 0)]).await.unwrap()),
+        [(0, "back".into())]
     );
-    assert_eq!(std::fs::read(host.path("count")).unwrap(), b"\n");
+    assert_eq!(
+        std::fs::read_to_string(cramped.path("log")).unwrap(),
+        "check a died "
+    );
 }
 
 #[tokio::test]
