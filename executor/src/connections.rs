@@ -1,7 +1,7 @@
 //! From roster entries and settings to the transport's endpoints and pool.
 
 use push_inventory::{Entry, Transport};
-use push_transport::{Endpoint, Escalation, Pool, Route, Secret, Ssh};
+use push_transport::{Endpoint, Escalation, Method, Pool, Route, Secret, Ssh};
 
 use crate::Settings;
 
@@ -62,10 +62,14 @@ pub(crate) fn endpoint(entry: &Entry, default_user: Option<&str>) -> Endpoint {
                 .collect(),
         }),
     };
-    let escalation = entry.sudo.then(|| Escalation {
+    let escalation = (entry.sudo || entry.doas).then(|| Escalation {
+        method: if entry.doas {
+            Method::Doas
+        } else {
+            Method::Sudo
+        },
         user: entry.sudo_user.clone(),
         password: secret(entry.sudo_password.as_ref().or(entry.password.as_ref())),
-        ..Escalation::default()
     });
     Endpoint {
         id: entry.id.clone(),

@@ -23,6 +23,8 @@ pub struct Entry {
     /// From dialling to being logged in.
     pub timeout: Option<Duration>,
     pub sudo: bool,
+    /// Whether doas takes the place of sudo.
+    pub doas: bool,
     pub sudo_user: Option<String>,
     /// For where sudo's password is not the login's.
     pub sudo_password: Option<Secret>,

@@ -11,6 +11,7 @@ use crate::{Entry, Inventory, Transport};
 
 /// The keys that have an effect.
 pub const ROSTER_KEYS: &[&str] = &[
+    "doas",
     "grains",
     "host",
     "identities_only",
@@ -132,6 +133,7 @@ fn set(entry: &mut Entry, key: &str, value: Value) -> Result<(), ProblemKind> {
         "ssh_options" => entry.ssh_options = texts(value)?,
         "timeout" => entry.timeout = Some(seconds(&value)?),
         "sudo" => entry.sudo = flag(&value)?,
+        "doas" => entry.doas = flag(&value)?,
         "sudo_user" => entry.sudo_user = Some(user(value)?),
         "sudo_passwd" => entry.sudo_password = Some(text(value)?.into()),
         "tty" => entry.tty = flag(&value)?,

@@ -51,6 +51,7 @@ pub(super) fn to_entry<P>(
             .extend(map! { "groups" => groups.to_vec(), "vars" => others });
         // `ansible_become_user` alone asks for nothing.
         entry.sudo_user.take_if(|_| !entry.sudo);
+        entry.doas &= entry.sudo;
     }
     let is_usable = !problems.iter().any(Problem::is_fatal);
     (entry.filter(|_| is_usable), problems)
@@ -77,8 +78,10 @@ fn translate(name: &str, value: &Value) -> Result<Option<(&'static str, Value)>,
         }
         ("connection", "local") => ("transport", "local".into()),
         ("connection", _) => return Err(ProblemKind::Expected("`ssh` or `local`")),
-        ("become_method", "sudo") => return Ok(None),
-        ("become_method", _) => return Err(ProblemKind::Expected("`sudo`")),
+        ("become_method", "sudo" | "doas" | "community.general.doas") => {
+            ("doas", (text != "sudo").into())
+        }
+        ("become_method", _) => return Err(ProblemKind::Expected("`sudo` or `doas`")),
         ("python_interpreter" | "pipelining" | "ssh_pipelining" | "remote_tmp", _) => {
             return Ok(None);
         }
