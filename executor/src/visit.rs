@@ -67,6 +67,7 @@ impl<'a> Visit<'a> {
         };
         let result = result.await;
         self.remember_grains();
+        self.pass_on_template_warnings();
         let outcome = match result {
             Ok(outcome) => outcome,
             Err(Halt::Refused(problems)) => Outcome::Refused(problems),
@@ -106,6 +107,17 @@ impl<'a> Visit<'a> {
                 "cannot keep grains for `push check` in {folder}: {cause}"
             ));
         }
+    }
+
+    fn pass_on_template_warnings(&self) {
+        let warnings = self
+            .opened
+            .get()
+            .map(|host| host.renderer().take_warnings());
+        warnings
+            .into_iter()
+            .flatten()
+            .for_each(|warning| self.context.warn(warning));
     }
 
     async fn queue(&self) -> Result<Admitted, Halt> {
