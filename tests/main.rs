@@ -10,9 +10,20 @@
 pub mod support;
 
 mod batching;
+mod call;
 mod check;
+mod conformance;
 mod copying;
-mod harness;
+mod daemons;
+mod example;
+mod faults;
+mod fleet;
 mod harness;
 mod inventories;
+mod locking;
 mod parallel;
+mod recovery;
+mod results;
+mod rollout;
+mod stopping;
+mod usage;

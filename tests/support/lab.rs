@@ -77,7 +77,7 @@ impl LabPlan {
         eprint!("{}", String::from_utf8_lossy(&output.stderr));
         let stdout = String::from_utf8_lossy(&output.stdout);
         let passed = output.status.success() && stdout.contains(" 1 passed;");
-        assert!(passed, "in lab {}:{stdout}", self.0.join(" "));
+        assert!(passed, "failed in lab {}", self.0.join(" "));
     }
 }
 

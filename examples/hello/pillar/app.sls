@@ -1,0 +1,5 @@
+app:
+  folder: /tmp/push-example/app
+  settings:
+    port: 8080
+    workers: 4

@@ -1,0 +1,98 @@
+//! One state run at a time on a host.
+
+use crate::support::{Lab, Running, json};
+
+/// Starts a run that keeps h1 until `/tmp/go` exists.
+fn occupy(lab: &Lab) -> Running {
+    let held = "touch /tmp/begun; until test -e /tmp/go; do sleep 0.02; done";
+    lab.write("held.sls", &format!("{held}: cmd.run"))
+        .write("quick.sls", "/srv/quick: file.directory");
+    let push = lab.start("apply held -t h1");
+    lab.host("h1").wait_for("/tmp/begun");
+    push
+}
+
+#[test]
+#[ignore = "needs root and sshd: use tests/run"]
+fn overlapping_runs_take_turns() {
+    for plan in [Lab::hosts(1), Lab::hosts(1).busybox()] {
+        plan.run(|lab| {
+            lab.write(
+                "site.sls",
+                "echo in >>/srv/log; sleep 0.2: cmd.run\necho out >>/srv/log: cmd.run",
+            );
+            for push in [(); 5].map(|()| lab.start("apply site")) {
+                push.finish().exits(0).prints("h1: 2 changed");
+            }
+            assert_eq!(lab.host("h1").read("/srv/log"), "in\nout\n".repeat(5));
+        });
+    }
+}
+
+#[test]
+#[ignore = "needs root and sshd: use tests/run"]
+fn a_second_run_names_the_holder_and_waits_as_long_as_it_may() {
+    Lab::hosts(2).run(|lab| {
+        let first = occupy(lab);
+        let holder = format!("(pid {})", first.id());
+        let run = lab
+            .push("apply quick --lock-wait 0 --skip-unreachable --out json")
+            .exits(3);
+        assert_eq!(run.json()["h1"]["status"], "busy");
+        assert!(
+            run.json()["h1"]["error"]
+                .as_str()
+                .unwrap()
+                .contains(&holder),
+            "{run}"
+        );
+        assert_eq!(run.changed("h2"), ["/srv/quick"]);
+
+        let [patient, interrupted] =
+            [(); 2].map(|()| lab.start("call h1 state.apply quick queue=True"));
+        interrupted.wait_for_notice(&holder);
+        interrupted.signal("INT");
+        interrupted.finish().exits(130).prints("not started: h1");
+        patient.wait_for_notice(&holder);
+        assert!(!lab.host("h1").has("/srv/quick"));
+        lab.host("h1").write("/tmp/go", "");
+        first.finish().exits(0);
+        patient.finish().exits(0).prints("h1: 1 changed");
+    });
+}
+
+#[test]
+#[ignore = "needs root and sshd: use tests/run"]
+fn only_real_state_runs_by_the_same_user_wait() {
+    Lab::hosts(1).run(|lab| {
+        let _first = occupy(lab);
+        for command in [
+            "run h1 true",
+            "call h1 test.ping",
+            "show quick",
+            "apply quick --test",
+        ] {
+            lab.push(&format!("{command} --lock-wait 0")).exits(0);
+        }
+        lab.set_entry("h1", json!({ "user": "deploy" }));
+        lab.push("call h1 state.single test.nop a --lock-wait 0")
+            .exits(0);
+        lab.push("call h1 state.single test.nop a --lock-wait 0 --sudo")
+            .exits(3);
+    });
+}
+
+#[test]
+#[ignore = "needs root and sshd: use tests/run"]
+fn a_killed_runs_lock_lasts_as_long_as_its_command() {
+    Lab::hosts(1).run(|lab| {
+        let first = occupy(lab);
+        first.signal("KILL");
+        first.finish();
+        lab.push("apply quick --lock-wait 1")
+            .exits(3)
+            .prints("busy: h1");
+        lab.host("h1").write("/tmp/go", "");
+        lab.push("apply quick --lock-wait 10").exits(0);
+    });
+}
