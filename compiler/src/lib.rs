@@ -31,7 +31,7 @@ pub use graph::{Chunk, Graph, Link, Listener, LookAhead, Requisite};
 pub use host::{Call, Host, HostError};
 pub use master::MasterConfig;
 pub use offline::OfflineHost;
-pub use pillar::compile_pillar;
+pub use pillar::{compile_pillar, merge};
 pub use push_inventory::{glob_match, traverse};
 pub use renderer::Renderer;
 pub use roster::load_inventory;

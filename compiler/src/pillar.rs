@@ -186,7 +186,8 @@ impl Compiler<'_> {
     }
 }
 
-pub(crate) fn merge(base: &mut Map, layer: Map, merge_lists: bool) {
+/// Lays `layer` over `base`, merging the mappings that both have, as Salt does for pillar.
+pub fn merge(base: &mut Map, layer: Map, merge_lists: bool) {
     for (key, value) in layer {
         match (base.entry(key).or_default(), value) {
             (Value::Map(old), Value::Map(new)) => merge(old, new, merge_lists),

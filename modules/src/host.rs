@@ -7,6 +7,7 @@ use push_value::Map;
 use crate::facts::{Facts, Stop};
 use crate::grains::Grains;
 use crate::packages::Turns;
+use crate::states::file::Accumulators;
 use crate::{Edit, Editor, Error, Shared};
 
 /// One host as modules see it: its session, its grains and its view of the tree. Cheap to clone.
@@ -18,6 +19,7 @@ pub struct Host {
     grains: Arc<Grains>,
     shared: Arc<Shared>,
     package_turns: Arc<Turns>,
+    accumulators: Arc<Accumulators>,
 }
 
 impl Host {
@@ -37,6 +39,7 @@ impl Host {
             grains,
             shared,
             package_turns: Arc::default(),
+            accumulators: Arc::default(),
         })
     }
 
@@ -66,6 +69,10 @@ impl Host {
 
     pub(crate) fn package_turns(&self) -> &Turns {
         &self.package_turns
+    }
+
+    pub(crate) fn accumulators(&self) -> &Accumulators {
+        &self.accumulators
     }
 
     pub(crate) fn shared(&self) -> &Shared {

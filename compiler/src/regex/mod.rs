@@ -95,6 +95,13 @@ impl Regex {
         self.search_from(text, 0)
     }
 
+    /// Whether [`Self::search`] would find something.
+    pub fn is_match(&self, text: &str) -> Result<bool, Error> {
+        self.0
+            .is_match(text)
+            .map_err(|error| Error::GaveUp(error.to_string()))
+    }
+
     /// `re.match`.
     pub fn match_start<'t>(&self, text: &'t str) -> Result<Option<Match<'t>>, Error> {
         Ok(self.search(text)?.filter(|found| found.range().start == 0))

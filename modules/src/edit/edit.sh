@@ -37,11 +37,27 @@ created_right() {
 	[ "$(stat -c '%a %u:%g' -- "$1")" = "$2 $3" ] && checked="$checked<$2 $3 $1>"
 }
 
-# overwrite_file PATH WRITER...
+# overwrite_file PATH WRITER...: puts the old content back if WRITER fails.
 overwrite_file() {
-	local path="$1"
+	local path="$1" saved status=0
 	shift
-	"$@" >"$path"
+	case $path in /proc/* | /sys/*)
+		"$@" >"$path"
+		return
+		;;
+	esac
+	saved=$(mktemp) || return
+	if ! cat -- "$path" >"$saved"; then
+		status=1
+	elif ! "$@" >"$path"; then
+		status=1
+		if ! cmp -s -- "$saved" "$path" && ! cat -- "$saved" >"$path"; then
+			printf 'The old content is in %s\n' "$saved"
+			return 1
+		fi
+	fi
+	rm -f -- "$saved"
+	return "$status"
 }
 
 # move_entry SOURCE PATH

@@ -5,6 +5,7 @@ mod diff;
 mod draft;
 mod editor;
 mod ownership;
+mod text;
 mod write;
 
 use std::path::{Path, PathBuf};
@@ -13,6 +14,7 @@ pub(crate) use draft::Draft;
 pub use editor::Editor;
 pub(crate) use editor::temporary_name;
 pub(crate) use ownership::{Ownership, Permissions};
+pub(crate) use text::{Text, bytewise};
 pub(crate) use write::WriteOptions;
 
 use crate::content::Content;

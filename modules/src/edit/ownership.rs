@@ -61,6 +61,20 @@ pub(crate) struct Permissions {
     pub(crate) mode: Option<u32>,
 }
 
+impl From<Stat> for Permissions {
+    fn from(Stat { uid, gid, mode, .. }: Stat) -> Self {
+        Self {
+            ownership: Ownership {
+                user: Some(uid.to_string()),
+                group: Some(gid.to_string()),
+            },
+            uid: Some(uid),
+            gid: Some(gid),
+            mode: Some(mode),
+        }
+    }
+}
+
 impl Permissions {
     #[must_use]
     pub(crate) fn with_mode(&self, mode: Option<u32>) -> Self {

@@ -67,8 +67,12 @@ impl Draft<'_> {
             if self.holds(entry, &old, &content)? {
                 return self.correct(entry, &options.permissions);
             }
-            changes.set("diff", self.diff(entry, &old, &content, options)?);
-            if options.in_place {
+            let (diff, is_pinned) = Stop::both(
+                self.diff(entry, &old, &content, options),
+                self.facts.is_pinned(entry),
+            )?;
+            changes.set("diff", diff);
+            if options.in_place || is_pinned {
                 self.push(entry, Operation::Overwrite { content });
                 changes.extend(self.correct(entry, &options.permissions)?);
                 return Ok(changes);
@@ -84,6 +88,7 @@ impl Draft<'_> {
             mode: 0o666 & !options.umask.unwrap_or(identity.umask),
             size: 0,
             device: folder.device,
+            is_hard_linked: false,
         });
         let wanted = &options.permissions;
         changes.extend(wanted.differences(&before));
@@ -111,13 +116,8 @@ impl Draft<'_> {
             return Ok(false);
         }
         // Both are asked for at once, so that the two sides work at the same time.
-        match (self.facts.digest(entry), self.facts.digest_of(content)) {
-            (Err(Stop::Unknown(mut needs)), other) => {
-                needs.note(other);
-                Err(Stop::Unknown(needs))
-            }
-            (old, new) => Ok(old? == new?),
-        }
+        let (old, new) = Stop::both(self.facts.digest(entry), self.facts.digest_of(content))?;
+        Ok(old == new)
     }
 
     fn diff(

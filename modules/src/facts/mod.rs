@@ -5,6 +5,7 @@
 
 mod accounts;
 mod files;
+mod mounts;
 mod needs;
 mod survey;
 mod table;

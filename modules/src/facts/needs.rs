@@ -1,6 +1,8 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use push_compiler::regex;
+
 use super::table::{AnyFact, Fact};
 use super::{Rendering, UserNamed};
 use crate::content::LocalFile;
@@ -57,6 +59,12 @@ impl Stop {
         } else {
             Err(Self::Unknown(gaps))
         }
+    }
+}
+
+impl From<regex::Error> for Stop {
+    fn from(error: regex::Error) -> Self {
+        Self::failed(error)
     }
 }
 

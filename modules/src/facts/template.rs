@@ -118,6 +118,14 @@ impl Facts {
         }
     }
 
+    pub(crate) fn bytes_of(&self, content: &Content) -> Result<Bytes, Stop> {
+        let bytes = match content {
+            Content::OnHost { path, .. } => self.content(path)?,
+            _ => content.bytes().cloned(),
+        };
+        bytes.ok_or_else(|| Stop::failed("the source is too large to be used as text"))
+    }
+
     pub(crate) fn digest_of(&self, content: &Content) -> Result<Digest, Stop> {
         match content {
             Content::Bytes(bytes) => Ok(Digest::of(bytes)),

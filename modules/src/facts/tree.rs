@@ -35,6 +35,8 @@ pub(crate) struct Stat {
     pub(crate) mode: u32,
     pub(crate) size: u64,
     pub(crate) device: u64,
+    /// Whether it is a file with more than one name.
+    pub(crate) is_hard_linked: bool,
 }
 
 impl Stat {
@@ -217,6 +219,7 @@ impl FileTree {
                 mode,
                 size,
                 device: parent.device,
+                is_hard_linked: false,
             })
         };
         let node = match operation {

@@ -28,6 +28,7 @@ pub(crate) struct Arguments<'a> {
     name: &'a Value,
     values: &'a Map,
     saltenv: &'a str,
+    chunk: Option<&'a Chunk>,
     required: &'a [&'a Chunk],
     parameters: Vec<Parameter>,
     mistakes: Vec<(&'static str, String)>,
@@ -47,6 +48,7 @@ impl<'a> Arguments<'a> {
             name,
             values,
             saltenv,
+            chunk: None,
             required: &[],
             parameters,
             mistakes,
@@ -58,6 +60,7 @@ impl<'a> Arguments<'a> {
 
     pub(crate) fn of(chunk: &'a Chunk, required: &'a [&'a Chunk]) -> Self {
         Self {
+            chunk: Some(chunk),
             required,
             ..Self::new(&chunk.name, &chunk.arguments, &chunk.saltenv)
         }
@@ -71,6 +74,10 @@ impl<'a> Arguments<'a> {
         self.saltenv.to_owned()
     }
 
+    pub(crate) fn chunk(&self) -> Option<&'a Chunk> {
+        self.chunk
+    }
+
     /// The states that this one names in `require`.
     pub(crate) fn required_states(&self) -> &'a [&'a Chunk] {
         self.required
@@ -79,6 +86,11 @@ impl<'a> Arguments<'a> {
     /// Looks at an argument without counting it as read. A null is not given.
     pub(crate) fn peek(&self, name: &str) -> Option<&'a Value> {
         self.values.get(name).filter(|value| !value.is_null())
+    }
+
+    /// Whether an argument is given as null, which for a few is not their default.
+    pub(crate) fn is_null(&self, name: &str) -> bool {
+        self.values.get(name).is_some_and(Value::is_null)
     }
 
     pub(crate) fn value(&mut self, name: &'static str, about: &'static str) -> Option<&'a Value> {

@@ -3,6 +3,7 @@
 mod accounts;
 mod cmd;
 pub(crate) mod file;
+mod ini;
 mod pkg;
 mod service;
 mod test;
@@ -27,6 +28,8 @@ static MODULES: &[&[Definition]] = &[
     file::FUNCTIONS,
     pkg::FUNCTIONS,
     service::FUNCTIONS,
+    file::text::FUNCTIONS,
+    ini::FUNCTIONS,
     test::FUNCTIONS,
 ];
 

@@ -32,7 +32,7 @@ impl Format {
     }
 
     pub(super) fn text(&self) -> String {
-        ["", "%f %u %g %s %d %i", "%n", "%N", ""].join(&self.token)
+        ["", "%f %u %g %s %d %i %h", "%n", "%N", ""].join(&self.token)
     }
 
     pub(super) fn parse<'o>(&self, output: &'o [u8]) -> impl Iterator<Item = Record<'o>> {
@@ -63,7 +63,7 @@ impl Format {
 
 fn record<'o>(numbers: &[u8], name: &'o [u8], described: &[u8]) -> Option<Record<'o>> {
     let numbers = str::from_utf8(numbers).ok()?;
-    let (mode, uid, gid, size, device, inode) = numbers.split(' ').collect_tuple()?;
+    let (mode, uid, gid, size, device, inode, links) = numbers.split(' ').collect_tuple()?;
     let mode = u32::from_str_radix(mode, 16).ok()?;
     let mut node = Node::new(Stat {
         kind: match mode & KIND_BITS {
@@ -77,6 +77,7 @@ fn record<'o>(numbers: &[u8], name: &'o [u8], described: &[u8]) -> Option<Record
         mode: mode & !KIND_BITS,
         size: size.parse().ok()?,
         device: device.parse().ok()?,
+        is_hard_linked: mode & KIND_BITS == 0o100_000 && links != "1",
     });
     if node.stat.kind == Kind::Link {
         // A link's size is its target's length, which tells whether `stat` has escaped anything.

@@ -4,20 +4,29 @@ mod absent;
 mod clean;
 mod contents;
 mod copier;
+mod copy;
 mod directory;
+mod encoding;
 mod managed;
 mod pattern;
 mod placement;
+mod presence;
 mod recurse;
+mod rename;
 mod selection;
+mod serialize;
 mod source;
 mod symlink;
 mod templating;
+pub(super) mod text;
+mod touch;
 mod transfer;
 
+pub(super) use encoding::Encoding;
 pub(crate) use selection::Selected;
 pub(crate) use source::Sources;
 pub(crate) use templating::{Templating, wants_jinja};
+pub(crate) use text::{Accumulators, Target};
 
 use super::define;
 use crate::state::{Arguments, Claim, Definition};
@@ -29,9 +38,19 @@ pub(super) const FUNCTIONS: &[Definition] = &[
         absent::Absent::parse
     ),
     define!(
+        "file.copy",
+        "Copies a file or folder within the host.",
+        copy::Copy::parse
+    ),
+    define!(
         "file.directory",
         "Keeps a folder there, with its owner and mode.",
         directory::Directory::parse
+    ),
+    define!(
+        "file.exists",
+        "Fails unless a path exists.",
+        presence::Presence::exists
     ),
     define!(
         "file.managed",
@@ -39,16 +58,39 @@ pub(super) const FUNCTIONS: &[Definition] = &[
         managed::Managed::parse
     ),
     define!(
+        "file.missing",
+        "Fails if a path exists.",
+        presence::Presence::missing
+    ),
+    define!(
         "file.recurse",
         "Copies a folder of the tree to the host.",
         recurse::Recurse::parse
+    ),
+    define!(
+        "file.rename",
+        "Moves a file or folder within the host.",
+        rename::Rename::parse
+    ),
+    define!(
+        "file.serialize",
+        "Keeps a file that holds data, as YAML, JSON or INI.",
+        serialize::Serialize::parse
     ),
     define!(
         "file.symlink",
         "Keeps a symbolic link pointing to its target.",
         symlink::Symlink::parse
     ),
+    define!(
+        "file.touch",
+        "Creates an empty file, or sets a file's times.",
+        touch::Touch::parse
+    ),
 ];
+
+const IN_PLACE: &str =
+    "Write into the existing file, which keeps its hard links and attributes but is not atomic.";
 
 /// Reads `name`, and lets pass what has no effect on any file state on Linux.
 fn path_name(arguments: &mut Arguments) -> String {
@@ -66,4 +108,8 @@ fn path_name(arguments: &mut Arguments) -> String {
 /// The claim of a state that changes the path `name`. Where `~` leads is not known beforehand.
 fn writes(name: &str) -> Claim {
     Claim::Writes(if name.starts_with('/') { name } else { "/" }.into())
+}
+
+fn reads(name: &str) -> Claim {
+    Claim::Reads(if name.starts_with('/') { name } else { "/" }.into())
 }

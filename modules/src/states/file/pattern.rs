@@ -1,5 +1,5 @@
-use fancy_regex::Regex;
 use push_compiler::glob_match;
+use push_compiler::regex::{Flags, Regex};
 
 use crate::state::Arguments;
 
@@ -25,12 +25,13 @@ impl Patterns {
             .into_iter()
             .filter(|text| !text.is_empty())
         {
-            match text.strip_prefix("E@").map(Regex::new) {
+            match text
+                .strip_prefix("E@")
+                .map(|text| Regex::new(text, Flags::default()))
+            {
                 None => patterns.push(Pattern::Glob(text)),
                 Some(Ok(regex)) => patterns.push(Pattern::Regex(regex)),
-                Some(Err(error)) => {
-                    arguments.reject(name, format!("`{name}` is no regular expression: {error}"))
-                }
+                Some(Err(error)) => arguments.reject(name, format!("`{name}`: {error}")),
             }
         }
         Self(patterns)

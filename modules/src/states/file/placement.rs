@@ -54,15 +54,32 @@ impl Placement {
         let show_diff = arguments.flag("show_diff", "Another spelling of `show_changes`.");
         Self {
             ownership: Ownership::parse(arguments),
-            mode: if keeps_mode { arguments.value(mode, about).and(None) } else { arguments.mode(mode, about) },
+            mode: if keeps_mode {
+                arguments.value(mode, about).and(None)
+            } else {
+                arguments.mode(mode, about)
+            },
             keeps_mode,
-            dir_mode: arguments.mode("dir_mode", "The mode of folders that are made. By default it follows the file's."),
+            dir_mode: arguments.mode(
+                "dir_mode",
+                "The mode of folders that are made. By default it follows the file's.",
+            ),
             makedirs: arguments.is_set("makedirs", "Make missing parent folders."),
-            keeps_content: is_off(arguments.flag("replace", "Replace the content of a file that exists. On by default.")),
-            replaces_link: is_off(arguments.flag("follow_symlinks", "Write through a link. On by default; off, the link is replaced.")),
+            keeps_content: is_off(arguments.flag(
+                "replace",
+                "Replace the content of a file that exists. On by default.",
+            )),
+            replaces_link: is_off(arguments.flag(
+                "follow_symlinks",
+                "Write through a link. On by default; off, the link is replaced.",
+            )),
             umask: arguments.mode("umask", "The umask for a new file without a mode."),
-            hide_diff: is_off(arguments.flag("show_changes", "Show the diff. On by default.").or(show_diff)),
-            in_place: arguments.is_set("in_place", "Write into the existing file, which keeps hard links and mounts but is not atomic."),
+            hide_diff: is_off(
+                arguments
+                    .flag("show_changes", "Show the diff. On by default.")
+                    .or(show_diff),
+            ),
+            in_place: arguments.is_set("in_place", super::IN_PLACE),
             check: Check::parse(arguments),
         }
     }
@@ -84,12 +101,6 @@ impl Placement {
         mode: Option<u32>,
     ) -> Result<WriteOptions, Stop> {
         let permissions = draft.permissions(&self.ownership, mode)?;
-        let searchable = |mode: u32| {
-            [0o700, 0o70, 0o7]
-                .iter()
-                .filter(|class| mode & *class != 0)
-                .fold(mode & 0o777, |mode, class| mode | class & 0o111)
-        };
         let dir_mode = self
             .dir_mode
             .or(mode.map(searchable))
@@ -167,6 +178,14 @@ impl Placement {
         };
         Ok(Plan::task(forecast, task).creating(created))
     }
+}
+
+/// The mode for the folders above a file: whoever may use the file may reach it.
+pub(super) fn searchable(mode: u32) -> u32 {
+    [0o700, 0o70, 0o7]
+        .iter()
+        .filter(|class| mode & *class != 0)
+        .fold(mode & 0o777, |mode, class| mode | class & 0o111)
 }
 
 impl Check {

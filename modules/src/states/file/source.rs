@@ -88,6 +88,20 @@ impl Sources {
         })
     }
 
+    /// For the states that use every one of `sources`, or else the first of `source`.
+    pub(super) fn parse_each(arguments: &mut Arguments) -> Vec<Self> {
+        arguments.missing(&["source_hash", "source_hashes"]);
+        let one = Self::parse(arguments);
+        let urls = arguments.list("sources", "Several sources, which are all used.");
+        if one.is_some() && !urls.is_empty() {
+            arguments.reject("sources", "give only one of `source` and `sources`");
+        }
+        let each = urls
+            .iter()
+            .map(|url| Self::single(url, arguments.saltenv()));
+        one.into_iter().chain(each).collect()
+    }
+
     pub(crate) fn single(url: &str, saltenv: String) -> Self {
         Self {
             urls: vec![url.to_owned()],

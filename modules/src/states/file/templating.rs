@@ -26,21 +26,33 @@ pub(crate) fn wants_jinja(arguments: &mut Arguments) -> bool {
     }
 }
 
+fn given_variables(arguments: &mut Arguments) -> Map {
+    let mut variables = arguments.map("defaults", "Variables for the template.");
+    variables.extend(arguments.map(
+        "context",
+        "Variables for the template, which win over `defaults`.",
+    ));
+    variables
+}
+
 impl Templating {
     /// Read this last: as in Salt, arguments that the state does not know become variables too.
     /// `own` gives the variables that the state itself offers.
     pub(crate) fn parse(arguments: &mut Arguments, own: impl FnOnce() -> Map) -> Option<Self> {
-        let defaults = arguments.map("defaults", "Variables for the template.");
-        let context = arguments.map(
-            "context",
-            "Variables for the template, which win over `defaults`.",
-        );
+        let given = given_variables(arguments);
         wants_jinja(arguments).then(|| {
             let mut variables = own();
             variables.set("saltenv", arguments.saltenv());
-            variables.extend(arguments.rest().into_iter().chain(defaults).chain(context));
+            variables.extend(arguments.rest().into_iter().chain(given));
             Self { variables }
         })
+    }
+
+    /// For the states whose sources are templates by default.
+    pub(super) fn parse_unless_off(arguments: &mut Arguments) -> Option<Self> {
+        let variables = given_variables(arguments);
+        let is_default = arguments.peek("template").is_none() && !arguments.is_null("template");
+        (wants_jinja(arguments) || is_default).then_some(Self { variables })
     }
 
     pub(super) fn render(
@@ -54,6 +66,9 @@ impl Templating {
             .map(|source| map! { "name" => name, "source" => source })
             .unwrap_or_default();
         variables.extend(self.variables.clone());
+        if let Some(accumulated) = facts.host().accumulators().variable(name) {
+            variables.set("accumulator", accumulated);
+        }
         facts
             .rendered(Rendering {
                 purpose: name.to_owned(),
