@@ -129,7 +129,7 @@ fn python_in_a_tree_is_named_with_the_alternative() {
         .write("_states/dns.py", "")
         .write("_grains/rack.py", "");
     let run = sandbox.push("check site.sls").exits(1);
-    run.prints("in _states/dns.py: use `cmd.script`")
+    run.prints("in _states/dns.py: use a program named _states/dns")
         .prints("_grains/rack.py");
     sandbox
         .push("apply site.sls")

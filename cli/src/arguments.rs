@@ -20,6 +20,8 @@ pub(crate) enum Invocation {
     Online(Box<Command>),
     #[command(flatten)]
     Offline(Box<offline::Command>),
+    #[command(flatten)]
+    Doc(crate::doc::Command),
 }
 
 #[derive(Subcommand)]

@@ -1,6 +1,7 @@
 //! The `push` binary: flags in, the executor's events out as text or JSON.
 
 mod arguments;
+mod doc;
 mod follow;
 mod json;
 mod offline;
@@ -29,6 +30,7 @@ fn main() -> ExitCode {
     let exit = match Invocation::from_arguments(arguments.clone()) {
         Ok(Invocation::Online(command)) => follow::to_the_end(*command, &terminal),
         Ok(Invocation::Offline(command)) => command.perform(&terminal),
+        Ok(Invocation::Doc(command)) => command.perform(&terminal),
         Err(usage) => Ok(explain(&usage, &arguments, &terminal)),
     };
     let exit = exit.unwrap_or_else(|error| {

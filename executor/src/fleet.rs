@@ -10,6 +10,7 @@ use crate::context::Context;
 use crate::dispatch::dispatch;
 use crate::last_seen::LastSeen;
 use crate::layout::Layout;
+use crate::mine::Mine;
 use crate::visit::Candidate;
 use crate::{Error, Event, Job, Run, Settings, Task};
 
@@ -56,6 +57,8 @@ impl Fleet {
             .warnings
             .iter()
             .for_each(|warning| context.warn(warning));
+        let context = Arc::new(context);
+        Mine::install(&context);
         Ok(Run {
             hosts: candidates
                 .iter()
@@ -63,7 +66,7 @@ impl Fleet {
                 .collect(),
             events,
             brake: context.brake.clone(),
-            dispatcher: tokio::spawn(dispatch(Arc::new(context), candidates)),
+            dispatcher: tokio::spawn(dispatch(context, candidates)),
         })
     }
 
@@ -81,7 +84,7 @@ impl Fleet {
         let selected = inventory.select(&target).enumerate();
         let candidates: Vec<_> = selected
             .filter(|(position, _)| job.shard.is_none_or(|shard| shard.holds(*position)))
-            .map(|(_, (entry, is_sure))| self.candidate(entry, is_sure))
+            .map(|(_, (entry, is_sure))| self.0.candidate(entry, is_sure))
             .collect();
         if candidates.is_empty() {
             return Err(Error::NoMatch(job.target));
@@ -99,10 +102,12 @@ impl Fleet {
     pub async fn close(self) {
         self.0.connections.pool.close().await;
     }
+}
 
-    fn candidate(&self, entry: &Entry, is_targeted: bool) -> Candidate {
+impl Parts {
+    pub(crate) fn candidate(&self, entry: &Entry, is_targeted: bool) -> Candidate {
         // A Salt roster means root where it names no user. Other lists of hosts mean what `ssh` would.
-        let default_user = self.0.in_salt_roster.contains(&entry.id).then_some("root");
+        let default_user = self.in_salt_roster.contains(&entry.id).then_some("root");
         Candidate {
             id: entry.id.as_str().into(),
             entry: Arc::new(entry.clone()),

@@ -1,7 +1,7 @@
 //! What each task does on a host that has been logged in to.
 
 use push_compiler::{Call, Selection, compile, compile_pillar};
-use push_inventory::Facts;
+use push_inventory::{Facts, Target};
 use push_modules::Host;
 use push_transport::{Command, End, Session};
 use push_value::{Map, Value};
@@ -95,7 +95,7 @@ impl Visit<'_> {
         let host = self.add_pillar(host).await?;
         let selection = selection.clone();
         let program = host.render(move |renderer, host| {
-            Program::new(compile(renderer, host, &selection)?)
+            Program::new(compile(renderer, host, &selection)?, renderer.tree())
                 .map_err(push_compiler::Error::Refused)
         });
         let program = program.await?;
@@ -142,7 +142,7 @@ impl Visit<'_> {
     async fn call(&self, session: &Session, function: &str, call: &Call) -> Result<Outcome, Halt> {
         let host = self.unless_stopped(self.open_with_pillar(session)).await?;
         self.enter(Stage::Working(function.to_owned()));
-        returned(host.call_with_status(function, call.clone()).await)
+        returned(host.call_for_operator(function, call.clone()).await)
     }
 
     async fn copy(
@@ -179,41 +179,11 @@ impl Visit<'_> {
         )
         .await?;
         self.opened.get_or_init(|| host.clone());
-        if self.host.is_targeted || self.is_meant(&host).await? {
+        if self.host.is_targeted || is_meant(&host, &context.target, &context.job.pillar).await? {
             Ok(host)
         } else {
             Err(Halt::NotTargeted)
         }
-    }
-
-    async fn is_meant(&self, host: &Host) -> Result<bool, Halt> {
-        let (target, overrides) = (self.context.target.clone(), self.context.job.pillar.clone());
-        let verdict = host.render(move |renderer, host| {
-            let mut grains = Map::new();
-            match target.grains() {
-                None => grains = host.grains()?,
-                Some(names) => {
-                    for name in names {
-                        grains.extend(host.grain(name)?.map(|value| (name.into(), value)));
-                    }
-                }
-            }
-            let facts = Facts {
-                id: renderer.id(),
-                grains: &grains,
-                grains_are_complete: true,
-                pillar: None,
-            };
-            if let Some(verdict) = target.decide(&facts) {
-                return Ok(verdict);
-            }
-            let pillar = compile_pillar(renderer, host, &overrides)?;
-            Ok(target.decide(&Facts {
-                pillar: Some(&pillar),
-                ..facts
-            }) == Some(true))
-        });
-        Ok(verdict.await?)
     }
 
     async fn add_pillar(&self, host: Host) -> Result<Host, Halt> {
@@ -232,4 +202,39 @@ fn returned(result: Result<(Value, i32), push_modules::Error>) -> Result<Outcome
         result => result?,
     };
     Ok(Outcome::Returned { value, retcode })
+}
+
+/// For a target that the roster alone does not settle.
+pub(crate) async fn is_meant(
+    host: &Host,
+    target: &Target,
+    overrides: &Map,
+) -> Result<bool, push_modules::Error> {
+    let (target, overrides) = (target.clone(), overrides.clone());
+    let verdict = host.render(move |renderer, host| {
+        let mut grains = Map::new();
+        match target.grains() {
+            None => grains = host.grains()?,
+            Some(names) => {
+                for name in names {
+                    grains.extend(host.grain(name)?.map(|value| (name.into(), value)));
+                }
+            }
+        }
+        let facts = Facts {
+            id: renderer.id(),
+            grains: &grains,
+            grains_are_complete: true,
+            pillar: None,
+        };
+        if let Some(verdict) = target.decide(&facts) {
+            return Ok(verdict);
+        }
+        let pillar = compile_pillar(renderer, host, &overrides)?;
+        Ok(target.decide(&Facts {
+            pillar: Some(&pillar),
+            ..facts
+        }) == Some(true))
+    });
+    verdict.await
 }

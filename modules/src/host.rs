@@ -4,6 +4,8 @@ use push_compiler::Renderer;
 use push_transport::{Command, Identity, Output, Session};
 use push_value::Map;
 
+use crate::edit::{Draft, Permissions, WriteOptions};
+use crate::environment::Environment;
 use crate::facts::{Facts, Stop};
 use crate::grains::Grains;
 use crate::packages::Turns;
@@ -17,6 +19,7 @@ pub struct Host {
     identity: Arc<Identity>,
     renderer: Renderer,
     grains: Arc<Grains>,
+    environment: Arc<Environment>,
     shared: Arc<Shared>,
     package_turns: Arc<Turns>,
     accumulators: Arc<Accumulators>,
@@ -37,6 +40,7 @@ impl Host {
             identity,
             renderer,
             grains,
+            environment: Arc::default(),
             shared,
             package_turns: Arc::default(),
             accumulators: Arc::default(),
@@ -75,6 +79,10 @@ impl Host {
         &self.accumulators
     }
 
+    pub(crate) fn environment(&self) -> &Environment {
+        &self.environment
+    }
+
     pub(crate) fn shared(&self) -> &Shared {
         &self.shared
     }
@@ -96,7 +104,7 @@ impl Host {
 
     /// Runs a detached command, at most once.
     pub(crate) async fn run(&self, command: &Command) -> Result<Output, Error> {
-        Ok(self.session.run(command).await?)
+        Ok(self.session.run(&self.environment.around(command)).await?)
     }
 
     /// Makes `edits` in order, stopping at the first that fails.
@@ -104,6 +112,30 @@ impl Host {
         let scripts = Editor::new(self).scripts(edits);
         let replies = self.session.perform(&scripts).await?;
         Editor::failure(&replies).map_or(Ok(()), |reason| Err(Error::Failed(reason)))
+    }
+
+    /// Makes the file `name` hold `content`, as one step of a task. It keeps its owner and mode.
+    pub(crate) async fn write_file(
+        &self,
+        name: &str,
+        content: Vec<u8>,
+        makedirs: bool,
+    ) -> Result<(), Error> {
+        let options = WriteOptions {
+            makedirs: makedirs.then(Permissions::default),
+            hide_diff: true,
+            ..WriteOptions::default()
+        };
+        let edits = self.observe(|facts| {
+            let mut draft = Draft::new(facts);
+            draft.write(
+                &facts.real_path(&facts.absolute(name)?)?,
+                content.clone().into(),
+                &options,
+            )?;
+            draft.into_edits().map_err(Stop::Failed)
+        });
+        self.edit(&edits.await?).await
     }
 
     /// Works something out from facts read afresh, as a task does to see what it has changed.

@@ -7,6 +7,7 @@
 mod accounts;
 mod content;
 mod edit;
+mod environment;
 mod error;
 mod facts;
 mod functions;
@@ -25,6 +26,7 @@ mod tool;
 pub use edit::{Edit, Editor};
 pub use error::Error;
 pub use facts::{Facts, Needs, Stop};
+pub use functions::Mine;
 pub use host::Host;
 pub use shared::Shared;
 pub use state::{
@@ -35,4 +37,9 @@ pub use state::{
 /// Whether there is an execution function of this name that needs a host.
 pub fn has_function(name: &str) -> bool {
     functions::find(name).is_some()
+}
+
+/// The names of the execution functions that need a host.
+pub fn function_names() -> Vec<&'static str> {
+    functions::all().map(functions::Function::name).collect()
 }

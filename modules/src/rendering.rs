@@ -136,6 +136,10 @@ impl push_compiler::Host for Bridge {
         functions::find(name).is_some()
     }
 
+    fn functions(&self) -> Vec<&'static str> {
+        crate::function_names()
+    }
+
     fn call(&self, function: &str, call: Call) -> Result<Value, HostError> {
         let action = (self.host.prepare(function, call))
             .map_err(|error| HostError::Failed(error.to_string()))?;

@@ -3,14 +3,14 @@ use std::collections::hash_map::Entry;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
 use bytes::Bytes;
 
-use crate::Error;
 use crate::content::{Digest, LocalFile};
 use crate::states::file::Selected;
+use crate::{Error, Mine};
 
 /// A larger file is streamed from disk for each host.
 const LARGEST_KEPT_FILE: u64 = 1 << 20;
@@ -25,6 +25,7 @@ pub struct Shared {
     archives: Mutex<HashMap<Digest, Bytes>>,
     kept: AtomicU64,
     lock_wait: Duration,
+    pub(crate) mine: OnceLock<Box<dyn Mine>>,
 }
 
 impl Shared {
@@ -38,6 +39,11 @@ impl Shared {
 
     pub(crate) fn lock_wait(&self) -> Duration {
         self.lock_wait
+    }
+
+    /// Only the first counts.
+    pub fn set_mine(&self, mine: Box<dyn Mine>) {
+        self.mine.get_or_init(|| mine);
     }
 
     pub(crate) fn file(&self, path: &Path) -> io::Result<Arc<LocalFile>> {

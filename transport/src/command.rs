@@ -106,12 +106,7 @@ impl Command {
     /// The value is never an argument of any process.
     pub fn env(mut self, name: impl AsRef<str>, value: impl AsRef<[u8]>) -> Self {
         let name = name.as_ref();
-        let starts_well = name.starts_with(|first: char| !first.is_ascii_digit());
-        if !starts_well
-            || !name
-                .bytes()
-                .all(|byte| byte == b'_' || byte.is_ascii_alphanumeric())
-        {
+        if !Self::is_variable(name) {
             self.flaw = Some(format!("sh cannot set a variable named {name:?}"));
             return self;
         }
@@ -121,6 +116,32 @@ impl Command {
             [[name.as_bytes(), b"=", value.as_ref()].concat()],
         );
         self.setup.push(b'\n');
+        self
+    }
+
+    /// Whether [`Command::env`] takes this name.
+    pub fn is_variable(name: &str) -> bool {
+        name.starts_with(|first: char| !first.is_ascii_digit())
+            && name
+                .bytes()
+                .all(|byte| byte == b'_' || byte.is_ascii_alphanumeric())
+    }
+
+    /// Sets or unsets a variable before all that has been asked for so far.
+    pub fn inheriting(mut self, name: &str, value: Option<&str>) -> Self {
+        let own = std::mem::take(&mut self.setup);
+        self = self.env(name, value.unwrap_or_default());
+        if value.is_none() {
+            self.setup
+                .extend([b"unset ".as_slice(), &quote(name), b"\n"].concat());
+        }
+        self.setup.extend(own);
+        self
+    }
+
+    /// Sends its stderr to its stdout.
+    pub fn merging_output(mut self) -> Self {
+        self.setup.extend_from_slice(b"exec 2>&1\n");
         self
     }
 

@@ -50,7 +50,7 @@ pub(crate) struct Login {
     /// Why the host was given up.
     failure: OnceLock<Error>,
     round_trips: AtomicU64,
-    _place: Place,
+    pub(crate) place: Place,
 }
 
 /// Counts the connections that dropped under one request.
@@ -116,7 +116,7 @@ impl Login {
             replacing: tokio::sync::Mutex::default(),
             failure: OnceLock::new(),
             round_trips: AtomicU64::new(0),
-            _place: place,
+            place,
         })
     }
 

@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, Mutex, Once, Weak};
+use std::time::Duration;
 
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use tokio::sync::{OwnedMutexGuard, OwnedSemaphorePermit, Semaphore, watch};
@@ -19,6 +20,9 @@ const RESERVED: u64 = 40;
 const PER_SOCKET: u32 = 2;
 /// The same for a host that is reached through the pipes of a child process.
 const PER_CHILD: u32 = 5;
+/// How many logins [`Pool::session_aside`] may add to a full pool. Their descriptors are reserved.
+const ASIDE: usize = 4;
+const LOOK_FOR_ROOM_EVERY: Duration = Duration::from_millis(50);
 
 /// Logs in to hosts, and keeps each login for whoever needs the host next. Clones share it.
 #[derive(Clone)]
@@ -29,6 +33,7 @@ pub(crate) struct Lender {
     hosts: Arc<Semaphore>,
     descriptors: Arc<Semaphore>,
     descriptor_limit: u64,
+    aside: Arc<Semaphore>,
     shortage_told: Once,
     /// An entry is locked while its host is being logged in to.
     entries: Mutex<HashMap<Endpoint, Arc<Entry>>>,
@@ -51,6 +56,7 @@ struct Spare {
 pub(crate) struct Place {
     _host: Option<OwnedSemaphorePermit>,
     _descriptors: Option<OwnedSemaphorePermit>,
+    is_aside: bool,
 }
 
 /// A host that has left the pool's queue.
@@ -77,6 +83,7 @@ impl Pool {
                     .max(PER_CHILD.into()) as usize,
             ),
             descriptor_limit,
+            aside: semaphore(ASIDE),
             shortage_told: Once::new(),
             entries: Mutex::default(),
             spare: Mutex::default(),
@@ -93,6 +100,31 @@ impl Pool {
     /// The host keeps its place among `max_hosts` until the session's last clone is dropped.
     pub async fn session(&self, endpoint: &Endpoint) -> Result<Session, Error> {
         self.admit(endpoint).await?.session().await
+    }
+
+    /// Like [`Pool::session`], for a short errand that other sessions are waiting for. They may
+    /// hold every place, so when the pool is full this makes one of a few logins beside it.
+    pub async fn session_aside(&self, endpoint: &Endpoint) -> Result<Session, Error> {
+        let lender = &self.0;
+        let admitted = tokio::select! {
+            biased;
+            admitted = self.admit(endpoint) => Ok(admitted?),
+            place = lender.place_aside() => Err(place),
+        };
+        let place = match admitted {
+            Ok(admitted) => return admitted.session().await,
+            Err(place) => place,
+        };
+        let destination = lender.destination(endpoint).await?;
+        let turn = lender.context.turns.take().await;
+        let login = Box::pin(Login::open(
+            lender.context.clone(),
+            destination,
+            place,
+            turn,
+        ))
+        .await?;
+        Ok(Session::new(Arc::new(login), lender.clone()))
     }
 
     /// The first half of [`Pool::session`]: waits for the host's turn, and does not touch the host.
@@ -114,25 +146,15 @@ impl Pool {
                 });
             }
         }
-        let server = match &endpoint.route {
-            Route::Local => None,
-            Route::Ssh(ssh) => Some(
-                lender
-                    .context
-                    .ssh
-                    .resolve(ssh, endpoint.connect_timeout)
-                    .await?,
-            ),
-        };
-        let socket = server.as_ref().is_some_and(|server| !server.needs_child());
+        let destination = lender.destination(endpoint).await?;
+        let socket = destination
+            .server
+            .as_ref()
+            .is_some_and(|server| !server.needs_child());
         let place = lender
             .place(if socket { PER_SOCKET } else { PER_CHILD })
             .await;
         let turn = lender.context.turns.take().await;
-        let destination = Destination {
-            endpoint: endpoint.clone(),
-            server,
-        };
         Ok(Admitted {
             lender,
             next: Next::LogIn(Box::new((destination, place, turn, entry))),
@@ -169,6 +191,38 @@ impl Admitted {
 }
 
 impl Lender {
+    async fn destination(&self, endpoint: &Endpoint) -> Result<Destination, Error> {
+        let server = match &endpoint.route {
+            Route::Local => None,
+            Route::Ssh(ssh) => Some(
+                self.context
+                    .ssh
+                    .resolve(ssh, endpoint.connect_timeout)
+                    .await?,
+            ),
+        };
+        Ok(Destination {
+            endpoint: endpoint.clone(),
+            server,
+        })
+    }
+
+    /// Comes only once the pool is full.
+    async fn place_aside(&self) -> Place {
+        loop {
+            tokio::time::sleep(LOOK_FOR_ROOM_EVERY).await;
+            if self.hosts.available_permits() == 0
+                || self.descriptors.available_permits() < PER_CHILD as usize
+            {
+                return Place {
+                    _host: self.aside.clone().acquire_owned().await.ok(),
+                    _descriptors: None,
+                    is_aside: true,
+                };
+            }
+        }
+    }
+
     async fn place(&self, descriptors: u32) -> Place {
         let _wanted = Wanted::new(self);
         let host = self.acquire(&self.hosts, 1).await;
@@ -188,6 +242,7 @@ impl Lender {
         Place {
             _host: host,
             _descriptors: self.acquire(&self.descriptors, descriptors).await,
+            is_aside: false,
         }
     }
 
@@ -222,7 +277,12 @@ impl Lender {
     fn keep(&self, login: Arc<Login>) {
         let mut spare = locked(&self.spare);
         let kept = spare.logins.iter().any(|spare| Arc::ptr_eq(spare, &login));
-        if self.context.settings.keep_logins && spare.wanted == 0 && !kept && login.is_open() {
+        if self.context.settings.keep_logins
+            && spare.wanted == 0
+            && !kept
+            && !login.place.is_aside
+            && login.is_open()
+        {
             spare.logins.push_back(login);
         }
     }

@@ -41,7 +41,7 @@ impl Fleet {
             result
                 .caveats
                 .extend(chunks.filter_map(|chunk| missing_source(tree, chunk)));
-            let faults = Program::faults(graph).into_iter().enumerate();
+            let faults = Program::faults(graph, tree).into_iter().enumerate();
             let quote = |(index, fault)| {
                 if index < MAX_QUOTED {
                     tree.quote(fault)

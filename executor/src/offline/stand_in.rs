@@ -64,6 +64,10 @@ impl Host for StandIn {
         push_modules::has_function(name)
     }
 
+    fn functions(&self) -> Vec<&'static str> {
+        push_modules::function_names()
+    }
+
     fn call(&self, function: &str, _: Call) -> Result<Value, HostError> {
         if !self.has_function(function) {
             return Err(HostError::Failed(format!(

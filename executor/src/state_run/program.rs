@@ -1,4 +1,4 @@
-use push_compiler::{Chunk, Diagnostic, Graph, Requisite};
+use push_compiler::{Chunk, Diagnostic, Graph, Requisite, Tree};
 use push_modules::Declaration;
 
 /// A graph with every state's arguments parsed.
@@ -11,20 +11,20 @@ pub(crate) struct Program {
 
 impl Program {
     /// Fails with all that push cannot do, before anything has changed.
-    pub(crate) fn new(graph: Graph) -> Result<Self, Vec<Diagnostic>> {
-        match Self::parse(graph) {
+    pub(crate) fn new(graph: Graph, tree: &Tree) -> Result<Self, Vec<Diagnostic>> {
+        match Self::parse(graph, tree) {
             (program, refusals) if refusals.is_empty() => Ok(program),
             (_, refusals) => Err(refusals),
         }
     }
 
     /// Refusals and warnings alike.
-    pub(crate) fn faults(graph: Graph) -> Vec<Diagnostic> {
-        let (program, refusals) = Self::parse(graph);
+    pub(crate) fn faults(graph: Graph, tree: &Tree) -> Vec<Diagnostic> {
+        let (program, refusals) = Self::parse(graph, tree);
         [refusals, program.warnings].concat()
     }
 
-    fn parse(graph: Graph) -> (Self, Vec<Diagnostic>) {
+    fn parse(graph: Graph, tree: &Tree) -> (Self, Vec<Diagnostic>) {
         let (mut declarations, mut warnings, mut refusals) = (Vec::new(), Vec::new(), Vec::new());
         for (index, chunk) in graph.chunks().iter().enumerate() {
             let links = graph
@@ -32,7 +32,7 @@ impl Program {
                 .iter()
                 .filter(|link| link.kind == Requisite::Require);
             let required: Vec<&Chunk> = links.map(|link| &graph.chunks()[link.target]).collect();
-            match Declaration::parse(chunk, &required) {
+            match Declaration::parse(chunk, &required, tree) {
                 Ok(mut declaration) => {
                     warnings.append(&mut declaration.warnings);
                     declarations.push(declaration);

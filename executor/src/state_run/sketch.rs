@@ -59,7 +59,7 @@ impl Sketcher<'_> {
         let skipped = loop {
             match controls.guards.evaluate(facts, &verdicts) {
                 Ok(GuardsSay::Run { test, likely }) => {
-                    tests.push((test.script().ok_or(Unforeseen::Alone)?, likely));
+                    tests.push((test.script(facts.host()).ok_or(Unforeseen::Alone)?, likely));
                     verdicts.push(likely);
                 }
                 Ok(GuardsSay::Skip(outcome)) => break Some(outcome),

@@ -137,7 +137,7 @@ impl Facts {
 
     /// Drops what templates have learnt from the host, which holds for one state's turn only.
     pub fn end_turn(&mut self) {
-        self.renderings.forget_online();
+        self.renderings.end_turn(&self.host);
     }
 
     pub(crate) fn expect(&mut self, things: impl IntoIterator<Item = Expected>) {

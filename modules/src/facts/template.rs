@@ -49,7 +49,9 @@ type Rendered = Result<Bytes, String>;
 
 #[derive(Default)]
 pub(super) struct Renderings {
-    /// These depend on nothing that a state can change. `None` marks one that asks the host.
+    /// How often the grains had been read again when `offline` was begun.
+    grain_reloads: u64,
+    /// These depend on nothing that a state can change but grains. `None` marks one that asks the host.
     offline: HashMap<Rendering, Option<Rendered>>,
     online: HashMap<Rendering, Rendered>,
 }
@@ -96,8 +98,12 @@ impl Renderings {
         Ok(())
     }
 
-    pub(super) fn forget_online(&mut self) {
+    pub(super) fn end_turn(&mut self, host: &Host) {
         self.online.clear();
+        let reloads = host.grains().reloads();
+        if std::mem::replace(&mut self.grain_reloads, reloads) != reloads {
+            self.offline.clear();
+        }
     }
 }
 
@@ -107,7 +113,9 @@ fn into_rendered(result: Result<String, Error>) -> Rendered {
 
 impl Facts {
     pub(crate) fn rendered(&self, rendering: Rendering) -> Result<Bytes, Stop> {
-        let Renderings { offline, online } = &self.renderings;
+        let Renderings {
+            offline, online, ..
+        } = &self.renderings;
         let rendered = match offline.get(&rendering) {
             None => return Err(Need::Local(LocalWork::Render(rendering)).into()),
             Some(rendered) => rendered.as_ref().or_else(|| online.get(&rendering)),

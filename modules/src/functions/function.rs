@@ -6,13 +6,12 @@ use itertools::Itertools;
 use push_compiler::Call;
 use push_value::{Map, Value};
 
-use crate::state::Arguments;
+use crate::state::{Arguments, Reference, read_by};
 use crate::{Error, Facts, Host, Stop};
 
 /// One entry of the registry.
 pub(crate) struct Function {
     signature: &'static str,
-    #[expect(dead_code)]
     summary: &'static str,
     parse: fn(&mut Arguments) -> Action,
 }
@@ -38,24 +37,42 @@ impl Function {
         self.signature.split('(').next().unwrap_or_default()
     }
 
-    fn positional(&self) -> impl Iterator<Item = &'static str> + use<> {
+    pub(crate) fn positional(&self) -> impl Iterator<Item = &'static str> + use<> {
         let names = self.signature.split(['(', ',', ')']).skip(1);
         names.map(str::trim).filter(|name| !name.is_empty())
     }
 
+    pub(crate) fn reference(&self) -> Reference {
+        Reference {
+            name: self.name(),
+            signature: Some(self.signature),
+            summary: self.summary,
+            parameters: read_by(|arguments| drop((self.parse)(arguments))),
+        }
+    }
+
     /// Checks the arguments. Nothing happens until the action is run.
-    pub(crate) fn prepare(&self, call: Call, saltenv: &str) -> Result<Action, Error> {
-        let complaint = |reason: String| Error::Failed(format!("{}: {reason}", self.name()));
-        let values = self.name_all(call).map_err(complaint)?;
+    pub(super) fn prepare(&self, call: Call, saltenv: &str) -> Result<Action, Fault> {
+        let about = |reason: String| format!("{}: {reason}", self.name());
+        let values = self
+            .name_all(call)
+            .map_err(|reason| Fault::Mistake(about(reason)))?;
         let mut arguments = Arguments::new(&Value::Null, &values, saltenv);
         let action = (self.parse)(&mut arguments);
-        let faults = (arguments.mistakes().iter().cloned())
-            .chain(arguments.refusals())
-            .map(|(_, reason)| reason)
-            .chain((arguments.unknown()).map(|name| format!("there is no argument `{name}`")));
-        match faults.unique().join("; ") {
-            faults if faults.is_empty() => Ok(action),
-            faults => Err(complaint(faults)),
+        if let Some((_, reason)) = arguments.refusals().next() {
+            return Err(Fault::Unsupported(about(reason)));
+        }
+        let unknown = arguments
+            .unknown()
+            .filter(|name| name.as_str() != Some("saltenv"));
+        let mistakes = (arguments
+            .mistakes()
+            .iter()
+            .map(|(_, reason)| reason.clone()))
+        .chain(unknown.map(|name| format!("there is no argument `{name}`")));
+        match mistakes.unique().join("; ") {
+            mistakes if mistakes.is_empty() => Ok(action),
+            mistakes => Err(Fault::Mistake(about(mistakes))),
         }
     }
 
@@ -78,6 +95,16 @@ impl Function {
             Some(_) => Err(format!("too many arguments for {}", self.signature)),
         }
     }
+}
+
+/// Why a call cannot be made.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Fault {
+    /// Salt would reject it too.
+    #[error("{0}")]
+    Mistake(String),
+    #[error("{0}")]
+    Unsupported(String),
 }
 
 /// A call whose arguments have been read.

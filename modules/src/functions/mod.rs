@@ -3,27 +3,58 @@
 //!
 //! A function reads its arguments as a state does, and returns the [`Action`] that they ask for.
 
+mod archive;
 mod cmd;
+mod cp;
+mod dns;
+mod environ;
 mod file;
+mod file_change;
 mod function;
+mod grains;
+mod hash;
+mod http;
+mod mine;
+mod network;
+mod shell;
+mod ssh;
+mod status;
+mod system;
 mod test;
+mod user;
 
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
-use push_compiler::Call;
+use push_compiler::{Call, Diagnostic, Place};
 use push_value::Value;
 
-pub(crate) use self::function::{Action, Function, Returned};
+pub(crate) use self::function::{Action, Fault, Function, Returned};
+pub use self::mine::Mine;
+pub(crate) use self::system::Reboot;
 use crate::{Error, Host};
 
 #[rustfmt::skip]
 static MODULES: &[&[Function]] = &[
+    archive::FUNCTIONS,
     cmd::FUNCTIONS,
-    file::FUNCTIONS,
+    cp::FUNCTIONS,
     crate::packages::FUNCTIONS,
     crate::services::FUNCTIONS,
+    dns::FUNCTIONS,
+    environ::FUNCTIONS,
+    file::FUNCTIONS,
+    file_change::FUNCTIONS,
+    grains::FUNCTIONS,
+    hash::FUNCTIONS,
+    http::FUNCTIONS,
+    mine::FUNCTIONS,
+    network::FUNCTIONS,
+    ssh::FUNCTIONS,
+    status::FUNCTIONS,
+    system::FUNCTIONS,
     test::FUNCTIONS,
+    user::FUNCTIONS,
 ];
 
 pub(crate) fn all() -> impl Iterator<Item = &'static Function> {
@@ -36,7 +67,48 @@ pub(crate) fn find(name: &str) -> Option<&'static Function> {
     BY_NAME.get(name).copied()
 }
 
+/// Those that the compiler answers too.
+pub(crate) fn names() -> impl Iterator<Item = &'static str> {
+    let compilers = push_compiler::functions()
+        .iter()
+        .map(|function| function.name);
+    all().map(Function::name).chain(compilers)
+}
+
+/// Finds what is wrong with a call, as far as that can be told without making it.
+pub(crate) fn check(name: &str, call: Call) -> Result<(), Fault> {
+    match find(name) {
+        Some(function) => function.prepare(call, "base").map(drop),
+        None if names().any(|known| known == name) => Ok(()),
+        None => Err(Fault::Unsupported(unknown(name))),
+    }
+}
+
+fn unknown(name: &str) -> String {
+    let help = Diagnostic::new(Place::new("", 0), "")
+        .with_suggestion(name, names())
+        .help;
+    let help = help.map(|help| format!("; {help}")).unwrap_or_default();
+    format!("push has no function {name}{help}")
+}
+
 impl Host {
+    /// Calls a function for `push call`. As on Salt's command line, commands are for a shell.
+    pub async fn call_for_operator(
+        &self,
+        function: &str,
+        mut call: Call,
+    ) -> Result<(Value, i32), Error> {
+        let takes_shell =
+            |function: &Function| function.positional().any(|name| name == "python_shell");
+        if find(function).is_some_and(takes_shell) {
+            call.kwargs
+                .entry("python_shell".into())
+                .or_insert(true.into());
+        }
+        self.call_with_status(function, call).await
+    }
+
     /// Calls an execution function.
     pub async fn call(&self, function: &str, call: Call) -> Result<Value, Error> {
         Ok(self.call_with_status(function, call).await?.0)
@@ -58,10 +130,10 @@ impl Host {
     }
 
     pub(crate) fn prepare(&self, function: &str, call: Call) -> Result<Action, Error> {
-        let missing = || Error::Failed(format!("push has no function {function}"));
-        find(function)
-            .ok_or_else(missing)?
+        let function = find(function).ok_or_else(|| Error::Failed(unknown(function)))?;
+        function
             .prepare(call, self.saltenv())
+            .map_err(Error::failed)
     }
 
     /// The environment that `salt://` means in a function's arguments.

@@ -10,7 +10,7 @@ use crate::Error;
 
 pub(super) static BASICS: Library = Library::new("grains", include_str!("basics.sh"));
 
-const STATIC_GRAINS: &str = "/etc/salt/grains";
+pub(super) const STATIC_GRAINS: &str = "/etc/salt/grains";
 
 /// The release of Salt that push behaves like, for trees that choose their syntax by it.
 const SALT_VERSION: [u32; 2] = [3008, 4];
@@ -77,7 +77,7 @@ fn of_system(text: &str) -> Map {
     grains
 }
 
-fn parse_static(text: &str) -> Result<Map, Error> {
+pub(super) fn parse_static(text: &str) -> Result<Map, Error> {
     let refusal = |line, message: String| {
         let place = Place::new(STATIC_GRAINS, line);
         Error::Refused(vec![Diagnostic::new(place, message)])

@@ -207,3 +207,29 @@ pub(super) fn number_or_text(word: &str) -> Value {
     word.parse::<u64>()
         .map_or_else(|_| word.into(), Value::from)
 }
+
+#[cfg(test)]
+mod tests {
+    use push_value::Value;
+    use serde_json::Value as Json;
+
+    use super::ReleaseFiles;
+
+    /// The file has each distribution's release files, and the grains that Salt 3008 makes of them.
+    #[test]
+    fn distributions_have_the_grains_that_salt_gives_them() {
+        let recorded: Json = serde_json::from_str(include_str!("distributions.json")).unwrap();
+        for (name, record) in recorded.as_object().unwrap() {
+            let file = |name| record["files"][name].as_str();
+            let files = ReleaseFiles {
+                os_release: file("os-release").unwrap_or_default(),
+                lsb_release: file("lsb-release").unwrap_or_default(),
+                own_release: file("centos-release")
+                    .or(file("debian_version"))
+                    .unwrap_or_default(),
+            };
+            let grains = serde_json::to_value(Value::from(files.grains())).unwrap();
+            assert_eq!(grains, record["grains"], "{name}");
+        }
+    }
+}

@@ -9,6 +9,7 @@ mod groups;
 mod hardware;
 mod network;
 mod software;
+mod store;
 mod virtualization;
 
 use std::collections::HashSet;
@@ -18,6 +19,7 @@ use push_transport::Session;
 use push_value::{Map, Value};
 
 use self::groups::{Group, Probe};
+pub(crate) use self::store::GrainPath;
 use crate::facts::Fact;
 use crate::{Error, Facts, Stop};
 
@@ -33,6 +35,7 @@ struct Known {
     groups: HashSet<Group>,
     /// As the host has it, whatever the static grains claim.
     family: String,
+    reloads: u64,
 }
 
 impl Grains {
@@ -46,9 +49,18 @@ impl Grains {
     }
 
     pub(crate) async fn reload(&self) -> Result<(), Error> {
-        let known = Known::read(&self.session, &self.id, &self.from_roster).await?;
-        *self.known.write().unwrap_or_else(PoisonError::into_inner) = known;
+        let fresh = Known::read(&self.session, &self.id, &self.from_roster).await?;
+        let mut known = self.known.write().unwrap_or_else(PoisonError::into_inner);
+        *known = Known {
+            reloads: known.reloads + 1,
+            ..fresh
+        };
         Ok(())
+    }
+
+    /// What was rendered under another count may be out of date.
+    pub(crate) fn reloads(&self) -> u64 {
+        self.known().reloads
     }
 
     /// A grain that has been read already. That is always so for the static ones and for `os`,
@@ -118,6 +130,7 @@ impl Known {
             grains,
             groups: HashSet::new(),
             family: family.unwrap_or_default(),
+            reloads: 0,
         })
     }
 

@@ -35,6 +35,7 @@ pub(crate) struct Arguments<'a> {
     refusals: Vec<(&'static str, String)>,
     warnings: Vec<(&'static str, String)>,
     rest_is_used: bool,
+    taken: Vec<Value>,
 }
 
 impl<'a> Arguments<'a> {
@@ -55,6 +56,7 @@ impl<'a> Arguments<'a> {
             refusals: Vec::new(),
             warnings: Vec::new(),
             rest_is_used: false,
+            taken: Vec::new(),
         }
     }
 
@@ -99,6 +101,15 @@ impl<'a> Arguments<'a> {
             support: Support::Honoured(about),
         });
         self.peek(name)
+    }
+
+    /// For an argument whose null is a value like any other.
+    pub(crate) fn nullable(
+        &mut self,
+        name: &'static str,
+        about: &'static str,
+    ) -> Option<&'a Value> {
+        self.value(name, about).or(self.values.get(name))
     }
 
     /// Reads an argument that `convert` must accept. `expected` goes in "must be ...".
@@ -227,10 +238,22 @@ impl<'a> Arguments<'a> {
             .collect()
     }
 
+    /// Takes some arguments whose names are not known beforehand, to hand them on.
+    pub(crate) fn take(&mut self, is_wanted: impl Fn(&str) -> bool) -> Map {
+        let wanted = self
+            .values
+            .iter()
+            .filter(|(key, _)| key.as_str().is_some_and(&is_wanted));
+        let wanted: Map = wanted.map(|(k, v)| (k.clone(), v.clone())).collect();
+        self.taken.extend(wanted.keys().cloned());
+        wanted
+    }
+
     pub(crate) fn has_read(&self, name: &str) -> bool {
         self.parameters
             .iter()
             .any(|parameter| parameter.name == name)
+            || self.taken.iter().any(|key| key.as_str() == Some(name))
     }
 
     fn knows(&self, key: &Value) -> bool {

@@ -1,9 +1,10 @@
 //! From a compiled chunk to a state that can be planned.
 
 use itertools::Itertools;
-use push_compiler::{Chunk, Diagnostic};
+use push_compiler::{Chunk, Diagnostic, Tree};
 
 use super::{Arguments, Claim, Controls, Plan, State};
+use crate::states::custom::Program;
 use crate::{Facts, Stop, states};
 
 /// One entry of the registry of state functions.
@@ -26,7 +27,7 @@ pub struct Declaration {
 impl Declaration {
     /// `required` are the chunks that this one names in `require`. An error means that push cannot
     /// do what the chunk asks.
-    pub fn parse(chunk: &Chunk, required: &[&Chunk]) -> Result<Self, Vec<Diagnostic>> {
+    pub fn parse(chunk: &Chunk, required: &[&Chunk], tree: &Tree) -> Result<Self, Vec<Diagnostic>> {
         let function = format!("{}.{}", chunk.state, chunk.function);
         let about = |argument: &str, message: String| {
             Diagnostic::new(
@@ -35,21 +36,13 @@ impl Declaration {
             )
             .with_word(argument)
         };
-        let Some(definition) = states::find(&function) else {
-            let message = format!(
-                "state '{}': push has no state function {function}",
-                chunk.id
-            );
-            let names = states::all().map(|definition| definition.name);
-            let problem =
-                Diagnostic::new(chunk.function_place(), message).with_suggestion(&function, names);
-            return Err(vec![match &chunk.python_module {
-    Some(path) => problem.with_help(format!("it is Python, in {path}: use `cmd.script` with `stateful: True`, or a Jinja macro")),
-    None => problem,
-}]);
-        };
         let mut arguments = Arguments::of(chunk, required);
-        let mut state = (definition.parse)(&mut arguments);
+        let mut state = match states::find(&function) {
+            Some(definition) => (definition.parse)(&mut arguments),
+            None => users_own(chunk, &function, tree)
+                .map_err(|problem| vec![*problem])?
+                .parse(&chunk.function, &mut arguments),
+        };
         let controls = Controls::parse(&mut arguments);
 
         let refusals: Vec<_> = (arguments
@@ -85,7 +78,8 @@ impl Declaration {
             )
             .with_suggestion(&name, known.chain(REQUISITES))
         }));
-        warnings.extend(chunk.python_module.iter().map(|path| {
+        let is_built_in = |_: &&String| states::find(&function).is_some();
+        warnings.extend(chunk.python_module.iter().filter(is_built_in).map(|path| {
             let message = format!(
                 "push does not run Python, and uses its own {} states",
                 chunk.state
@@ -103,6 +97,27 @@ impl Declaration {
             warnings,
         })
     }
+}
+
+/// The tree's program for a state function that push lacks.
+fn users_own(chunk: &Chunk, function: &str, tree: &Tree) -> Result<Program, Box<Diagnostic>> {
+    let about = |message: String| {
+        Diagnostic::new(
+            chunk.function_place(),
+            format!("state '{}': {message}", chunk.id),
+        )
+    };
+    if let Some(found) = Program::find(tree, chunk) {
+        return found.map_err(|reason| about(reason).into());
+    }
+    let problem = about(format!("push has no state function {function}"));
+    Err(Box::new(match &chunk.python_module {
+        Some(path) => problem.with_word(function).with_help(format!(
+            "it is Python, in {path}: use a program named _states/{}, `cmd.script` with `stateful: True`, or a Jinja macro",
+            chunk.state
+        )),
+        None => problem.with_suggestion(function, states::all().map(|definition| definition.name)),
+    }))
 }
 
 /// The compiler takes these out, but their misspellings end up here.

@@ -248,13 +248,13 @@ impl Test {
     }
 
     /// A script that succeeds if the test is true, for those that a plain exit status settles.
-    pub fn script(&self) -> Option<Script> {
+    pub fn script(&self, host: &Host) -> Option<Script> {
         match &self.0 {
             Kind::Shell {
                 command,
                 also_true,
                 has_timeout: false,
-            } if also_true.is_empty() => Some(command.check()),
+            } if also_true.is_empty() => Some(host.environment().around(command).check()),
             _ => None,
         }
     }

@@ -17,6 +17,7 @@ pub(crate) use declaration::Definition;
 pub use guards::{Guards, GuardsSay, Test};
 pub use plan::{Change, Outcome, Plan, Work};
 pub use reference::Reference;
+pub(crate) use reference::read_by;
 
 use crate::{Facts, Needs, Stop};
 

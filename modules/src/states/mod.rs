@@ -1,11 +1,17 @@
 //! The registry of state functions.
 
 mod accounts;
-mod cmd;
+pub(crate) mod cmd;
+pub(crate) mod custom;
+mod environ;
 pub(crate) mod file;
+mod grains;
 mod ini;
+mod module;
+mod pillar_check;
 mod pkg;
 mod service;
+mod system;
 mod test;
 
 use crate::state::Definition;
@@ -25,11 +31,15 @@ use define;
 static MODULES: &[&[Definition]] = &[
     accounts::FUNCTIONS,
     cmd::FUNCTIONS,
+    environ::FUNCTIONS,
     file::FUNCTIONS,
+    file::text::FUNCTIONS,
+    grains::FUNCTIONS,
+    ini::FUNCTIONS,
+    module::FUNCTIONS,
     pkg::FUNCTIONS,
     service::FUNCTIONS,
-    file::text::FUNCTIONS,
-    ini::FUNCTIONS,
+    system::FUNCTIONS,
     test::FUNCTIONS,
 ];
 

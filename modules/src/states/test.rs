@@ -8,6 +8,11 @@ use crate::{Facts, Stop};
 
 pub(super) const FUNCTIONS: &[Definition] = &[
     define!(
+        "test.check_pillar",
+        "Fails unless the pillar has some keys, of the right types.",
+        super::pillar_check::PillarCheck::parse
+    ),
+    define!(
         "test.configurable_test_state",
         "Reports the result and changes that it is given.",
         Pretence::configurable

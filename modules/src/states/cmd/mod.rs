@@ -8,7 +8,7 @@ use super::define;
 use crate::state::{Claim, Definition, Plan, State, Watch};
 use crate::{Facts, Stop};
 use run::Run;
-use script::RunScript;
+pub(crate) use script::{RunScript, interpreter};
 
 pub(super) const FUNCTIONS: &[Definition] = &[
     define!("cmd.run", "Runs a shell command.", Run::parse),

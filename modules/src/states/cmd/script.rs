@@ -14,7 +14,7 @@ use crate::{Error, Facts, Host, Stop};
 const RUN_ONCE: &str = include_str!("run-once.sh");
 const STAGING_FOLDER: &str = "/tmp";
 
-pub(super) struct RunScript {
+pub(crate) struct RunScript {
     name: String,
     sources: Sources,
     args: Option<Vec<String>>,
@@ -24,7 +24,7 @@ pub(super) struct RunScript {
 }
 
 impl RunScript {
-    pub(super) fn parse(arguments: &mut Arguments) -> Self {
+    pub(crate) fn parse(arguments: &mut Arguments) -> Self {
         let name = arguments.name();
         let sources = Sources::parse(arguments);
         let about = "The script's arguments, as a list or in shell quoting. By default what follows the first space in `name`.";
@@ -52,7 +52,7 @@ impl RunScript {
         }
     }
 
-    async fn run(&self, host: Host, name: &str) -> Result<Outcome, Error> {
+    pub(crate) async fn run(&self, host: Host, name: &str) -> Result<Outcome, Error> {
         match host.observe(|facts| self.sources.first(facts)).await {
             Err(Error::Failed(reason)) => {
                 let changes = map! { "pid" => 0, "retcode" => 1, "stdout" => "", "stderr" => "", "cache_error" => true };
@@ -127,7 +127,7 @@ impl RunScript {
 }
 
 /// What the kernel would run the script with. Naming it ourselves works on a `noexec` mount too.
-fn interpreter(script: &[u8], shell: &str) -> Vec<String> {
+pub(crate) fn interpreter(script: &[u8], shell: &str) -> Vec<String> {
     if script.starts_with(b"\x7fELF") {
         return Vec::new();
     }

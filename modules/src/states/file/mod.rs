@@ -24,7 +24,7 @@ mod transfer;
 
 pub(super) use encoding::Encoding;
 pub(crate) use selection::Selected;
-pub(crate) use source::Sources;
+pub(crate) use source::{Sources, TreePath};
 pub(crate) use templating::{Templating, wants_jinja};
 pub(crate) use text::{Accumulators, Target};
 

@@ -1,0 +1,222 @@
+//! The mine: what hosts tell of themselves for other hosts' templates. There is no store. A host is
+//! asked when its answer is first needed, and once in a job.
+
+use std::collections::HashMap;
+use std::hash::Hash;
+use std::sync::{Arc, Mutex, PoisonError, Weak};
+
+use futures::FutureExt;
+use futures::future::{BoxFuture, join_all};
+use push_compiler::{Call, compile_pillar};
+use push_inventory::{Entry, Target};
+use push_modules::{Error, Host};
+use push_value::{Map, Value};
+use tokio::sync::OnceCell;
+
+use crate::context::Context;
+use crate::tasks::is_meant;
+
+pub(crate) struct Mine {
+    context: Weak<Context>,
+    /// By matcher, target and function.
+    queries: Once<[String; 3], Result<Map, String>>,
+    /// By host and function. `None` where the host has no such function.
+    answers: Once<[String; 2], Result<Option<Value>, Error>>,
+    /// A host that was out of reach is not waited for again.
+    lost: Mutex<HashMap<String, Error>>,
+}
+
+impl Mine {
+    pub(crate) fn install(context: &Arc<Context>) {
+        context.shared.set_mine(Box::new(Self {
+            context: Arc::downgrade(context),
+            queries: Once::default(),
+            answers: Once::default(),
+            lost: Mutex::default(),
+        }));
+    }
+
+    async fn query(&self, matcher: &str, target: &str, function: &str) -> Result<Map, String> {
+        let context = self.context.upgrade().ok_or("the job has ended")?;
+        let inventory = &context.fleet.inventory;
+        let target = Target::new(matcher, target, inventory.nodegroups())
+            .map_err(|error| format!("the target '{target}': {error}"))?;
+        let hosts: Vec<_> = inventory.select(&target).collect();
+        let answers = hosts.iter().map(|&(entry, is_sure)| {
+            Box::pin(self.ask(&context, entry, (!is_sure).then_some(&target), function))
+        });
+        let mut found = Map::new();
+        for (answer, (entry, _)) in join_all(answers).await.into_iter().zip(&hosts) {
+            match answer {
+                Ok(Some(value)) => found.set(&entry.id, value),
+                Ok(None) => {}
+                Err(error) => context.warn(format!(
+                    "mine.get leaves {} out of {function}: {error}",
+                    entry.id
+                )),
+            }
+        }
+        Ok(found)
+    }
+
+    /// With `unsettled`, only the host's grains or pillar can tell whether that target means it.
+    async fn ask(
+        &self,
+        context: &Context,
+        entry: &Entry,
+        unsettled: Option<&Target>,
+        function: &str,
+    ) -> Result<Option<Value>, Error> {
+        if let Some(target) = unsettled {
+            let host = self.open(context, entry).await?;
+            if !is_meant(&host, target, &context.job.pillar).await? {
+                return Ok(None);
+            }
+            return self
+                .answer(context, entry, function, async { Ok(host) })
+                .await;
+        }
+        self.answer(context, entry, function, self.open(context, entry))
+            .await
+    }
+
+    async fn answer(
+        &self,
+        context: &Context,
+        entry: &Entry,
+        function: &str,
+        host: impl Future<Output = Result<Host, Error>>,
+    ) -> Result<Option<Value>, Error> {
+        let work = async { call(context, entry, host.await?, function).await };
+        self.answers
+            .get([entry.id.clone(), function.to_owned()], work)
+            .await
+    }
+
+    /// The hosts that wait for the mine keep their places in the pool, so this must not need one.
+    async fn open(&self, context: &Context, entry: &Entry) -> Result<Host, Error> {
+        let lost = || self.lost.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(error) = lost().get(&entry.id) {
+            return Err(error.clone());
+        }
+        let endpoint = context.fleet.candidate(entry, true).endpoint;
+        let session = context
+            .fleet
+            .connections
+            .pool
+            .session_aside(&endpoint)
+            .await;
+        let session = session
+            .inspect_err(|error| drop(lost().insert(entry.id.clone(), error.clone().into())))?;
+        // With nothing shared it has no mine, which would wait for itself.
+        Host::open(
+            session,
+            context.renderer(entry),
+            entry.grains.clone(),
+            Arc::default(),
+        )
+        .await
+    }
+}
+
+impl push_modules::Mine for Mine {
+    fn get(
+        &self,
+        matcher: String,
+        target: String,
+        function: String,
+    ) -> BoxFuture<'_, Result<Map, String>> {
+        async move {
+            let key = [matcher.clone(), target.clone(), function.clone()];
+            self.queries
+                .get(key, self.query(&matcher, &target, &function))
+                .await
+        }
+        .boxed()
+    }
+}
+
+/// As under salt-ssh, `name` is looked up in the `mine_functions` of the roster, the pillar and the
+/// `master` file, and is otherwise a function without arguments.
+async fn call(
+    context: &Context,
+    entry: &Entry,
+    mut host: Host,
+    name: &str,
+) -> Result<Option<Value>, Error> {
+    let in_roster = entry
+        .mine_functions
+        .get(name)
+        .map(|spec| read_spec(name, spec));
+    let reads_pillar = |function: &str| {
+        ["pillar.", "config."]
+            .iter()
+            .any(|module| function.starts_with(module))
+    };
+    if in_roster
+        .as_ref()
+        .is_none_or(|(function, _)| reads_pillar(function))
+    {
+        let overrides = context.job.pillar.clone();
+        let pillar = host
+            .render(move |renderer, host| compile_pillar(renderer, host, &overrides))
+            .await?;
+        host = host.with_pillar(pillar);
+    }
+    let declared_in = |settings: &Map| {
+        Some(read_spec(
+            name,
+            settings.get("mine_functions")?.as_map()?.get(name)?,
+        ))
+    };
+    let declared = in_roster
+        .or_else(|| declared_in(host.renderer().pillar()))
+        .or_else(|| declared_in(host.renderer().opts()));
+    let (function, call) = match declared {
+        Some(declared) => declared,
+        None if push_modules::Reference::has_function(name) => (name.to_owned(), Call::default()),
+        None => return Ok(None),
+    };
+    match host.call_with_status(&function, call).await? {
+        (value, 0) => Ok(Some(value)),
+        (_, retcode) => Err(Error::Failed(format!(
+            "{function} had the return code {retcode}"
+        ))),
+    }
+}
+
+/// A mapping of keywords, or a list of arguments. `mine_function` among them makes `name` an alias.
+fn read_spec(name: &str, spec: &Value) -> (String, Call) {
+    let mut call = Call::default();
+    for item in spec.as_list().unwrap_or(std::slice::from_ref(spec)) {
+        match item {
+            Value::Map(keywords) => call.kwargs.extend(keywords.clone()),
+            Value::Null => {}
+            argument => call.args.push(argument.clone()),
+        }
+    }
+    let function = call.kwargs.shift_remove("mine_function");
+    (
+        function.map_or(name.to_owned(), |function| function.to_string()),
+        call,
+    )
+}
+
+/// Values that are each worked out once, however many ask at the same time.
+struct Once<K, V>(Mutex<HashMap<K, Arc<OnceCell<V>>>>);
+
+impl<K, V> Default for Once<K, V> {
+    fn default() -> Self {
+        Self(Mutex::default())
+    }
+}
+
+impl<K: Eq + Hash, V: Clone> Once<K, V> {
+    async fn get(&self, key: K, work: impl Future<Output = V>) -> V {
+        let cell = (self.0.lock().unwrap_or_else(PoisonError::into_inner))
+            .entry(key)
+            .or_default()
+            .clone();
+        cell.get_or_init(|| work).await.clone()
+    }
+}

@@ -1,0 +1,53 @@
+//! Variables that a run has set for all its later commands.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use indexmap::IndexMap;
+use push_transport::{Command, Script};
+use push_value::{Map, Value};
+
+use crate::{Facts, Stop};
+
+/// Each name with its value, or `None` to unset it.
+pub(crate) type Variables = IndexMap<String, Option<String>>;
+
+/// They are kept on the controller, so that they outlast a dropped link and end with the job.
+#[derive(Default)]
+pub(crate) struct Environment(Mutex<Variables>);
+
+impl Environment {
+    pub(crate) fn set(&self, variables: Variables) {
+        self.variables().extend(variables);
+    }
+
+    /// The command's own variables win.
+    pub(crate) fn around(&self, command: &Command) -> Command {
+        let inherit = |command: Command, (name, value): (&String, &Option<String>)| {
+            command.inheriting(name, value.as_deref())
+        };
+        self.variables().iter().fold(command.clone(), inherit)
+    }
+
+    fn variables(&self) -> MutexGuard<'_, Variables> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Facts {
+    /// The environment that a command starts from.
+    pub(crate) fn environment(&self) -> Result<Map, Stop> {
+        let login = self
+            .get(&Script::program("cat").arg("/proc/self/environ"))?
+            .text();
+        let mut all: Map = (login.split('\0'))
+            // That one is the serving shell's own, and commands do not see it.
+            .filter(|variable| *variable != "LC_ALL=C")
+            .filter_map(|variable| variable.split_once('='))
+            .collect();
+        for (name, value) in self.host().environment().variables().iter() {
+            all.set(name, value.as_ref());
+        }
+        all.retain(|_, value| *value != Value::Null);
+        Ok(all)
+    }
+}

@@ -1,0 +1,196 @@
+//! The `file.*` functions that change something. Where a state does the same, they go through it.
+
+use push_transport::Script;
+use push_value::{Map, Value, map};
+
+use super::file::{content, not_a_file};
+use super::shell::{LIBRARY, located};
+use super::{Action, Function};
+use crate::state::{Arguments, Plan};
+use crate::{Error, Host, Outcome, states};
+
+pub(super) const FUNCTIONS: &[Function] = &[
+    Function::new(
+        "file.append(path, *args)",
+        "Adds lines to the end of a file.",
+        |a| write(a, true),
+    ),
+    Function::new(
+        "file.chown(path, user, group)",
+        "Sets a path's owner and group.",
+        set_owner,
+    ),
+    Function::new(
+        "file.mkdir(dir_path, user, group, mode)",
+        "Makes a folder, with its parents, unless it is there.",
+        make_folder,
+    ),
+    Function::new(
+        "file.remove(path)",
+        "Removes a file or a whole folder, and tells whether it was there.",
+        remove,
+    ),
+    Function::new(
+        "file.rename(src, dst)",
+        "Renames a file or a folder.",
+        |a| link_or_move(a, "dst", &["mv", "-T"]),
+    ),
+    Function::new("file.set_mode(path, mode)", "Sets a path's mode.", set_mode),
+    Function::new("file.symlink(src, path)", "Makes a symbolic link.", |a| {
+        link_or_move(a, "path", &["ln", "-sT"])
+    }),
+    Function::new(
+        "file.touch(name, atime, mtime)",
+        "Sets a file's times, and makes it if it is missing.",
+        touch,
+    ),
+    Function::new(
+        "file.write(path, *args)",
+        "Makes a file hold these lines.",
+        |a| write(a, false),
+    ),
+];
+
+/// Applies one state, whose failure is the function's.
+pub(super) async fn converge(
+    host: &Host,
+    function: &str,
+    name: &str,
+    values: Map,
+) -> Result<Outcome, Error> {
+    let definition = states::find(function)
+        .ok_or_else(|| Error::Failed(format!("push has no state {function}")))?;
+    let name = Value::from(name);
+    let mut arguments = Arguments::new(&name, &values, "base");
+    let state = (definition.parse)(&mut arguments);
+    if let Some((_, reason)) = arguments
+        .mistakes()
+        .iter()
+        .cloned()
+        .chain(arguments.refusals())
+        .next()
+    {
+        return Err(Error::Failed(reason));
+    }
+    let outcome = match host.observe(|facts| state.plan(facts)).await? {
+        Plan::Settled(outcome) => outcome,
+        Plan::Change(change) => change.apply(host).await?,
+    };
+    match outcome.result {
+        Some(false) => Err(Error::Failed(outcome.comment)),
+        _ => Ok(outcome),
+    }
+}
+
+/// Runs `script` with the argument `key` as its last word, and then gives `value`.
+fn on_path(arguments: &mut Arguments, key: &'static str, script: Script, value: Value) -> Action {
+    let path = arguments.required(key, "The path.");
+    Action::new(|host| async move {
+        let script = script.arg(located(&host, &path).await?);
+        host.run_tool(script).await.map(|_| value)
+    })
+}
+
+fn write(arguments: &mut Arguments, keeps_old: bool) -> Action {
+    let path = arguments.required("path", "The path.");
+    let lines = arguments.list("args", "The lines.");
+    Action::new(move |host| async move {
+        let mut bytes = Vec::new();
+        if keeps_old {
+            bytes = content(&host, &path)
+                .await?
+                .ok_or_else(|| not_a_file(&path))?
+                .into();
+            bytes.extend(bytes.last().filter(|last| **last != b'\n').map(|_| b'\n'));
+        }
+        bytes.extend(lines.iter().flat_map(|line| line.bytes().chain([b'\n'])));
+        host.write_file(&located(&host, &path).await?, bytes, false)
+            .await?;
+        Ok(format!("Wrote {} lines to \"{path}\"", lines.len()))
+    })
+}
+
+fn make_folder(arguments: &mut Arguments) -> Action {
+    let path = arguments.required("dir_path", "The path.");
+    let values = map! {
+        "user" => arguments.text("user", "The owner of what is made."),
+        "group" => arguments.text("group", "The group of what is made."),
+        "mode" => arguments.text("mode", "The mode of what is made."),
+        "makedirs" => true,
+    };
+    Action::new(|host| async move {
+        let path = located(&host, &path).await?;
+        if !host
+            .observe(|facts| facts.is_folder(&facts.absolute(&path)?))
+            .await?
+        {
+            converge(&host, "file.directory", &path, values).await?;
+        }
+        Ok(true)
+    })
+}
+
+fn remove(arguments: &mut Arguments) -> Action {
+    let path = arguments.required("path", "The path, which must be absolute.");
+    Action::new(|host| async move {
+        let outcome = converge(&host, "file.absent", &path, Map::new()).await?;
+        Ok(!outcome.changes.is_empty())
+    })
+}
+
+fn link_or_move(arguments: &mut Arguments, key: &'static str, command: &[&str; 2]) -> Action {
+    let source = arguments.required("src", "What is there already.");
+    let script = Script::program(command[0]).args([command[1], "--", &source]);
+    on_path(arguments, key, script, true.into())
+}
+
+fn set_owner(arguments: &mut Arguments) -> Action {
+    let user = arguments.text("user", "The owner.").unwrap_or_default();
+    let group = arguments
+        .text("group", "The group.")
+        .filter(|group| !group.is_empty());
+    let owner = group.map_or(user.clone(), |group| format!("{user}:{group}"));
+    on_path(
+        arguments,
+        "path",
+        Script::program("chown").args(["--", &owner]),
+        Value::Null,
+    )
+}
+
+fn set_mode(arguments: &mut Arguments) -> Action {
+    arguments.required("mode", "The mode.");
+    let mode = format!(
+        "{:04o}",
+        arguments.mode("mode", "The mode.").unwrap_or_default()
+    );
+    // With one more digit, GNU's chmod also clears a folder's set-id bits.
+    on_path(
+        arguments,
+        "path",
+        Script::program("chmod").arg(format!("0{mode}")),
+        mode.into(),
+    )
+}
+
+fn touch(arguments: &mut Arguments) -> Action {
+    let mut time = |name, about| {
+        arguments
+            .number::<i64>(name, about)
+            .map(|time| time.to_string())
+            .unwrap_or_default()
+    };
+    let times = [
+        time(
+            "atime",
+            "The time of last access, in seconds since 1970. By default now.",
+        ),
+        time("mtime", "The time of last change, likewise."),
+    ];
+    on_path(
+        arguments,
+        "name",
+        Script::call(&LIBRARY, "functions_touch").args(times),
+        true.into(),
+    )
+}
