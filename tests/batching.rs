@@ -245,14 +245,20 @@ fn a_failed_write_stops_what_was_planned_on_it() {
         "site.sls",
         "
         {% set root = grains.sandbox %}
-        before: {file.managed: [name: {{ root }}/before, contents: x]}
-        fails: {file.directory: [name: {{ root }}/{{ 'x' * 300 }}]}
+        before: {file.managed: [names: {{ range(5) | map('string') | map('regex_replace', '^', root ~ '/') | list }}, contents: x]}
+        fails: {file.managed: [name: {{ root }}/{{ 'x' * 300 }}, contents: x]}
+        after: {file.managed: [names: [{{ root }}/a, {{ root }}/b, {{ root }}/c], contents: x]}
         needs-it: {file.managed: [name: {{ root }}/needs-it, contents: x, require: [fails]]}
         rescue: {file.managed: [name: {{ root }}/rescue, contents: x, onfail: [fails]]}
         ",
     );
     let run = sandbox.push("apply site.sls --out json").exits(2);
-    assert_eq!(run.changed("local"), ["before", "rescue"]);
+    assert_eq!(
+        run.changed("local"),
+        [["before"; 5].as_slice(), &["after"; 3], &["rescue"]].concat()
+    );
+    assert_eq!(run.state("local", "fails")["result"], false);
+    assert_eq!(sandbox.read("4") + &sandbox.read("c"), "x\nx\n");
     assert_eq!(run.state("local", "needs-it")["result"], false);
     assert!(!sandbox.path("needs-it").exists());
 }

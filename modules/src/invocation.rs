@@ -121,14 +121,7 @@ impl Setting {
     }
 
     pub(crate) fn claims(&self) -> impl Iterator<Item = Claim> {
-        let accounts = self
-            .runas
-            .as_ref()
-            .map(|_| Claim::Reads("/etc/passwd".into()));
-        self.cwd
-            .iter()
-            .map(|cwd| Claim::Reads(cwd.into()))
-            .chain(accounts)
+        self.cwd.iter().map(|cwd| Claim::Reads(cwd.into()))
     }
 }
 

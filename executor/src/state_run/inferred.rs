@@ -21,12 +21,7 @@ pub(super) fn edges(declarations: &[Declaration]) -> Vec<Vec<usize>> {
     let mut histories: HashMap<PathBuf, History> = HashMap::new();
     let edges_of = |(index, declaration): (usize, &Declaration)| {
         let mut earlier = Vec::new();
-        for claim in declaration
-            .state
-            .claims()
-            .into_iter()
-            .chain(declaration.controls.guards.claims())
-        {
+        for claim in declaration.claims() {
             let (Claim::Reads(path) | Claim::Writes(path)) = &claim;
             let (path, writes) = (Path::new("/").join(path), matches!(claim, Claim::Writes(_)));
             for folder in path.ancestors().skip(1) {

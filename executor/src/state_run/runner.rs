@@ -9,7 +9,7 @@ use push_modules::{Declaration, Facts, Host, Needs, Outcome, Watch};
 use push_transport::Error;
 
 use super::agenda::{Agenda, Next, Step};
-use super::batch::{Batch, Fate};
+use super::batch::{Batch, Entry, Fate};
 use super::debts::{Debt, Debts};
 use super::ledger::{Ledger, Stopwatch, Timing};
 use super::reach::{self, Reach};
@@ -35,7 +35,8 @@ struct Runner<'r> {
     agenda: Agenda<'r>,
     ledger: Ledger<'r>,
     facts: Facts,
-    batch: Batch<'r>,
+    batch: Batch,
+    may_merge: bool,
     /// By step: what its guards' tests have said in batches that they stopped.
     verdicts: HashMap<usize, Vec<bool>>,
     reach: Reach,
@@ -62,7 +63,8 @@ pub(super) async fn run(
         agenda: Agenda::new(program, options.parallel),
         ledger: Ledger::new(program, report),
         facts: Facts::new(host),
-        batch: Batch::new(host),
+        batch: Batch::default(),
+        may_merge: true,
         verdicts: HashMap::new(),
         reach: Reach::default(),
         debts: Debts::new(program, options.test),
@@ -208,8 +210,16 @@ impl<'r> Runner<'r> {
         };
         self.ledger.standings[chunk] = standing;
         self.agenda.finish(step);
+        let can_merge = self.may_merge && self.facts.only_adds_files(&sketch.edits);
         self.facts.assume(&sketch.edits);
-        self.batch.push(step, sketch, notes, ran, timing);
+        self.batch.push(Entry {
+            step,
+            ran,
+            timing,
+            sketch,
+            notes,
+            can_merge,
+        });
         if standing.is_none_or(|standing| self.halts(step, standing))
             || self.batch.is_due(self.reach.states())
         {
@@ -224,9 +234,8 @@ impl<'r> Runner<'r> {
             self.ledger
                 .announce(self.program.chunk(self.agenda.steps[step].chunk));
         }
-        let settlement = std::mem::replace(&mut self.batch, Batch::new(self.host))
-            .send()
-            .await?;
+        let settlement = std::mem::take(&mut self.batch).send(self.host).await?;
+        self.may_merge &= !settlement.merge_failed;
         for (entry, fate) in settlement.fates {
             match fate {
                 Fate::Finished(outcome) => {
@@ -252,7 +261,7 @@ impl<'r> Runner<'r> {
     }
 
     fn abandon_batch(&mut self) {
-        for step in std::mem::replace(&mut self.batch, Batch::new(self.host)).steps() {
+        for step in std::mem::take(&mut self.batch).steps() {
             self.reopen(step);
         }
     }

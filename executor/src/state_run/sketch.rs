@@ -3,7 +3,7 @@
 use push_modules::{
     Change, Declaration, Edit, Facts, GuardsSay, Needs, Outcome, Plan, Stop, Watch, Work,
 };
-use push_transport::Script;
+use push_transport::{Reply, Script};
 
 use super::requisites::Standing;
 
@@ -31,6 +31,39 @@ impl Sketch {
             outcome: Some(outcome),
             ..Self::default()
         }
+    }
+
+    /// Each succeeds if its test gives the verdict that is assumed.
+    pub(super) fn test_scripts(&self) -> impl Iterator<Item = Script> {
+        self.tests
+            .iter()
+            .enumerate()
+            .map(|(index, (test, assumed))| {
+                let script = test.clone().read_only();
+                let script = if *assumed { script } else { script.negated() };
+                let may_differ = self.otherwise.is_some() && index + 1 == self.tests.len();
+                if may_differ {
+                    script.tolerated()
+                } else {
+                    script
+                }
+            })
+    }
+
+    /// The outcome that the replies to those scripts bear out, or else the verdicts that they give.
+    pub(super) fn judge(&mut self, replies: &[Reply]) -> Result<Outcome, Vec<bool>> {
+        let replies = replies.get(..self.tests.len()).unwrap_or(replies);
+        let outcome = match replies.iter().position(|reply| !reply.succeeded()) {
+            Some(wrong) if wrong + 1 == self.tests.len() => self.otherwise.take(),
+            None if replies.len() == self.tests.len() => self.outcome.take(),
+            _ => None,
+        };
+        let verdicts = self
+            .tests
+            .iter()
+            .zip(replies)
+            .map(|((_, assumed), reply)| *assumed == reply.succeeded());
+        outcome.ok_or_else(|| verdicts.collect())
     }
 
     fn failure(stop: Stop) -> Result<Self, Unforeseen> {

@@ -91,6 +91,23 @@ impl Edit {
         source.into_iter().chain([self.path.as_path()])
     }
 
+    /// How many bytes it sends to the host.
+    pub fn size(&self) -> u64 {
+        match &self.operation {
+            Operation::Write { content, .. } | Operation::Overwrite { content } => content.size(),
+            _ => 0,
+        }
+    }
+
+    /// The edit that removes what is at this one's path.
+    #[must_use]
+    pub fn removal(&self) -> Self {
+        Self {
+            path: self.path.clone(),
+            operation: Operation::Remove,
+        }
+    }
+
     pub(crate) fn creates(&self) -> bool {
         use Operation::{Link, MakeFolder, MoveFrom, Write};
         matches!(

@@ -26,6 +26,7 @@ use self::survey::Survey;
 use self::table::Tables;
 use self::template::Renderings;
 use self::tree::FileTree;
+use crate::edit::Operation;
 use crate::{Edit, Error, Host};
 
 /// Something that a change would have brought into being, had it been carried out.
@@ -118,6 +119,15 @@ impl Facts {
                 Stop::Failed(reason) => return Err(Error::Failed(reason)),
             }
         }
+    }
+
+    /// Whether there are `edits`, and removing their paths would undo them.
+    pub fn only_adds_files(&self, edits: &[Edit]) -> bool {
+        let adds_file = |edit: &Edit| {
+            matches!(edit.operation, Operation::Write { .. })
+                && matches!(self.entry_kind(&edit.path), Ok(None))
+        };
+        !edits.is_empty() && edits.iter().all(adds_file)
     }
 
     /// Takes `edits` as made, so that later states can be planned before the host has answered.

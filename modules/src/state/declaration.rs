@@ -22,6 +22,7 @@ pub struct Declaration {
     pub controls: Controls,
     /// Mistakes that Salt lets pass, or fails only this state for.
     pub warnings: Vec<Diagnostic>,
+    names_an_account: bool,
 }
 
 impl Declaration {
@@ -91,11 +92,25 @@ impl Declaration {
                 mistakes.iter().map(|(_, reason)| reason).join("; "),
             ));
         }
+        let names_an_account = ["user", "owner", "group", "runas"]
+            .iter()
+            .any(|name| arguments.peek(name).is_some());
         Ok(Self {
             state,
             controls,
             warnings,
+            names_an_account,
         })
+    }
+
+    /// All that it touches: through its function, its guards, and the accounts that it names.
+    pub fn claims(&self) -> Vec<Claim> {
+        let mut claims = self.state.claims();
+        claims.extend(self.controls.guards.claims());
+        if self.names_an_account {
+            claims.extend(["/etc/passwd", "/etc/group"].map(|path| Claim::Reads(path.into())));
+        }
+        claims
     }
 }
 

@@ -127,7 +127,7 @@ impl Guards {
         }
     }
 
-    pub fn claims(&self) -> Vec<Claim> {
+    pub(super) fn claims(&self) -> Vec<Claim> {
         let created = self
             .creates
             .iter()
