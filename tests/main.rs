@@ -13,6 +13,7 @@ mod batching;
 mod call;
 mod check;
 mod conformance;
+mod connecting;
 mod copying;
 mod custom_states;
 mod daemons;

@@ -55,9 +55,10 @@ impl<'a> Start<'a> {
     /// A line that sh, fish and tcsh all read alike.
     pub(crate) fn command(&self) -> String {
         let Self { ready, prompt, .. } = self;
-        // A shell that reads from a terminal would turn interactive.
+        // A shell that reads from a terminal would turn interactive. Not `cat`: BusyBox's
+        // splices, and then keeps the pipe locked while it waits for the terminal.
         let shell = match self.tty {
-            true => format!("/bin/sh -c 'stty raw -echo; echo {ready}; cat | /bin/sh'"),
+            true => format!("/bin/sh -c 'stty raw -echo; echo {ready}; dd bs=65536 | /bin/sh'"),
             false if self.escalation.is_some() => {
                 format!("/bin/sh -c 'echo {ready}; exec /bin/sh'")
             }
