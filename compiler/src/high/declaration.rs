@@ -204,10 +204,11 @@ impl Reader<'_, '_> {
                 Vec::new()
             }
         };
-        let references = items.into_iter().map(|it| read_reference(self.lines, it));
-        references
-            .filter_map(|it| self.context.accept(it)?)
-            .collect()
+        let mut references = Vec::with_capacity(items.len());
+for item in items {
+    references.extend(self.context.accept(read_reference(self.lines, item)).flatten());
+}
+references
     }
 }
 

@@ -101,7 +101,7 @@ impl High {
             }
         }
         inverse::apply_inverses(self, context);
-        self.apply_exclusions();
+        if !self.exclusions.is_empty() { self.apply_exclusions(); }
     }
 
     fn apply_exclusions(&mut self) {

@@ -1,12 +1,12 @@
 //! Finds the chunks that a requisite means, without looking at all of them.
 
 use std::cell::OnceCell;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::iter;
 
-use itertools::Itertools;
-use push_inventory::{glob_match, is_glob};
+use push_inventory::is_glob;
 
+use super::table::Table;
 use crate::high::{File, Reference};
 use crate::{Chunk, Diagnostic};
 
@@ -48,7 +48,7 @@ impl<'a> Index<'a> {
     }
 
     /// The chunks with exactly this ID or name.
-    pub(super) fn named(&self, name: &str) -> &[usize] {
+    pub(super) fn named(&self, name: &str) -> impl Iterator<Item = usize> + use<'_, 'a> {
         self.by_name().exactly(name)
     }
 
@@ -63,7 +63,7 @@ impl<'a> Index<'a> {
             let names = self.files.iter().map(|file| &file.sls);
             return problem.with_help(help).with_suggestion(target, names);
         }
-        match self.named(target).first().map(|chunk| &self.chunks[*chunk]) {
+        match self.named(target).next().map(|chunk| &self.chunks[chunk]) {
             Some(other) => problem.with_help(format!("did you mean '{}: {target}'?", other.state)),
             None => {
                 let names = self.chunks.iter().flat_map(names_of);
@@ -123,35 +123,3 @@ fn names_of(chunk: &Chunk) -> impl Iterator<Item = &str> {
     iter::once(chunk.id.as_str()).chain(name)
 }
 
-struct Table<'a> {
-    chunks: HashMap<&'a str, Vec<usize>>,
-    /// For globs, which need to try only the keys that start as they do.
-    sorted_keys: OnceCell<Vec<&'a str>>,
-}
-
-impl<'a> Table<'a> {
-    fn new(entries: impl Iterator<Item = (&'a str, usize)>) -> Self {
-        Self {
-            chunks: entries.into_group_map(),
-            sorted_keys: OnceCell::new(),
-        }
-    }
-
-    fn exactly(&self, key: &str) -> &[usize] {
-        self.chunks.get(key).map_or(&[], Vec::as_slice)
-    }
-
-    /// In rising order.
-    fn matching(&self, pattern: &str) -> Vec<usize> {
-        let Some(fixed) = pattern.find(['*', '?', '[']).map(|end| &pattern[..end]) else {
-            return self.exactly(pattern).to_vec();
-        };
-        let sort = || self.chunks.keys().copied().sorted_unstable().collect();
-        let keys = self.sorted_keys.get_or_init(sort);
-        let keys = keys[keys.partition_point(|key| *key < fixed)..].iter();
-        let keys = keys.take_while(|key| key.starts_with(fixed));
-        let matched = keys.filter(|key| glob_match(pattern, key));
-        let found = matched.flat_map(|key| self.exactly(key)).copied();
-        found.sorted_unstable().dedup().collect()
-    }
-}

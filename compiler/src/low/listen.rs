@@ -20,18 +20,18 @@ pub(super) fn resolve(
     positions: &[usize],
 ) {
     let find = |module: &str, name: &str| {
-        let found = index.named(name).iter();
-        let found = found.filter(|chunk| chunks[**chunk].state == module);
-        found.map(|chunk| positions[*chunk]).sorted().collect_vec()
+        let found = index.named(name);
+        let found = found.filter(|chunk| chunks[*chunk].state == module);
+        found.map(|chunk| positions[chunk]).sorted().collect_vec()
     };
     // A bare name stands for the first state that has it.
     let find_reference = |reference: &Reference| match &reference.module {
         Some(module) => find(module, &reference.target),
         None => {
-            let named = index.named(&reference.target).iter();
+            let named = index.named(&reference.target);
             let first = named
-                .min_by_key(|chunk| positions[**chunk])
-                .map(|it| &chunks[*it]);
+                .min_by_key(|chunk| positions[*chunk])
+                .map(|it| &chunks[it]);
             first.map_or(Vec::new(), |chunk| find(&chunk.state, &chunk.id))
         }
     };

@@ -7,6 +7,7 @@ mod index;
 mod listen;
 mod order;
 mod python;
+mod table;
 
 use std::collections::HashSet;
 
