@@ -162,3 +162,12 @@ fn a_graph_is_of_one_host_and_only_of_a_sound_tree() {
     let refused = sandbox.push("graph site.sls").exits(1).warns("cycle");
     assert_eq!(refused.stdout, "");
 }
+
+#[test]
+fn a_misspelt_function_gets_a_suggestion() {
+    let sandbox = with_site("{{ salt['file.file_exist']('/x') }}");
+    for command in ["check", "apply"] {
+        let run = sandbox.push(&format!("{command} site.sls"));
+        run.exits(1).prints("'file.file_exists'?");
+    }
+}

@@ -205,10 +205,14 @@ impl Reader<'_, '_> {
             }
         };
         let mut references = Vec::with_capacity(items.len());
-for item in items {
-    references.extend(self.context.accept(read_reference(self.lines, item)).flatten());
-}
-references
+        for item in items {
+            references.extend(
+                self.context
+                    .accept(read_reference(self.lines, item))
+                    .flatten(),
+            );
+        }
+        references
     }
 }
 

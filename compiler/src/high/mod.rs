@@ -101,7 +101,9 @@ impl High {
             }
         }
         inverse::apply_inverses(self, context);
-        if !self.exclusions.is_empty() { self.apply_exclusions(); }
+        if !self.exclusions.is_empty() {
+            self.apply_exclusions();
+        }
     }
 
     fn apply_exclusions(&mut self) {

@@ -122,4 +122,3 @@ fn names_of(chunk: &Chunk) -> impl Iterator<Item = &str> {
     let name = chunk.name.as_str().filter(|name| *name != chunk.id);
     iter::once(chunk.id.as_str()).chain(name)
 }
-

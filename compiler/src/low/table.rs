@@ -59,7 +59,9 @@ impl<'a> Table<'a> {
         };
         let Sorted { text, keys } = self.sorted.get_or_init(|| self.sort());
         let start = keys.partition_point(|(key, _)| &text[key.clone()] < fixed);
-        let keys = keys[start..].iter().map(|(key, chunk)| (&text[key.clone()], *chunk));
+        let keys = keys[start..]
+            .iter()
+            .map(|(key, chunk)| (&text[key.clone()], *chunk));
         let keys = keys.take_while(|(key, _)| key.starts_with(fixed));
         let found = keys.filter_map(|(key, chunk)| glob_match(pattern, key).then_some(chunk));
         found.sorted_unstable().dedup().collect()
