@@ -96,3 +96,18 @@ fn a_killed_runs_lock_lasts_as_long_as_its_command() {
         lab.push("apply quick --lock-wait 10").exits(0);
     });
 }
+
+#[test]
+#[ignore = "needs root and sshd: use tests/run"]
+fn a_run_that_waited_sees_the_grains_as_the_other_left_them() {
+    Lab::hosts(1).run(|lab| {
+        let _first = occupy(lab);
+        lab.write("site.sls", "{{ grains.get('role', 'unset') }}: test.nop");
+        let second = lab.start("apply site --out json");
+        second.wait_for_notice("is busy");
+        lab.host("h1")
+            .write("/etc/salt/grains", "role: web")
+            .write("/tmp/go", "");
+        assert_eq!(second.finish().exits(0).states("h1")[0]["name"], "web");
+    });
+}

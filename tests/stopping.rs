@@ -201,3 +201,21 @@ fn a_sudo_password_is_asked_for_once_and_only_on_a_terminal() {
         assert!(!run.stdout.contains("sesame"));
     });
 }
+
+#[test]
+#[ignore = "needs root and sshd: use tests/run"]
+fn the_deadline_holds_when_the_link_has_stalled() {
+    Lab::hosts(1).run(|lab| {
+        lab.write(
+            "site.sls",
+            &format!("echo first: cmd.run\n{WITH_CHILD}: cmd.run"),
+        );
+        let relay = lab.relay("h1");
+        let push = lab.start("apply site --timeout 4 --idle-timeout 600 --connect-timeout 600");
+        lab.host("h1").wait_for("/tmp/begun");
+        relay.inflict(Fault::Stall);
+        push.finish()
+            .exits(2)
+            .prints("did not confirm that its commands have ended");
+    });
+}

@@ -1,5 +1,6 @@
 use std::collections::HashSet;
 use std::sync::Arc;
+use std::time::Duration;
 
 use push_compiler::load_inventory;
 use push_inventory::{Entry, Inventory};
@@ -13,6 +14,8 @@ use crate::layout::Layout;
 use crate::mine::Mine;
 use crate::visit::Candidate;
 use crate::{Error, Event, Job, Run, Settings, Task};
+
+const TIDY_PATIENCE: Duration = Duration::from_secs(2);
 
 /// Hosts, the trees for them, and a pool of logins that all jobs share. Cheap to clone.
 #[derive(Clone)]
@@ -98,9 +101,9 @@ impl Fleet {
         Ok((context, events, candidates))
     }
 
-    /// Logs out of every host.
+    /// Logs out of every host. What a silent one fails to tidy up in time, a later run removes.
     pub async fn close(self) {
-        self.0.connections.pool.close().await;
+        let _ = tokio::time::timeout(TIDY_PATIENCE, self.0.connections.pool.close()).await;
     }
 }
 

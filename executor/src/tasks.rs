@@ -84,14 +84,7 @@ impl Visit<'_> {
         session: &Session,
         selection: &Selection,
     ) -> Result<(Host, Program), Halt> {
-        // A host that may not be meant is not locked. For the others, both share a round trip.
-        let host = if self.host.is_targeted {
-            tokio::try_join!(self.open(session), self.lock(session))?.0
-        } else {
-            let host = self.open(session).await?;
-            self.lock(session).await?;
-            host
-        };
+        let host = self.open_locked(session).await?;
         let host = self.add_pillar(host).await?;
         let selection = selection.clone();
         let program = host.render(move |renderer, host| {
@@ -102,19 +95,36 @@ impl Visit<'_> {
         Ok((host, program))
     }
 
-    async fn lock(&self, session: &Session) -> Result<(), Halt> {
-        if !self.context.is_dry_run(&self.host.entry) {
-            let queued = |holder: &str| {
-                self.enter(Stage::Queued {
-                    holder: holder.to_owned(),
-                })
-            };
-            let lock = session
-                .lock(&self.context.holder, self.context.job.lock_wait, queued)
-                .await?;
-            let _ = self.lock.set(lock);
+    async fn open_locked(&self, session: &Session) -> Result<Host, Halt> {
+        if self.context.is_dry_run(&self.host.entry) {
+            return self.open(session).await;
         }
-        Ok(())
+        // A host that may not be meant is not locked. For the others, both share a round trip.
+        let (waited, host) = if self.host.is_targeted {
+            tokio::try_join!(biased; self.lock(session), self.open(session))?
+        } else {
+            let host = self.open(session).await?;
+            (self.lock(session).await?, host)
+        };
+        if waited {
+            // The other run may have changed them.
+            host.reload_grains().await?;
+        }
+        Ok(host)
+    }
+
+    /// Tells whether it had to wait.
+    async fn lock(&self, session: &Session) -> Result<bool, Halt> {
+        let mut waited = false;
+        let queued = |holder: &str| {
+            waited = true;
+            self.enter(Stage::Queued {
+                holder: holder.to_owned(),
+            });
+        };
+        let lock = session.lock(&self.context.holder, self.context.job.lock_wait, queued);
+        let _ = self.lock.set(lock.await?);
+        Ok(waited)
     }
 
     async fn run(&self, session: &Session, command: &str) -> Result<Outcome, Halt> {
