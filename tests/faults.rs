@@ -1,6 +1,4 @@
 //! A run whose link is cut or stalled, or whose controller is killed, at seeded random points.
-//!
-//! `FAULT_POINTS=200 FAULT_SEED=7 tests/run faults::` tries more of them, or others.
 
 use std::collections::BTreeMap;
 use std::thread::sleep;
@@ -184,6 +182,12 @@ impl<'a> Round<'a> {
         // Killed before it could say anything.
         let Some(status) = run.status else { return };
         assert!(matches!(status, 0 | 3), "{run}");
+        if run.json()["h1"]["status"] == "unreachable" {
+            assert!(
+                ALL.iter().all(|id| !self.is_done(id)),
+                "something ran: {run}"
+            );
+        }
         let states = run.states("h1");
         assert!(status != 0 || states.len() == ALL.len(), "{run}");
         for state in states {
@@ -244,6 +248,10 @@ fn no_fault_leads_to_a_lie_a_repeat_a_torn_file_or_a_stale_lock() {
             };
             eprintln!("version {}: {mishap:?} at {point:?}", round.version);
             let run = round.disturbed_run(mishap, point);
+            if mishap.passes() {
+                let is_turned_away = run.json()["h1"]["status"] == "unreachable";
+                assert!(run.status == Some(0) || is_turned_away, "{run}");
+            }
             round.assert_truthful(&run);
             round.assert_next_run_converges();
             *tally.entry((mishap, run.status)).or_insert(0) += 1;
