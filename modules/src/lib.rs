@@ -34,9 +34,9 @@ pub use state::{
     Retry, State, Support, Test, Watch, Work,
 };
 
-/// The execution functions that need a host.
-pub fn function_names() -> impl Iterator<Item = &'static str> {
-    functions::all().map(|function| function.name())
+/// Whether there is an execution function of this name that needs a host.
+pub fn has_function(name: &str) -> bool {
+    functions::find(name).is_some()
 }
 
 /// The names of the execution functions that need a host.

@@ -132,10 +132,6 @@ impl push_compiler::Host for Bridge {
         self.wait(grains.are_all_known(), grains.fetch_all())
     }
 
-    fn functions(&self) -> Vec<&'static str> {
-        crate::function_names().collect()
-    }
-
     fn has_function(&self, name: &str) -> bool {
         functions::find(name).is_some()
     }

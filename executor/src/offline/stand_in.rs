@@ -61,11 +61,7 @@ impl Host for StandIn {
     }
 
     fn has_function(&self, name: &str) -> bool {
-        push_modules::function_names().any(|known| known == name)
-    }
-
-    fn functions(&self) -> Vec<&'static str> {
-        push_modules::function_names().collect()
+        push_modules::has_function(name)
     }
 
     fn functions(&self) -> Vec<&'static str> {
