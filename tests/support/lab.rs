@@ -20,6 +20,16 @@ impl LabPlan {
         self.option("--kind", "busybox")
     }
 
+    /// Debian with a booted systemd.
+    pub fn systemd(self) -> Self {
+        self.option("--kind", "systemd")
+    }
+
+    /// Has apt offer the packages of `tests/stock.txt`, which `tests/install` has downloaded.
+    pub fn stocked(self) -> Self {
+        self.option("--packages", repository("target/stock").display())
+    }
+
     /// Lists this many roster entries, spread over the hosts.
     pub fn names(self, count: usize) -> Self {
         self.option("--names", count)
