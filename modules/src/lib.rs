@@ -5,6 +5,7 @@
 //! share a round trip. This crate serves `push-executor`; it is not a stable interface.
 
 mod accounts;
+mod alternatives;
 mod content;
 mod edit;
 mod environment;

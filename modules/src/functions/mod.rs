@@ -39,6 +39,7 @@ static MODULES: &[&[Function]] = &[
     archive::FUNCTIONS,
     cmd::FUNCTIONS,
     cp::FUNCTIONS,
+    crate::alternatives::FUNCTIONS,
     crate::packages::FUNCTIONS,
     crate::services::FUNCTIONS,
     dns::FUNCTIONS,

@@ -117,8 +117,8 @@ impl Backend for Apt {
         text.lines().filter_map(upgrade).collect()
     }
 
-    fn version_of_file(&self, path: &str) -> Option<Words> {
-        Some(words(["dpkg-deb", "--field", path, "Version"]))
+    fn version_of_file(&self, path: &str) -> Words {
+        words(["dpkg-deb", "--field", path, "Version"])
     }
 
     fn install(&self, targets: &[Target], options: &Options) -> Vec<Words> {

@@ -4,11 +4,13 @@ use std::cmp::Ordering;
 use std::collections::HashMap;
 
 use indexmap::IndexMap;
-use push_transport::{Command, Output};
+use itertools::Itertools;
+use push_transport::Command;
 use push_value::Value;
 
+use super::dnf::Dnf;
 use super::inventory::Package;
-use super::{Options, apt};
+use super::{Options, apk, apt, pacman, zypper};
 
 /// A command's words.
 pub(super) type Words = Vec<String>;
@@ -47,8 +49,8 @@ pub(super) trait Backend: Sync {
     fn upgrades(&self, options: &Options) -> Words;
     fn read_upgrades(&self, text: &str) -> IndexMap<String, String>;
 
-    /// Prints the version of a package file, unless the manager cannot tell.
-    fn version_of_file(&self, path: &str) -> Option<Words>;
+    /// Prints the version of a package file, as its last word.
+    fn version_of_file(&self, path: &str) -> Words;
 
     fn install(&self, targets: &[Target], options: &Options) -> Vec<Words>;
     fn remove(&self, names: &[&str], purge: bool, options: &Options) -> Words;
@@ -65,7 +67,7 @@ pub(super) trait Backend: Sync {
     fn tells_of_lock(&self, line: &str) -> bool;
 
     /// Whether this status, other than zero, is only a piece of news.
-    fn forgives(&self, _status: i32, _output: &Output) -> bool {
+    fn forgives(&self, _status: i32, _stderr: &str) -> bool {
         false
     }
 
@@ -81,7 +83,14 @@ pub(super) trait Backend: Sync {
 }
 
 pub(super) fn named(name: &str) -> Option<&'static dyn Backend> {
-    let all: [&'static dyn Backend; 1] = [&apt::Apt];
+    let all: [&'static dyn Backend; 6] = [
+        &apt::Apt,
+        &Dnf("dnf"),
+        &Dnf("yum"),
+        &zypper::Zypper,
+        &pacman::Pacman,
+        &apk::Apk,
+    ];
     all.into_iter().find(|backend| backend.name() == name)
 }
 
@@ -93,6 +102,23 @@ pub(crate) struct Offer {
     pub(crate) versions: Vec<String>,
 }
 
+impl Offer {
+    /// From names, each with one of its versions.
+    pub(super) fn collect<'t>(
+        rows: impl Iterator<Item = (&'t str, &'t str)>,
+    ) -> HashMap<String, Self> {
+        let mut offers = HashMap::<String, Self>::new();
+        for (name, version) in rows.unique() {
+            offers
+                .entry(name.to_owned())
+                .or_default()
+                .versions
+                .push(version.to_owned());
+        }
+        offers
+    }
+}
+
 /// One package to install.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Target {
@@ -102,6 +128,8 @@ pub(crate) struct Target {
     pub(crate) file: Option<String>,
     /// How the version compares with the installed one, if both are known.
     pub(crate) step: Option<Ordering>,
+    /// Whether the version is only what the manager would pick by itself.
+    pub(crate) is_newest: bool,
     pub(crate) reinstall: bool,
 }
 

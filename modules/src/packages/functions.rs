@@ -104,10 +104,7 @@ fn version_cmp(arguments: &mut Arguments) -> Action {
             true => without_epoch(version),
             false => version,
         });
-        // Any package's inventory knows the manager.
-        Ok(facts
-            .get(&PackageNamed("dpkg".to_owned()))?
-            .compare(left, right) as i32)
+        Ok(facts.package_manager()?.compare(left, right) as i32)
     })
 }
 

@@ -12,6 +12,7 @@ use push_value::{Map, map};
 use super::backend::{self, Backend};
 use super::{Offer, PACKAGES};
 use crate::facts::Fact;
+use crate::{Facts, Stop};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Presence {
@@ -31,6 +32,19 @@ pub(crate) struct Package {
     pub(crate) version: String,
     pub(crate) presence: Presence,
     pub(crate) held: bool,
+}
+
+impl Package {
+    /// For a manager that knows no architectures, holds or halfway states.
+    pub(super) fn plain(name: &str, version: &str) -> Self {
+        Self {
+            name: name.to_owned(),
+            qualified: name.to_owned(),
+            version: version.to_owned(),
+            presence: Presence::Installed,
+            held: false,
+        }
+    }
 }
 
 /// Some or all of a host's packages.
@@ -156,6 +170,13 @@ impl Inventory {
                 )
             })
             .collect()
+    }
+}
+
+impl Facts {
+    /// An inventory that is good only for its manager's name and order of versions.
+    pub(crate) fn package_manager(&self) -> Result<&Inventory, Stop> {
+        self.get(&PackageNamed("dpkg".to_owned()))
     }
 }
 

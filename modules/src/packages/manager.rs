@@ -169,9 +169,7 @@ impl<'h> Manager<'h> {
     }
 
     pub(crate) async fn version_of_file(&self, path: &str) -> Result<Option<String>, Error> {
-        let Some(words) = self.before.backend.version_of_file(path) else {
-            return Ok(None);
-        };
+        let words = self.before.backend.version_of_file(path);
         let text = self.run("read the package file", &words).await?;
         Ok(text.split_whitespace().last().map(str::to_owned))
     }
@@ -259,11 +257,11 @@ impl<'h> Manager<'h> {
             (Instant::now(), self.host.shared().lock_wait(), FIRST_PAUSE);
         loop {
             let output = self.host.run(&command).await?;
-            if matches!(output.end, End::Exited(status) if status == 0 || backend.forgives(status, &output))
+            let said = [&output.stderr, &output.stdout].map(|bytes| String::from_utf8_lossy(bytes));
+            if matches!(output.end, End::Exited(status) if status == 0 || backend.forgives(status, &said[0]))
             {
                 return Ok(String::from_utf8_lossy(&output.stdout).into_owned());
             }
-            let said = [&output.stderr, &output.stdout].map(|bytes| String::from_utf8_lossy(bytes));
             let mut lines = said.iter().flat_map(|text| text.lines());
             let Some(lock) = lines.find(|line| backend.tells_of_lock(line)) else {
                 return Err(complaint(purpose, &output));

@@ -1,13 +1,18 @@
 //! Packages, through whichever manager the host has.
 
+mod apk;
 mod apt;
 mod backend;
 mod constraint;
+mod dnf;
 mod functions;
 mod inventory;
 mod manager;
 mod options;
+mod pacman;
+mod rpm;
 mod version;
+mod zypper;
 
 use push_transport::Library;
 

@@ -13,6 +13,11 @@ pub(crate) struct Options {
     pub(crate) new_configuration: bool,
     pub(crate) dist_upgrade: bool,
     pub(crate) update_holds: bool,
+    pub(crate) import_keys: bool,
+    pub(crate) enabled_repositories: Vec<String>,
+    pub(crate) disabled_repositories: Vec<String>,
+    pub(crate) without_excludes: Vec<String>,
+    pub(crate) settings: Vec<String>,
     /// Lists younger than this are not refreshed.
     pub(crate) lists_last: Duration,
     pub(crate) environment: Vec<(String, String)>,
@@ -28,6 +33,10 @@ impl Options {
             "resolve_capabilities",
             "root",
             "advisory_ids",
+            "novendorchange",
+            "ignore_repo_failure",
+            "sysupgrade",
+            "minimal",
         ]);
         arguments.moot(&["batch", "refresh_modules", "watch_flags"]);
         let from_repository =
@@ -63,6 +72,21 @@ impl Options {
                 "update_holds",
                 "Change held packages too, and hold them again. Under apt, always.",
             ),
+            import_keys: arguments.is_set(
+                "gpgautoimport",
+                "Trust a repository's new keys when refreshing (zypper).",
+            ),
+            enabled_repositories: arguments.list(
+                "enablerepo",
+                "Repositories to use though they are disabled (dnf, yum).",
+            ),
+            disabled_repositories: arguments
+                .list("disablerepo", "Repositories to leave out (dnf, yum)."),
+            without_excludes: arguments.list(
+                "disableexcludes",
+                "`all`, `main` or a repository, whose excludes are ignored (dnf, yum).",
+            ),
+            settings: arguments.list("setopt", "Settings, each as `name=value` (dnf, yum)."),
             lists_last: arguments
                 .seconds(
                     "cache_valid_time",

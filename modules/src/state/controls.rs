@@ -65,6 +65,15 @@ impl Controls {
         }
     }
 
+    /// Takes these arguments out of those that a function passes on.
+    pub(crate) fn leave_out(mut rest: Map) -> Map {
+        let none = Map::new();
+        let mut probe = Arguments::new(&Value::Null, &none, "");
+        Self::parse(&mut probe);
+        rest.retain(|name, _| !probe.has_read(&name.to_string()));
+        rest
+    }
+
     /// Whether the state's result is final as soon as its plan has been carried out.
     pub fn are_plain(&self) -> bool {
         self.checks.is_empty() && self.retry.is_none() && !self.reload_grains

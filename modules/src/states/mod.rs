@@ -1,8 +1,10 @@
 //! The registry of state functions.
 
 mod accounts;
+mod alternatives;
 pub(crate) mod cmd;
 pub(crate) mod custom;
+mod debconf;
 mod environ;
 pub(crate) mod file;
 mod grains;
@@ -10,6 +12,7 @@ mod ini;
 mod module;
 mod pillar_check;
 mod pkg;
+mod pkgrepo;
 mod service;
 mod system;
 mod test;
@@ -30,7 +33,9 @@ use define;
 
 static MODULES: &[&[Definition]] = &[
     accounts::FUNCTIONS,
+    alternatives::FUNCTIONS,
     cmd::FUNCTIONS,
+    debconf::FUNCTIONS,
     environ::FUNCTIONS,
     file::FUNCTIONS,
     file::text::FUNCTIONS,
@@ -38,6 +43,7 @@ static MODULES: &[&[Definition]] = &[
     ini::FUNCTIONS,
     module::FUNCTIONS,
     pkg::FUNCTIONS,
+    pkgrepo::FUNCTIONS,
     service::FUNCTIONS,
     system::FUNCTIONS,
     test::FUNCTIONS,

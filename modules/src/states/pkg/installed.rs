@@ -186,6 +186,7 @@ impl Installed {
             version: version.map(str::to_owned),
             file: None,
             step,
+            is_newest: wish.version == Version::Latest,
             reinstall: self.reinstall
                 && installed.is_some()
                 && step.is_none_or(|step| step.is_eq()),

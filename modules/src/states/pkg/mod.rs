@@ -10,6 +10,7 @@ mod wish;
 
 use push_value::Map;
 
+pub(super) use self::package_file::read_url;
 use super::define;
 use crate::Error;
 use crate::state::{Definition, Outcome};

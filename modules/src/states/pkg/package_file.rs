@@ -2,12 +2,32 @@
 
 use std::path::{Path, PathBuf};
 
+use bytes::Bytes;
+use push_transport::{Input, Library, Script};
+
 use crate::edit::{Draft, Operation, Permissions, WriteOptions};
 use crate::states::file::Sources;
 use crate::{Edit, Error, Host, Stop};
 
+static DOWNLOAD: Library = Library::new("package-download", include_str!("download.sh"));
+
 /// Packages can be large, and `/tmp` is often in memory.
 const STAGING_FOLDER: &str = "/var/tmp";
+
+/// The content of a small file, such as a key.
+pub(crate) async fn read_url(host: &Host, url: &str, saltenv: &str) -> Result<Bytes, Error> {
+    let mut staging = Staging::new(host);
+    let content = async {
+        let path = staging.fetch(url, saltenv).await?;
+        let content = host
+            .observe(|facts| facts.content(Path::new(&path)))
+            .await?;
+        content.ok_or_else(|| Error::Failed(format!("there is no file {path}")))
+    }
+    .await;
+    staging.clear().await?;
+    content
+}
 
 /// A private folder on the host, made when the first file needs it.
 pub(super) struct Staging<'h> {
@@ -48,6 +68,26 @@ impl<'h> Staging<'h> {
         self.count += 1;
         let path = folder.join(format!("{}-{name}", self.count));
 
+        if ["http://", "https://", "ftp://"]
+            .iter()
+            .any(|scheme| url.starts_with(scheme))
+        {
+            let line = url
+                .replace('"', "%22")
+                .replace('\\', "%5C")
+                .replace('\n', "%0A")
+                + "\n";
+            let path = path.to_string_lossy().into_owned();
+            let download = Script::call(&DOWNLOAD, "package_download")
+                .arg(&path)
+                .input(Input::Bytes(line.into()));
+            return match self.host.run_tool(download).await {
+                Err(Error::Failed(reason)) => {
+                    Err(Error::Failed(format!("cannot download {name}: {reason}")))
+                }
+                other => other.map(|_| path),
+            };
+        }
         let sources = Sources::single(url, saltenv.to_owned());
         let options = WriteOptions {
             makedirs: Some(Permissions {

@@ -1,0 +1,3 @@
+# shellcheck shell=sh
+# Prints the line with the version of the package file $0.
+tar -xzOf "$0" .PKGINFO | grep '^pkgver '

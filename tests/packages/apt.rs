@@ -1,0 +1,148 @@
+//! What only apt is put through: its lock, its lists, its keys and its two formats of sources.
+
+use super::{apply, call, publish};
+use crate::support::Lab;
+
+fn with_repository(lab: &Lab, packages: &str) {
+    publish(lab, "deb", packages);
+    let source = "deb [trusted=yes] file:/srv/repo ./\n";
+    lab.host("h1")
+        .write("/etc/apt/sources.list.d/lab.list", source);
+}
+
+#[test]
+#[ignore = "needs root and sshd: use tests/run"]
+fn a_held_lock_is_waited_for_aloud_and_within_a_limit() {
+    Lab::hosts(1).run(|lab| {
+        with_repository(lab, "one=1.0-1");
+        let host = lab.host("h1");
+        host.write(
+            "/srv/hold.py",
+            "
+            import fcntl, os, time
+            lock = open('/var/lib/dpkg/lock-frontend', 'w')
+            fcntl.lockf(lock, fcntl.LOCK_EX)
+            open('/srv/held', 'w').close()
+            while os.path.exists('/srv/held'): time.sleep(0.05)
+        ",
+        );
+        host.sh("python3 /srv/hold.py >/dev/null 2>&1 &");
+        host.wait_for("/srv/held");
+        lab.write("site.sls", "one: pkg.installed");
+        lab.push("apply site.sls --lock-wait 0.1")
+            .exits(2)
+            .prints("--lock-wait");
+
+        let run = lab.start("apply site.sls");
+        run.wait_for_notice(
+            "Could not get lock /var/lib/dpkg/lock-frontend. It is held by process",
+        );
+        host.sh("rm /srv/held");
+        run.finish().exits(0);
+        assert_eq!(call(lab, "pkg.version one"), "1.0-1");
+    });
+}
+
+#[test]
+#[ignore = "needs root and sshd: use tests/run"]
+fn lists_are_refreshed_once_and_again_after_a_repository_changed() {
+    Lab::hosts(1).run(|lab| {
+        with_repository(lab, "one=1.0-1 two=1.0-1 six=1.0-1 ten=1.0-1");
+        let host = lab.host("h1");
+        host.write(
+            "/etc/apt/apt.conf.d/count",
+            r#"APT::Update::Pre-Invoke {"echo update >>/srv/log";};"#,
+        );
+        host.write("/srv/log", "");
+        let states = "
+            one: pkg.installed
+            two: {pkg.installed: [refresh: True]}
+            six: pkg.latest
+            /etc/apt/sources.list.d/more.list: {file.managed: [contents: '# more']}
+            ten: pkg.installed
+        ";
+        lab.write("site.sls", states);
+        let dry_run = lab.push("apply site.sls --test --out json").exits(0);
+        assert_eq!(dry_run.state("h1", "six")["changes"]["six"]["new"], "1.0-1");
+        assert_eq!(host.sh("cat /srv/log; ls /var/lib/apt/lists"), "");
+
+        apply(lab, states).exits(0);
+        assert_eq!(host.read("/srv/log"), "update\nupdate\n");
+    });
+}
+
+#[test]
+#[ignore = "needs root and sshd: use tests/run"]
+fn the_journal_counts_and_a_name_is_never_an_order() {
+    Lab::hosts(1).run(|lab| {
+        with_repository(lab, "one=1.0-1 two=1.0-1");
+        apply(lab, "one: pkg.installed").exits(0);
+        let run = apply(
+            lab,
+            r#"bad: {pkg.installed: [names: [one-, -y, 't.o', 'tw*', '$(id)', "a\nb", ./two]]}"#,
+        )
+        .exits(2);
+        assert!(
+            run.states("h1")
+                .iter()
+                .all(|state| state["result"] == false),
+            "{run}"
+        );
+        assert_eq!(call(lab, "pkg.list_pkgs").to_string(), r#"{"one":"1.0-1"}"#);
+
+        lab.host("h1").sh(
+            "sed 's/ installed/ half-configured/' /var/lib/dpkg/status >/var/lib/dpkg/updates/0000",
+        );
+        assert_eq!(call(lab, "pkg.version one"), "");
+    });
+}
+
+#[test]
+#[ignore = "needs root and sshd: use tests/run"]
+fn a_key_is_fetched_and_stored_as_apt_reads_it() {
+    Lab::hosts(1).run(|lab| {
+        publish(lab, "deb", "one=1.0-1");
+        let host = lab.host("h1");
+        host.sh(r#"
+            cd /srv/repo; export HOME=/root
+            gpg --batch --passphrase '' --quick-generate-key lab@example.test ed25519
+            gpg --armor --export >key.txt
+            printf 'Date: %s\nSHA256:\n %s %s Packages\n' "$(date -uR)" $(sha256sum <Packages | cut -c-64) $(stat -c %s Packages) |
+                gpg --clearsign >InRelease
+            busybox httpd -p 127.0.0.1:8080
+        "#);
+        let states = |options: &str, key: &str| format!("
+            deb {options} http://127.0.0.1:8080 ./:
+              pkgrepo.managed: [key_url: 'http://127.0.0.1:8080/{key}']
+            one: {{pkg.installed: [reinstall: True]}}
+        ");
+        apply(lab, &states("", "Packages")).exits(2).prints("is not a public key");
+        assert!(!host.has("/etc/apt/sources.list"));
+
+        let own_keyring = states("[signed-by=/etc/apt/keyrings/lab.gpg]", "key.txt");
+        assert_eq!(apply(lab, &own_keyring).exits(0).changed("h1").len(), 2);
+        assert_eq!(apply(lab, &own_keyring).exits(0).changed("h1"), ["one"]);
+        host.sh("rm /etc/apt/keyrings/lab.gpg /var/lib/apt/lists/127*");
+        assert_eq!(apply(lab, &states("", "key.txt")).exits(0).changed("h1").len(), 2);
+    });
+}
+
+#[test]
+#[ignore = "needs root and sshd: use tests/run"]
+fn a_stanza_is_recognised_and_split_only_where_it_changes() {
+    Lab::hosts(1).run(|lab| {
+        publish(lab, "deb", "");
+        let (host, path) = (lab.host("h1"), "/etc/apt/sources.list.d/os.sources");
+        let stanza = |suites: &str, components: &str| {
+            format!("Types: deb\nURIs: file:/srv/os\nSuites: {suites}\nComponents: {components}\nSigned-By: /srv/os.gpg\n")
+        };
+        host.write(path, &format!("# Ours\n{}", stanza("stable updates", "main")));
+        let states = "
+            deb file:/srv/os stable main: {pkgrepo.managed: [refresh: False]}
+            deb file:/srv/os updates main extra: {pkgrepo.managed: [refresh: False]}
+        ";
+        assert_eq!(apply(lab, states).exits(0).changed("h1").len(), 1);
+        assert_eq!(host.read(path), format!("# Ours\n{}\n{}", stanza("stable", "main"), stanza("updates", "main extra")));
+        assert_eq!(apply(lab, states).exits(0).changed("h1").len(), 0);
+    });
+}
