@@ -44,7 +44,7 @@ fn find(name: &str) -> Option<&'static Function> {
 }
 
 /// Calls a function from a template.
-fn call(context: &Context, arguments: Arguments) -> Result {
+pub(crate) fn call(context: &Context, arguments: Arguments) -> Result {
     if let Some(function) = find(arguments.function) {
         return (function.run)(context, arguments);
     }

@@ -8,7 +8,8 @@ use minijinja::State;
 use minijinja::value::{Enumerator, Object, ObjectRepr};
 
 use super::python::{
-    Arguments, Dict, KeyOrder, Python, Result, Shape, Value, View, fail, limits, update_dict,
+    Arguments, Dict, KeyOrder, Python, Result, Shape, Value, View, attribute, fail, limits,
+    update_dict,
 };
 use super::scope::Scope;
 use crate::functions;
@@ -73,6 +74,11 @@ impl fmt::Debug for Callable {
 impl Object for Callable {
     fn repr(self: &Arc<Self>) -> ObjectRepr {
         ObjectRepr::Plain
+    }
+
+    fn get_value(self: &Arc<Self>, key: &Value) -> Option<Value> {
+        let is_class_method = &*self.name == "dict" && key.as_str() == Some("fromkeys");
+        is_class_method.then(|| attribute(&Dict::empty(), key).ok())?
     }
 
     fn call(self: &Arc<Self>, state: &mut State, values: &[Value]) -> Result {

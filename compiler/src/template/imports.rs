@@ -7,7 +7,7 @@ use std::sync::Arc;
 use minijinja::value::{Enumerator, Object, ObjectRepr};
 use minijinja::{Environment, State};
 
-use super::library::Source;
+use super::library::{Source, Template};
 use super::python::{Python, Result, Value, View, fail, misspelt};
 use super::scope::Scope;
 use crate::FileError;
@@ -152,22 +152,29 @@ fn run_once(state: &mut State, number: &str, run: &Value) -> Result {
 
 fn wrap(state: &State, number: &str, exports: Value) -> Result {
     let template = Scope::of(state)?.library().by_number(number);
-    let name = template
-        .map(|it| Arc::clone(&it.lines.file))
-        .unwrap_or_default();
-    Ok(Value::from_object(Module { name, exports }))
+    let template = template.ok_or_else(|| fail("the import has not been loaded"))?;
+    Ok(Value::from_object(Module { template, exports }))
 }
 
 /// An imported template: its variables and macros, and as text its output.
-#[derive(Debug)]
 pub(super) struct Module {
-    name: Arc<str>,
+    template: Arc<Template>,
     exports: Value,
 }
 
 impl Module {
     pub(super) fn name(&self) -> &str {
-        &self.name
+        &self.template.lines.file
+    }
+
+    pub(super) fn template(&self) -> &Template {
+        &self.template
+    }
+}
+
+impl fmt::Debug for Module {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
     }
 }
 

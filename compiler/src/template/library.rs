@@ -1,10 +1,11 @@
 //! The templates of a tree, each rewritten and compiled once for the whole fleet.
 
 use std::collections::BTreeSet;
-use std::sync::{Arc, OnceLock, PoisonError, RwLock};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError, RwLock};
 
 use minijinja::Environment;
 use minijinja::syntax::SyntaxConfig;
+use push_value::Value;
 
 use super::rewrite::{self, SyntaxError};
 use super::syntax::Syntax;
@@ -39,6 +40,13 @@ pub(super) struct Template {
     pub(super) lines: Lines,
     code: String,
     origins: Vec<(usize, usize)>,
+    last_parsed: Mutex<Option<Parsed>>,
+}
+
+struct Parsed {
+    format: &'static str,
+    output: String,
+    data: Arc<Value>,
 }
 
 impl Library {
@@ -107,6 +115,7 @@ impl Library {
             lines,
             code: rewritten.code,
             origins: rewritten.origins,
+            last_parsed: Mutex::default(),
         });
         templates.push(Arc::clone(&template));
         drop(templates);
@@ -128,6 +137,33 @@ fn find(templates: &RwLock<Vec<Arc<Template>>>, number: &str) -> Option<Arc<Temp
 }
 
 impl Template {
+    /// Parses this template's output, unless it is as last time: data files seldom differ by host.
+    pub(super) fn remember_data<E>(
+        &self,
+        format: &'static str,
+        output: &str,
+        parse: impl FnOnce(&str) -> Result<Value, E>,
+    ) -> Result<Arc<Value>, E> {
+        let last = || {
+            self.last_parsed
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+        };
+        if let Some(parsed) = last()
+            .as_ref()
+            .filter(|it| it.format == format && it.output == output)
+        {
+            return Ok(Arc::clone(&parsed.data));
+        }
+        let (output, data) = (output.to_owned(), Arc::new(parse(output)?));
+        *last() = Some(Parsed {
+            format,
+            output,
+            data: Arc::clone(&data),
+        });
+        Ok(data)
+    }
+
     /// The offset in the source of what the code at `offset` stands for.
     pub(super) fn origin(&self, offset: usize) -> usize {
         self.mark_before(offset).1

@@ -12,7 +12,9 @@ use super::globals::Namespace;
 use super::python::{
     self, Arguments, Dict, Operator, Python, Result, Shape, Undefined, Value, View, fail, limits,
 };
+use super::scope::Scope;
 use super::{filters, predicates};
+use crate::functions;
 
 pub(super) fn register(environment: &mut Environment<'static>) {
     for (name, operator) in [
@@ -79,6 +81,7 @@ fn register_calls(environment: &mut Environment<'static>) {
         },
     );
     environment.add_filter("__call_with", call_with_caller);
+    environment.add_filter("__on_host", filter_on_host);
     environment.add_filter("__keywords", keywords);
     environment.add_filter("__variadic", Variadic::wrap);
     environment.add_test("__absent", Value::is_undefined);
@@ -162,6 +165,19 @@ fn bundle(
         .map(|(name, value)| (name.to_string(), value))
         .collect();
     positional.into_iter().chain([keywords.into()]).collect()
+}
+
+fn filter_on_host(
+    state: &State,
+    value: Value,
+    function: &str,
+    rest: Rest<ValueOrKwargs>,
+) -> Result {
+    let values = [vec![value], rest.into_values()].concat();
+    functions::call(
+        Scope::of(state)?.context(),
+        Arguments::new(function, &values),
+    )
 }
 
 fn call_with_caller(

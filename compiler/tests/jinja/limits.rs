@@ -111,7 +111,7 @@ fn long_chains_need_no_large_stack() {
             "1",
         ),
         (
-            format!("{{{{ [{}] | length }}}}", "1,".repeat(12_000)),
+            format!("{{{{ [{}] | length }}}}", "{'a': [none]},".repeat(12_000)),
             "12000",
         ),
     ] {

@@ -21,6 +21,7 @@ pub(super) const FILTERS: &[(&str, Builtin)] = &[
     ("striptags", strip_tags),
     ("xmlattr", xml_attributes),
     ("urlencode", url_encode),
+    ("urlize", link_addresses),
 ];
 
 fn remove_between(text: &str, open: &str, close: &str) -> String {
@@ -124,4 +125,87 @@ fn url_encode(call: Arguments) -> Result {
     let fields = pairs
         .map(|(key, value)| Ok(percent_encode(&key, true)? + "=" + &percent_encode(&value, true)?));
     strings::join(fields, "&").map(Value::from)
+}
+
+fn link_addresses(call: Arguments) -> Result {
+    let [value, limit, nofollow, target, rel] =
+        call.bind(["value", "trim_url_limit", "nofollow", "target", "rel"])?;
+    let relations = rel
+        .str_or("")?
+        .split_whitespace()
+        .chain(["noopener"])
+        .chain(nofollow.flag()?.then_some("nofollow"));
+    let mut attributes = format!(
+        " rel=\"{}\"",
+        escape_html(&relations.sorted().dedup().join(" "))
+    );
+    if target.flag()? {
+        attributes += &format!(" target=\"{}\"", escaped(target.value()?)?);
+    }
+    let (text, limit) = (escaped(value.value()?)?, limit.size_or(usize::MAX)?);
+    let words = text.split_inclusive(char::is_whitespace).map(|word| {
+        let (before, address, after) = split_punctuation(word);
+        let shown = address
+            .char_indices()
+            .nth(limit)
+            .map_or(address.to_owned(), |(end, _)| {
+                format!("{}...", &address[..end])
+            });
+        let link = if address.starts_with("http://") || address.starts_with("https://") {
+            format!("<a href=\"{address}\"{attributes}>{shown}</a>")
+        } else if is_mail_address(address.trim_start_matches("mailto:")) {
+            format!(
+                "<a href=\"mailto:{0}\">{0}</a>",
+                address.trim_start_matches("mailto:")
+            )
+        } else if is_web_host(
+            address
+                .split(['/', ':', '?', '#'])
+                .next()
+                .unwrap_or_default(),
+        ) {
+            format!("<a href=\"https://{address}\"{attributes}>{shown}</a>")
+        } else {
+            address.to_owned()
+        };
+        Ok([before, &link, after].concat())
+    });
+    strings::join(words, "").map(Value::from)
+}
+
+/// Parts a word of HTML from the brackets and stops around it.
+fn split_punctuation(word: &str) -> (&str, &str, &str) {
+    let rest = word.trim_start_matches('(').trim_start_matches("&lt;");
+    let closes_outside = |c| c == ')' && !rest.contains('(');
+    let middle = rest
+        .trim_end()
+        .trim_end_matches(|c| c == '.' || c == ',' || closes_outside(c))
+        .trim_end_matches("&gt;");
+    (
+        &word[..word.len() - rest.len()],
+        middle,
+        &rest[middle.len()..],
+    )
+}
+
+fn is_mail_address(text: &str) -> bool {
+    text.split_once('@')
+        .is_some_and(|(user, host)| !user.is_empty() && !text.contains(':') && is_domain(host))
+}
+
+fn is_domain(text: &str) -> bool {
+    let is_label = |label: &str| {
+        !label.is_empty()
+            && label
+                .chars()
+                .all(|c| c.is_alphanumeric() || "-_".contains(c))
+    };
+    text.contains('.') && text.split('.').all(is_label)
+}
+
+fn is_web_host(text: &str) -> bool {
+    let top = text.rsplit('.').next().unwrap_or_default();
+    is_domain(text)
+        && (text.starts_with("www.")
+            || ["com", "net", "int", "edu", "gov", "org", "info", "mil"].contains(&top))
 }

@@ -10,6 +10,7 @@ mod sequences;
 mod serializing;
 mod sets;
 mod text;
+mod xml;
 
 use super::python::{Builtin, Result, misspelt};
 use crate::functions::{digests, network, random};
@@ -29,6 +30,17 @@ const TABLES: &[&[(&str, Builtin)]] = &[
     network::FILTERS,
     random::FILTERS,
 ];
+
+/// The execution function behind a filter that looks at the host.
+pub(super) fn on_host(filter: &str) -> Option<&'static str> {
+    Some(match filter {
+        "which" => "cmd.which",
+        "file_hashsum" => "file.get_hash",
+        "get_uid" => "file.user_to_uid",
+        "http_query" => "http.query",
+        _ => return None,
+    })
+}
 
 pub(super) fn all() -> impl Iterator<Item = (&'static str, Builtin)> {
     TABLES.iter().copied().flatten().copied()

@@ -1,8 +1,10 @@
 //! Filters that write and read JSON and YAML.
 
+use std::sync::Arc;
+
 use push_value::{Map, Value as Data, map};
 
-use super::pretty;
+use super::{pretty, xml};
 use crate::template::imports::Module;
 use crate::template::python::{
     Arguments, Builtin, Dict, KeyOrder, Python, Result, Value, fail, freeze, freeze_sorted, limits,
@@ -10,6 +12,10 @@ use crate::template::python::{
 };
 use crate::yaml::{self, Quotes};
 use crate::{Diagnostic, Place, json, serializers};
+
+/// The JMESPath parser recurses without a limit.
+const MAX_QUERY_BYTES: usize = 2000;
+const STACK_BYTES_PER_QUERY_BYTE: usize = 32 << 10;
 
 pub(super) const FILTERS: &[(&str, Builtin)] = &[
     ("json", |call| unless_undefined(call, write_json)),
@@ -20,6 +26,8 @@ pub(super) const FILTERS: &[(&str, Builtin)] = &[
     }),
     ("python", |call| unless_undefined(call, pretty::filter)),
     ("pprint", pretty::filter),
+    ("xml", |call| unless_undefined(call, xml::filter)),
+    ("json_query", query),
     ("yaml_dquote", |call| {
         quote(&call.only()?.text()?, Quotes::Double)
     }),
@@ -113,6 +121,24 @@ fn encode_scalar(call: Arguments) -> Result {
     }
 }
 
+fn query(call: Arguments) -> Result {
+    let [data, expression] = call.bind(["data", "expr"])?;
+    let (data, expression) = (freeze(data.value()?)?, expression.str()?);
+    if expression.len() > MAX_QUERY_BYTES {
+        return Err(fail(format!(
+            "a query is limited to {MAX_QUERY_BYTES} bytes"
+        )));
+    }
+    let data = serde_json::to_value(data).map_err(fail)?;
+    let stack = (64 + expression.len()) * STACK_BYTES_PER_QUERY_BYTE;
+    let found = stacker::maybe_grow(stack, stack, || {
+        let found = jmespath::compile(expression).and_then(|query| query.search(data));
+        let found = found.map_err(|error| fail(format!("bad query: {}", error.reason)))?;
+        serde_json::from_str(&found.to_string()).map_err(fail)
+    })?;
+    thaw(&found, KeyOrder::Plain)
+}
+
 fn load_text(call: Arguments) -> Result {
     let value = call.only()?.or(());
     Ok(if value.downcast_object_ref::<Module>().is_some() {
@@ -125,7 +151,7 @@ fn load_text(call: Arguments) -> Result {
 /// Parses a string, or an imported file. `parse` fails with a line and a message.
 fn load(
     call: Arguments,
-    format: &str,
+    format: &'static str,
     parse: fn(&str) -> std::result::Result<Data, (usize, String)>,
 ) -> Result {
     let value = call.only()?;
@@ -136,7 +162,11 @@ fn load(
         value.str()?.into()
     };
     limits::spend(8 * text.len())?;
-    let (line, message) = match parse(&text) {
+    let parsed = match module {
+        Some(module) => module.template().remember_data(format, &text, parse),
+        None => parse(&text).map(Arc::new),
+    };
+    let (line, message) = match parsed {
         Ok(data) => return thaw(&data, KeyOrder::Plain),
         Err(problem) => problem,
     };

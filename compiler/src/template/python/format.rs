@@ -103,6 +103,39 @@ pub(super) fn brace_format_map(call: Arguments) -> Result {
     .map(Value::from)
 }
 
+/// `{:.1%}`, which minijinja lacks. The sign counts towards the width.
+fn percentage(spec: &str, number: f64) -> Result<String> {
+    let format = |spec: &str| {
+        apply(
+            FormatStyle::StrFormat,
+            &format!("{{:{spec}f}}"),
+            (number * 100.0).into(),
+        )
+    };
+    let (layout, precision) = spec.split_at(spec.rfind('.').unwrap_or(spec.len()));
+    let flags = layout.trim_end_matches(|c: char| c.is_ascii_digit());
+    let width = layout[flags.len()..]
+        .parse()
+        .unwrap_or(0_usize)
+        .saturating_sub(1);
+    let zero = if layout[flags.len()..].starts_with('0') {
+        "0"
+    } else {
+        ""
+    };
+    let mut text = format(&if width > 0 {
+        format!("{flags}{zero}{width}{precision}")
+    } else {
+        format!("{flags}{precision}")
+    })?;
+    text.insert(
+        text.rfind(|c: char| c.is_alphanumeric())
+            .map_or(0, |last| text.ceil_char_boundary(last + 1)),
+        '%',
+    );
+    Ok(text)
+}
+
 struct Fields<'a> {
     positional: &'a [Value],
     named: &'a Value,
@@ -139,6 +172,9 @@ impl Fields<'_> {
         let (path, conversion) = field.split_once('!').unwrap_or((field, ""));
         let value = self.look_up(path)?;
         let spec = self.fill(spec)?;
+        if let (Some(spec), Some(number)) = (spec.strip_suffix('%'), value.view().number()) {
+            return percentage(spec, number);
+        }
         let value = match (conversion, value.view()) {
             ("", View::Int(_) | View::Float(_)) if !spec.is_empty() => value.clone(),
             ("", View::Bool(flag)) if !spec.is_empty() => i64::from(flag).into(),

@@ -7,6 +7,7 @@ use minijinja::machinery::ast::{
     UnaryOpKind,
 };
 
+use super::tags::RESERVED_KEYWORD;
 use super::{Result, Writer, literals};
 use crate::template::python::{Python, View};
 use crate::template::{filters, predicates};
@@ -195,6 +196,9 @@ impl Writer<'_> {
         self.mark_start(filter.span());
         // As in Jinja, an unknown filter is no error in a branch that is never taken.
         match filters::find(filter.name) {
+            _ if let Some(function) = filters::on_host(filter.name) => {
+                self.push(&format!("|__on_host('{function}',"))
+            }
             Ok(_) => self.push(&format!("|{}(", filter.name)),
             Err(_) => self.push(&format!("|__no_filter({},", literals::quote(filter.name))),
         }
@@ -229,6 +233,11 @@ impl Writer<'_> {
         for argument in arguments {
             let (before, value, after) = match argument {
                 CallArg::Pos(value) => (String::new(), value, ","),
+                CallArg::Kwarg(name, value)
+                    if let Some(name) = name.strip_prefix(RESERVED_KEYWORD) =>
+                {
+                    (format!("**{{'{name}':"), value, "},")
+                }
                 CallArg::Kwarg(name, value) => (format!("{name}="), value, ","),
                 CallArg::PosSplat(value) => ("*".to_owned(), value, "|__iterable,"),
                 CallArg::KwargSplat(value) => ("**".to_owned(), value, "|__keywords,"),

@@ -4,6 +4,7 @@
 //! out again with every operator, lookup and literal as a filter from [`super::runtime`], because
 //! minijinja's own are not Python's. Names that start with `__` belong to the rewritten code.
 
+mod depth;
 mod expressions;
 mod imports;
 mod literals;

@@ -8,6 +8,7 @@ use minijinja::machinery::ast::{
     CallBlock, Expr, ForLoop, IfCond, Macro, Spanned, Stmt, WithBlock,
 };
 
+use super::tags::PRINTED;
 use super::{Result, Writer, literals, refuse};
 
 impl Writer<'_> {
@@ -24,6 +25,9 @@ impl Writer<'_> {
             Stmt::Break(jump) => self.jump("break", jump.span())?,
             Stmt::Continue(jump) => self.jump("continue", jump.span())?,
             Stmt::Do(effect) => return refuse(effect.span(), "unexpected 'do'"),
+            Stmt::Set(set) if matches!(&set.target, Expr::Var(it) if it.id == PRINTED) => {
+                self.tag("{{ ", &set.expr, " }}")?
+            }
             Stmt::Set(set) => {
                 self.tag("{% set __value = ", &set.expr, " %}")?;
                 self.assign(&set.target, "__value")?;

@@ -1,23 +1,37 @@
 //! Respells Salt's tags, and the parts of Jinja's grammar that minijinja lacks.
 
 use std::borrow::Cow;
+use std::mem;
 use std::ops::Range;
 
 use minijinja::machinery::{self, Token};
 use minijinja::syntax::SyntaxConfig;
 
+use super::depth::{Chain, MAX_LINKS};
 use super::{Result, SyntaxError, literals};
 
 /// The filter that marks the file name of an `import_yaml` or its kin, less the format.
 pub(super) const DATA_IMPORT: &str = "__import_";
+/// What `print` assigns to.
+pub(super) const PRINTED: &str = "__printed";
+/// Goes before an argument's name that minijinja would take for a constant.
+pub(super) const RESERVED_KEYWORD: &str = "__keyword_";
 
-/// minijinja recurses once for each link of `a + b + c` or of an `elif` chain, without a limit.
-const MAX_CHAIN: usize = 10_000;
-const STACK_BYTES_PER_LINK: usize = if cfg!(debug_assertions) {
-    48 << 10
-} else {
-    6 << 10
-};
+const MAX_ODD_SPACES: usize = 100;
+const BLOCKS: &[&str] = &[
+    "if",
+    "for",
+    "macro",
+    "call",
+    "with",
+    "filter",
+    "block",
+    "autoescape",
+    "profile",
+    "load_yaml",
+    "load_json",
+    "load_text",
+];
 
 pub(super) struct Respelled {
     pub(super) text: String,
@@ -38,36 +52,10 @@ impl Respelled {
     }
 }
 
-/// A token inside a tag.
-struct Word<'a> {
-    token: Token<'a>,
-    range: Range<usize>,
-    /// How many brackets are open around it.
-    depth: usize,
-}
-
-impl Word<'_> {
-    fn is_bare(&self, name: &str) -> bool {
-        self.depth == 0 && matches!(self.token, Token::Ident(it) if it == name)
-    }
-}
-
-#[derive(Default)]
-struct Editor {
-    edits: Vec<(Range<usize>, Cow<'static, str>)>,
-    /// The operations so far in the current tag.
-    chain: usize,
-    longest_expression: usize,
-    /// For each open block, the links it adds: one, and one more for each `elif`.
-    open_blocks: Vec<usize>,
-    open_links: usize,
-    most_links: usize,
-}
-
 pub(super) fn respell(source: &str, syntax: &SyntaxConfig) -> Result<Respelled> {
     let mut source = Cow::Borrowed(source);
     // Jinja takes any Unicode space for a space, and editors do slip them into tags.
-    for _ in 0..100 {
+    for _ in 0..MAX_ODD_SPACES {
         let error = match Editor::scan(&source, syntax) {
             Ok(editor) => return Ok(editor.apply(&source)),
             Err(error) => error,
@@ -85,53 +73,135 @@ pub(super) fn respell(source: &str, syntax: &SyntaxConfig) -> Result<Respelled> 
     Ok(Editor::scan(&source, syntax)?.apply(&source))
 }
 
+/// A token inside a tag.
+struct Word<'a> {
+    token: Token<'a>,
+    range: Range<usize>,
+    /// How many brackets are open around it.
+    depth: usize,
+}
+
+impl Word<'_> {
+    fn is_bare(&self, name: &str) -> bool {
+        self.depth == 0 && matches!(self.token, Token::Ident(it) if it == name)
+    }
+
+    fn opens(&self) -> bool {
+        matches!(
+            self.token,
+            Token::ParenOpen | Token::BracketOpen | Token::BraceOpen
+        )
+    }
+
+    fn ends_operand(&self) -> bool {
+        match self.token {
+            Token::Ident(name) => ![
+                "and", "or", "not", "in", "if", "elif", "else", "do", "print", "include",
+            ]
+            .contains(&name),
+            Token::Str(_)
+            | Token::String(_)
+            | Token::Int(_)
+            | Token::Int128(_)
+            | Token::Float(_) => true,
+            _ => closes(&self.token),
+        }
+    }
+}
+
+fn closes(token: &Token) -> bool {
+    matches!(
+        token,
+        Token::ParenClose | Token::BracketClose | Token::BraceClose
+    )
+}
+
+#[derive(Default)]
+struct Editor {
+    edits: Vec<(Range<usize>, Cow<'static, str>)>,
+    operations: Chain,
+    blocks: Chain,
+    /// minijinja reserves the name, which Jinja lets a template take for its own use.
+    sets_self: bool,
+}
+
 impl Editor {
     fn scan(source: &str, syntax: &SyntaxConfig) -> Result<Self> {
-        let (mut editor, mut words, mut depth) = (Self::default(), Vec::new(), 0_usize);
+        let (mut editor, mut words) = (Self::default(), Vec::<Word>::new());
         for token in machinery::tokenize(source, false, syntax.clone()) {
-            let (token, span) = token.map_err(|error| SyntaxError {
+            let (token, span) = token.map_err(|error| match (error.range(), words.last()) {
                 // A bad escape comes without a place.
-                offset: error
-                    .range()
-                    .map_or(words.last().map_or(0, |it: &Word| it.range.end), |it| {
-                        it.start
-                    }),
-                ..error.into()
+                (None, Some(word)) => SyntaxError {
+                    offset: word.range.end,
+                    ..error.into()
+                },
+                _ => error.into(),
             })?;
-            let range = span.start_offset as usize..span.end_offset as usize;
+            let (start, end) = (span.start_offset as usize, span.end_offset as usize);
+            editor.operations.count_token(&token);
             match token {
-                Token::TemplateData(_) | Token::BlockStart | Token::VariableStart => continue,
-                Token::BlockEnd => editor.statement(&std::mem::take(&mut words), range.start),
-                Token::VariableEnd => editor.bare_tuple(&std::mem::take(&mut words), range.start),
+                Token::TemplateData(_) | Token::BlockStart | Token::VariableStart => {}
+                Token::BlockEnd => editor.statement(&mem::take(&mut words), start),
+                Token::VariableEnd => editor.bare_tuple(&mem::take(&mut words), 0),
                 token => {
-                    depth = depth.saturating_sub(closes(&token).into());
+                    let depth = words
+                        .last()
+                        .map_or(0, |last| last.depth + usize::from(last.opens()));
+                    let depth = depth.saturating_sub(closes(&token).into());
                     let word = Word {
                         token,
-                        range: range.clone(),
+                        range: start..end,
                         depth,
                     };
-                    depth += usize::from(opens(&word.token));
-                    editor.word(source, words.last(), &word)?;
+                    editor.word(source, &words, &word)?;
                     words.push(word);
                 }
             }
-            editor.measure(&words, range.start)?;
+            if editor.operations.is_too_long() || editor.blocks.is_too_long() {
+                let message = format!(
+                    "an expression is limited to {MAX_LINKS} operations, and an 'if' to as many branches"
+                );
+                return Err(SyntaxError {
+                    offset: start,
+                    message,
+                });
+            }
         }
         Ok(editor)
     }
 
-    fn word(&mut self, source: &str, previous: Option<&Word>, word: &Word) -> Result {
-        match word.token {
-            Token::String(_) => {
+    fn word(&mut self, source: &str, before: &[Word], word: &Word) -> Result {
+        let previous = before.last();
+        match (&word.token, previous.map(|it| &it.token)) {
+            (Token::String(_), _) => {
                 let text = literals::unescape(&source[word.range.start + 1..word.range.end - 1]);
-                let text = text.ok_or_else(|| SyntaxError {
+                let bad_escape = || SyntaxError {
                     offset: word.range.start,
                     message: "bad string escape".into(),
-                })?;
-                self.replace(word, literals::quote(&text));
+                };
+                self.replace(word, literals::quote(&text.ok_or_else(bad_escape)?));
             }
-            Token::Plus if previous.is_none_or(|it| expects_operand(&it.token)) => {
+            (Token::Plus, _) if !previous.is_some_and(Word::ends_operand) => {
                 self.replace(word, " - -")
+            }
+            (Token::Assign, Some(Token::Ident("true" | "false" | "none"))) if word.depth > 0 => {
+                self.insert(before[before.len() - 1].range.start, RESERVED_KEYWORD);
+            }
+            (Token::Ident("self"), previous) if !matches!(previous, Some(Token::Dot)) => {
+                self.sets_self |= matches!(previous, Some(Token::Ident("set" | "for" | "as")));
+                self.insert(word.range.end, if self.sets_self { "_" } else { "" });
+            }
+            (Token::BracketClose, _) => {
+                let start = before
+                    .iter()
+                    .rposition(|it| it.depth <= word.depth)
+                    .unwrap_or(0);
+                if start > 0
+                    && before[start - 1].ends_operand()
+                    && !is_test_name(&before[..start - 1])
+                {
+                    self.bare_tuple(&before[start + 1..], word.depth + 1);
+                }
             }
             _ => {}
         }
@@ -162,19 +232,27 @@ impl Editor {
             }
             _ => rest,
         };
-        self.count_block(name);
+        let is_set_block = *name == "set"
+            && !rest
+                .iter()
+                .any(|it| it.depth == 0 && matches!(it.token, Token::Assign));
+        self.blocks
+            .count_statement(name, is_set_block || BLOCKS.contains(name));
         match (*name, rest) {
             ("do", _) => self.replace(keyword, "set __ ="),
+            ("print", _) => self.replace(keyword, format!("set {PRINTED} =")),
             ("for", _) => {
                 let iterable = rest
                     .split(|word| word.is_bare("in"))
                     .nth(1)
                     .unwrap_or_default();
-                let iterable = iterable
-                    .split(|word| word.is_bare("if"))
-                    .next()
-                    .unwrap_or_default();
-                self.bare_tuple(iterable, iterable.last().map_or(end, |word| word.range.end));
+                self.bare_tuple(
+                    iterable
+                        .split(|word| word.is_bare("if"))
+                        .next()
+                        .unwrap_or_default(),
+                    0,
+                );
             }
             ("load_yaml" | "load_json" | "load_text", [first, ..]) if first.is_bare("as") => {
                 self.replace(keyword, "");
@@ -201,62 +279,15 @@ impl Editor {
     }
 
     /// Puts `a, b` in parentheses.
-    fn bare_tuple(&mut self, words: &[Word], end: usize) {
-        if words
-            .iter()
-            .any(|word| word.depth == 0 && matches!(word.token, Token::Comma))
+    fn bare_tuple(&mut self, words: &[Word], depth: usize) {
+        if let [first, .., last] = words
+            && words
+                .iter()
+                .any(|word| word.depth == depth && matches!(word.token, Token::Comma))
         {
-            self.insert(words[0].range.start, " (");
-            self.insert(end, ")");
+            self.insert(first.range.start, " (");
+            self.insert(last.range.end, ")");
         }
-    }
-
-    fn count_block(&mut self, keyword: &str) {
-        match (keyword, self.open_blocks.last_mut()) {
-            ("elif", Some(links)) => *links += 1,
-            ("if" | "for" | "macro" | "call" | "with" | "filter" | "block", _) => {
-                self.open_blocks.push(1)
-            }
-            (
-                "endif" | "endfor" | "endmacro" | "endcall" | "endwith" | "endfilter" | "endblock",
-                _,
-            ) => {
-                self.open_links -= self.open_blocks.pop().unwrap_or(0);
-                return;
-            }
-            // These are not tracked to their ends, as the parser limits their depth itself.
-            _ => return self.most_links = (self.most_links + 1).min(150).max(self.most_links),
-        }
-        self.open_links += 1;
-        self.most_links = self.most_links.max(self.open_links);
-    }
-
-    /// Bounds the depth of the syntax tree by the number of words in a tag, as far as they can nest.
-    fn measure(&mut self, words: &[Word], offset: usize) -> Result {
-        let nests = words.last().is_some_and(|word| {
-            !matches!(
-                word.token,
-                Token::Comma
-                    | Token::Colon
-                    | Token::Str(_)
-                    | Token::String(_)
-                    | Token::Int(_)
-                    | Token::Float(_)
-            ) && !closes(&word.token)
-        });
-        self.chain = if words.is_empty() {
-            0
-        } else {
-            self.chain + usize::from(nests)
-        };
-        self.longest_expression = self.longest_expression.max(self.chain);
-        if self.longest_expression.max(self.most_links) > MAX_CHAIN {
-            let message = format!(
-                "a tag is limited to {MAX_CHAIN} operations, and an 'if' to as many branches"
-            );
-            return Err(SyntaxError { offset, message });
-        }
-        Ok(())
     }
 
     fn replace(&mut self, word: &Word, text: impl Into<Cow<'static, str>>) {
@@ -278,35 +309,21 @@ impl Editor {
             runs.push((text.len(), done));
         }
         text.push_str(&source[done..]);
-        let links = 32 + self.longest_expression + self.most_links;
+        let stack_bytes = self.operations.stack_bytes() + self.blocks.stack_bytes();
         Respelled {
             text,
             runs,
-            stack_bytes: links * STACK_BYTES_PER_LINK,
+            stack_bytes,
         }
     }
 }
 
-fn opens(token: &Token) -> bool {
-    matches!(
-        token,
-        Token::ParenOpen | Token::BracketOpen | Token::BraceOpen
-    )
-}
-
-fn closes(token: &Token) -> bool {
-    matches!(
-        token,
-        Token::ParenClose | Token::BracketClose | Token::BraceClose
-    )
-}
-
-fn expects_operand(token: &Token) -> bool {
-    match token {
-        Token::Ident(name) => ["and", "or", "not", "in", "if", "elif", "else"].contains(name),
-        Token::Str(_) | Token::String(_) | Token::Int(_) | Token::Int128(_) | Token::Float(_) => {
-            false
-        }
-        other => !closes(other),
-    }
+/// Whether the word after these names a test, as in `is eq [1, 2]`, where brackets make a list.
+fn is_test_name(before: &[Word]) -> bool {
+    let mut names = before
+        .iter()
+        .rev()
+        .map(|word| &word.token)
+        .skip_while(|it| matches!(it, Token::Ident("not")));
+    matches!(names.next(), Some(Token::Ident("is")))
 }
