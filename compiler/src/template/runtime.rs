@@ -65,6 +65,7 @@ pub(super) fn register(environment: &mut Environment<'static>) {
     });
     environment.add_filter("__store", Namespace::store);
     environment.add_filter("__iterable", iterable);
+    environment.add_filter("__rows", rows);
     register_calls(environment);
     environment.set_formatter(print);
 }
@@ -143,6 +144,15 @@ fn iterable(value: &Value) -> Result {
         View::List(_) => Ok(value.clone()),
         _ => Ok(Shape::List.of(value.items()?)),
     }
+}
+
+/// Items that a loop is to unpack. minijinja would not take a string apart.
+fn rows(value: &Value) -> Result {
+    let items = value.items()?;
+    if !items.iter().any(|item| item.as_str().is_some()) {
+        return iterable(value);
+    }
+    Ok(Shape::List.of(items.iter().map(iterable).collect::<Result<_>>()?))
 }
 
 fn keywords(value: &Value) -> Result {

@@ -135,11 +135,12 @@ impl Writer<'_> {
     fn repeat(&mut self, repeat: &Spanned<ForLoop>) -> Result {
         self.mark_start(repeat.span());
         let target = self.target(&repeat.target)?;
-        self.tag(
-            &format!("{{% for {target} in "),
-            &repeat.iter,
-            "|__iterable",
-        )?;
+        let items = if matches!(repeat.target, Expr::List(_)) {
+            "|__rows"
+        } else {
+            "|__iterable"
+        };
+        self.tag(&format!("{{% for {target} in "), &repeat.iter, items)?;
         if let Some(filter) = &repeat.filter_expr {
             self.tag(" if ", filter, "|__tested")?;
         }
