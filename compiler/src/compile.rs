@@ -61,6 +61,8 @@ pub fn diagnose(
     let mut high = High::default();
     let only = read(&mut context, &mut high, selection)?;
     high.resolve(&mut context);
+    // The changes are of no further use, and a fleet's worth takes room.
+    renderer.forget_changes();
     let graph = low::build(&mut context, high, only);
     Ok((graph, context.into_problems()))
 }

@@ -113,7 +113,7 @@ impl Renderer {
         &self.pillar
     }
 
-    /// Undoes what SLS files have done to the pillar, before they are rendered again.
+    /// Undoes what SLS files have done to the pillar.
     pub(crate) fn forget_changes(&self) {
         self.pillar.forget_changes();
     }

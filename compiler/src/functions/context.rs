@@ -7,9 +7,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use push_value::{Map, Value as Data};
 
 use super::{host_failure, settings};
-use crate::template::python::{
-    Dict, KeyOrder, Python, Result, Source, Value, deep_copy, freeze, thaw, thaw_map,
-};
+use crate::template::python::{Dict, KeyOrder, Result, Source, Value, freeze, thaw, thaw_map};
 use crate::tree::{Files, Kind};
 use crate::{Host, Renderer};
 
@@ -29,6 +27,19 @@ pub(crate) struct Context {
 }
 
 impl Context {
+    /// As in Salt, a file template sees the pillar as it was compiled.
+    pub(crate) fn for_file(renderer: &Renderer, host: &Arc<dyn Host>, saltenv: &str) -> Self {
+        Self {
+            renderer: renderer.clone(),
+            host: Arc::clone(host),
+            kind: Kind::State,
+            saltenv: saltenv.to_owned(),
+            grains: Value::from_object(Dict::lazy(KeyOrder::Plain, Grains(Arc::clone(host)))),
+            pillar: renderer.shared_pillar().fresh(),
+            opts: Value::from_object(Dict::lazy(KeyOrder::Plain, Options(renderer.clone()))),
+        }
+    }
+
     /// As in Salt, what one SLS does to the pillar is seen by the next.
     pub(crate) fn for_sls(
         renderer: &Renderer,
@@ -36,22 +47,12 @@ impl Context {
         kind: Kind,
         saltenv: &str,
     ) -> Self {
+        let pillar = renderer.shared_pillar().changeable();
         Self {
-            renderer: renderer.clone(),
-            host: Arc::clone(host),
             kind,
-            saltenv: saltenv.to_owned(),
-            grains: Value::from_object(Dict::lazy(KeyOrder::Plain, Grains(Arc::clone(host)))),
-            pillar: renderer.shared_pillar().changeable(),
-            opts: Value::from_object(Dict::lazy(KeyOrder::Plain, Options(renderer.clone()))),
+            pillar,
+            ..Self::for_file(renderer, host, saltenv)
         }
-    }
-
-    /// File templates are rendered in any order, so each gets its own copy of the pillar.
-    pub(crate) fn for_file(renderer: &Renderer, host: &Arc<dyn Host>, saltenv: &str) -> Self {
-        let mut context = Self::for_sls(renderer, host, Kind::State, saltenv);
-        context.pillar = Value::from_object(Dict::lazy(KeyOrder::Kept, Copy(context.pillar)));
-        context
     }
 
     pub(super) fn flag(&self, option: &str) -> bool {
@@ -66,7 +67,7 @@ impl Context {
     }
 }
 
-/// A host's pillar, and the form of it that templates can change.
+/// A host's pillar, and the form of it that SLS files share.
 #[derive(Default)]
 pub(crate) struct SharedPillar {
     original: Arc<Map>,
@@ -89,14 +90,15 @@ impl SharedPillar {
         self.lock().take();
     }
 
+    fn fresh(&self) -> Value {
+        Value::from_object(Dict::lazy(
+            KeyOrder::Kept,
+            Pillar(Arc::clone(&self.original)),
+        ))
+    }
+
     fn changeable(&self) -> Value {
-        let fresh = || {
-            Value::from_object(Dict::lazy(
-                KeyOrder::Kept,
-                Pillar(Arc::clone(&self.original)),
-            ))
-        };
-        self.lock().get_or_insert_with(fresh).clone()
+        self.lock().get_or_insert_with(|| self.fresh()).clone()
     }
 
     fn lock(&self) -> MutexGuard<'_, Option<Value>> {
@@ -133,30 +135,6 @@ impl Source for Pillar {
 
     fn known_keys(&self) -> Vec<Value> {
         text_keys(&self.0)
-    }
-}
-
-/// A deep copy of the pillar as SLS files have left it.
-struct Copy(Value);
-
-impl Source for Copy {
-    fn name(&self) -> &'static str {
-        "pillar"
-    }
-
-    fn get(&self, key: &Value) -> Result<Option<Value>> {
-        let found = self.0.as_dict().map_or(Ok(None), |dict| dict.get(key))?;
-        found.as_ref().map(deep_copy).transpose()
-    }
-
-    fn all(&self) -> Result<Vec<(Value, Value)>> {
-        deep_copy(&self.0)?
-            .as_dict()
-            .map_or(Ok(Vec::new()), Dict::pairs)
-    }
-
-    fn known_keys(&self) -> Vec<Value> {
-        self.0.as_dict().map(Dict::known_keys).unwrap_or_default()
     }
 }
 

@@ -18,8 +18,11 @@ use crate::functions::paths;
 pub(super) struct Imports {
     /// By the name as it was written. Salt resolves each name once.
     numbers: HashMap<String, Value>,
-    /// The results of imports without context, by the template's number.
+    /// The results of imports without context, by the same names.
     modules: HashMap<String, Value>,
+    /// The name that was asked for last, and the module that was run or found last.
+    requested: String,
+    latest: Value,
     /// Salt's `tplfile` and `tpldir`: those of the template that was loaded last.
     file: String,
     folder: Option<String>,
@@ -58,20 +61,12 @@ pub(super) fn register(environment: &mut Environment<'static>) {
         "__keep",
         |state: &State, number: &str, exports: Value| -> Result<()> {
             let module = wrap(state, number, exports)?;
-            Scope::of(state)?
-                .imports()
-                .modules
-                .insert(number.to_owned(), module);
+            Scope::of(state)?.imports().latest = module;
             Ok(())
         },
     );
-    environment.add_filter("__kept", |state: &State, number: &str| -> Result {
-        Ok(Scope::of(state)?
-            .imports()
-            .modules
-            .get(number)
-            .cloned()
-            .unwrap_or_default())
+    environment.add_filter("__kept", |state: &State, _: &Value| {
+        Scope::of(state).map(|scope| scope.imports().latest.clone())
     });
 }
 
@@ -113,6 +108,7 @@ fn load_first(state: &State, names: &Value, may_be_missing: bool) -> Result {
 }
 
 fn load(state: &State, scope: &Scope, name: &str) -> Result<std::result::Result<Value, FileError>> {
+    name.clone_into(&mut scope.imports().requested);
     if let Some(number) = scope.imports().numbers.get(name) {
         return Ok(Ok(number.clone()));
     }
@@ -137,17 +133,22 @@ fn load(state: &State, scope: &Scope, name: &str) -> Result<std::result::Result<
     Ok(Ok(number))
 }
 
-fn run_once(state: &mut State, number: &str, run: &Value) -> Result {
+fn run_once(state: &mut State, number: &str, run: &Value) -> Result<()> {
     let scope = Scope::of(state)?;
-    let imports = scope.imports();
-    if imports.modules.contains_key(number) {
-        return Ok(().into());
+    let mut imports = scope.imports();
+    let name = imports.requested.clone();
+    if let Some(module) = imports.modules.get(&name) {
+        imports.latest = module.clone();
+        return Ok(());
     }
     let folder = imports.folder.as_deref().unwrap_or_default();
     let tpldir = if folder.is_empty() { "." } else { folder };
     let arguments = [number, &imports.file, tpldir, &folder.replace('/', ".")].map(Value::from);
     drop(imports);
-    run.call(state, &arguments)
+    run.call(state, &arguments)?;
+    let imports = &mut *scope.imports();
+    imports.modules.insert(name, imports.latest.clone());
+    Ok(())
 }
 
 fn wrap(state: &State, number: &str, exports: Value) -> Result {

@@ -207,5 +207,6 @@ fn is_web_host(text: &str) -> bool {
     let top = text.rsplit('.').next().unwrap_or_default();
     is_domain(text)
         && (text.starts_with("www.")
-            || ["com", "net", "int", "edu", "gov", "org", "info", "mil"].contains(&top))
+            || ["com", "net", "int", "edu", "gov", "org", "info", "mil"].contains(&top)
+                && text.split('.').all(|label| label.len() > 1))
 }

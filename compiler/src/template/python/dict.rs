@@ -83,7 +83,7 @@ impl Dict {
             .map_or("the dict", |it| it.name())
     }
 
-    pub(crate) fn known_keys(&self) -> Vec<Value> {
+    pub(super) fn known_keys(&self) -> Vec<Value> {
         let state = self.lock();
         let fetched = state.entries.keys().map(|key| key.0.clone());
         fetched

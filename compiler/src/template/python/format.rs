@@ -15,7 +15,16 @@ fn apply(style: FormatStyle, field: &str, value: Value) -> Result<String> {
     {
         return Err(fail(format!("the format '{field}' is too wide")));
     }
-    formatting::format(style, field, &[value])
+    let Some(text) = value.as_str().filter(|text| !text.is_ascii()) else {
+        return formatting::format(style, field, &[value]);
+    };
+    // minijinja measures text in bytes, so it lays out a stand-in of one byte for each character.
+    let laid_out = formatting::format(style, field, &["\0".repeat(text.chars().count()).into()])?;
+    let mut chars = text.chars();
+    Ok(laid_out
+        .chars()
+        .filter_map(|c| if c == '\0' { chars.next() } else { Some(c) })
+        .collect())
 }
 
 fn push(text: &mut String, piece: &str) -> Result<()> {
@@ -77,6 +86,13 @@ fn percent_field(spec: &str, kind: char, value: &Value) -> Result<String> {
         (_, View::Int(_) | View::Float(_)) => (kind, value.clone()),
         _ => return Err(value.unexpected(&format!("a number for '%{kind}'"))),
     };
+    // For an integer, a precision is the least number of digits.
+    if let Some((layout, digits)) = spec.split_once('.').filter(|_| "dioxX".contains(kind)) {
+        let sign = usize::from(value.view().number() < Some(0.0));
+        let width = digits.parse().unwrap_or(0_usize).saturating_add(sign);
+        let number = apply(FormatStyle::Printf, &format!("%0{width}{kind}"), value)?;
+        return apply(FormatStyle::Printf, &format!("%{layout}s"), number.into());
+    }
     apply(FormatStyle::Printf, &format!("%{spec}{kind}"), value)
 }
 

@@ -134,6 +134,12 @@ impl Writer<'_> {
 
     fn repeat(&mut self, repeat: &Spanned<ForLoop>) -> Result {
         self.mark_start(repeat.span());
+        // In Jinja, `else` runs unless some round has reached the end of the body.
+        let rounds = format!("__rounds{}", repeat.span().start_offset);
+        let counts_rounds = !repeat.else_body.is_empty() && repeat.body.iter().any(may_jump);
+        if counts_rounds {
+            self.push(&format!("{{% set {rounds} = []|__list %}}"));
+        }
         let target = self.target(&repeat.target)?;
         let items = if matches!(repeat.target, Expr::List(_)) {
             "|__rows"
@@ -152,11 +158,21 @@ impl Writer<'_> {
         let outer = self.scopes_in_loop.replace(0);
         self.body(&repeat.body)?;
         self.scopes_in_loop = outer;
-        if !repeat.else_body.is_empty() {
+        if counts_rounds {
+            self.push(&format!(
+                "{{% set __ = 'append'|__call({rounds}, 1) %}}{{% endfor %}}{{% if not {rounds} %}}"
+            ));
+        } else if !repeat.else_body.is_empty() {
             self.push("{% else %}");
+        }
+        if !repeat.else_body.is_empty() {
             self.scope(&repeat.else_body, "", |_| Ok(()))?;
         }
-        self.push("{% endfor %}");
+        self.push(if counts_rounds {
+            "{% endif %}"
+        } else {
+            "{% endfor %}"
+        });
         Ok(())
     }
 
