@@ -9,6 +9,7 @@
 
 pub mod support;
 
+mod accounts;
 mod batching;
 mod call;
 mod check;
@@ -17,6 +18,7 @@ mod connecting;
 mod copying;
 mod custom_states;
 mod daemons;
+mod databases;
 mod example;
 mod faults;
 mod fleet;
@@ -33,5 +35,6 @@ mod reference;
 mod results;
 mod rollout;
 mod services;
+mod settings;
 mod stopping;
 mod usage;

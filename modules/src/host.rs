@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use push_compiler::Renderer;
 use push_transport::{Command, Identity, Output, Session};
-use push_value::Map;
+use push_value::{Map, Value};
 
 use crate::edit::{Draft, Permissions, WriteOptions};
 use crate::environment::Environment;
@@ -81,6 +81,15 @@ impl Host {
 
     pub(crate) fn environment(&self) -> &Environment {
         &self.environment
+    }
+
+    /// A setting such as `postgres.host`, from where Salt's `config.option` looks for it.
+    pub(crate) fn option(&self, name: &str) -> Option<Value> {
+        let configured = self.renderer.opts().get(name).cloned();
+        let found = configured
+            .or_else(|| self.grains.get(name))
+            .or_else(|| self.renderer.pillar().get(name).cloned());
+        found.filter(|value| !value.is_null())
     }
 
     pub(crate) fn shared(&self) -> &Shared {

@@ -2,7 +2,9 @@
 
 use push_transport::{Command, End, Output, Script};
 
-use crate::{Error, Host};
+use crate::edit::Draft;
+use crate::state::{Outcome, Plan};
+use crate::{Edit, Error, Host};
 
 /// A shell's status for a program that it cannot find.
 pub(crate) const NOT_FOUND: i32 = 127;
@@ -12,6 +14,46 @@ impl Host {
     pub(crate) async fn run_tool(&self, script: Script) -> Result<String, Error> {
         stdout_of(self.run(&Command::script(script)).await?)
     }
+}
+
+impl Plan<'_> {
+    /// The plan to run `scripts` in order, stopping at the first that fails.
+    pub(crate) fn running(forecast: Outcome, scripts: Vec<Script>, done: Outcome) -> Self {
+        Self::task(forecast, |host| {
+            run_then_edit(host, scripts, Vec::new(), done)
+        })
+    }
+}
+
+impl Draft<'_> {
+    /// Like [`Self::finish`], but the edits are made only once `scripts` have succeeded.
+    pub(crate) fn finish_after<'s>(
+        self,
+        scripts: Vec<Script>,
+        forecast: Outcome,
+        done: Outcome,
+    ) -> Plan<'s> {
+        match self.into_edits() {
+            Ok(edits) if scripts.is_empty() => Plan::edits(edits, forecast, done),
+            Ok(edits) => Plan::task(forecast, |host| run_then_edit(host, scripts, edits, done)),
+            Err(reason) => Plan::blocked(forecast, reason),
+        }
+    }
+}
+
+async fn run_then_edit(
+    host: Host,
+    scripts: Vec<Script>,
+    edits: Vec<Edit>,
+    done: Outcome,
+) -> Result<Outcome, Error> {
+    for script in scripts {
+        host.run_tool(script).await?;
+    }
+    if !edits.is_empty() {
+        host.edit(&edits).await?;
+    }
+    Ok(done)
 }
 
 /// What a program printed, or its complaint if it failed.

@@ -1,5 +1,6 @@
 //! What the tests share: a scratch folder, the binary, and throw-away hosts.
 
+mod convergence;
 mod host;
 mod lab;
 mod process;

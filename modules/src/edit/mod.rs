@@ -10,6 +10,7 @@ mod write;
 
 use std::path::{Path, PathBuf};
 
+pub(crate) use diff::unified_diff;
 pub(crate) use draft::Draft;
 pub use editor::Editor;
 pub(crate) use editor::temporary_name;

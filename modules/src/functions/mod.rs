@@ -54,6 +54,10 @@ static MODULES: &[&[Function]] = &[
     ssh::FUNCTIONS,
     status::FUNCTIONS,
     system::FUNCTIONS,
+    crate::states::host::CALLS,
+    crate::states::sql::postgres::CALLS,
+    crate::states::ssh::CALLS,
+    crate::states::settings::CALLS,
     test::FUNCTIONS,
     user::FUNCTIONS,
 ];

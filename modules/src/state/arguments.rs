@@ -249,6 +249,17 @@ impl<'a> Arguments<'a> {
         wanted
     }
 
+    /// Like [`Self::rest`], without those that any state takes.
+    pub(crate) fn own_rest(&mut self) -> Map {
+        let none = Map::new();
+        let mut common = Arguments::new(&Value::Null, &none, "");
+        super::Controls::parse(&mut common);
+        let mut rest = self.rest();
+        // A `timeout` is for guards only where the state has no use for it.
+        rest.retain(|key, _| !common.knows(key) || key.as_str() == Some("timeout"));
+        rest
+    }
+
     pub(crate) fn has_read(&self, name: &str) -> bool {
         self.parameters
             .iter()

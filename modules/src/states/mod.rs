@@ -1,19 +1,27 @@
 //! The registry of state functions.
 
 mod accounts;
+mod alias;
 mod alternatives;
 pub(crate) mod cmd;
+mod cron;
 pub(crate) mod custom;
 mod debconf;
 mod environ;
 pub(crate) mod file;
 mod grains;
+pub(crate) mod host;
 mod ini;
+mod iptables;
 mod module;
+mod mount;
 mod pillar_check;
 mod pkg;
 mod pkgrepo;
 mod service;
+pub(crate) mod settings;
+pub(crate) mod sql;
+pub(crate) mod ssh;
 mod system;
 mod test;
 
@@ -33,18 +41,27 @@ use define;
 
 static MODULES: &[&[Definition]] = &[
     accounts::FUNCTIONS,
+    alias::FUNCTIONS,
     alternatives::FUNCTIONS,
     cmd::FUNCTIONS,
+    cron::FUNCTIONS,
     debconf::FUNCTIONS,
     environ::FUNCTIONS,
     file::FUNCTIONS,
     file::text::FUNCTIONS,
     grains::FUNCTIONS,
+    host::FUNCTIONS,
     ini::FUNCTIONS,
+    iptables::FUNCTIONS,
     module::FUNCTIONS,
+    mount::FUNCTIONS,
     pkg::FUNCTIONS,
     pkgrepo::FUNCTIONS,
     service::FUNCTIONS,
+    settings::FUNCTIONS,
+    sql::mysql::FUNCTIONS,
+    sql::postgres::FUNCTIONS,
+    ssh::FUNCTIONS,
     system::FUNCTIONS,
     test::FUNCTIONS,
 ];

@@ -6,6 +6,7 @@ use push_value::Value;
 
 use super::Templating;
 use crate::content::Content;
+use crate::edit::Text;
 use crate::facts::{Aspect, Kind, Template};
 use crate::state::arguments::items;
 use crate::state::{Arguments, Claim};
@@ -184,6 +185,18 @@ impl Source {
             ),
         };
         templating.render(facts, template, name, Some(&self.url))
+    }
+
+    /// Like [`Self::content`], for a state that reads it rather than copies it.
+    pub(crate) fn text(
+        &self,
+        facts: &Facts,
+        name: &str,
+        templating: Option<&Templating>,
+    ) -> Result<Text, Stop> {
+        Ok(Text::decode(
+            &facts.bytes_of(&self.content(facts, name, templating)?)?,
+        ))
     }
 
     pub(crate) fn mode(&self, facts: &Facts) -> Result<u32, Stop> {

@@ -1,0 +1,411 @@
+//! States for `/etc/hosts`. Only the lines that change are written anew.
+
+use std::fmt;
+use std::net::IpAddr;
+use std::path::PathBuf;
+
+use itertools::Itertools;
+use push_value::{Map, Value, map};
+
+use super::define;
+use crate::edit::{Draft, WriteOptions};
+use crate::facts::Aspect;
+use crate::functions::{Action, Function};
+use crate::state::{Arguments, Claim, Definition, Outcome, Plan, State};
+use crate::{Facts, Needs, Stop};
+
+pub(super) const FUNCTIONS: &[Definition] = &[
+    define!(
+        "host.absent",
+        "Takes a name off addresses in `/etc/hosts`.",
+        Hosts::absent
+    ),
+    define!(
+        "host.only",
+        "Gives an address in `/etc/hosts` these names and no others.",
+        Hosts::only
+    ),
+    define!(
+        "host.present",
+        "Keeps a name on addresses in `/etc/hosts`.",
+        Hosts::present
+    ),
+];
+
+pub(crate) const CALLS: &[Function] = &[Function::new(
+    "hosts.set_host(ip, alias, comment)",
+    "Gives an address in `/etc/hosts` these names and no others.",
+    set_host,
+)];
+
+const HOSTS: &str = "/etc/hosts";
+
+enum Hosts {
+    Present {
+        name: String,
+        addresses: Vec<String>,
+        comment: Option<String>,
+        clean: bool,
+    },
+    Absent {
+        name: String,
+        addresses: Vec<String>,
+    },
+    Only(Entry),
+}
+
+impl Hosts {
+    fn present(arguments: &mut Arguments) -> Self {
+        let (name, addresses) = (arguments.name(), addresses(arguments));
+        let comment = arguments.text("comment", "A comment for the address's line.");
+        let comment = comment
+            .map(|text| text.trim().to_owned())
+            .filter(|text| !text.is_empty());
+        for address in &addresses {
+            Entry {
+                address: address.clone(),
+                names: words(&[&name]),
+                comment: comment.clone(),
+            }
+            .check(arguments);
+        }
+        let clean = arguments.is_set("clean", "Take the name off other addresses.");
+        Self::Present {
+            name,
+            addresses,
+            comment,
+            clean,
+        }
+    }
+
+    fn absent(arguments: &mut Arguments) -> Self {
+        Self::Absent {
+            name: arguments.name(),
+            addresses: addresses(arguments),
+        }
+    }
+
+    fn only(arguments: &mut Arguments) -> Self {
+        if arguments.peek("hostnames").is_none() {
+            arguments.reject("hostnames", "`hostnames` is required");
+        }
+        let names = words(&arguments.list(
+            "hostnames",
+            "The address's names; with none, its line goes.",
+        ));
+        Self::Only(
+            Entry {
+                address: arguments.name(),
+                names,
+                comment: None,
+            }
+            .check(arguments),
+        )
+    }
+
+    /// Edits `table`, and gives the changes.
+    fn edit(&self, table: &mut Table, warnings: &mut Vec<String>) -> Map {
+        match self {
+            Self::Present {
+                name,
+                addresses,
+                comment,
+                clean,
+            } => {
+                let (mut added, mut commented, mut removed) = (Map::new(), Map::new(), Map::new());
+                for word in name.split_whitespace() {
+                    for address in addresses.iter().filter(|address| table.add(address, word)) {
+                        added.set(address, vec![name]);
+                    }
+                    for other in table
+                        .addresses_of(word)
+                        .iter()
+                        .filter(|other| !addresses.contains(other))
+                    {
+                        if *clean && table.remove(other, word) {
+                            removed.set(other, vec![name]);
+                        } else {
+                            warnings.push(format!(
+                                "{word} is a name of {other} too; `clean: True` would take it off"
+                            ));
+                        }
+                    }
+                }
+                for (address, comment) in addresses.iter().cartesian_product(comment) {
+                    if table.remark(address, comment) {
+                        commented.set(address, vec![comment]);
+                    }
+                }
+                let parts = [
+                    ("added", added),
+                    ("comment_added", commented),
+                    ("removed", removed),
+                ];
+                parts
+                    .into_iter()
+                    .filter(|(_, part)| !part.is_empty())
+                    .collect()
+            }
+            Self::Absent { name, addresses } => {
+                let removals = addresses
+                    .iter()
+                    .filter(|address| table.remove(address, name));
+                removals.map(|_| ("host", name)).collect()
+            }
+            Self::Only(entry) => {
+                let (old, new) = (
+                    table.names_of(&entry.address).join(" "),
+                    entry.names.join(" "),
+                );
+                if old == new && entry.comment.is_none() {
+                    return Map::new();
+                }
+                table.replace(entry);
+                map! { &entry.address => map! { "old" => old, "new" => new } }
+            }
+        }
+    }
+
+    fn draft<'f>(
+        &self,
+        facts: &'f Facts,
+        warnings: &mut Vec<String>,
+    ) -> Result<(Draft<'f>, Map), Stop> {
+        let path = path(facts)?;
+        let old = facts.text(&path)?.unwrap_or_default();
+        let mut table = Table(old.as_str().lines().map(str::to_owned).collect());
+        let (changes, mut draft) = (self.edit(&mut table, warnings), Draft::new(facts));
+        if !changes.is_empty() {
+            let text: String = table.0.iter().flat_map(|line| [line, "\n"]).collect();
+            draft.rewrite(&path, old.encode(&text), &WriteOptions::default())?;
+        }
+        Ok((draft, changes))
+    }
+}
+
+impl State for Hosts {
+    fn needs(&self, facts: &Facts, needs: &mut Needs) {
+        needs.file(Aspect::Content, path(facts).unwrap_or_default());
+    }
+
+    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, Stop> {
+        let mut warnings = Vec::new();
+        let (draft, changes) = self.draft(facts, &mut warnings)?;
+        let warned = |outcome| Outcome {
+            warnings: warnings.clone(),
+            ..outcome
+        };
+        let (Self::Present { name, .. }
+        | Self::Absent { name, .. }
+        | Self::Only(Entry { address: name, .. })) = self;
+        let subject = format!("{name} in {}", path(facts)?.display());
+        if changes.is_empty() {
+            return Ok(Plan::Settled(warned(Outcome::unchanged(format!(
+                "{subject} is as it should be"
+            )))));
+        }
+        let foreseen = if matches!(self, Self::Present { .. }) {
+            changes.clone()
+        } else {
+            Map::new()
+        };
+        Ok(draft.finish(
+            warned(Outcome::pending(
+                format!("{subject} would be updated"),
+                foreseen,
+            )),
+            warned(Outcome::changed(format!("{subject} was updated"), changes)),
+        ))
+    }
+
+    fn claims(&self) -> Vec<Claim> {
+        vec![Claim::Writes(HOSTS.into())]
+    }
+}
+
+fn set_host(arguments: &mut Arguments) -> Action {
+    let entry = Entry {
+        address: arguments.required("ip", "The address."),
+        names: words(&[arguments.required("alias", "Its names, with spaces between.")]),
+        comment: arguments.text("comment", "A comment for its line."),
+    };
+    let hosts = Hosts::Only(entry.check(arguments));
+    Action::new(|host| async move {
+        let edits = host.observe(|facts| {
+            hosts
+                .draft(facts, &mut Vec::new())?
+                .0
+                .into_edits()
+                .map_err(Stop::Failed)
+        });
+        host.edit(&edits.await?).await.map(|()| true)
+    })
+}
+
+fn path(facts: &Facts) -> Result<PathBuf, Stop> {
+    facts.absolute(
+        facts
+            .host()
+            .option("hosts.file")
+            .as_ref()
+            .and_then(Value::as_str)
+            .unwrap_or(HOSTS),
+    )
+}
+
+fn addresses(arguments: &mut Arguments) -> Vec<String> {
+    if arguments.peek("ip").is_none() {
+        arguments.reject("ip", "`ip` is required");
+    }
+    arguments.list("ip", "An address, or a list of them.")
+}
+
+fn words(texts: &[impl AsRef<str>]) -> Vec<String> {
+    texts
+        .iter()
+        .flat_map(|text| text.as_ref().split_whitespace())
+        .map(str::to_owned)
+        .collect()
+}
+
+struct Entry {
+    address: String,
+    names: Vec<String>,
+    comment: Option<String>,
+}
+
+impl Entry {
+    fn parse(line: &str) -> Option<Self> {
+        let (fields, comment) = line.split_once('#').unzip();
+        let mut words = fields.unwrap_or(line).split_whitespace().map(str::to_owned);
+        Some(Self {
+            address: words.next()?,
+            names: words.collect(),
+            comment: comment.map(|comment| comment.trim().to_owned()),
+        })
+    }
+
+    fn check(self, arguments: &mut Arguments) -> Self {
+        let (bare, zone) = self.address.split_once('%').unwrap_or((&self.address, ""));
+        if bare.parse::<IpAddr>().is_err() || zone.contains(char::is_whitespace) {
+            arguments.reject("ip", format!("{:?} is not an IP address", self.address));
+        }
+        if self.names.iter().any(|name| name.contains('#')) {
+            arguments.reject("name", "a host's name cannot hold `#`");
+        }
+        if self.comment.iter().any(|comment| comment.contains('\n')) {
+            arguments.reject("comment", "`comment` must be one line");
+        }
+        self
+    }
+}
+
+impl fmt::Display for Entry {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}\t\t{}", self.address, self.names.join(" "))?;
+        self.comment
+            .iter()
+            .try_for_each(|comment| write!(f, "\t\t# {comment}"))
+    }
+}
+
+/// The file's lines. The methods that edit say whether they did.
+struct Table(Vec<String>);
+
+impl Table {
+    fn entries(&self) -> impl Iterator<Item = (usize, Entry)> {
+        self.0
+            .iter()
+            .enumerate()
+            .filter_map(|(index, line)| Some((index, Entry::parse(line)?)))
+    }
+
+    fn of(&self, address: &str) -> Vec<(usize, Entry)> {
+        self.entries()
+            .filter(|(_, entry)| entry.address == address)
+            .collect()
+    }
+
+    fn names_of(&self, address: &str) -> Vec<String> {
+        self.of(address)
+            .into_iter()
+            .flat_map(|(_, entry)| entry.names)
+            .collect()
+    }
+
+    fn addresses_of(&self, name: &str) -> Vec<String> {
+        let named = self
+            .entries()
+            .filter(|(_, entry)| entry.names.iter().any(|other| other == name));
+        named.map(|(_, entry)| entry.address).unique().collect()
+    }
+
+    fn add(&mut self, address: &str, name: &str) -> bool {
+        if self.names_of(address).iter().any(|other| other == name) {
+            return false;
+        }
+        let fresh = || {
+            (
+                self.0.len(),
+                Entry {
+                    address: address.into(),
+                    names: Vec::new(),
+                    comment: None,
+                },
+            )
+        };
+        let (index, mut entry) = self.of(address).into_iter().next().unwrap_or_else(fresh);
+        entry.names.push(name.to_owned());
+        self.put(index, &entry);
+        true
+    }
+
+    fn remove(&mut self, address: &str, name: &str) -> bool {
+        let mut found = self.of(address);
+        found
+            .retain_mut(|(_, entry)| entry.names.extract_if(.., |other| other == name).count() > 0);
+        found
+            .iter()
+            .rev()
+            .for_each(|(index, entry)| self.put(*index, entry));
+        !found.is_empty()
+    }
+
+    fn remark(&mut self, address: &str, comment: &str) -> bool {
+        let found = self.of(address);
+        let is_there = found
+            .iter()
+            .any(|(_, entry)| entry.comment.as_deref() == Some(comment));
+        let Some((index, entry)) = found.into_iter().next().filter(|_| !is_there) else {
+            return false;
+        };
+        self.put(
+            index,
+            &Entry {
+                comment: Some(comment.into()),
+                ..entry
+            },
+        );
+        true
+    }
+
+    fn replace(&mut self, entry: &Entry) {
+        let found = self.of(&entry.address);
+        for (index, _) in found.iter().skip(1).rev() {
+            self.0.remove(*index);
+        }
+        self.put(
+            found.first().map_or(self.0.len(), |(index, _)| *index),
+            entry,
+        );
+    }
+
+    /// At the end it adds a line; an entry without names takes its line away.
+    fn put(&mut self, index: usize, entry: &Entry) {
+        let end = self.0.len().min(index + 1);
+        self.0.splice(
+            index..end,
+            (!entry.names.is_empty()).then(|| entry.to_string()),
+        );
+    }
+}
