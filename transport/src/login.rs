@@ -69,6 +69,26 @@ impl Attempts {
 }
 
 impl Context {
+    /// Nothing has run yet, so a link that drops just after the login is simply made again.
+    async fn first_shell(
+        &self,
+        to: &Destination,
+        jobs: &Arc<Board>,
+        mut turn: Turn,
+    ) -> Result<Shell, Error> {
+        let mut attempts = Attempts::default();
+        loop {
+            match self.start_shell(to, jobs, turn).await {
+                Ok(shell) => return Ok(shell),
+                Err(error) => attempts.forgive(error).map_err(|error| match error {
+                    Error::Lost(cause) => Error::Unreachable(cause),
+                    error => error,
+                })?,
+            }
+            turn = self.turns.take().await;
+        }
+    }
+
     async fn start_shell(
         &self,
         to: &Destination,
@@ -105,7 +125,7 @@ impl Login {
         turn: Turn,
     ) -> Result<Self, Error> {
         let jobs = Arc::new(Board::new(context.settings.max_output.saturating_add(8192)));
-        let shell = context.start_shell(&destination, &jobs, turn).await?;
+        let shell = context.first_shell(&destination, &jobs, turn).await?;
         Ok(Self {
             commands: semaphore(context.settings.per_host),
             context,

@@ -13,7 +13,7 @@ pub(crate) use board::{Board, Progress};
 use capture::{Capture, contents};
 
 use crate::command::LAUNCH;
-use crate::login::{Attempts, Login};
+use crate::login::{Attempts, Login, STOP};
 use crate::quote::printf_format;
 use crate::shell::{Kind, Request, Shell};
 use crate::turn::Backoff;
@@ -22,7 +22,9 @@ use crate::{Command, End, Error, Library, Output, Reply, Script, token};
 static JOB: Library = Library::new("push-job", include_str!("../sh/job.sh"));
 
 /// How long a command's children get to let go of its output before they count as daemons.
+/// A host that was slow to start the command gets as much longer, up to a point.
 const GRACE: Duration = Duration::from_millis(100);
+const MOST_GRACE: Duration = Duration::from_secs(1);
 /// Records that nobody collected are removed after this many days.
 const KEPT_DAYS: u64 = 7;
 const KILLED: i32 = 128 + 9;
@@ -75,6 +77,7 @@ impl<'a> Job<'a> {
         if let Some(refusal) = self.start(holder, &boot).await? {
             return Ok(Output::empty(End::NotStarted(refusal)));
         }
+        let grace = (GRACE + started.elapsed()).min(MOST_GRACE);
         let mut output = Output::empty(End::Backgrounded);
         if self.command.background {
             self.wait_until(|progress| progress.pid.is_some()).await?;
@@ -91,7 +94,7 @@ impl<'a> Job<'a> {
                 status => End::Exited(status),
             };
             let limit = self.login.settings().max_output;
-            let streams = self.collect().await?;
+            let streams = self.collect(grace).await?;
             output.truncated = streams
                 .iter()
                 .any(|stream| !stream.whole || stream.bytes.len() > limit);
@@ -222,9 +225,9 @@ impl<'a> Job<'a> {
     }
 
     /// Fetches stdout and stderr of a command that has exited.
-    async fn collect(&mut self) -> Result<[Capture; 2], Error> {
+    async fn collect(&mut self, grace: Duration) -> Result<[Capture; 2], Error> {
         let mut backoff = Backoff::up_to(Duration::from_secs(1));
-        let mut pause = GRACE;
+        let mut pause = grace;
         let began = Instant::now();
         loop {
             let _ = timeout(pause, self.progress.wait_for(|progress| progress.drained)).await;
@@ -245,8 +248,11 @@ impl<'a> Job<'a> {
                 .all(|(stream, cut)| stream.whole || cut);
             if drained || settled || began.elapsed() > self.login.settings().idle_timeout {
                 if !drained && self.keep == Keep::Record {
-                    self.login
-                        .tell(Script::call(&JOB, "push_release").args([&self.id, &self.blocks()]));
+                    self.login.tell(
+                        Script::call(&JOB, "push_release")
+                            .needing(&STOP)
+                            .arg(&self.id),
+                    );
                 }
                 return Ok(streams);
             }

@@ -109,6 +109,8 @@ push_drain() {
   exec 7>&- >/dev/null
   cd / || exit
   if [ "$push_keep" = record ]; then
+    push_own_pid
+    echo "drain $1 $push_pid" >&5
     ulimit -f "$push_limit"
     if command exec 9>>"$push_record.$1" && cat >&9; then
       push_deliver "$1" >&8
@@ -162,7 +164,7 @@ push_recall() {
   ! push_alive "$2" || push_status=0
   [ ! -e "$push_folder/job.$1" ] || while read -r push_key push_value; do
     [ "$push_key" != runner ] || ! push_alive "$push_value" || push_status=0
-    [ "$push_key" = holder ] || push_frame "job $1 $push_key $push_value"
+    case $push_key in runner | pid | exit | cut) push_frame "job $1 $push_key $push_value" ;; esac
   done <"$push_folder/job.$1"
   return "$push_status"
 }
@@ -179,11 +181,18 @@ push_read_journal() {
   echo "$push_last"
 }
 
-# push_release ID LIMIT: for a job whose pipes a daemon holds. Its files grow a hole up to
-# the limit, so that the drains' next write fails and they turn to throwing output away.
+# push_release ID: for a job whose pipes a daemon holds. Without their cat, the drains turn
+# to throwing output away.
 push_release() {
-  dd if=/dev/null of="$push_folder/job.$1.1" bs=512 seek="$2"
-  dd if=/dev/null of="$push_folder/job.$1.2" bs=512 seek="$2"
+  local push_key push_stream push_drainer push_child push_children
+  while read -r push_key push_stream push_drainer; do
+    [ "$push_key" = drain ] || continue
+    push_find_children "$push_drainer"
+    for push_child in $push_children; do
+      # shellcheck disable=SC3013  # every sh in use has -ef
+      [ ! "/proc/$push_child/fd/1" -ef "$push_folder/job.$1.$push_stream" ] || kill -s KILL "$push_child"
+    done
+  done <"$push_folder/job.$1"
 }
 
 # push_tidy DAY ID...: removes these jobs' records, and those from before DAY that nobody

@@ -72,10 +72,11 @@ push_awaits_controller() {
     push_find_children "$1" && [ -z "$push_children" ]
 }
 
-# Reads a job's record, whose first lines are "holder TOKEN HOLDER" and "runner STAMP".
+# Reads a job's record, which begins with "holder TOKEN HOLDER" and has a line "runner STAMP".
 push_job_counts() {
-  local push_token push_name push_runner
-  read -r _ push_token push_name && [ -n "$push_token" ] && [ "$push_token" != "$1" ] &&
-    read -r _ push_runner && push_alive "$push_runner" &&
+  local push_token push_name push_key push_runner
+  { read -r _ push_token push_name && [ -n "$push_token" ] && [ "$push_token" != "$1" ]; } || return
+  while read -r push_key push_runner && [ "$push_key" != runner ]; do :; done
+  push_alive "$push_runner" &&
     printf '%s (its command still runs, under process %s on the host)\n' "$push_name" "$push_pid"
 }

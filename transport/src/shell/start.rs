@@ -138,7 +138,7 @@ impl<'a> Start<'a> {
                 Heard::Stdout(bytes) | Heard::Stderr(bytes) => bytes,
                 Heard::Exit(how) => return Err(self.failure(said, &format!("failed ({how})"))),
                 Heard::Dropped | Heard::Silence(_) => {
-                    return Err(Error::Unreachable(
+                    return Err(Error::Lost(
                         "the connection dropped just after the login".into(),
                     ));
                 }

@@ -40,7 +40,7 @@ pub(super) async fn exec(
             "the server refused a session: {}",
             why.description()
         )),
-        _ => Error::Unreachable("the connection dropped just after the login".into()),
+        _ => Error::Lost("the connection dropped just after the login".into()),
     };
     let opening = timeout(idle_timeout, connection.handle.channel_open_session());
     let channel = opening.await.map_err(|_| {
