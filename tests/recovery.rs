@@ -1,6 +1,6 @@
 //! What a dropped link costs: nothing if the host can be reached again, and never a repeat.
 
-use crate::support::{Fault, Lab};
+use crate::support::{Fault, Lab, json};
 
 const HELD: &str = "echo ran >>/srv/log; until test -e /tmp/go; do sleep 0.02; done; echo late";
 
@@ -67,5 +67,43 @@ fn a_restart_owed_by_a_run_cut_short_is_paid_once() {
             [""; 0]
         );
         assert_eq!(host.read("/srv/restarts"), "restarted\n");
+    });
+}
+
+/// Returns at once, as the real one does. Then the host goes away, and comes back as a new boot.
+const SHUTDOWN: &str = r#"
+    #!/bin/sh
+    echo asked >>/srv/log
+    setsid sh -c '
+      sleep 1; kill $(pgrep sshd); sleep 1
+      echo second-boot >/run/boot_id; mount --bind /run/boot_id /proc/sys/kernel/random/boot_id
+      /usr/sbin/sshd' </dev/null >/dev/null 2>&1 &
+"#;
+
+#[test]
+#[ignore = "needs root and sshd: use tests/run"]
+fn a_run_goes_on_after_a_reboot_directly_and_through_a_jump_host() {
+    Lab::hosts(3).run(|lab| {
+        lab.set_entry("h2", json!({ "ssh_options": ["ProxyJump=h3"] }));
+        let hosts = [lab.host("h1"), lab.host("h2")];
+        for host in &hosts {
+            host.write_program("/usr/local/sbin/shutdown", SHUTDOWN);
+            host.sh("ln -sf /usr/local/sbin/shutdown /usr/sbin/shutdown");
+        }
+        lab.write(
+            "site.sls",
+            "
+            echo before >>/srv/log: cmd.run
+            now: system.reboot
+            cat /proc/sys/kernel/random/boot_id >>/srv/log: cmd.run
+            ",
+        );
+        lab.push("apply site -t h1,h2")
+            .exits(0)
+            .prints("2 hosts: 2 changed");
+        for host in &hosts {
+            assert_eq!(host.read("/srv/log"), "before\nasked\nsecond-boot\n");
+        }
+        assert!(lab.host("h3").logins() > 0);
     });
 }
