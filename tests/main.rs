@@ -36,5 +36,6 @@ mod results;
 mod rollout;
 mod services;
 mod settings;
+mod states;
 mod stopping;
 mod usage;

@@ -64,7 +64,7 @@ impl Function {
         }
         let unknown = arguments
             .unknown()
-            .filter(|name| name.as_str() != Some("saltenv"));
+            .filter(|name| !arguments.is_rest_used() && name.as_str() != Some("saltenv"));
         let mistakes = (arguments
             .mistakes()
             .iter()

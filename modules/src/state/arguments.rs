@@ -284,11 +284,13 @@ impl<'a> Arguments<'a> {
         &self.warnings
     }
 
-    /// The arguments that nothing has read or taken.
+    /// The arguments that nothing has read by name.
     pub(crate) fn unknown(&self) -> impl Iterator<Item = &'a Value> {
-        self.values
-            .keys()
-            .filter(|key| !self.rest_is_used && !self.knows(key))
+        self.values.keys().filter(|key| !self.knows(key))
+    }
+
+    pub(crate) fn is_rest_used(&self) -> bool {
+        self.rest_is_used
     }
 
     /// The arguments that ask for something that push lacks, each with a message.

@@ -6,6 +6,7 @@ mod declaration;
 mod guards;
 mod plan;
 mod reference;
+mod review;
 
 use std::path::PathBuf;
 

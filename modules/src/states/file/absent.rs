@@ -1,8 +1,12 @@
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+use push_transport::Script;
 use push_value::map;
 
 use super::{path_name, writes};
 use crate::edit::Draft;
-use crate::facts::Aspect;
+use crate::facts::{Aspect, Kind};
 use crate::state::{Arguments, Claim, Outcome, Plan, State};
 use crate::{Facts, Needs, Stop};
 
@@ -31,6 +35,7 @@ impl State for Absent {
             return Err(Stop::failed("push will not remove /"));
         }
         if facts.entry_kind(&entry)?.is_none() {
+            ensure_visible(facts, &entry)?;
             return Ok(Plan::unchanged(format!("{name} is not there")));
         }
         let mut draft = Draft::new(facts);
@@ -46,4 +51,28 @@ impl State for Absent {
     fn claims(&self) -> Vec<Claim> {
         vec![writes(&self.name)]
     }
+}
+
+/// In a folder that the login may not search, everything looks absent.
+fn ensure_visible(facts: &Facts, entry: &Path) -> Result<(), Stop> {
+    let uid = facts.host().identity().uid;
+    for folder in entry.ancestors().skip(1) {
+        let Some(stat) = facts.likely_stat(folder)? else {
+            continue;
+        };
+        let search_bits = if stat.uid == uid { 0o100 } else { 0o011 };
+        if uid == 0 || stat.kind != Kind::Folder || stat.mode & search_bits == search_bits {
+            break;
+        }
+        let can_search = Script::program("test")
+            .arg("-x")
+            .arg(folder.as_os_str().as_bytes());
+        if !facts.get(&can_search)?.succeeded() {
+            return Err(Stop::failed(format!(
+                "cannot look into {}",
+                folder.display()
+            )));
+        }
+    }
+    Ok(())
 }

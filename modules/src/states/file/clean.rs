@@ -49,8 +49,10 @@ impl Clean {
         let facts = draft.facts;
         let mut kept: Vec<PathBuf> = wanted.into_iter().map(Path::to_owned).collect();
         let mut kept_whole = Vec::new();
+        let real = facts.real_path(folder)?;
         for (name, selection) in &self.required {
-            let Ok(relative) = name.strip_prefix(folder) else {
+            let entry = facts.entry_path(name)?;
+            let Ok(relative) = name.strip_prefix(folder).or(entry.strip_prefix(&real)) else {
                 continue;
             };
             kept.push(relative.to_owned());
@@ -61,12 +63,11 @@ impl Clean {
                         .unwrap_or_default();
                     kept.extend(selected.paths().map(|path| relative.join(path)));
                 }
-                None => kept_whole.push(relative),
+                None => kept_whole.push(relative.to_owned()),
             }
         }
         let kept: HashSet<&Path> = kept.iter().flat_map(|path| path.ancestors()).collect();
 
-        let real = facts.real_path(folder)?;
         let mut removed = Vec::new();
         for (relative, _) in facts.descendants(folder)? {
             let entry = real.join(&relative);
