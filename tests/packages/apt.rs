@@ -1,7 +1,7 @@
 //! What only apt is put through: its lock, its lists, its keys and its two formats of sources.
 
 use super::{apply, call, publish};
-use crate::support::Lab;
+use crate::support::{Lab, json};
 
 fn with_repository(lab: &Lab, packages: &str) {
     publish(lab, "deb", packages);
@@ -144,5 +144,30 @@ fn a_stanza_is_recognised_and_split_only_where_it_changes() {
         assert_eq!(apply(lab, states).exits(0).changed("h1").len(), 1);
         assert_eq!(host.read(path), format!("# Ours\n{}\n{}", stanza("stable", "main"), stanza("updates", "main extra")));
         assert_eq!(apply(lab, states).exits(0).changed("h1").len(), 0);
+    });
+}
+
+#[test]
+#[ignore = "needs root and sshd: use tests/run"]
+fn functions_install_compare_and_remove() {
+    Lab::hosts(1).run(|lab| {
+        with_repository(lab, "one=1.0-1 one=1:0.5-1 two=1.0-1");
+        let change = |old: &str, new: &str| json!({ "old": old, "new": new });
+        lab.push("call h1 pkg.install one").exits(2);
+        assert_eq!(
+            call(lab, "pkg.install one version=1.0-1 refresh=True"),
+            json!({ "one": change("", "1.0-1") })
+        );
+        assert_eq!(call(lab, "pkg.latest_version one"), "1:0.5-1");
+        assert_eq!(call(lab, "pkg.version_cmp 1.0-1 1:0.5-1"), -1);
+        assert_eq!(
+            call(lab, "pkg.install one,two"),
+            json!({ "one": change("1.0-1", "1:0.5-1"), "two": change("", "1.0-1") })
+        );
+        assert_eq!(
+            call(lab, "pkg.remove two"),
+            json!({ "two": change("1.0-1", "") })
+        );
+        assert_eq!(call(lab, "pkg.version 'o*'"), json!({ "one": "1:0.5-1" }));
     });
 }

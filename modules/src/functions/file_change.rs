@@ -6,7 +6,7 @@ use push_value::{Map, Value, map};
 use super::file::{content, not_a_file};
 use super::shell::{LIBRARY, located};
 use super::{Action, Function};
-use crate::state::{Arguments, Plan};
+use crate::state::{Arguments, Plan, State};
 use crate::{Error, Host, Outcome, states};
 
 pub(super) const FUNCTIONS: &[Function] = &[
@@ -72,6 +72,11 @@ pub(super) async fn converge(
     {
         return Err(Error::Failed(reason));
     }
+    carry_out(host, state.as_ref()).await
+}
+
+/// Plans and applies a state, whose failure is an error.
+pub(crate) async fn carry_out(host: &Host, state: &dyn State) -> Result<Outcome, Error> {
     let outcome = match host.observe(|facts| state.plan(facts)).await? {
         Plan::Settled(outcome) => outcome,
         Plan::Change(change) => change.apply(host).await?,

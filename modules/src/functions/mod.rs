@@ -29,6 +29,7 @@ use std::sync::LazyLock;
 use push_compiler::{Call, Diagnostic, Place};
 use push_value::Value;
 
+pub(crate) use self::file_change::carry_out;
 pub(crate) use self::function::{Action, Fault, Function, Returned};
 pub use self::mine::Mine;
 pub(crate) use self::system::Reboot;
@@ -42,6 +43,7 @@ static MODULES: &[&[Function]] = &[
     crate::alternatives::FUNCTIONS,
     crate::packages::FUNCTIONS,
     crate::services::FUNCTIONS,
+    crate::states::pkg::functions::FUNCTIONS,
     dns::FUNCTIONS,
     environ::FUNCTIONS,
     file::FUNCTIONS,

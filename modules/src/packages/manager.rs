@@ -115,7 +115,7 @@ impl<'h> Manager<'h> {
     }
 
     async fn are_lists_young(&self) -> Result<bool, Error> {
-        if self.options.lists_last.is_zero() {
+        if self.options.lists_last.is_zero() || self.before.manager() != "apt" {
             return Ok(false);
         }
         let check = Script::call(&PACKAGES, "package_lists_are_younger")

@@ -9,20 +9,16 @@ package_manager() {
 		done </etc/os-release
 	fi
 	case $family in
-	*debian* | *ubuntu*) manager=apt ;;
-	*suse* | *sles*) manager=zypper ;;
-	*rhel* | *fedora* | *centos*) package_first_tool dnf yum ;;
-	*[\ \"]arch[\ \"]*) manager=pacman ;;
-	*alpine*) manager=apk ;;
-	*) package_first_tool apt dnf yum zypper pacman apk ;;
+	*debian* | *ubuntu*) set -- apt-get ;;
+	*suse* | *sles*) set -- zypper ;;
+	*rhel* | *fedora* | *centos*) set -- dnf yum ;;
+	*[\ \"]arch[\ \"]*) set -- pacman ;;
+	*alpine*) set -- apk ;;
 	esac
-}
-
-package_first_tool() {
-	for manager; do
-		! command -v "$manager" >/dev/null || return 0
+	for manager in "$@" apt-get dnf yum zypper pacman apk none; do
+		! command -v "$manager" >/dev/null || break
 	done
-	manager=none
+	manager=${manager%-get}
 }
 
 # package_survey [NAME...]: prints the manager, then at least these packages; without names, all.
@@ -43,7 +39,7 @@ package_survey() {
 package_survey_dpkg() {
 	local entry status=/var/lib/dpkg/status
 	for entry in /var/lib/dpkg/updates/[0-9]*; do
-		[ -e "$entry" ] || break
+		[ -e "$entry" ] || [ ! -r "$status" ] || break
 		dpkg-query --show --showformat='Package: ${Package}\nStatus: ${Status}\nArchitecture: ${Architecture}\nVersion: ${Version}\n'
 		return
 	done
@@ -98,9 +94,8 @@ package_borrow_apt_lists() (
 	"$program" --config-file "$folder/config" "$@"
 )
 
-# package_lists_are_younger SECONDS: only apt's lists tell their age.
+# package_lists_are_younger SECONDS: about apt's lists.
 package_lists_are_younger() {
-	local manager changed
-	package_manager
-	[ "$manager" = apt ] && changed=$(stat -c %Y /var/lib/apt/lists) && [ $(($(date +%s) - changed)) -lt "$1" ]
+	local changed
+	changed=$(stat -c %Y /var/lib/apt/lists) && [ $(($(date +%s) - changed)) -lt "$1" ]
 }

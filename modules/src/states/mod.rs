@@ -16,7 +16,7 @@ mod iptables;
 mod module;
 mod mount;
 mod pillar_check;
-mod pkg;
+pub(crate) mod pkg;
 mod pkgrepo;
 mod service;
 pub(crate) mod settings;

@@ -23,7 +23,14 @@ pub(super) fn wishes(arguments: &mut Arguments) -> Vec<Wish> {
     let named =
         pairs(arguments, "pkgs", about).unwrap_or_else(|| match arguments.peek("sources") {
             Some(sources) if sources.is_truthy() => Vec::new(),
-            _ => vec![(arguments.name(), version)],
+            // Only a function has its `name` among its arguments.
+            _ => match arguments.peek("name").map(Value::to_string) {
+                Some(names) => names
+                    .split(',')
+                    .map(|name| (name.to_owned(), version.clone()))
+                    .collect(),
+                None => vec![(arguments.name(), version)],
+            },
         });
     let wish = |(name, version): (String, Option<String>)| {
         let (name, version) = match (name.split_once('='), version) {

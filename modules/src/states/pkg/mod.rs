@@ -1,6 +1,7 @@
 //! States for packages.
 
 mod arguments;
+pub(crate) mod functions;
 mod held;
 mod installed;
 mod package_file;
