@@ -99,7 +99,7 @@ service_drive() {
 	sysv:enable) service_register "$2" enable on ;;
 	sysv:disable) service_register "$2" disable off ;;
 	openrc:enable) rc-update -- add "$2" default ;;
-	openrc:disable) rc-update --all -- delete "$2" ;;
+	openrc:disable) service_leave_runlevels "$2" ;;
 	openrc:force-reload) service_script "$2" reload || service_script "$2" restart ;;
 	openrc:start)
 		# OpenRC takes a service that has crashed (status 32) for started.
@@ -109,6 +109,16 @@ service_drive() {
 		;;
 	*) service_script "$2" "$3" ;;
 	esac
+}
+
+# `rc-update --all` would fail for each runlevel that the service is not in.
+service_leave_runlevels() {
+	local link
+	for link in /etc/runlevels/*/"$1"; do
+		service_any_exists "$link" || continue
+		link=${link%/*}
+		rc-update -- delete "$1" "${link##*/}" || return
+	done
 }
 
 service_register() {
