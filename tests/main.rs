@@ -24,6 +24,7 @@ mod faults;
 mod fleet;
 mod functions;
 mod grains;
+mod guestbook;
 mod harness;
 mod inventories;
 mod locking;

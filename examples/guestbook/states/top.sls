@@ -1,0 +1,4 @@
+base:
+  '*':
+    - people
+    - nginx
