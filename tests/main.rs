@@ -21,6 +21,7 @@ mod daemons;
 mod databases;
 mod example;
 mod faults;
+mod files;
 mod fleet;
 mod functions;
 mod grains;

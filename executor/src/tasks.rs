@@ -152,7 +152,9 @@ impl Visit<'_> {
     async fn call(&self, session: &Session, function: &str, call: &Call) -> Result<Outcome, Halt> {
         let host = self.unless_stopped(self.open_with_pillar(session)).await?;
         self.enter(Stage::Working(function.to_owned()));
-        returned(host.call_for_operator(function, call.clone()).await)
+        let result = host.call_for_operator(function, call.clone()).await;
+        host.clear_scratch().await;
+        returned(result)
     }
 
     async fn copy(

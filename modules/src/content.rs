@@ -24,6 +24,10 @@ impl Digest {
         hex::FromHex::from_hex(text).ok().map(Self)
     }
 
+    pub(crate) fn to_hex(self) -> String {
+        hex::encode(self.0)
+    }
+
     fn of_file(path: &Path) -> io::Result<Self> {
         let (mut file, mut context) = (File::open(path)?, Context::new(&SHA256));
         let mut buffer = vec![0; 1 << 18];

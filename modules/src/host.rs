@@ -1,9 +1,10 @@
 use std::sync::Arc;
 
 use push_compiler::Renderer;
-use push_transport::{Command, Identity, Output, Session};
+use push_transport::{Command, Identity, Output, Reply, Script, Session};
 use push_value::{Map, Value};
 
+use crate::download::Scratch;
 use crate::edit::{Draft, Permissions, WriteOptions};
 use crate::environment::Environment;
 use crate::facts::{Facts, Stop};
@@ -23,6 +24,7 @@ pub struct Host {
     shared: Arc<Shared>,
     package_turns: Arc<Turns>,
     accumulators: Arc<Accumulators>,
+    scratch: Arc<Scratch>,
 }
 
 impl Host {
@@ -44,6 +46,7 @@ impl Host {
             shared,
             package_turns: Arc::default(),
             accumulators: Arc::default(),
+            scratch: Arc::default(),
         })
     }
 
@@ -92,6 +95,10 @@ impl Host {
         found.filter(|value| !value.is_null())
     }
 
+    pub(crate) fn scratch(&self) -> &Scratch {
+        &self.scratch
+    }
+
     pub(crate) fn shared(&self) -> &Shared {
         &self.shared
     }
@@ -118,9 +125,18 @@ impl Host {
 
     /// Makes `edits` in order, stopping at the first that fails.
     pub async fn edit(&self, edits: &[Edit]) -> Result<(), Error> {
-        let scripts = Editor::new(self).scripts(edits);
-        let replies = self.session.perform(&scripts).await?;
-        Editor::failure(&replies).map_or(Ok(()), |reason| Err(Error::Failed(reason)))
+        self.perform(&Editor::new(self).scripts(edits))
+            .await
+            .map(drop)
+    }
+
+    /// Runs quick `scripts` in order, stopping at the first that fails. Gives what they printed.
+    pub(crate) async fn perform(&self, scripts: &[Script]) -> Result<String, Error> {
+        let replies = self.session.perform(scripts).await?;
+        match Editor::failure(&replies) {
+            Some(reason) => Err(Error::Failed(reason)),
+            None => Ok(replies.iter().map(Reply::text).collect()),
+        }
     }
 
     /// Makes the file `name` hold `content`, as one step of a task. It keeps its owner and mode.

@@ -267,10 +267,15 @@ impl Completion {
 }
 
 /// A list, which Salt also takes as one text with commas.
-fn comma_list(arguments: &mut Arguments, name: &'static str, about: &'static str) -> Vec<String> {
+pub(crate) fn comma_list(
+    arguments: &mut Arguments,
+    name: &'static str,
+    about: &'static str,
+) -> Vec<String> {
     let list = arguments.list(name, about);
-    match arguments.peek(name).and_then(Value::as_str) {
-        Some(text) => text.split(',').map(|item| item.trim().to_owned()).collect(),
-        None => list,
+    match arguments.peek(name) {
+        Some(value) if !value.is_truthy() => Vec::new(),
+        Some(Value::Str(text)) => text.split(',').map(|item| item.trim().to_owned()).collect(),
+        _ => list,
     }
 }

@@ -7,6 +7,7 @@
 mod accounts;
 mod alternatives;
 mod content;
+mod download;
 mod edit;
 mod environment;
 mod error;

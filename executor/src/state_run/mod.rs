@@ -60,5 +60,7 @@ pub(crate) async fn run(
     options: &Options,
     report: Report<'_>,
 ) -> Result<Ending, Error> {
-    runner::run(host, program, options, report).await
+    let ending = runner::run(host, program, options, report).await?;
+    host.clear_scratch().await;
+    Ok(ending)
 }

@@ -69,7 +69,7 @@ impl Sketch {
     fn failure(stop: Stop) -> Result<Self, Unforeseen> {
         match stop {
             Stop::Unknown(needs) => Err(Unforeseen::Needs(needs)),
-            Stop::AsksHost(_) => Err(Unforeseen::Alone),
+            Stop::AsksHost(_) | Stop::Downloads(_) => Err(Unforeseen::Alone),
             Stop::Failed(reason) => Ok(Self::settled(Outcome::failed(reason))),
         }
     }

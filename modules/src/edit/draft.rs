@@ -20,6 +20,7 @@ pub(crate) struct Draft<'f> {
     pub(crate) facts: &'f Facts,
     edits: Vec<Edit>,
     obstacles: Vec<String>,
+    warnings: Vec<String>,
     made: HashMap<PathBuf, Folder>,
     removed: HashSet<PathBuf>,
 }
@@ -30,6 +31,7 @@ impl<'f> Draft<'f> {
             facts,
             edits: Vec::new(),
             obstacles: Vec::new(),
+            warnings: Vec::new(),
             made: HashMap::new(),
             removed: HashSet::new(),
         }
@@ -45,6 +47,16 @@ impl<'f> Draft<'f> {
     /// Makes a real run fail for `reason`, while a dry run still shows the change as pending.
     pub(crate) fn block(&mut self, reason: String) {
         self.obstacles.push(reason);
+    }
+
+    pub(super) fn warn(&mut self, warning: String) {
+        self.warnings.push(warning);
+    }
+
+    /// `outcome` with what there is to say about these edits.
+    pub(crate) fn annotate(&self, mut outcome: Outcome) -> Outcome {
+        outcome.warnings.extend(self.warnings.iter().cloned());
+        outcome
     }
 
     pub(crate) fn is_blocked(&self) -> bool {
@@ -238,6 +250,7 @@ impl<'f> Draft<'f> {
 
     /// The plan to make these edits: `forecast` is what a dry run says, `done` what a real run does.
     pub(crate) fn finish<'s>(self, forecast: Outcome, done: Outcome) -> Plan<'s> {
+        let (forecast, done) = (self.annotate(forecast), self.annotate(done));
         match self.into_edits() {
             Ok(edits) => Plan::edits(edits, forecast, done),
             Err(reason) => Plan::blocked(forecast, reason),

@@ -18,6 +18,22 @@ pub(crate) struct WriteOptions {
     pub(crate) umask: Option<u32>,
     pub(crate) hide_diff: bool,
     pub(crate) in_place: bool,
+    /// Show a new file's lines as a diff.
+    pub(crate) diffs_new: bool,
+    /// Keep a file that is replaced in the host's cache, under its path plus this.
+    pub(crate) backup: Option<String>,
+}
+
+impl WriteOptions {
+    /// For a file of push's own in the host's cache.
+    pub(crate) fn for_cache() -> Self {
+        Self {
+            permissions: Permissions::default().with_mode(Some(0o600)),
+            makedirs: Some(Permissions::default().with_mode(Some(0o700))),
+            hide_diff: true,
+            ..Self::default()
+        }
+    }
 }
 
 impl Needs {
@@ -72,11 +88,20 @@ impl Draft<'_> {
                 self.facts.is_pinned(entry),
             )?;
             changes.set("diff", diff);
+            if let Some(suffix) = &options.backup {
+                self.back_up(entry, old, suffix)?;
+            }
             if options.in_place || is_pinned {
                 self.push(entry, Operation::Overwrite { content });
                 changes.extend(self.correct(entry, &options.permissions)?);
                 return Ok(changes);
             }
+            if old.is_hard_linked {
+                let path = entry.display();
+                self.warn(format!("The other hard links of {path} keep the old content; `in_place: True` would update them too"));
+            }
+        } else if options.diffs_new && !options.hide_diff && content.size() <= LARGEST_DIFFED {
+            changes.set("diff", unified_diff(b"", &self.facts.bytes_of(&content)?));
         }
 
         let folder = self.parent(entry, options.makedirs.as_ref())?;
@@ -109,6 +134,26 @@ impl Draft<'_> {
             },
         );
         Ok(changes)
+    }
+
+    fn back_up(&mut self, entry: &Path, old: Stat, suffix: &str) -> Result<(), Stop> {
+        let mut copy = self
+            .facts
+            .host()
+            .cache_folder()
+            .join("file_backup")
+            .into_os_string();
+        copy.extend([entry.as_os_str(), suffix.as_ref()]);
+        let content = Content::OnHost {
+            path: entry.to_owned(),
+            size: old.size,
+        };
+        let options = WriteOptions {
+            permissions: old.into(),
+            ..WriteOptions::for_cache()
+        };
+        self.write(&self.facts.real_path(copy.as_ref())?, content, &options)
+            .map(drop)
     }
 
     fn holds(&self, entry: &Path, file: &Stat, content: &Content) -> Result<bool, Stop> {

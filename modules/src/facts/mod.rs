@@ -12,8 +12,8 @@ mod table;
 mod template;
 mod tree;
 
-use std::collections::HashSet;
-use std::path::PathBuf;
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
 
 pub(crate) use accounts::{Group, Shadow, User, UserNamed};
 pub(crate) use needs::{Aspect, Need};
@@ -26,6 +26,7 @@ use self::survey::Survey;
 use self::table::Tables;
 use self::template::Renderings;
 use self::tree::FileTree;
+use crate::download::Download;
 use crate::edit::Operation;
 use crate::{Edit, Error, Host};
 
@@ -45,6 +46,8 @@ pub struct Facts {
     files: FileTree,
     tables: Tables,
     renderings: Renderings,
+    /// By URL: where this turn's downloads are on the host, or why they failed.
+    downloads: HashMap<String, Result<PathBuf, String>>,
     expected: HashSet<Expected>,
 }
 
@@ -55,6 +58,7 @@ impl Facts {
             files: FileTree::default(),
             tables: Tables::default(),
             renderings: Renderings::default(),
+            downloads: HashMap::new(),
             expected: HashSet::new(),
         }
     }
@@ -106,6 +110,21 @@ impl Facts {
         self.renderings.render_online(&self.host, rendering).await
     }
 
+    async fn download(&mut self, download: Download) -> Result<(), Error> {
+        self.forget();
+        let result = match self.host.download(&download).await {
+            Err(Error::Failed(reason)) => Err(reason),
+            result => Ok(result?),
+        };
+        self.downloads.insert(download.url, result);
+        Ok(())
+    }
+
+    /// `None` if `url` has not been tried in this turn.
+    pub(crate) fn downloaded(&self, url: &str) -> Option<Result<&Path, Stop>> {
+        Some(self.downloads.get(url)?.as_deref().map_err(Stop::failed))
+    }
+
     /// Reads whatever it takes for `view` to have an answer.
     pub async fn settle<T>(&mut self, view: impl Fn(&Self) -> Result<T, Stop>) -> Result<T, Error> {
         loop {
@@ -116,6 +135,7 @@ impl Facts {
             match stop {
                 Stop::Unknown(needs) => self.read(needs).await?,
                 Stop::AsksHost(rendering) => self.render_now(*rendering).await?,
+                Stop::Downloads(download) => self.download(*download).await?,
                 Stop::Failed(reason) => return Err(Error::Failed(reason)),
             }
         }
@@ -145,9 +165,10 @@ impl Facts {
         self.tables = Tables::default();
     }
 
-    /// Drops what templates have learnt from the host, which holds for one state's turn only.
+    /// Drops what templates and downloads have learnt, which holds for one state's turn only.
     pub fn end_turn(&mut self) {
         self.renderings.end_turn(&self.host);
+        self.downloads.clear();
     }
 
     pub(crate) fn expect(&mut self, things: impl IntoIterator<Item = Expected>) {

@@ -6,6 +6,7 @@ use push_compiler::regex;
 use super::table::{AnyFact, Fact};
 use super::{Rendering, UserNamed};
 use crate::content::LocalFile;
+use crate::download::Download;
 
 /// Why there is no plan.
 pub enum Stop {
@@ -13,6 +14,8 @@ pub enum Stop {
     Unknown(Needs),
     /// This template asks the host things, so it must wait for its state's turn.
     AsksHost(Box<Rendering>),
+    /// This must be downloaded first, which also waits for the state's turn.
+    Downloads(Box<Download>),
     /// The state fails, in a dry run too.
     Failed(String),
 }

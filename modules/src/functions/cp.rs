@@ -184,7 +184,7 @@ fn get_text(arguments: &mut Arguments) -> Action {
 
 fn get_url(arguments: &mut Arguments) -> Action {
     let hash = arguments.text("source_hash", "The hash that a download must have.");
-    let values = map! { "makedirs" => makedirs(arguments), "skip_verify" => hash.is_none(), "source_hash" => hash };
+    let values = map! { "makedirs" => makedirs(arguments), "use_etag" => hash.is_none(), "source_hash" => hash };
     if arguments.value("dest", "The path on the host.").is_some() {
         return Transfer::parse(arguments).of_file(values);
     }

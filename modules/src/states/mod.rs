@@ -3,12 +3,14 @@
 mod accounts;
 mod alias;
 mod alternatives;
+mod archive;
 pub(crate) mod cmd;
 mod cron;
 pub(crate) mod custom;
 mod debconf;
 mod environ;
 pub(crate) mod file;
+mod git;
 mod grains;
 pub(crate) mod host;
 mod ini;
@@ -18,6 +20,7 @@ mod mount;
 mod pillar_check;
 pub(crate) mod pkg;
 mod pkgrepo;
+mod python;
 mod service;
 pub(crate) mod settings;
 pub(crate) mod sql;
@@ -43,12 +46,14 @@ static MODULES: &[&[Definition]] = &[
     accounts::FUNCTIONS,
     alias::FUNCTIONS,
     alternatives::FUNCTIONS,
+    archive::FUNCTIONS,
     cmd::FUNCTIONS,
     cron::FUNCTIONS,
     debconf::FUNCTIONS,
     environ::FUNCTIONS,
     file::FUNCTIONS,
     file::text::FUNCTIONS,
+    git::FUNCTIONS,
     grains::FUNCTIONS,
     host::FUNCTIONS,
     ini::FUNCTIONS,
@@ -57,6 +62,7 @@ static MODULES: &[&[Definition]] = &[
     mount::FUNCTIONS,
     pkg::FUNCTIONS,
     pkgrepo::FUNCTIONS,
+    python::FUNCTIONS,
     service::FUNCTIONS,
     settings::FUNCTIONS,
     sql::mysql::FUNCTIONS,

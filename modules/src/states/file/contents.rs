@@ -3,7 +3,7 @@
 use push_compiler::traverse;
 use push_value::Value;
 
-use super::Templating;
+use super::{Encoding, Templating};
 use crate::content::Content;
 use crate::facts::Template;
 use crate::state::Arguments;
@@ -15,6 +15,7 @@ pub(super) struct Contents {
     delimiter: String,
     ends_with_newline: bool,
     allow_empty: bool,
+    encoding: Option<Encoding>,
 }
 
 enum Origin {
@@ -43,6 +44,7 @@ impl Contents {
             "End the content with a newline. On by default.",
         );
         let allow_empty = arguments.flag("allow_empty", "Accept empty content. On by default.");
+        let encoding = Encoding::parse(arguments);
         let mut origins = [
             given.cloned().map(Origin::Given),
             (!pillar.is_empty()).then_some(Origin::Pillar(pillar)),
@@ -62,6 +64,7 @@ impl Contents {
             delimiter: delimiter.unwrap_or_else(|| ":".to_owned()),
             ends_with_newline: ends_with_newline.unwrap_or(true),
             allow_empty: allow_empty.unwrap_or(true),
+            encoding,
         })
     }
 
@@ -88,9 +91,15 @@ impl Contents {
             }
             value => self.lines(&value),
         };
-        match templating {
-            Some(templating) => templating.render(facts, Template::Text(text.into()), name, None),
-            None => Ok(text.into()),
+        let content = match templating {
+            Some(templating) => {
+                templating.render(facts, Template::Text(text.into()), name, None)?
+            }
+            None => text.into(),
+        };
+        match self.encoding {
+            Some(encoding) => Ok(encoding.encode(&facts.bytes_of(&content)?)?.into()),
+            None => Ok(content),
         }
     }
 

@@ -1,10 +1,16 @@
+use std::path::Path;
+
+use push_value::{Map, Value};
+
 use super::contents::Contents;
 use super::placement::Placement;
+use super::source::Source;
 use super::{Sources, Templating, path_name, writes};
 use crate::content::Content;
+use crate::download::is_remote;
 use crate::edit::Draft;
 use crate::facts::Aspect;
-use crate::state::{Arguments, Claim, Plan, State};
+use crate::state::{Arguments, Claim, Outcome, Plan, State};
 use crate::{Facts, Needs, Stop};
 
 pub(super) struct Managed {
@@ -22,24 +28,21 @@ enum Origin {
 
 impl Managed {
     pub(super) fn parse(arguments: &mut Arguments) -> Self {
-        arguments.moot(&[
-            "source_hash",
-            "source_hash_name",
-            "skip_verify",
-            "keep_source",
-            "verify_ssl",
-            "use_etag",
-            "sig_backend",
-        ]);
-        arguments.missing(&[
-            "signature",
-            "source_hash_sig",
-            "signed_by_any",
-            "signed_by_all",
-            "keyring",
-            "gnupghome",
-        ]);
-        let (sources, contents) = (Sources::parse(arguments), Contents::parse(arguments));
+        let (sources, contents) = (
+            Sources::parse_verified(arguments),
+            Contents::parse(arguments),
+        );
+        if arguments.peek("source_hash").is_some_and(Value::is_truthy)
+            && sources
+                .iter()
+                .flat_map(Sources::urls)
+                .all(|url| url.starts_with("salt://"))
+        {
+            arguments.warn(
+                "source_hash",
+                "`source_hash` is not checked for content that comes from the tree",
+            );
+        }
         let placement = Placement::parse(arguments, "mode");
         if placement.keeps_mode && contents.is_some() {
             arguments.reject("mode", "`mode: keep` needs a `source`");
@@ -57,13 +60,27 @@ impl Managed {
         }
     }
 
-    fn content(&self, facts: &Facts, origin: &Origin) -> Result<Content, Stop> {
+    /// A file that has the hash of a download already saves fetching it.
+    fn source(&self, facts: &Facts, sources: &Sources) -> Result<Source, Stop> {
+        let is_plain_copy = self.templating.is_none() && !self.placement.replaces_link;
+        sources.find(
+            facts,
+            Some(Path::new(&self.name)).filter(|path| is_plain_copy && path.is_absolute()),
+        )
+    }
+
+    /// The content, or the flaw of its source.
+    fn content(&self, facts: &Facts, origin: &Origin) -> Result<Result<Content, String>, Stop> {
         let templating = self.templating.as_ref();
         match origin {
             Origin::Sources(sources) => {
-                sources.first(facts)?.content(facts, &self.name, templating)
+                let source = self.source(facts, sources)?;
+                match source.flaw(facts)? {
+                    Some(flaw) => Ok(Err(flaw)),
+                    None => source.content(facts, &self.name, templating).map(Ok),
+                }
             }
-            Origin::Contents(contents) => contents.content(facts, &self.name, templating),
+            Origin::Contents(contents) => contents.content(facts, &self.name, templating).map(Ok),
         }
     }
 }
@@ -82,7 +99,7 @@ impl State for Managed {
             sources.needs(needs);
         }
         let content = self.content(facts, origin);
-        needs.write(&self.name, content.as_ref().ok());
+        needs.write(&self.name, content.iter().flatten().next());
         needs.note(content);
     }
 
@@ -101,16 +118,30 @@ impl State for Managed {
         }
         let mode = match &self.origin {
             Some(Origin::Sources(sources)) if self.placement.keeps_mode => {
-                Some(sources.first(facts)?.mode(facts)?)
+                let source = self.source(facts, sources)?;
+                (!is_remote(source.url()))
+                    .then(|| source.mode(facts))
+                    .transpose()?
             }
             _ => self.placement.mode,
         };
         let mut draft = Draft::new(facts);
         let options = self.placement.options(&mut draft, mode)?;
-        let content = self
-            .origin
-            .as_ref()
-            .map(|origin| || given.map_or_else(|| self.content(facts, origin), Ok));
+        let is_kept = self.placement.keeps_content && facts.kind(&path)?.is_some();
+        let content = match (given, &self.origin) {
+            (None, Some(origin)) if !is_kept => Some(self.content(facts, origin)?),
+            (given, _) => given,
+        };
+        let content = match content.transpose() {
+            Ok(content) => content.map(|content| || Ok(content)),
+            // Salt's dry run does not check the hash.
+            Err(flaw) => {
+                return Ok(Plan::blocked(
+                    Outcome::pending(format!("File {} would be updated", self.name), Map::new()),
+                    flaw,
+                ));
+            }
+        };
         let changes = self.placement.draft(&mut draft, &path, &options, content)?;
         self.placement.conclude(draft, &self.name, changes)
     }

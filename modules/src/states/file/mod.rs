@@ -1,12 +1,14 @@
 //! States for files, folders and links.
 
 mod absent;
+mod checksum;
 mod clean;
 mod contents;
 mod copier;
 mod copy;
 mod directory;
 mod encoding;
+mod loan;
 mod managed;
 mod pattern;
 mod placement;
@@ -16,17 +18,22 @@ mod rename;
 mod selection;
 mod serialize;
 mod source;
+mod sources;
 mod symlink;
 mod templating;
 pub(super) mod text;
 mod touch;
 mod transfer;
+mod verification;
 
 pub(super) use encoding::Encoding;
+pub(super) use loan::Loan;
 pub(crate) use selection::Selected;
-pub(crate) use source::{Sources, TreePath};
+pub(crate) use source::TreePath;
+pub(crate) use sources::Sources;
 pub(crate) use templating::{Templating, wants_jinja};
 pub(crate) use text::{Accumulators, Target};
+pub(super) use verification::last_name;
 
 use super::define;
 use crate::state::{Arguments, Claim, Definition};
@@ -93,7 +100,7 @@ const IN_PLACE: &str =
     "Write into the existing file, which keeps its hard links and attributes but is not atomic.";
 
 /// Reads `name`, and lets pass what has no effect on any file state on Linux.
-fn path_name(arguments: &mut Arguments) -> String {
+pub(super) fn path_name(arguments: &mut Arguments) -> String {
     arguments.moot(&[
         "runas",
         "win_owner",
@@ -106,7 +113,7 @@ fn path_name(arguments: &mut Arguments) -> String {
 }
 
 /// The claim of a state that changes the path `name`. Where `~` leads is not known beforehand.
-fn writes(name: &str) -> Claim {
+pub(super) fn writes(name: &str) -> Claim {
     Claim::Writes(if name.starts_with('/') { name } else { "/" }.into())
 }
 

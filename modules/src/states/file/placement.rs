@@ -24,6 +24,9 @@ pub(super) struct Placement {
     pub(super) umask: Option<u32>,
     pub(super) hide_diff: bool,
     pub(super) in_place: bool,
+    pub(super) diffs_new: bool,
+    /// What the name of a backup ends in, if one is kept.
+    pub(super) backup: Option<String>,
     pub(super) check: Option<Check>,
 }
 
@@ -37,14 +40,12 @@ pub(super) struct Check {
 impl Placement {
     /// `mode` is the name of the argument for the file's mode.
     pub(super) fn parse(arguments: &mut Arguments, mode: &'static str) -> Self {
-        arguments.missing(&["attrs", "selinux", "backup", "encoding"]);
+        arguments.missing(&["attrs", "selinux"]);
         arguments.missing(&[
             "ignore_ordering",
             "ignore_whitespace",
             "ignore_comment_characters",
-            "new_file_diff",
         ]);
-        arguments.moot(&["encoding_errors"]);
         let keeps_mode = arguments
             .peek(mode)
             .and_then(Value::as_str)
@@ -80,6 +81,8 @@ impl Placement {
                     .or(show_diff),
             ),
             in_place: arguments.is_set("in_place", super::IN_PLACE),
+            diffs_new: arguments.is_set("new_file_diff", "Show the lines of a new file."),
+            backup: backup_suffix(arguments),
             check: Check::parse(arguments),
         }
     }
@@ -111,6 +114,8 @@ impl Placement {
             umask: self.umask,
             hide_diff: self.hide_diff,
             in_place: self.in_place,
+            diffs_new: self.diffs_new,
+            backup: self.backup.clone(),
         })
     }
 
@@ -161,6 +166,11 @@ impl Placement {
             return Ok(draft.conclude(&subject, changes));
         };
         let facts = draft.facts;
+        let forecast = draft.annotate(Outcome::pending(
+            format!("{subject} would be updated"),
+            changes.clone(),
+        ));
+        let done = draft.annotate(Outcome::changed(format!("{subject} was updated"), changes));
         let edits = draft.into_edits().map_err(Stop::Failed)?;
         let created: Vec<_> = edits
             .iter()
@@ -168,16 +178,37 @@ impl Placement {
             .map(|edit| Expected::Path(edit.path.clone()))
             .collect();
         let candidate = check.candidate(facts, &edits)?;
-        let forecast = Outcome::pending(format!("{subject} would be updated"), changes.clone());
         let task = move |host: Host| async move {
             if let Some(candidate) = candidate {
                 check.run(&host, candidate).await?;
             }
             host.edit(&edits).await?;
-            Ok(Outcome::changed(format!("{subject} was updated"), changes))
+            Ok(done)
         };
         Ok(Plan::task(forecast, task).creating(created))
     }
+}
+
+fn backup_suffix(arguments: &mut Arguments) -> Option<String> {
+    let kind = arguments.value(
+        "backup",
+        "`minion`, to keep each replaced file in the host's cache.",
+    );
+    if !matches!(
+        kind.filter(|kind| kind.is_truthy())?.as_str(),
+        Some("minion" | "both")
+    ) {
+        arguments.warn(
+            "backup",
+            "only `backup: minion` keeps a copy of the old file",
+        );
+        return None;
+    }
+    Some(
+        jiff::Timestamp::now()
+            .strftime("_%Y-%m-%dT%H:%M:%S%.6fZ")
+            .to_string(),
+    )
 }
 
 /// The mode for the folders above a file: whoever may use the file may reach it.
@@ -209,7 +240,14 @@ impl Check {
             .real_path(&facts.absolute(&self.folder)?)?
             .join(temporary_name() + &self.extension);
         let folder = Draft::new(facts).parent(&path, None)?;
-        for edit in edits {
+        // The file itself is written last, after any backup.
+        let is_write = |edit: &Edit| {
+            matches!(
+                edit.operation,
+                Operation::Write { .. } | Operation::Overwrite { .. }
+            )
+        };
+        for edit in &edits[edits.iter().rposition(is_write).unwrap_or(0)..] {
             let (content, access) = match &edit.operation {
                 Operation::Write {
                     content, access, ..

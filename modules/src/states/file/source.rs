@@ -1,16 +1,14 @@
-//! `source`: where a file's content comes from.
+//! One place that a file's content comes from.
 
 use std::path::PathBuf;
 
-use push_value::Value;
-
 use super::Templating;
+use super::checksum::Checksum;
 use crate::content::Content;
+use crate::download::redacted;
 use crate::edit::Text;
-use crate::facts::{Aspect, Kind, Template};
-use crate::state::arguments::items;
-use crate::state::{Arguments, Claim};
-use crate::{Facts, Needs, Stop};
+use crate::facts::{Kind, Template};
+use crate::{Facts, Stop};
 
 /// What a `salt://` URL names.
 #[derive(Clone, Debug)]
@@ -40,117 +38,18 @@ impl TreePath {
     }
 }
 
-/// Places to look in, of which the first that has the file is used.
-pub(crate) struct Sources {
-    urls: Vec<String>,
-    saltenv: String,
-}
-
 /// A source that exists.
 pub(crate) struct Source {
-    url: String,
-    location: Location,
+    pub(super) url: String,
+    pub(super) location: Location,
+    /// What its `source_hash` says it is.
+    pub(super) checksum: Option<Checksum>,
 }
 
-enum Location {
+pub(super) enum Location {
     Tree(TreePath, PathBuf),
+    /// A file of the host's own, or a download.
     Host(PathBuf),
-}
-
-impl Sources {
-    pub(crate) fn parse(arguments: &mut Arguments) -> Option<Self> {
-        let about = "A `salt://` URL or a path on the host; or a list, of which the first that exists is taken.";
-        let url = |item: &Value| match item {
-            Value::Map(with_hash) => with_hash.keys().next()?.as_str().map(str::to_owned),
-            other => other.as_str().map(str::to_owned),
-        };
-        let given = arguments
-            .value("source", about)
-            .filter(|source| source.is_truthy())?;
-        let urls: Option<Vec<_>> = items(given).iter().map(url).collect();
-        if urls.is_none() {
-            arguments.reject(
-                "source",
-                "`source` must be a URL or a path, or a list of them",
-            );
-        }
-        let urls = urls?;
-        if urls.iter().any(|url| {
-            url.contains("://") && !url.starts_with("salt://") && host_path(url).is_none()
-        }) {
-            arguments.refuse(
-                "source",
-                "push supports only `salt://` and the host's own files as `source`",
-            );
-        }
-        Some(Self {
-            urls,
-            saltenv: arguments.saltenv(),
-        })
-    }
-
-    /// For the states that use every one of `sources`, or else the first of `source`.
-    pub(super) fn parse_each(arguments: &mut Arguments) -> Vec<Self> {
-        arguments.missing(&["source_hash", "source_hashes"]);
-        let one = Self::parse(arguments);
-        let urls = arguments.list("sources", "Several sources, which are all used.");
-        if one.is_some() && !urls.is_empty() {
-            arguments.reject("sources", "give only one of `source` and `sources`");
-        }
-        let each = urls
-            .iter()
-            .map(|url| Self::single(url, arguments.saltenv()));
-        one.into_iter().chain(each).collect()
-    }
-
-    pub(crate) fn single(url: &str, saltenv: String) -> Self {
-        Self {
-            urls: vec![url.to_owned()],
-            saltenv,
-        }
-    }
-
-    pub(crate) fn needs(&self, needs: &mut Needs) {
-        self.host_paths()
-            .for_each(|path| needs.file(Aspect::Digest, path));
-    }
-
-    pub(crate) fn claims(&self) -> impl Iterator<Item = Claim> {
-        self.host_paths().map(|path| Claim::Reads(path.into()))
-    }
-
-    fn host_paths(&self) -> impl Iterator<Item = &str> {
-        self.urls.iter().filter_map(|url| host_path(url))
-    }
-
-    pub(crate) fn first(&self, facts: &Facts) -> Result<Source, Stop> {
-        let tree = facts.host().renderer().tree();
-        for url in &self.urls {
-            let location = match (TreePath::parse(url, &self.saltenv), host_path(url)) {
-                (Some(name), _) => tree
-                    .find(&name.saltenv, &name.path)
-                    .map(|real| Location::Tree(name, real)),
-                (_, Some(path)) => facts
-                    .is_file(path.as_ref())?
-                    .then(|| Location::Host(path.into())),
-                (None, None) => None,
-            };
-            if let Some(location) = location {
-                return Ok(Source {
-                    url: url.clone(),
-                    location,
-                });
-            }
-        }
-        Err(Stop::failed(format!(
-            "source not found: {}",
-            self.urls.join(", ")
-        )))
-    }
-}
-
-fn host_path(url: &str) -> Option<&str> {
-    Some(url.strip_prefix("file://").unwrap_or(url)).filter(|path| path.starts_with('/'))
 }
 
 impl Source {
@@ -158,11 +57,26 @@ impl Source {
         Self {
             url: format!("salt://{}", name.path),
             location: Location::Tree(name, real),
+            checksum: None,
         }
     }
 
     pub(crate) fn url(&self) -> &str {
         &self.url
+    }
+
+    /// Why it is not what its hash says, if it is not.
+    pub(super) fn flaw(&self, facts: &Facts) -> Result<Option<String>, Stop> {
+        let (Some(wanted), Location::Host(path)) = (&self.checksum, &self.location) else {
+            return Ok(None);
+        };
+        let found = wanted.of(facts, path)?.filter(|found| found != wanted);
+        Ok(found.map(|found| {
+            format!(
+                "{} has the hash {found}, but `source_hash` says {wanted}",
+                redacted(&self.url)
+            )
+        }))
     }
 
     /// What the file `name` should hold.
@@ -205,7 +119,11 @@ impl Source {
 
     fn as_it_is(&self, facts: &Facts) -> Result<(Content, u32), Stop> {
         let unreadable = |cause: &dyn ToString| {
-            Stop::failed(format!("cannot read {}: {}", self.url, cause.to_string()))
+            Stop::failed(format!(
+                "cannot read {}: {}",
+                redacted(&self.url),
+                cause.to_string()
+            ))
         };
         match &self.location {
             Location::Tree(_, real) => {

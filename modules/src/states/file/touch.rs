@@ -7,7 +7,7 @@ use super::{path_name, writes};
 use crate::edit::{Draft, Permissions};
 use crate::facts::{Aspect, Expected};
 use crate::state::{Arguments, Claim, Outcome, Plan, State};
-use crate::{Editor, Error, Facts, Host, Needs, Stop};
+use crate::{Editor, Facts, Host, Needs, Stop};
 
 pub(super) struct Touch {
     name: String,
@@ -73,10 +73,8 @@ impl State for Touch {
         let task = move |host: Host| async move {
             let mut scripts = Editor::new(&host).scripts(&folders);
             scripts.extend(self.scripts(path.as_os_str().as_bytes()));
-            match Editor::failure(&host.session().perform(&scripts).await?) {
-                Some(reason) => Err(Error::Failed(reason)),
-                None => Ok(Outcome::changed(format!("{name} was {verb}"), changes)),
-            }
+            host.perform(&scripts).await?;
+            Ok(Outcome::changed(format!("{name} was {verb}"), changes))
         };
         Ok(Plan::task(forecast, task).creating(created))
     }

@@ -53,7 +53,9 @@ impl Document {
             if !name.is_empty() {
                 text.extend([if text.is_empty() { "[" } else { "\n[" }, name, "]\n"]);
             }
-            for entry in entries {
+            for entry in inner(entries, |entry| {
+                entry.key.is_none() && entry.text.trim().is_empty()
+            }) {
                 text.extend(entry.key.iter().flat_map(|key| [key.as_str(), &separator]));
                 text.extend([&entry.text, "\n"]);
             }
@@ -145,11 +147,8 @@ impl Document {
 
 impl Section {
     fn parse(name: &str, lines: &[&str], separator: &str) -> Self {
-        let has_text = |line: &&str| !line.trim().is_empty();
-        let start = lines.iter().position(has_text).unwrap_or(0);
-        let end = lines.iter().rposition(has_text).map_or(0, |last| last + 1);
         let (mut entries, mut option_indent) = (Vec::<Entry>::new(), 0);
-        for line in &lines[start..end] {
+        for line in inner(lines, |line| line.trim().is_empty()) {
             let bare = line.trim_start();
             let indent: usize = line[..line.len() - bare.len()]
                 .chars()
@@ -157,7 +156,7 @@ impl Section {
                 .sum();
             let is_comment = bare.starts_with(['#', ';']);
             match (entries.last_mut(), split_option(bare, separator)) {
-                (Some(last), _) if !is_comment && has_text(line) && indent > option_indent => {
+                (Some(last), _) if !is_comment && !bare.is_empty() && indent > option_indent => {
                     last.text.extend(["\n", line])
                 }
                 (_, Some((key, value))) if !is_comment => {
@@ -191,6 +190,16 @@ impl Entry {
         let option = is_comment.then(|| self.text.trim_start_matches('#').trim_start())?;
         split_option(option, separator).map(|(key, _)| key)
     }
+}
+
+/// `items` without the blank ones at either end.
+fn inner<T>(items: &[T], is_blank: impl Fn(&T) -> bool) -> &[T] {
+    let start = items.iter().position(|item| !is_blank(item)).unwrap_or(0);
+    let end = items
+        .iter()
+        .rposition(|item| !is_blank(item))
+        .map_or(0, |last| last + 1);
+    &items[start..end]
 }
 
 fn split_option<'l>(line: &'l str, separator: &str) -> Option<(&'l str, &'l str)> {

@@ -28,7 +28,7 @@ struct Patterns {
 }
 
 impl Comment {
-    pub(super) fn comment(arguments: &mut Arguments) -> Self {
+    pub(super) fn add(arguments: &mut Arguments) -> Self {
         Self {
             ignores_missing: arguments.is_set(
                 "ignore_missing",
@@ -38,7 +38,7 @@ impl Comment {
         }
     }
 
-    pub(super) fn uncomment(arguments: &mut Arguments) -> Self {
+    pub(super) fn remove(arguments: &mut Arguments) -> Self {
         Self::parse(arguments, false)
     }
 

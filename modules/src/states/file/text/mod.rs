@@ -38,7 +38,7 @@ pub(in crate::states) const FUNCTIONS: &[Definition] = &[
     define!(
         "file.comment",
         "Comments out the lines that match.",
-        comment::Comment::comment
+        comment::Comment::add
     ),
     define!(
         "file.keyvalue",
@@ -63,7 +63,7 @@ pub(in crate::states) const FUNCTIONS: &[Definition] = &[
     define!(
         "file.uncomment",
         "Uncomments the lines that match.",
-        comment::Comment::uncomment
+        comment::Comment::remove
     ),
 ];
 

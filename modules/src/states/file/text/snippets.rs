@@ -1,6 +1,5 @@
 //! `source` and `sources` of the states that add text: templates, unless told otherwise.
 
-use crate::edit::Text;
 use crate::state::{Arguments, Claim};
 use crate::states::file::{Sources, Templating};
 use crate::{Facts, Needs, Stop};
@@ -34,10 +33,10 @@ impl Snippets {
     pub(super) fn texts(&self, facts: &Facts, name: &str) -> Result<Vec<String>, Stop> {
         let mut texts = Vec::new();
         Stop::for_each(&self.sources, |sources| {
-            let content = sources
+            let text = sources
                 .first(facts)?
-                .content(facts, name, self.templating.as_ref())?;
-            texts.push(Text::decode(&facts.bytes_of(&content)?).as_str().to_owned());
+                .text(facts, name, self.templating.as_ref())?;
+            texts.push(text.as_str().to_owned());
             Ok(())
         })?;
         Ok(texts)

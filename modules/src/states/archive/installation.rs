@@ -1,0 +1,270 @@
+//! Comparing a target with an archive's members, and moving them in.
+
+use std::path::{Path, PathBuf};
+
+use itertools::Itertools;
+use push_transport::Script;
+use push_value::{Map, Value, map};
+
+use super::Extracted;
+use super::manifest::{Layout, Manifest};
+use super::unpacker::{ARCHIVE, bytes, tree};
+use crate::edit::{Draft, Edit, Ownership, Permissions, WriteOptions, temporary_name};
+use crate::facts::Kind;
+use crate::state::Outcome;
+use crate::{Error, Facts, Host, Stop};
+
+impl Extracted {
+    /// What a run would come to, without a look at the archive itself.
+    pub(super) fn foresee(
+        &self,
+        facts: &Facts,
+        target: &Path,
+        manifest: &Manifest,
+    ) -> Result<Outcome, Stop> {
+        Ok(if self.obstacles(facts, target, manifest)?.is_some() {
+            self.forecast()
+        } else if self.chown(facts, target, manifest)?.is_some() {
+            Outcome::pending(
+                format!("The files in {} would change owner", self.name),
+                map! { "updated ownership" => true },
+            )
+        } else {
+            self.unchanged()
+        })
+    }
+
+    /// What must be removed before the archive is unpacked; `None` if it need not be.
+    fn obstacles(
+        &self,
+        facts: &Facts,
+        target: &Path,
+        manifest: &Manifest,
+    ) -> Result<Option<Vec<PathBuf>>, Stop> {
+        if self.enforce_toplevel && manifest.layout == Layout::Loose {
+            return Err(Stop::failed(
+                "the archive is not all in one folder; `enforce_toplevel: False` would allow that",
+            ));
+        }
+        let (mut is_incomplete, mut mismatched) = (false, Vec::<PathBuf>::new());
+        Stop::for_each(&manifest.members, |(member, kind)| {
+            let path = target.join(member);
+            if !mismatched
+                .last()
+                .is_some_and(|parent| path.starts_with(parent))
+            {
+                match facts.entry_kind(&path)? {
+                    None => is_incomplete = true,
+                    Some(found) if found != *kind => mismatched.push(path),
+                    Some(_) => {}
+                }
+            }
+            Ok(())
+        })?;
+        if !mismatched.is_empty() && !self.force && !self.clean && !self.clean_parent {
+            let paths = mismatched.iter().map(|path| path.display()).join(", ");
+            return Err(Stop::failed(format!(
+                "the archive has another kind of thing at {paths}; `force: True` would remove what is there"
+            )));
+        }
+        let is_outdated = self.follows_hash
+            && self
+                .earlier_manifest(facts)?
+                .is_some_and(|earlier| earlier.fingerprint != manifest.fingerprint);
+        if !is_incomplete && mismatched.is_empty() && !is_outdated && !self.overwrite {
+            return Ok(None);
+        }
+        let mut removed: Vec<_> = if self.clean_parent {
+            let inside = facts
+                .descendants(target)?
+                .into_iter()
+                .filter(|(path, _)| path.iter().nth(1).is_none());
+            inside.map(|(path, _)| target.join(path)).collect()
+        } else if self.clean {
+            manifest.top().map(|(path, _)| target.join(path)).collect()
+        } else {
+            mismatched
+        };
+        removed.retain(|path| !matches!(facts.entry_kind(path), Ok(None)));
+        Ok(Some(removed))
+    }
+
+    /// The script that gives the members their owner, if any has another.
+    fn chown(
+        &self,
+        facts: &Facts,
+        target: &Path,
+        manifest: &Manifest,
+    ) -> Result<Option<Script>, Stop> {
+        let Permissions { uid, gid, .. } = Draft::new(facts).permissions(&self.ownership, None)?;
+        if uid.or(gid).is_none() {
+            return Ok(None);
+        }
+        let paths = match (&self.owned_path, manifest.layout) {
+            (Some(path), _) => vec![facts.real_path(path.as_ref())?],
+            (None, Layout::Dotted) => vec![target.to_owned()],
+            (None, _) => manifest.top().map(|(path, _)| target.join(path)).collect(),
+        };
+        let paths = || paths.iter().map(|path| bytes(path));
+        let [user, group] = [uid, gid].map(|id| id.map(|id| id.to_string()).unwrap_or_default());
+        let foreign = facts.get(
+            &Script::call(&ARCHIVE, "first_foreign")
+                .args([&user, &group])
+                .args(paths()),
+        )?;
+        let owner = format!("{user}:{group}");
+        let chown = Script::program("chown")
+            .args(["-Rh", "--", owner.trim_end_matches(':')])
+            .args(paths());
+        Ok((!foreign.output.is_empty()).then_some(chown))
+    }
+}
+
+#[derive(Clone)]
+pub(super) struct Job<'s> {
+    pub(super) state: &'s Extracted,
+    pub(super) target: PathBuf,
+    pub(super) fingerprint: String,
+}
+
+impl Job<'_> {
+    pub(super) async fn rehearse(self, host: Host) -> Result<Outcome, Error> {
+        let stage = host.scratch_path().await?;
+        let manifest = self
+            .state
+            .unpacker
+            .unpack(&host, &stage, self.fingerprint.clone())
+            .await;
+        discard(&host, &stage).await?;
+        let manifest = manifest?;
+        host.observe(|facts| self.state.foresee(facts, &self.target, &manifest))
+            .await
+    }
+
+    /// `known` is the archive's manifest, if the host has it.
+    pub(super) async fn run(self, host: Host, known: Option<Manifest>) -> Result<Outcome, Error> {
+        let (state, target) = (self.state, &self.target);
+        let complete = match known {
+            Some(known) => host
+                .observe(|facts| state.obstacles(facts, target, &known))
+                .await?
+                .is_none()
+                .then_some(known),
+            None => None,
+        };
+        let (manifest, mut changes) = match complete {
+            Some(manifest) => (manifest, Map::new()),
+            None => {
+                let stage = host.observe(|facts| self.stage(facts)).await?;
+                let installed = self.install(&host, &stage).await;
+                discard(&host, &stage).await?;
+                installed?
+            }
+        };
+        if let Some(chown) = host
+            .observe(|facts| state.chown(facts, target, &manifest))
+            .await?
+        {
+            host.run_tool(chown).await?;
+            changes.set("updated ownership", true);
+        }
+        host.edit(&host.observe(|facts| self.record(facts, &manifest)).await?)
+            .await?;
+        Ok(match changes.contains_key("extracted_files") {
+            true => Outcome::changed(
+                format!("The archive was unpacked into {}", state.name),
+                changes,
+            ),
+            false => state.unchanged().with_changes(changes),
+        })
+    }
+
+    /// A new path from which a rename reaches the target.
+    fn stage(&self, facts: &Facts) -> Result<PathBuf, Stop> {
+        let mut folder = self.target.as_path();
+        while let (false, Some(parent)) = (facts.is_folder(folder)?, folder.parent()) {
+            folder = parent;
+        }
+        Ok(folder.join(temporary_name()))
+    }
+
+    async fn install(&self, host: &Host, stage: &Path) -> Result<(Manifest, Map), Error> {
+        let manifest = self
+            .state
+            .unpacker
+            .unpack(host, stage, self.fingerprint.clone())
+            .await?;
+        let Some((edits, mut changes)) = host
+            .observe(|facts| self.make_room(facts, &manifest, stage))
+            .await?
+        else {
+            return Ok((manifest, Map::new()));
+        };
+        host.edit(&edits).await?;
+        host.run_tool(
+            Script::call(&ARCHIVE, "merge").args([bytes(&tree(stage)), bytes(&self.target)]),
+        )
+        .await?;
+        let names = manifest
+            .members
+            .iter()
+            .take(self.state.most_names)
+            .map(|(path, _)| path.display().to_string());
+        changes.set("extracted_files", names.collect::<Value>());
+        Ok((manifest, changes))
+    }
+
+    /// The edits that make the target ready, and their changes; `None` if it has all it should.
+    fn make_room(
+        &self,
+        facts: &Facts,
+        manifest: &Manifest,
+        stage: &Path,
+    ) -> Result<Option<(Vec<Edit>, Map)>, Stop> {
+        let Some(mut removed) = self.state.obstacles(facts, &self.target, manifest)? else {
+            return Ok(None);
+        };
+        removed.retain(|path| path != stage);
+        let (mut draft, mut changes) = (Draft::new(facts), Map::new());
+        removed.iter().for_each(|path| draft.remove(path));
+        if !removed.is_empty() {
+            changes.set(
+                "removed",
+                removed
+                    .iter()
+                    .map(|path| path.display().to_string())
+                    .collect::<Value>(),
+            );
+        }
+        if facts.kind(&self.target)? != Some(Kind::Folder) {
+            let owner = Ownership {
+                group: None,
+                ..self.state.ownership.clone()
+            };
+            let permissions = draft.permissions(&owner, None)?;
+            draft.make_folder(&self.target, &permissions, true)?;
+            changes.set(
+                "directories_created",
+                Value::from_iter([format!("{}/", self.target.display())]),
+            );
+        }
+        Ok(Some((draft.into_edits().map_err(Stop::Failed)?, changes)))
+    }
+
+    fn record(&self, facts: &Facts, manifest: &Manifest) -> Result<Vec<Edit>, Stop> {
+        let mut draft = Draft::new(facts);
+        let path = facts.real_path(&self.state.manifest_path(facts))?;
+        draft.write(
+            &path,
+            manifest.to_bytes().into(),
+            &WriteOptions::for_cache(),
+        )?;
+        draft.into_edits().map_err(Stop::Failed)
+    }
+}
+
+async fn discard(host: &Host, stage: &Path) -> Result<(), Error> {
+    host.run_tool(Script::call(&ARCHIVE, "discard").arg(bytes(stage)))
+        .await
+        .map(drop)
+}
