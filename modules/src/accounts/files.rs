@@ -7,8 +7,9 @@ use std::time::UNIX_EPOCH;
 
 use push_transport::{Library, Script};
 
+use super::naming::{check_id, check_name, free_id};
 use super::table::Table;
-use super::{Action, Creation, Fields, fits_field};
+use super::{Action, Creation, Fields};
 use crate::edit::Draft;
 use crate::facts::{Group, User};
 use crate::{Error, Facts, Host, Stop};
@@ -308,36 +309,6 @@ impl Files {
 
 fn chore(function: &'static str, home: &Path) -> Script {
     Script::call(&HOME, function).arg(home.as_os_str().as_bytes())
-}
-
-/// From the ranges that BusyBox's own `adduser` uses.
-fn free_id(taken: &[u32], system: bool) -> Result<u32, Stop> {
-    let mut range = if system { 100..1000 } else { 1000..60_000 };
-    range
-        .find(|id| !taken.contains(id))
-        .ok_or_else(|| Stop::failed("no id is free"))
-}
-
-fn check_id(id: u32, taken: &[u32], is_shared: bool) -> Result<(), Stop> {
-    if taken.contains(&id) && !is_shared {
-        return Err(Stop::failed(format!("the id {id} is taken")));
-    }
-    Ok(())
-}
-
-fn check_name(name: &str) -> Result<(), Stop> {
-    let is_odd = |letter: char| letter.is_whitespace() || ",/".contains(letter);
-    let is_number = name.bytes().all(|byte| byte.is_ascii_digit());
-    if !fits_field(name)
-        || name.contains(is_odd)
-        || name.starts_with(['-', '+', '~', '#', '.'])
-        || is_number
-    {
-        return Err(Stop::failed(format!(
-            "{name:?} cannot be the name of an account"
-        )));
-    }
-    Ok(())
 }
 
 fn today() -> u64 {

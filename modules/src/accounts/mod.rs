@@ -1,6 +1,7 @@
 //! Changing users and groups: with the shadow tools, or in the files where a host lacks them.
 
 mod files;
+mod naming;
 mod shadow_tools;
 mod table;
 

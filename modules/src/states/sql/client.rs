@@ -127,11 +127,14 @@ fn clients(batch: &[Query]) -> impl Iterator<Item = &Client> {
 
 /// The client's own words, without the statements and rows around them: those may hold a secret.
 pub(super) fn complaint(output: &str) -> String {
-    let is_own = |line: &&str| line.starts_with("psql:") || line.starts_with("ERROR ");
-    let line = output.lines().rfind(is_own).or(output.lines().last());
-    let line = line.unwrap_or("the client ended without a word");
-    let unnumbered = line
-        .strip_prefix("psql:<stdin>:")
-        .and_then(|rest| rest.split_once(' '));
-    unnumbered.map_or(line, |(_, message)| message).to_owned()
+    // A message of psql's may take several lines, and is the last thing that it prints.
+    if let Some((_, message)) = format!("\n{output}").rsplit_once("\npsql:") {
+        let numbered = message
+            .strip_prefix("<stdin>:")
+            .and_then(|rest| rest.split_once(' '));
+        return numbered.map_or(message, |(_, rest)| rest).trim().to_owned();
+    }
+    let error = output.lines().rfind(|line| line.starts_with("ERROR "));
+    let line = error.or(output.lines().last());
+    line.unwrap_or("the client ended without a word").to_owned()
 }

@@ -5,6 +5,7 @@ mod authorized_key;
 mod host_key;
 mod key_file;
 mod known_hosts;
+mod server;
 
 use super::define;
 use crate::functions::Function;
