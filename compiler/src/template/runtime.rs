@@ -109,6 +109,7 @@ fn register_calls(environment: &mut Environment<'static>) {
 
 fn print(output: &mut Output, state: &mut State, value: &Value) -> Result<()> {
     let text = match state.auto_escape() {
+        _ if let View::Int(number) = value.view() => return Ok(write!(output, "{number}")?),
         AutoEscape::None => python::printed(value)?,
         _ => python::strings::escaped(value)?.into(),
     };

@@ -101,6 +101,10 @@ fn long_chains_need_no_large_stack() {
     for (template, expected) in [
         (format!("{{{{ 0{} }}}}", " + 1".repeat(3000)), "3000"),
         (format!("{{{{ {} 1 }}}}", "not ".repeat(3000)), "True"),
+        (
+            "{% macro m(n) %}{{ m(n - 1) if n else 0 }}{% endmacro %}{{ m(240) }}".to_owned(),
+            "0",
+        ),
         (format!("{{{{ {} 1 }}}}", "0 or ".repeat(3000)), "1"),
         (format!("{{{{ {} 1 }}}}", "0 if 0 else ".repeat(3000)), "1"),
         (

@@ -82,7 +82,7 @@ fn dump_yaml(value: &Value, flow: Value) -> Result {
         ..yaml::Style::default()
     };
     let text = yaml::dump(&data, &style).map_err(fail)?;
-    limits::reserve_text(16, text.len() / 16)?;
+    limits::reserve_text(1, text.len())?;
     Ok(Value::from_safe_string(
         text.trim().trim_end_matches("\n...").to_owned(),
     ))

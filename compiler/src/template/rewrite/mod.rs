@@ -8,6 +8,8 @@ mod depth;
 mod expressions;
 mod imports;
 mod literals;
+mod loops;
+mod macros;
 mod statements;
 mod tags;
 
