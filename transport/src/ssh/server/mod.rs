@@ -1,16 +1,22 @@
 //! Everything that it takes to log in to one server, gathered from the endpoint and the files.
 
+mod credentials;
+mod trust;
+
 use std::net::IpAddr;
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use russh::{MethodKind, Preferred};
+use russh::Preferred;
+
+pub(super) use credentials::Credentials;
+use credentials::credentials;
+use trust::trust;
 
 use super::algorithms;
 use super::config::{Config, Directive, Lookup, parse_options};
-use super::host_key::{Policy, Trust};
-use crate::{Error, Secret, Ssh};
+use super::host_key::Trust;
+use crate::{Error, Ssh};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_JUMPS: usize = 10;
@@ -32,20 +38,6 @@ pub(super) enum Way {
     },
     Jump(Arc<Server>),
     Command(String),
-}
-
-pub(super) struct Credentials {
-    pub(super) user: String,
-    /// Whether `keys` were asked for, or are the ones that `ssh` tries by default.
-    pub(super) keys_named: bool,
-    pub(super) keys: Vec<PathBuf>,
-    pub(super) certificates: Vec<PathBuf>,
-    pub(super) agent: Option<PathBuf>,
-    pub(super) identities_only: bool,
-    pub(super) passphrase: Option<Secret>,
-    pub(super) password: Option<Secret>,
-    pub(super) methods: Vec<MethodKind>,
-    pub(super) may_ask: bool,
 }
 
 pub(super) struct Resolver {
@@ -218,127 +210,4 @@ fn split_hop(hop: &str) -> Option<(Option<&str>, &str, Option<&str>)> {
         Some(port.strip_prefix(':')?)
     };
     (!host.is_empty()).then_some((user, host, port))
-}
-
-fn trust(lookup: &Lookup<'_>) -> Result<Trust, Error> {
-    let files = |keyword: &str, default: [&str; 2]| match lookup.get(keyword) {
-        None => Ok(default.map(|path| lookup.local.expand_home(path)).to_vec()),
-        Some(files) if files.is("none") => Ok(Vec::new()),
-        Some(files) => files
-            .words
-            .iter()
-            .map(|path| lookup.path(files, path))
-            .collect(),
-    };
-    let policies = [
-        ("yes", Policy::Strict),
-        ("true", Policy::Strict),
-        ("ask", Policy::Strict),
-        ("accept-new", Policy::AcceptNew),
-        ("no", Policy::Lax),
-        ("off", Policy::Lax),
-        ("false", Policy::Lax),
-    ];
-    let host = lookup.host()?;
-    let loopback = host == "localhost"
-        || host
-            .parse()
-            .is_ok_and(|address: IpAddr| address.is_loopback());
-    let direct = ["proxyjump", "proxycommand"]
-        .iter()
-        .all(|way| lookup.get(way).is_none_or(|way| way.is("none")));
-    let policy = match lookup.get("stricthostkeychecking") {
-        _ if loopback && direct && lookup.flag("nohostauthenticationforlocalhost", false)? => {
-            Policy::Unchecked
-        }
-        Some(policy) => policy.choose(&policies)?,
-        None => Policy::Strict,
-    };
-    let (host, port) = match lookup.get("hostkeyalias") {
-        Some(alias) => (alias.value().to_lowercase(), 22),
-        None => (host, lookup.port()?),
-    };
-    Ok(Trust {
-        name: if port == 22 {
-            host.clone()
-        } else {
-            format!("[{host}]:{port}")
-        },
-        host,
-        policy,
-        hash: lookup.flag("hashknownhosts", false)?,
-        own_files: files(
-            "userknownhostsfile",
-            ["~/.ssh/known_hosts", "~/.ssh/known_hosts2"],
-        )?,
-        global_files: files(
-            "globalknownhostsfile",
-            ["/etc/ssh/ssh_known_hosts", "/etc/ssh/ssh_known_hosts2"],
-        )?,
-    })
-}
-
-fn credentials(lookup: &Lookup<'_>) -> Result<Credentials, Error> {
-    let paths = |keyword| -> Result<Vec<_>, Error> {
-        let mut paths = Vec::new();
-        for file in lookup.all(keyword).iter().filter(|file| !file.is("none")) {
-            let path = lookup.path(file, file.value())?;
-            if !paths.contains(&path) {
-                paths.push(path);
-            }
-        }
-        Ok(paths)
-    };
-    let keys_named = lookup.get("identityfile").is_some();
-    let usual = ["~/.ssh/id_ed25519", "~/.ssh/id_ecdsa", "~/.ssh/id_rsa"];
-    let agent = match lookup
-        .get("identityagent")
-        .filter(|agent| agent.value() != "SSH_AUTH_SOCK")
-    {
-        None => std::env::var_os("SSH_AUTH_SOCK").map(PathBuf::from),
-        Some(agent) if agent.is("none") => None,
-        Some(agent) => match agent
-            .value()
-            .strip_prefix('$')
-            .filter(|name| !name.starts_with('{'))
-        {
-            Some(variable) => std::env::var_os(variable).map(PathBuf::from),
-            None => Some(lookup.path(agent, agent.value())?),
-        },
-    };
-    Ok(Credentials {
-        user: lookup.user().to_owned(),
-        keys_named,
-        keys: if keys_named {
-            paths("identityfile")?
-        } else {
-            usual.map(|key| lookup.local.expand_home(key)).to_vec()
-        },
-        certificates: paths("certificatefile")?,
-        agent: agent.filter(|socket| !socket.as_os_str().is_empty()),
-        identities_only: lookup.flag("identitiesonly", false)?,
-        passphrase: None,
-        password: None,
-        methods: methods(lookup)?,
-        may_ask: !lookup.flag("batchmode", false)?,
-    })
-}
-
-fn methods(lookup: &Lookup<'_>) -> Result<Vec<MethodKind>, Error> {
-    let preferred = lookup
-        .get("preferredauthentications")
-        .map_or("publickey,password,keyboard-interactive", Directive::value);
-    let mut methods = Vec::new();
-    for method in preferred.split(',').flat_map(str::parse) {
-        let allowed = match method {
-            MethodKind::PublicKey => lookup
-                .get("pubkeyauthentication")
-                .is_none_or(|on| !on.is("no") && !on.is("false")),
-            MethodKind::Password => lookup.flag("passwordauthentication", true)?,
-            MethodKind::KeyboardInteractive => lookup.flag("kbdinteractiveauthentication", true)?,
-            _ => false,
-        };
-        methods.extend(allowed.then_some(method));
-    }
-    Ok(methods)
 }
