@@ -249,8 +249,7 @@ fn no_fault_leads_to_a_lie_a_repeat_a_torn_file_or_a_stale_lock() {
             eprintln!("version {}: {mishap:?} at {point:?}", round.version);
             let run = round.disturbed_run(mishap, point);
             if mishap.passes() {
-                let is_turned_away = run.json()["h1"]["status"] == "unreachable";
-                assert!(run.status == Some(0) || is_turned_away, "{run}");
+                assert_eq!(run.status, Some(0), "{run}");
             }
             round.assert_truthful(&run);
             round.assert_next_run_converges();

@@ -29,8 +29,12 @@ push_signal() {
 } 2>/dev/null
 
 push_have_folder() {
-  # shellcheck disable=SC2174,SC3067  # only the last folder is ours; every sh in use has -O
-  { [ -d "$push_folder" ] || mkdir -p -m 700 "$push_folder"; } && [ -O "$push_folder" ]
+  # shellcheck disable=SC2174  # only the last folder is ours
+  [ -d "$push_folder" ] || mkdir -p -m 700 "$push_folder" || return
+  # shellcheck disable=SC3067  # every sh in use has -O
+  [ -O "$push_folder" ] && return
+  echo "$push_folder belongs to another user"
+  return 1
 }
 
 push_hello() {
