@@ -8,7 +8,6 @@ use push_value::{Map, Value};
 
 use super::define;
 use super::file::{Sources, Templating};
-use crate::content::Content;
 use crate::facts::Aspect;
 use crate::state::arguments::scalar;
 use crate::state::{Arguments, Definition, Outcome, Plan, State};
@@ -212,16 +211,12 @@ impl State for AnswerFile {
             .ok_or_else(|| Stop::failed("`source` is required"))?;
         let forecast = Outcome::pending("The answers would be loaded", Map::new());
         Ok(Plan::task(forecast, move |host| async move {
-            let read = |facts: &Facts| match sources.first(facts)?.content(
-                facts,
-                &self.name,
-                self.templating.as_ref(),
-            )? {
-                Content::OnHost { path, .. } => Ok(facts.content(&path)?.unwrap_or_default()),
-                content => content
-                    .bytes()
-                    .cloned()
-                    .ok_or_else(|| Stop::failed("the file of answers is too large")),
+            let read = |facts: &Facts| {
+                facts.bytes_of(&sources.first(facts)?.content(
+                    facts,
+                    &self.name,
+                    self.templating.as_ref(),
+                )?)
             };
             load(&host, host.observe(read).await?).await?;
             Ok(Outcome::unchanged("The answers were loaded"))

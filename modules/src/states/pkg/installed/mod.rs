@@ -4,7 +4,6 @@ use itertools::Itertools;
 use push_value::{Map, map};
 
 use super::held::{hold_changes, set_holds};
-use super::package_file::Staging;
 use super::wish::{Version, Wish, select};
 use super::{arguments, conclude};
 use crate::facts::Expected;
@@ -124,11 +123,9 @@ impl Installed {
 
     async fn rehearse(&self, host: Host, repository_is_coming: bool) -> Result<Outcome, Error> {
         let mut manager = Manager::take(&host, &self.options).await?;
-        let mut staging = Staging::new(&host);
         let chosen = self
-            .choose(&mut manager, &mut staging, Lists::Borrowed(self.refresh))
+            .choose(&host, &mut manager, Lists::Borrowed(self.refresh))
             .await;
-        staging.clear().await?;
         let mut targets = Vec::new();
         for (wish, choice) in chosen? {
             let version = match choice {
@@ -149,9 +146,7 @@ impl Installed {
 
     async fn apply(&self, host: Host) -> Result<Outcome, Error> {
         let mut manager = Manager::take(&host, &self.options).await?;
-        let mut staging = Staging::new(&host);
-        let installed = self.install(&mut manager, &mut staging).await;
-        staging.clear().await?;
+        let installed = self.install(&host, &mut manager).await;
         let (after, mut changes) = manager.review().await?;
         let work = async {
             let targets = installed?;
@@ -184,14 +179,8 @@ impl Installed {
         conclude(work.await, changes)
     }
 
-    async fn install(
-        &self,
-        manager: &mut Manager<'_>,
-        staging: &mut Staging<'_>,
-    ) -> Result<Vec<Target>, Error> {
-        let chosen = self
-            .choose(manager, staging, Lists::Own(self.refresh))
-            .await?;
+    async fn install(&self, host: &Host, manager: &mut Manager<'_>) -> Result<Vec<Target>, Error> {
+        let chosen = self.choose(host, manager, Lists::Own(self.refresh)).await?;
         let (targets, problems): (Vec<_>, Vec<_>) = chosen
             .into_iter()
             .map(|(_, choice)| choice)

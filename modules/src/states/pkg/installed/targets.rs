@@ -3,18 +3,18 @@
 use itertools::Itertools;
 
 use super::Installed;
-use crate::Error;
 use crate::packages::{Inventory, Lists, Manager, Offer, Target};
-use crate::states::pkg::package_file::Staging;
+use crate::states::pkg::package_file::fetch;
 use crate::states::pkg::wish::{Version, Wish};
+use crate::{Error, Host};
 
 impl Installed {
     /// Asks the repositories and reads the package files, to see which packages are to be installed.
     /// A wish that nothing can meet has the reason instead.
     pub(super) async fn choose(
         &self,
+        host: &Host,
         manager: &mut Manager<'_>,
-        staging: &mut Staging<'_>,
         lists: Lists,
     ) -> Result<Vec<(&Wish, Result<Target, String>)>, Error> {
         let before = manager.before.clone();
@@ -39,7 +39,10 @@ impl Installed {
                     Some(Ok(self.target(wish, None, &before)))
                 }
                 (Version::Of(url), _) => {
-                    let file = staging.fetch(url, &self.saltenv).await?;
+                    let file = fetch(host, url, &self.saltenv)
+                        .await?
+                        .to_string_lossy()
+                        .into_owned();
                     let version = manager.version_of_file(&file).await?;
                     let target = Target {
                         file: Some(file),
