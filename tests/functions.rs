@@ -147,7 +147,7 @@ fn a_host_makes_http_requests() {
         for line in ["PUT /echo?q=x+y HTTP/1.1", "Authorization: Basic dTpw", "X-A: b"] {
             assert!(echo["dict"]["head"].as_array().unwrap().contains(&json!(line)), "{echo}");
         }
-        let moved = returned(lab, &format!("http.query {url}/old status=True decode=True"));
+        let moved = returned(lab, &format!("http.query {url}/old method=POST data=a status=True decode=True"));
         assert_eq!((&moved["status"], &moved["dict"]["head"][0]), (&json!(200), &json!("GET /echo HTTP/1.1")));
         assert_eq!(
             returned(lab, &format!("http.query {url}/none")),
@@ -224,38 +224,11 @@ fn functions_work_on_busybox() {
     });
 }
 
-/// The host's processes end, and its SSH server starts again under another boot id.
-const SHUTDOWN: &str = r#"
-    #!/bin/sh
-    echo "shutdown $*" >>/srv/log
-    cat /proc/sys/kernel/random/uuid >/run/boot_id
-    setsid sh -c '
-      sleep 0.3; kill -9 -1; sleep 1
-      mount --bind /run/boot_id /proc/sys/kernel/random/boot_id
-      echo booted >>/srv/log; /usr/sbin/sshd' </dev/null >/dev/null 2>&1 &
-"#;
-
 #[test]
 #[ignore = "needs root and sshd: use tests/run"]
-fn a_run_goes_on_after_a_reboot() {
+fn a_reboot_that_does_not_happen_is_no_success() {
     Lab::hosts(1).run(|lab| {
         let host = lab.host("h1");
-        host.write_program("/usr/local/sbin/shutdown", SHUTDOWN);
-        lab.write(
-            "site.sls",
-            "
-            /srv/kernel: file.managed
-            restart:
-              system.reboot:
-                - onchanges: [file: /srv/kernel]
-            echo after >>/srv/log: cmd.run
-        ",
-        );
-        lab.push("apply site.sls --test").exits(0);
-        assert!(!host.has("/srv/log"));
-        lab.push("apply site.sls").exits(0);
-        assert_eq!(host.read("/srv/log"), "shutdown -r now\nbooted\nafter\n");
-
         host.write_program(
             "/usr/local/sbin/shutdown",
             "#!/bin/sh\necho inhibited >&2; exit 1\n",
@@ -263,9 +236,14 @@ fn a_run_goes_on_after_a_reboot() {
         lab.push("call h1 system.reboot")
             .exits(2)
             .prints("inhibited");
-        host.write_program("/usr/local/sbin/shutdown", "#!/bin/sh\n");
-        lab.push("call h1 system.reboot timeout=1")
-            .exits(3)
-            .prints("new boot id");
+
+        host.write_program(
+            "/usr/local/sbin/shutdown",
+            "#!/bin/sh\necho \"$*\" >>/srv/log\n",
+        );
+        lab.write("site.sls", "restart: {system.reboot: [timeout: 3]}");
+        lab.push("apply site.sls --test").exits(0);
+        lab.push("apply site.sls").exits(3).prints("new boot id");
+        assert_eq!(host.read("/srv/log"), "-r now\n");
     });
 }

@@ -68,7 +68,13 @@ fn targets_may_need_grains_and_a_silent_host_is_named() {
         let run = run.warns("mine.get leaves down1 out of addresses");
         assert_eq!(run.json()["h1"]["return"], json!({ "h2": ["127.0.0.1"] }));
 
-        lab.write("pillar/mine.sls", "peers: {{ salt['mine.get']('h*', 'test.ping') | json }}");
-        lab.push("call h1 pillar.get peers").exits(0).warns("while its own answers are being found");
+        let pillar = "
+            mine_functions: {up: {mine_function: test.ping}}
+            peers: {{ salt.saltutil.runner('mine.get', tgt='h*', fun='up') | json }}
+            roster: {{ salt['minion.list']().minions | json }}
+        ";
+        lab.write("pillar/mine.sls", pillar);
+        let run = lab.push("call h1 pillar.item peers roster --out json").exits(0);
+        assert_eq!(run.json()["h1"]["return"], json!({ "peers": { "h1": true, "h2": true }, "roster": ["down1", "h1", "h2"] }));
     });
 }

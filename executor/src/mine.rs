@@ -134,6 +134,18 @@ impl push_modules::Mine for Mine {
         }
         .boxed()
     }
+
+    fn hosts(&self) -> Vec<String> {
+        let ids = |context: Arc<Context>| {
+            context
+                .fleet
+                .inventory
+                .entries()
+                .map(|entry| entry.id.clone())
+                .collect()
+        };
+        self.context.upgrade().map(ids).unwrap_or_default()
+    }
 }
 
 /// As under salt-ssh, `name` is looked up in the `mine_functions` of the roster, the pillar and the

@@ -199,6 +199,9 @@ impl Run {
 
 /// As a shell would, except that `#` starts no comment.
 fn split(text: &str) -> Result<Vec<String>, Error> {
+    if text.contains('\0') {
+        return Err(Error::failed("the command holds a NUL character"));
+    }
     let words = shlex::split(&text.replace('#', "\0"));
     let words = words.ok_or_else(|| Error::failed("the command has a quote that is not closed"))?;
     Ok(words.iter().map(|word| word.replace('\0', "#")).collect())

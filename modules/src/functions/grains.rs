@@ -1,4 +1,4 @@
-//! The functions that change or refresh grains. Those that read them are the compiler's.
+//! The functions that change grains. Those that read them are the compiler's.
 
 use push_value::{Map, Value, map};
 
@@ -50,14 +50,6 @@ pub(super) const FUNCTIONS: &[Function] = &[
         "grains.setvals(grains)",
         "Stores several static grains.",
         |a| store(a.map("grains", "The grains.")),
-    ),
-    Function::new(
-        "saltutil.refresh_grains()",
-        "Reads the grains again.",
-        |arguments| {
-            arguments.moot(&["refresh_pillar"]);
-            Action::new(|host| async move { host.reload_grains().await.map(|()| true) })
-        },
     ),
 ];
 

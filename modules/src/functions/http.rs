@@ -55,18 +55,7 @@ impl Request {
                 form(&parameters)
             ),
         });
-        match arguments
-            .text("method", "The method. By default `GET`.")
-            .as_deref()
-        {
-            Some("HEAD") => request.0 += "head\n",
-            method => request.set("request", method.unwrap_or("GET")),
-        }
-        match arguments.value("data", "The body: a text, or a mapping to send as a form.") {
-            Some(Value::Map(fields)) => request.set("data-raw", &form(fields)),
-            Some(data) => request.set("data-raw", &data.to_string()),
-            None => {}
-        }
+        request.parse_method(arguments);
         let mut headers = arguments.list("header_list", "Headers, each as `Name: value`.");
         let named = arguments.map("header_dict", "Headers, as a mapping.");
         headers.extend(named.iter().map(|(name, value)| format!("{name}: {value}")));
@@ -84,6 +73,25 @@ impl Request {
             .for_each(|header| request.set("header", header));
         request.parse_connection(arguments);
         request
+    }
+
+    fn parse_method(&mut self, arguments: &mut Arguments) {
+        let method = arguments.text("method", "The method. By default `GET`.");
+        let data =
+            match arguments.value("data", "The body: a text, or a mapping to send as a form.") {
+                Some(Value::Map(fields)) => Some(form(fields)),
+                data => data.map(Value::to_string),
+            };
+        // A method that curl is left to choose becomes GET after a redirect, as in a browser.
+        match (method.as_deref().unwrap_or("GET"), data) {
+            ("GET", None) => {}
+            ("HEAD", None) => self.0 += "head\n",
+            ("POST", data) => self.set("data-raw", &data.unwrap_or_default()),
+            (method, data) => {
+                self.set("request", method);
+                data.iter().for_each(|data| self.set("data-raw", data));
+            }
+        }
     }
 
     fn parse_connection(&mut self, arguments: &mut Arguments) {

@@ -16,6 +16,7 @@ mod hash;
 mod http;
 mod mine;
 mod network;
+mod saltutil;
 mod shell;
 mod ssh;
 mod status;
@@ -53,6 +54,7 @@ static MODULES: &[&[Function]] = &[
     http::FUNCTIONS,
     mine::FUNCTIONS,
     network::FUNCTIONS,
+    saltutil::FUNCTIONS,
     ssh::FUNCTIONS,
     status::FUNCTIONS,
     system::FUNCTIONS,
