@@ -98,6 +98,10 @@ fn a_url_is_fetched_only_when_needed_and_a_dry_run_keeps_nothing() {
         assert_eq!(lab.push("apply site.sls --out json").exits(0).changed("h1"), [""; 0]);
         let requests = server.take_requests();
         assert!(matches!(&requests[..], [only] if only.starts_with("GET /followed")), "{requests:?}");
+        for _ in 0..2 {
+            lab.push(&format!("call h1 cp.get_url http://{www}/called /srv/called")).exits(0);
+            assert_eq!((server.take_requests().len(), left().as_str()), (1, "5\n"));
+        }
     });
 }
 
