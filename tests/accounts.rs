@@ -72,12 +72,7 @@ fn what_cannot_be_an_account_fails_and_changes_nothing() {
             "#,
             );
             let run = lab.push("apply site.sls --out json").exits(2);
-            assert!(
-                run.states("h1")
-                    .iter()
-                    .all(|state| state["result"] == false),
-                "{run}"
-            );
+            assert!(run.states("h1").iter().all(|state| state["result"] == false), "{run}");
             assert_eq!(lab.host("h1").sh("cat /etc/passwd /etc/group"), before);
         });
     }
@@ -99,10 +94,7 @@ fn a_password_is_never_an_argument_nor_in_the_result() {
             "ada: {user.present: [password: $6$lab$sesame, password_lock: True]}",
         );
         let run = lab.converge();
-        assert_eq!(
-            host.sh("getent shadow ada | cut -d: -f2"),
-            "!$6$lab$sesame\n"
-        );
+        assert_eq!(host.sh("getent shadow ada | cut -d: -f2"), "!$6$lab$sesame\n");
         let seen = host.read("/srv/seen");
         assert!(
             seen.contains("chpasswd") && !seen.contains("sesame") && !run.stdout.contains("sesame")
@@ -130,10 +122,7 @@ fn a_dry_run_counts_on_the_user_its_groups_and_its_home() {
         let dry = lab.push("apply site.sls --test --out json").exits(0);
         assert!(!dry.stdout.contains("as the host stands"), "{dry}");
         assert_eq!(lab.converge().changed("h1").len(), 5);
-        assert_eq!(
-            lab.host("h1").sh("crontab -u ada -l"),
-            "MAILTO=bob\n@daily true\n"
-        );
+        assert_eq!(lab.host("h1").sh("crontab -u ada -l"), "MAILTO=bob\n@daily true\n");
     });
 }
 
@@ -145,13 +134,8 @@ fn a_users_own_link_cannot_lead_a_key_into_anothers_file() {
         host.sh(
             "useradd -m ada; mkdir /srv/theirs; runuser -u ada -- ln -s /srv/theirs /home/ada/.ssh",
         );
-        lab.write(
-            "site.sls",
-            &format!("{KEY}: {{ssh_auth.present: [user: ada]}}"),
-        );
-        lab.push("apply site.sls")
-            .exits(2)
-            .prints("which is not ada's");
+        lab.write("site.sls", &format!("{KEY}: {{ssh_auth.present: [user: ada]}}"));
+        lab.push("apply site.sls").exits(2).prints("which is not ada's");
         assert!(!host.has("/srv/theirs/authorized_keys"));
         host.sh("chown ada /srv/theirs");
         assert_eq!(lab.converge().changed("h1"), [KEY]);
@@ -192,12 +176,9 @@ fn cron_keeps_what_it_drew_and_never_overwrites_a_table_it_cannot_read() {
     Lab::hosts(1).run(|lab| {
         let broken =
             "#!/bin/sh\n[ \"$1\" = -l ] || touch /srv/written\necho 'I/O error' >&2; exit 1\n";
-        lab.host("h1")
-            .write_program("/usr/local/bin/crontab", broken);
+        lab.host("h1").write_program("/usr/local/bin/crontab", broken);
         lab.write("site.sls", site);
-        lab.push("apply site.sls")
-            .exits(2)
-            .prints("cannot read the crontab of root: I/O error");
+        lab.push("apply site.sls").exits(2).prints("cannot read the crontab of root: I/O error");
         assert!(!lab.host("h1").has("/srv/written"));
     });
 }

@@ -32,10 +32,7 @@ impl Author {
                 "file.managed",
                 json!({ "contents": self.pick(&["one", "two"]), "mode": self.pick(&[None, Some(600), Some(755)]) }),
             ),
-            3 => (
-                "file.managed",
-                json!({ "source": other, "follow_symlinks": force }),
-            ),
+            3 => ("file.managed", json!({ "source": other, "follow_symlinks": force })),
             4 => ("file.managed", json!({ "mode": 640, "replace": false })),
             5 | 6 => (
                 "file.directory",
@@ -71,10 +68,7 @@ impl Author {
             3 => format!("ln -f '{other}' '{path}'"),
             _ => format!("chmod 711 '{path}'"),
         };
-        (
-            self.pick(&["cmd.run", "cmd.run", "cmd.wait"]),
-            json!({ "name": command }),
-        )
+        (self.pick(&["cmd.run", "cmd.run", "cmd.wait"]), json!({ "name": command }))
     }
 
     fn add_conditions(&mut self, arguments: &mut Value, index: usize) {
@@ -84,10 +78,8 @@ impl Author {
             2 => arguments["onlyif"] = test.into(),
             3 => arguments["creates"] = self.path().into(),
             4 => {
-                (arguments["onlyif"], arguments["unless"]) = (
-                    json!(["true", test]),
-                    json!([format!("test -e '{}'", self.path())]),
-                )
+                (arguments["onlyif"], arguments["unless"]) =
+                    (json!(["true", test]), json!([format!("test -e '{}'", self.path())]))
             }
             _ => {}
         }
@@ -100,11 +92,8 @@ impl Author {
     fn tree(&mut self, with_commands: bool) -> String {
         let state = |index| {
             let is_command = with_commands && self.rng.u8(..5) == 0;
-            let (function, mut arguments) = if is_command {
-                self.command_state()
-            } else {
-                self.file_state()
-            };
+            let (function, mut arguments) =
+                if is_command { self.command_state() } else { self.file_state() };
             if with_commands {
                 self.add_conditions(&mut arguments, index);
             }
@@ -122,10 +111,8 @@ impl Author {
 
 fn sandbox_for(seed: u64, with_commands: bool) -> Sandbox {
     let sandbox = Sandbox::new();
-    let mut author = Author {
-        rng: Rng::with_seed(seed),
-        root: sandbox.path("root").display().to_string(),
-    };
+    let mut author =
+        Author { rng: Rng::with_seed(seed), root: sandbox.path("root").display().to_string() };
     sandbox.write("site.sls", &author.tree(with_commands));
     // Enough files to go as an archive.
     for name in ["a/a", "a/b", "b", "1", "2", "3", "4", "5", "6"] {
@@ -198,10 +185,7 @@ fn random_file_trees_end_the_same_in_parallel_and_in_order() {
 }
 
 fn round_trips(run: &Run) -> u32 {
-    let (before, _) = run
-        .stderr
-        .split_once(" round trip")
-        .unwrap_or_else(|| panic!("{run}"));
+    let (before, _) = run.stderr.split_once(" round trip").unwrap_or_else(|| panic!("{run}"));
     before.rsplit([' ', '(']).next().unwrap().parse().unwrap()
 }
 

@@ -125,16 +125,10 @@ fn what_check_cannot_know_is_said() {
 #[test]
 fn python_in_a_tree_is_named_with_the_alternative() {
     let sandbox = with_site("zone: dns.present");
-    sandbox
-        .write("_states/dns.py", "")
-        .write("_grains/rack.py", "");
+    sandbox.write("_states/dns.py", "").write("_grains/rack.py", "");
     let run = sandbox.push("check site.sls").exits(1);
-    run.prints("in _states/dns.py: use a program named _states/dns")
-        .prints("_grains/rack.py");
-    sandbox
-        .push("apply site.sls")
-        .exits(1)
-        .prints("_states/dns.py");
+    run.prints("in _states/dns.py: use a program named _states/dns").prints("_grains/rack.py");
+    sandbox.push("apply site.sls").exits(1).prints("_states/dns.py");
 }
 
 #[test]
@@ -148,15 +142,10 @@ fn a_source_line_cannot_steer_the_terminal() {
 fn a_graph_is_of_one_host_and_only_of_a_sound_tree() {
     let sandbox = with_site("a: test.nop\n{{ grains.id }}: {test.nop: [onchanges: [a]]}");
     sandbox.write("roster", ROSTER);
-    let dot = sandbox
-        .push("graph site.sls")
-        .exits(0)
-        .warns("2 states of web1");
+    let dot = sandbox.push("graph site.sls").exits(0).warns("2 states of web1");
     dot.prints(r#"s0 -> s1 [label="onchanges"];"#);
     let mermaid = sandbox.push("graph site.sls -t db1 --out mermaid").exits(0);
-    mermaid
-        .prints("db1<br>test.nop")
-        .prints("s0 -->|onchanges| s1");
+    mermaid.prints("db1<br>test.nop").prints("s0 -->|onchanges| s1");
 
     sandbox.write("site.sls", "a: {test.nop: [require: [a]]}");
     let refused = sandbox.push("graph site.sls").exits(1).warns("cycle");

@@ -17,10 +17,7 @@ const MAKE_FOLDER: &str = r#"
 /// Names, kinds, modes, link targets and contents below a folder.
 fn describe(sandbox: &Sandbox, folder: &std::path::Path) -> String {
     let list = "find . -mindepth 1 -printf '%p %y %m %l\\n' | sort; find . -type f -exec sha256sum {} + | sort";
-    sandbox
-        .sh(&format!("cd '{}'; {list}", folder.display()))
-        .exits(0)
-        .stdout
+    sandbox.sh(&format!("cd '{}'; {list}", folder.display())).exits(0).stdout
 }
 
 #[test]
@@ -30,9 +27,7 @@ fn a_folder_arrives_whole_and_then_only_what_differs_is_sent() {
         plan.run(|lab| {
             lab.sh(MAKE_FOLDER).exits(0);
             let changed = |host: &str| {
-                let run = lab
-                    .push("cp '*' site '/srv/{{ grains.id }}/site' --out json")
-                    .exits(0);
+                let run = lab.push("cp '*' site '/srv/{{ grains.id }}/site' --out json").exits(0);
                 let copy = lab.host(host).path(&format!("/srv/{host}/site"));
                 assert_eq!(describe(lab, &copy), describe(lab, &lab.path("site")));
                 run.json()[host]["return"]["changed"].clone()
@@ -53,9 +48,7 @@ fn a_folder_arrives_whole_and_then_only_what_differs_is_sent() {
 #[test]
 fn the_destination_says_where_the_copy_goes() {
     let sandbox = Sandbox::new();
-    sandbox
-        .write("site/page", "text")
-        .write("existing/other", "");
+    sandbox.write("site/page", "text").write("existing/other", "");
     for (source, destination, copy) in [
         ("site/page", "new/name", "new/name"),
         ("site/page", "existing", "existing/page"),
@@ -67,9 +60,7 @@ fn the_destination_says_where_the_copy_goes() {
         ("salt://site", "tree-folder", "tree-folder/page"),
     ] {
         sandbox
-            .push(&format!(
-                "cp local {source} '{{{{ grains.sandbox }}}}/{destination}'"
-            ))
+            .push(&format!("cp local {source} '{{{{ grains.sandbox }}}}/{destination}'"))
             .exits(0);
         assert_eq!(sandbox.read(copy), "text", "{source} to {destination}");
     }
@@ -77,9 +68,8 @@ fn the_destination_says_where_the_copy_goes() {
 
 #[test]
 fn a_missing_source_fails_and_is_named() {
-    let run = Sandbox::new()
-        .push("cp local absent '{{ grains.sandbox }}/copy' --out json")
-        .exits(2);
+    let run =
+        Sandbox::new().push("cp local absent '{{ grains.sandbox }}/copy' --out json").exits(2);
     assert_eq!(run.json()["local"]["retcode"], 1);
     run.prints("cannot read absent");
 }

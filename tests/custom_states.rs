@@ -23,32 +23,18 @@ const SITE: &str = r#"
 "#;
 
 fn converges(sandbox: &Sandbox, host: &str, note: &std::path::Path) {
-    sandbox
-        .write("_states/note.sh", NOTE)
-        .write("site.sls", SITE);
+    sandbox.write("_states/note.sh", NOTE).write("site.sls", SITE);
     let dry = sandbox.push("apply site.sls --test --out json").exits(0);
     assert_eq!(dry.state(host, "note")["result"], json!(null));
-    assert_eq!(
-        dry.state(host, "note")["changes"],
-        json!({ "summary": "the text differs" })
-    );
+    assert_eq!(dry.state(host, "note")["changes"], json!({ "summary": "the text differs" }));
     assert!(!note.exists());
 
     assert_eq!(
-        sandbox
-            .push("apply site.sls --out json")
-            .exits(0)
-            .changed(host),
+        sandbox.push("apply site.sls --out json").exits(0).changed(host),
         ["note", "follows"]
     );
     assert_eq!(std::fs::read_to_string(note).unwrap(), "-a\n`b`\n");
-    assert_eq!(
-        sandbox
-            .push("apply site.sls --out json")
-            .exits(0)
-            .changed(host),
-        [""; 0]
-    );
+    assert_eq!(sandbox.push("apply site.sls --out json").exits(0).changed(host), [""; 0]);
 }
 
 #[test]
@@ -85,20 +71,14 @@ fn arguments_arrive_as_json_and_a_failure_is_reported() {
         run.state("local", "a")["changes"],
         json!({ "name": "a", "ports": [80, 443], "odd-key": null })
     );
-    assert_eq!(
-        run.state("local", "b")["comment"],
-        "_states/note other check: no function other"
-    );
+    assert_eq!(run.state("local", "b")["comment"], "_states/note other check: no function other");
 }
 
 #[test]
 fn what_is_not_such_a_program_refuses_the_run() {
     let sandbox = Sandbox::new();
-    sandbox
-        .write("_states/ufw.py", "#!/usr/bin/python3\n")
-        .write("_states/bare", "echo\n");
+    sandbox.write("_states/ufw.py", "#!/usr/bin/python3\n").write("_states/bare", "echo\n");
     sandbox.write("site.sls", "a: ufw.enabled\nb: bare.run\n");
     let run = sandbox.push("apply site.sls").exits(1);
-    run.prints("_states/ufw.py")
-        .prints("_states/bare must start with");
+    run.prints("_states/ufw.py").prints("_states/bare must start with");
 }

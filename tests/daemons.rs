@@ -11,9 +11,7 @@ const CHATTY: &str = "
 fn assert_beating(host: &Host) {
     host.wait_for("/tmp/beats");
     let so_far = host.read("/tmp/beats").len();
-    wait_until("the daemon beats on", || {
-        host.read("/tmp/beats").len() > so_far + 10
-    });
+    wait_until("the daemon beats on", || host.read("/tmp/beats").len() > so_far + 10);
 }
 
 #[test]
@@ -22,9 +20,7 @@ fn a_backgrounded_command_neither_blocks_push_nor_ends_with_it() {
     for plan in [Lab::hosts(1), Lab::hosts(1).busybox()] {
         plan.run(|lab| {
             let host = lab.host("h1");
-            let run = lab
-                .push("run h1 'sleep 300 & echo started' --out json")
-                .exits(0);
+            let run = lab.push("run h1 'sleep 300 & echo started' --out json").exits(0);
             assert_eq!(run.json()["h1"]["stdout"], "started\n");
             wait_until("the sleep is running", || host.is_running("sleep 300"));
 
@@ -52,13 +48,9 @@ fn an_init_script_may_leave_its_daemon_holding_stdout() {
               status) test -e /run/chatty || exit 3 ;;
             esac
         ";
-        host.write_program("/srv/chatty", CHATTY)
-            .write_program("/etc/init.d/chatty", script);
+        host.write_program("/srv/chatty", CHATTY).write_program("/etc/init.d/chatty", script);
         lab.write("site.sls", "chatty: service.running");
-        assert_eq!(
-            lab.push("apply site --out json").exits(0).changed("h1"),
-            ["chatty"]
-        );
+        assert_eq!(lab.push("apply site --out json").exits(0).changed("h1"), ["chatty"]);
         assert_beating(&host);
     });
 }

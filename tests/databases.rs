@@ -86,14 +86,9 @@ fn postgres_grants_converge_and_questions_share_one_client() {
 #[ignore = "needs root and sshd: use tests/run"]
 fn a_server_that_is_down_is_not_taken_for_empty() {
     Lab::hosts(1).run(|lab| {
-        lab.write(
-            "site.sls",
-            "{one: postgres_user.absent, two: mysql_database.absent}",
-        );
+        lab.write("site.sls", "{one: postgres_user.absent, two: mysql_database.absent}");
         assert_eq!(
-            lab.push("apply site.sls --test --out json")
-                .exits(0)
-                .changed("h1"),
+            lab.push("apply site.sls --test --out json").exits(0).changed("h1"),
             ["one", "two"]
         );
         let run = lab.push("apply site.sls --out json").exits(2);
@@ -112,15 +107,9 @@ fn a_postgres_cluster_comes_and_goes() {
     Lab::hosts(1).run(|lab| {
         let version = lab.host("h1").sh("ls /etc/postgresql");
         let site = |function, more| {
-            format!(
-                "second: {{postgres_cluster.{function}: [version: {}{more}]}}",
-                version.trim()
-            )
+            format!("second: {{postgres_cluster.{function}: [version: {}{more}]}}", version.trim())
         };
-        lab.write(
-            "site.sls",
-            &site("present", ", port: 5544, locale: C, data_checksums: True"),
-        );
+        lab.write("site.sls", &site("present", ", port: 5544, locale: C, data_checksums: True"));
         assert_eq!(lab.converge().changed("h1"), ["second"]);
         lab.write("site.sls", &site("present", ", port: 5545"));
         lab.push("apply site.sls").exits(2).prints("has port 5544");

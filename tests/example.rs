@@ -12,19 +12,10 @@ fn the_example_changes_things_once_and_again_when_its_pillar_does() {
     );
     sandbox.sh(&copy).exits(0);
 
-    sandbox
-        .push("apply hello/site.sls --test")
-        .exits(0)
-        .prints("local: 3 would change\n");
+    sandbox.push("apply hello/site.sls --test").exits(0).prints("local: 3 would change\n");
     assert!(!sandbox.path("scratch/app").exists());
-    sandbox
-        .push("apply hello/site.sls")
-        .exits(0)
-        .prints("local: 3 changed\n");
-    sandbox
-        .push("apply hello/site.sls")
-        .exits(0)
-        .prints("local: 3 unchanged\n");
+    sandbox.push("apply hello/site.sls").exits(0).prints("local: 3 changed\n");
+    sandbox.push("apply hello/site.sls").exits(0).prints("local: 3 unchanged\n");
     sandbox
         .push("apply hello/site.sls --pillar '{app: {settings: {port: 9090}}}'")
         .exits(0)

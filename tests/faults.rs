@@ -46,9 +46,8 @@ const SITE: &str = "
 ";
 const FILES: [(&str, usize); 3] = [("config", 1), ("small", 10), ("large", 50000)];
 const COMMANDS: [&str; 4] = ["first", "left", "right", "last"];
-const ALL: [&str; 9] = [
-    "config", "first", "large", "last", "left", "link", "restart", "right", "small",
-];
+const ALL: [&str; 9] =
+    ["config", "first", "large", "last", "left", "link", "restart", "right", "small"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Mishap {
@@ -105,19 +104,11 @@ impl<'a> Round<'a> {
         for (name, lines) in FILES {
             lab.write(name, &format!("{version}\n").repeat(lines));
         }
-        Self {
-            lab,
-            host,
-            relay,
-            version,
-        }
+        Self { lab, host, relay, version }
     }
 
     fn apply(&self, options: &str) -> String {
-        format!(
-            "apply site --pillar 'version: {}' --out json {options}",
-            self.version
-        )
+        format!("apply site --pillar 'version: {}' --out json {options}", self.version)
     }
 
     fn disturbed_run(&self, mishap: Mishap, point: Point) -> Run {
@@ -125,13 +116,11 @@ impl<'a> Round<'a> {
             self.relay.inflict_after(bytes, mishap.fault());
         }
         let impatient = "--idle-timeout 1 --connect-timeout 1";
-        let mut push = self
-            .lab
-            .start(&self.apply(if mishap.passes() { "" } else { impatient }));
+        let mut push = self.lab.start(&self.apply(if mishap.passes() { "" } else { impatient }));
         match point {
-            Point::Bytes(_) => wait_until("the fault strikes", || {
-                !self.relay.is_armed() || push.has_ended()
-            }),
+            Point::Bytes(_) => {
+                wait_until("the fault strikes", || !self.relay.is_armed() || push.has_ended())
+            }
             Point::Time(delay) => {
                 sleep(delay);
                 self.relay.inflict(mishap.fault());
@@ -153,9 +142,7 @@ impl<'a> Round<'a> {
 
     fn times_run(&self, command: &str) -> usize {
         let log = self.host.read(&format!("/srv/{command}"));
-        log.lines()
-            .filter(|line| line.parse() == Ok(self.version))
-            .count()
+        log.lines().filter(|line| line.parse() == Ok(self.version)).count()
     }
 
     fn file_has(&self, (name, lines): (&str, usize), version: usize) -> bool {
@@ -183,19 +170,13 @@ impl<'a> Round<'a> {
         let Some(status) = run.status else { return };
         assert!(matches!(status, 0 | 3), "{run}");
         if run.json()["h1"]["status"] == "unreachable" {
-            assert!(
-                ALL.iter().all(|id| !self.is_done(id)),
-                "something ran: {run}"
-            );
+            assert!(ALL.iter().all(|id| !self.is_done(id)), "something ran: {run}");
         }
         let states = run.states("h1");
         assert!(status != 0 || states.len() == ALL.len(), "{run}");
         for state in states {
             let id = state["__id__"].as_str().unwrap();
-            assert!(
-                state["result"] == true && self.is_done(id),
-                "{id} is not as reported: {run}"
-            );
+            assert!(state["result"] == true && self.is_done(id), "{id} is not as reported: {run}");
         }
     }
 
@@ -207,13 +188,7 @@ impl<'a> Round<'a> {
         for command in COMMANDS {
             assert_eq!(self.times_run(command), 1, "{command}: {run}");
         }
-        assert_eq!(
-            self.host
-                .sh("LC_ALL=C ls -A /srv")
-                .lines()
-                .collect::<Vec<_>>(),
-            ALL
-        );
+        assert_eq!(self.host.sh("LC_ALL=C ls -A /srv").lines().collect::<Vec<_>>(), ALL);
         let run = self.lab.push(&self.apply("--lock-wait 5")).exits(0);
         assert_eq!(run.changed("h1"), [""; 0]);
     }
@@ -236,10 +211,7 @@ fn no_fault_leads_to_a_lie_a_repeat_a_torn_file_or_a_stale_lock() {
 
         let mut random = Rng::with_seed(setting("FAULT_SEED", 1) as u64);
         let mut tally = BTreeMap::new();
-        let mishaps = Mishap::ALL
-            .into_iter()
-            .cycle()
-            .take(setting("FAULT_POINTS", 21));
+        let mishaps = Mishap::ALL.into_iter().cycle().take(setting("FAULT_POINTS", 21));
         for (mishap, round) in mishaps.zip((1001..).map(round)) {
             let point = if random.bool() {
                 Point::Bytes(random.usize(..bytes))

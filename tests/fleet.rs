@@ -13,12 +13,7 @@ fn rendezvous(count: usize) -> String {
 const CENSUS: &str = "me=$(mktemp -p /opt); ls /opt | wc -l >>/tmp/seen; sleep 0.1; rm $me";
 
 fn most_at_once(lab: &Lab) -> usize {
-    lab.host("h1")
-        .read("/tmp/seen")
-        .lines()
-        .map(|count| count.parse().unwrap())
-        .max()
-        .unwrap()
+    lab.host("h1").read("/tmp/seen").lines().map(|count| count.parse().unwrap()).max().unwrap()
 }
 
 fn parallel_states(count: usize, command: &str) -> String {
@@ -31,20 +26,12 @@ fn parallel_states(count: usize, command: &str) -> String {
 fn a_tree_reaches_every_host_over_one_login_each() {
     for plan in [Lab::hosts(3), Lab::hosts(3).busybox()] {
         plan.run(|lab| {
-            lab.write(
-                "site.sls",
-                "/srv/name: {file.managed: [contents: {{ grains.id }}]}",
-            );
+            lab.write("site.sls", "/srv/name: {file.managed: [contents: {{ grains.id }}]}");
             let run = lab.push("apply site.sls -t 'h[12]' --out json").exits(0);
-            assert_eq!(
-                run.json().as_object().unwrap().keys().collect::<Vec<_>>(),
-                ["h1", "h2"]
-            );
+            assert_eq!(run.json().as_object().unwrap().keys().collect::<Vec<_>>(), ["h1", "h2"]);
             assert_eq!(lab.host("h2").read("/srv/name"), "h2\n");
             assert!(!lab.host("h3").has("/srv/name"));
-            lab.push("apply site.sls")
-                .exits(0)
-                .prints("3 hosts: 2 unchanged, 1 changed");
+            lab.push("apply site.sls").exits(0).prints("3 hosts: 2 unchanged, 1 changed");
             if lab.host("h3").has("/run/sshd.log") {
                 assert_eq!(lab.host("h3").logins(), 1);
             }
@@ -72,9 +59,7 @@ fn the_parallel_flag_frees_every_state() {
             "site.sls",
             &parallel_states(3, &rendezvous(3)).replace("    - parallel: True\n", ""),
         );
-        lab.push("apply site --parallel")
-            .exits(0)
-            .prints("h1: 3 changed");
+        lab.push("apply site --parallel").exits(0).prints("h1: 3 changed");
     });
 }
 
@@ -99,8 +84,7 @@ fn per_host_is_reached_and_never_passed() {
 fn max_hosts_is_reached_and_never_passed() {
     Lab::hosts(1).names(9).run(|lab| {
         let command = CENSUS.replace("sleep 0.1", &format!("{}; sleep 0.1", rendezvous(3)));
-        lab.push(&format!("run '*' '{command}' --max-hosts 3 --max-logins 1"))
-            .exits(0);
+        lab.push(&format!("run '*' '{command}' --max-hosts 3 --max-logins 1")).exits(0);
         assert_eq!(most_at_once(lab), 3);
     });
 }
@@ -111,9 +95,7 @@ fn a_silent_host_delays_no_other() {
     Lab::hosts(2).down(1).run(|lab| {
         lab.write("site.sls", "/srv/made: file.directory");
         let push = lab.start("apply site --connect-timeout 600");
-        wait_until("both results are out", || {
-            push.stdout().matches("1 changed").count() == 2
-        });
+        wait_until("both results are out", || push.stdout().matches("1 changed").count() == 2);
         push.signal("INT");
         push.finish().exits(130).prints("not started: down1");
     });
@@ -127,19 +109,14 @@ fn each_way_to_fail_has_its_own_result() {
         lab.host("h2").write("/srv/fate", "exit 255");
         lab.set_entry("h3", json!({ "port": 1 }));
         lab.host("h4").write("/root/.ssh/authorized_keys", "");
-        lab.host("h5")
-            .write("/srv/fate", "touch /srv/begun; sleep 300");
+        lab.host("h5").write("/srv/fate", "touch /srv/begun; sleep 300");
         let relay = lab.relay("h5");
 
         let push =
             lab.start("run '*' 'test ! -e /srv/fate || . /srv/fate' --idle-timeout 3 --out json");
         lab.host("h5").wait_for("/srv/begun");
         relay.inflict(Fault::Outage);
-        let run = push
-            .finish()
-            .exits(2)
-            .warns("unreachable: h3, h4, down1")
-            .warns("unknown: h5");
+        let run = push.finish().exits(2).warns("unreachable: h3, h4, down1").warns("unknown: h5");
 
         let hosts = run.json();
         assert_eq!([&hosts["h1"]["retcode"], &hosts["h2"]["retcode"]], [0, 255]);
@@ -150,10 +127,7 @@ fn each_way_to_fail_has_its_own_result() {
             ("h5", "unknown", ""),
         ] {
             assert_eq!(hosts[host]["status"], status, "{run}");
-            assert!(
-                hosts[host]["error"].as_str().unwrap().contains(cause),
-                "{run}"
-            );
+            assert!(hosts[host]["error"].as_str().unwrap().contains(cause), "{run}");
         }
     });
 }
@@ -175,10 +149,7 @@ fn one_bad_host_in_ten_fails_the_run_in_every_format() {
                 .exits(status)
                 .prints("9 unchanged")
                 .prints(line);
-            let run = lab
-                .push(&format!("apply {arguments} --out json"))
-                .exits(status)
-                .warns(line);
+            let run = lab.push(&format!("apply {arguments} --out json")).exits(status).warns(line);
             assert_eq!(run.json().as_object().unwrap().len(), 10);
         };
         check("unrendered", 1, "refused: h7");
@@ -186,8 +157,7 @@ fn one_bad_host_in_ten_fails_the_run_in_every_format() {
         check("failing", 2, "failed: h7");
         check("slow --timeout 4", 2, "timed out: h7");
         // The login succeeds, and ends with status 0 without a word.
-        lab.host("h7")
-            .sh("sed -i '1s|[^:]*$|/bin/true|' /etc/passwd");
+        lab.host("h7").sh("sed -i '1s|[^:]*$|/bin/true|' /etc/passwd");
         check("fine", 3, "unreachable: h7");
     });
 }
@@ -198,9 +168,7 @@ fn skip_unreachable_forgives_only_that() {
     Lab::hosts(2).run(|lab| {
         lab.set_entry("h2", json!({ "port": 1 }));
         lab.push("run '*' true").exits(3);
-        lab.push("run '*' true --skip-unreachable")
-            .exits(0)
-            .warns("unreachable: h2");
+        lab.push("run '*' true --skip-unreachable").exits(0).warns("unreachable: h2");
         lab.push("run '*' false --skip-unreachable").exits(2);
         lab.push("run h2 true --skip-unreachable").exits(3);
     });
@@ -210,16 +178,10 @@ fn skip_unreachable_forgives_only_that() {
 #[ignore = "needs root and sshd: use tests/run"]
 fn a_target_can_depend_on_what_only_the_hosts_know() {
     Lab::hosts(3).run(|lab| {
-        lab.write("pillar/top.sls", "base: {'h[23]': [web]}")
-            .write("pillar/web.sls", "role: web");
+        lab.write("pillar/top.sls", "base: {'h[23]': [web]}").write("pillar/web.sls", "role: web");
         assert_eq!(lab.push("hosts I@role:web").exits(0).stdout, "h2\nh3\n");
-        let run = lab
-            .push("run 'I@role:web and not G@nodename:h3' hostname --out json")
-            .exits(0);
-        assert_eq!(
-            run.json(),
-            &json!({ "h2": { "retcode": 0, "stdout": "h2\n", "stderr": "" } })
-        );
+        let run = lab.push("run 'I@role:web and not G@nodename:h3' hostname --out json").exits(0);
+        assert_eq!(run.json(), &json!({ "h2": { "retcode": 0, "stdout": "h2\n", "stderr": "" } }));
         lab.push("run I@role:web true --batch 50%")
             .exits(0)
             .warns("wave 1 of 2: h2\nwave 2 of 2: h3\n");
@@ -227,13 +189,7 @@ fn a_target_can_depend_on_what_only_the_hosts_know() {
         // A host that cannot be asked may well be meant.
         lab.set_entry("h1", json!({ "port": 1 }));
         let run = lab.push("run G@nodename:h2 true --out json").exits(3);
-        assert_eq!(
-            run.json().as_object().unwrap().keys().collect::<Vec<_>>(),
-            ["h1", "h2"]
-        );
-        assert_eq!(
-            lab.push("hosts G@nodename:h2").exits(3).warns("h1").stdout,
-            "h2\n"
-        );
+        assert_eq!(run.json().as_object().unwrap().keys().collect::<Vec<_>>(), ["h1", "h2"]);
+        assert_eq!(lab.push("hosts G@nodename:h2").exits(3).warns("h1").stdout, "h2\n");
     });
 }

@@ -9,9 +9,7 @@ use crate::support::{Lab, Sandbox, json};
 
 #[track_caller]
 fn returned(sandbox: &Sandbox, call: &str) -> Value {
-    let run = sandbox
-        .push(&format!("call '*' {call} --out json"))
-        .exits(0);
+    let run = sandbox.push(&format!("call '*' {call} --out json")).exits(0);
     let (_, result) = run.json().as_object().unwrap().iter().next().unwrap();
     result["return"].clone()
 }
@@ -19,22 +17,11 @@ fn returned(sandbox: &Sandbox, call: &str) -> Value {
 #[test]
 fn a_command_has_a_shell_and_a_return_code_on_the_command_line() {
     let sandbox = Sandbox::new();
-    let run = sandbox
-        .push("call local cmd.run 'echo a | tr a b; exit 3' --out json")
-        .exits(2);
+    let run = sandbox.push("call local cmd.run 'echo a | tr a b; exit 3' --out json").exits(2);
     assert_eq!(run.json()["local"], json!({ "return": "b", "retcode": 3 }));
-    assert_eq!(
-        returned(&sandbox, "cmd.retcode 'exit 3' ignore_retcode=True"),
-        3
-    );
-    assert_eq!(
-        returned(&sandbox, "cmd.run 'echo {{ grains.id }}' template=jinja"),
-        "local"
-    );
-    assert_eq!(
-        returned(&sandbox, "cmd.run 'echo $HOME' python_shell=False"),
-        "$HOME"
-    );
+    assert_eq!(returned(&sandbox, "cmd.retcode 'exit 3' ignore_retcode=True"), 3);
+    assert_eq!(returned(&sandbox, "cmd.run 'echo {{ grains.id }}' template=jinja"), "local");
+    assert_eq!(returned(&sandbox, "cmd.run 'echo $HOME' python_shell=False"), "$HOME");
 }
 
 #[test]
@@ -43,10 +30,7 @@ fn a_bad_call_says_what_is_wrong() {
     for (call, complaint) in [
         ("file.read", "`path` is required"),
         ("file.read /a path=/b", "`path` is given twice"),
-        (
-            "file.read /a True 3",
-            "too many arguments for file.read(path, binary)",
-        ),
+        ("file.read /a True 3", "too many arguments for file.read(path, binary)"),
         ("file.read /a binry=True", "there is no argument `binry`"),
         ("file.read /no/such", "/no/such is not a file"),
         ("file.raed /a", "did you mean 'file.read'?"),
@@ -71,10 +55,7 @@ fn a_function_that_push_lacks_refuses_the_run_before_it_starts() {
             - s3.get: [bucket: a]
     ",
     );
-    sandbox
-        .push("apply site.sls")
-        .exits(1)
-        .prints("push has no function s3.get");
+    sandbox.push("apply site.sls").exits(1).prints("push has no function s3.get");
     assert!(!sandbox.path("made").exists());
 }
 
@@ -90,9 +71,8 @@ fn the_pillar_is_checked_for_keys_and_types() {
           test.check_pillar: [string: port, present: [site, nothing]]
     ",
     );
-    let run = sandbox
-        .push("apply site.sls --pillar '{port: 80, site: {names: []}}' --out json")
-        .exits(2);
+    let run =
+        sandbox.push("apply site.sls --pillar '{port: 80, site: {names: []}}' --out json").exits(2);
     assert_eq!(run.state("local", "good")["result"], true);
     assert_eq!(
         run.state("local", "bad")["comment"],
@@ -109,13 +89,9 @@ fn serve_http() -> String {
             let mut stream = BufReader::new(stream.unwrap());
             let lines = stream.by_ref().lines().map(Result::unwrap);
             let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
-            let length = head
-                .iter()
-                .find_map(|line| line.strip_prefix("Content-Length: "));
+            let length = head.iter().find_map(|line| line.strip_prefix("Content-Length: "));
             let mut data = String::new();
-            let mut body = stream
-                .by_ref()
-                .take(length.map_or(0, |length| length.parse().unwrap()));
+            let mut body = stream.by_ref().take(length.map_or(0, |length| length.parse().unwrap()));
             body.read_to_string(&mut data).unwrap();
             let (status, body) = match head[0].split([' ', '?']).nth(1) {
                 Some("/echo") => (
@@ -199,24 +175,15 @@ fn functions_work_on_busybox() {
             ("file.chown /srv/b root root", json!(null)),
             ("file.get_mode /srv/b", json!("0640")),
             ("file.readdir /srv", json!([".", "..", "-a", "b"])),
-            (
-                "file.get_hash /srv/b md5",
-                json!("d41d8cd98f00b204e9800998ecf8427e"),
-            ),
-            (
-                "archive.tar cvf /tmp/a.tar '*' cwd=/srv",
-                json!(["./-a", "b"]),
-            ),
+            ("file.get_hash /srv/b md5", json!("d41d8cd98f00b204e9800998ecf8427e")),
+            ("archive.tar cvf /tmp/a.tar '*' cwd=/srv", json!(["./-a", "b"])),
             ("user.list_users", json!(["root"])),
             ("dnsutil.A h1", json!(["127.1.0.2"])),
             ("network.ping 127.0.0.1 return_boolean=True", json!(true)),
         ] {
             assert_eq!(returned(lab, call), value, "{call}");
         }
-        assert_eq!(
-            returned(lab, "cmd.script salt://hello.sh you")["stdout"],
-            "hello you"
-        );
+        assert_eq!(returned(lab, "cmd.script salt://hello.sh you")["stdout"], "hello you");
         assert_eq!(returned(lab, "file.stats /srv/b")["mtime"], 1e9);
         assert!(returned(lab, "status.uptime")["seconds"].as_u64() > Some(0));
         assert_eq!(returned(lab, "status.meminfo")["MemTotal"]["unit"], "kB");
@@ -229,18 +196,10 @@ fn functions_work_on_busybox() {
 fn a_reboot_that_does_not_happen_is_no_success() {
     Lab::hosts(1).run(|lab| {
         let host = lab.host("h1");
-        host.write_program(
-            "/usr/local/sbin/shutdown",
-            "#!/bin/sh\necho inhibited >&2; exit 1\n",
-        );
-        lab.push("call h1 system.reboot")
-            .exits(2)
-            .prints("inhibited");
+        host.write_program("/usr/local/sbin/shutdown", "#!/bin/sh\necho inhibited >&2; exit 1\n");
+        lab.push("call h1 system.reboot").exits(2).prints("inhibited");
 
-        host.write_program(
-            "/usr/local/sbin/shutdown",
-            "#!/bin/sh\necho \"$*\" >>/srv/log\n",
-        );
+        host.write_program("/usr/local/sbin/shutdown", "#!/bin/sh\necho \"$*\" >>/srv/log\n");
         lab.write("site.sls", "restart: {system.reboot: [timeout: 3]}");
         lab.push("apply site.sls --test").exits(0);
         lab.push("apply site.sls").exits(3).prints("new boot id");

@@ -26,14 +26,9 @@ fn costly_grains_are_read_only_when_used() {
 fn the_roster_hides_the_file_which_hides_the_host() {
     Lab::hosts(1).run(|lab| {
         let host = lab.host("h1");
-        host.write(
-            "/etc/salt/grains",
-            "\u{feff}tier: file\r\nfqdn: file.test\r\n",
-        );
+        host.write("/etc/salt/grains", "\u{feff}tier: file\r\nfqdn: file.test\r\n");
         lab.set_entry("h1", json!({ "grains": { "tier": "roster" } }));
-        let run = lab
-            .push("call h1 grains.item tier fqdn host --out json")
-            .exits(0);
+        let run = lab.push("call h1 grains.item tier fqdn host --out json").exits(0);
         assert_eq!(
             run.json()["h1"]["return"],
             json!({ "tier": "roster", "fqdn": "file.test", "host": "h1" })
@@ -43,9 +38,7 @@ fn the_roster_hides_the_file_which_hides_the_host() {
             .prints("the roster sets the grain `tier`");
 
         host.write("/etc/salt/grains", "a: 1\nb: [\n");
-        lab.push("call h1 test.ping")
-            .exits(1)
-            .prints("/etc/salt/grains:");
+        lab.push("call h1 test.ping").exits(1).prints("/etc/salt/grains:");
     });
 }
 
@@ -78,10 +71,7 @@ fn later_states_see_grains_that_were_read_again() {
 fn a_busybox_host_has_grains() {
     Lab::hosts(1).busybox().run(|lab| {
         let release = "NAME=\"Alpine Linux\"\nID=alpine\nVERSION_ID=3.19.1";
-        let machine = lab
-            .host("h1")
-            .write("/etc/os-release", release)
-            .sh("uname -m");
+        let machine = lab.host("h1").write("/etc/os-release", release).sh("uname -m");
         let run = lab.push("call h1 grains.items --out json").exits(0);
         let grains = &run.json()["h1"]["return"];
         for (name, value) in [

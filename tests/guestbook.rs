@@ -13,10 +13,7 @@ fn the_guestbook_answers_over_http_and_follows_its_pillar() {
         };
         let address = lab.entry("h1")["host"].as_str().unwrap().to_owned();
         let curl = |flags: &str| {
-            lab.sh(&format!(
-                "curl --silent --noproxy '*' {flags} http://{address}/"
-            ))
-            .stdout
+            lab.sh(&format!("curl --silent --noproxy '*' {flags} http://{address}/")).stdout
         };
         // A reload leaves nginx's old workers answering for a moment.
         let serves =
@@ -28,27 +25,15 @@ fn the_guestbook_answers_over_http_and_follows_its_pillar() {
         apply("");
         serves("Our guestbook\n");
         assert_eq!(curl("--data \"It's up\""), "Our guestbook\nIt's up\n");
-        assert_eq!(
-            lab.host("h1").sh("runuser -u operator1 -- sudo -n id -un"),
-            "root\n"
-        );
-        assert_eq!(
-            lab.host("h1").sh("systemctl is-enabled guestbook nginx"),
-            "enabled\nenabled\n"
-        );
+        assert_eq!(lab.host("h1").sh("runuser -u operator1 -- sudo -n id -un"), "root\n");
+        assert_eq!(lab.host("h1").sh("systemctl is-enabled guestbook nginx"), "enabled\nenabled\n");
         assert_eq!(apply("").changed("h1"), [""; 0]);
 
         let run = apply("--pillar '{guestbook: {title: Moved, port: 8001}}'");
         let site = "/etc/nginx/sites-available/guestbook";
         assert_eq!(
             run.changed("h1"),
-            [
-                "/etc/guestbook.json",
-                "guestbook",
-                site,
-                "nginx-check",
-                "nginx"
-            ]
+            ["/etc/guestbook.json", "guestbook", site, "nginx-check", "nginx"]
         );
         serves("Moved\nIt's up\n");
     });

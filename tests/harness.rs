@@ -7,8 +7,7 @@ use crate::support::{Fault, Lab};
 fn the_test_and_ssh_see_the_same_host() {
     for plan in [Lab::hosts(2), Lab::hosts(2).busybox()] {
         plan.run(|lab| {
-            lab.sh("ssh h2 'hostname >/srv/name; sleep 300 >/dev/null 2>&1 &'")
-                .exits(0);
+            lab.sh("ssh h2 'hostname >/srv/name; sleep 300 >/dev/null 2>&1 &'").exits(0);
             assert_eq!(lab.host("h2").read("/srv/name"), "h2\n");
             assert_eq!(lab.host("h2").sh("hostname"), "h2\n");
             assert!(lab.host("h2").is_running("sleep 300"));

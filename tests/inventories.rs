@@ -24,10 +24,7 @@ fn an_ansible_group_is_a_target_and_its_variables_are_grains() {
 #[test]
 fn a_program_can_list_the_hosts() {
     let sandbox = Sandbox::new();
-    sandbox.write(
-        "cloud",
-        "#!/bin/sh\necho '{\"a\": {\"transport\": \"local\"}}'",
-    );
+    sandbox.write("cloud", "#!/bin/sh\necho '{\"a\": {\"transport\": \"local\"}}'");
     let run = sandbox.sh("chmod +x cloud && $PUSH run -i cloud '*' 'echo hello'");
     run.exits(0).prints("hello");
 }
@@ -37,9 +34,7 @@ fn a_program_can_list_the_hosts() {
 fn an_ssh_configuration_names_the_hosts_and_the_way_to_them() {
     Lab::hosts(1).run(|lab| {
         let config = "sed 's/^Host h1/Host alias/' ~/.ssh/config >config";
-        let run = lab.sh(&format!(
-            "{config} && $PUSH run -i config '*' hostname --out json"
-        ));
+        let run = lab.sh(&format!("{config} && $PUSH run -i config '*' hostname --out json"));
         assert_eq!(run.exits(0).json()["alias"]["retcode"], 0);
     });
 }

@@ -35,17 +35,9 @@ fn a_second_run_names_the_holder_and_waits_as_long_as_it_may() {
     Lab::hosts(2).run(|lab| {
         let first = occupy(lab);
         let holder = format!("(pid {})", first.id());
-        let run = lab
-            .push("apply quick --lock-wait 0 --skip-unreachable --out json")
-            .exits(3);
+        let run = lab.push("apply quick --lock-wait 0 --skip-unreachable --out json").exits(3);
         assert_eq!(run.json()["h1"]["status"], "busy");
-        assert!(
-            run.json()["h1"]["error"]
-                .as_str()
-                .unwrap()
-                .contains(&holder),
-            "{run}"
-        );
+        assert!(run.json()["h1"]["error"].as_str().unwrap().contains(&holder), "{run}");
         assert_eq!(run.changed("h2"), ["/srv/quick"]);
 
         let [patient, interrupted] =
@@ -66,19 +58,12 @@ fn a_second_run_names_the_holder_and_waits_as_long_as_it_may() {
 fn only_real_state_runs_by_the_same_user_wait() {
     Lab::hosts(1).run(|lab| {
         let _first = occupy(lab);
-        for command in [
-            "run h1 true",
-            "call h1 test.ping",
-            "show quick",
-            "apply quick --test",
-        ] {
+        for command in ["run h1 true", "call h1 test.ping", "show quick", "apply quick --test"] {
             lab.push(&format!("{command} --lock-wait 0")).exits(0);
         }
         lab.set_entry("h1", json!({ "user": "deploy" }));
-        lab.push("call h1 state.single test.nop a --lock-wait 0")
-            .exits(0);
-        lab.push("call h1 state.single test.nop a --lock-wait 0 --sudo")
-            .exits(3);
+        lab.push("call h1 state.single test.nop a --lock-wait 0").exits(0);
+        lab.push("call h1 state.single test.nop a --lock-wait 0 --sudo").exits(3);
     });
 }
 
@@ -89,9 +74,7 @@ fn a_killed_runs_lock_lasts_as_long_as_its_command() {
         let first = occupy(lab);
         first.signal("KILL");
         first.finish();
-        lab.push("apply quick --lock-wait 1")
-            .exits(3)
-            .prints("busy: h1");
+        lab.push("apply quick --lock-wait 1").exits(3).prints("busy: h1");
         lab.host("h1").write("/tmp/go", "");
         lab.push("apply quick --lock-wait 10").exits(0);
     });
@@ -105,9 +88,7 @@ fn a_run_that_waited_sees_the_grains_as_the_other_left_them() {
         lab.write("site.sls", "{{ grains.get('role', 'unset') }}: test.nop");
         let second = lab.start("apply site --out json");
         second.wait_for_notice("is busy");
-        lab.host("h1")
-            .write("/etc/salt/grains", "role: web")
-            .write("/tmp/go", "");
+        lab.host("h1").write("/etc/salt/grains", "role: web").write("/tmp/go", "");
         assert_eq!(second.finish().exits(0).states("h1")[0]["name"], "web");
     });
 }

@@ -1,11 +1,6 @@
 //! The `push` binary, tried as its users would try it. One module a topic; see docs/testing.md.
 
-#![allow(
-    clippy::expect_used,
-    clippy::panic,
-    clippy::print_stderr,
-    clippy::unwrap_used
-)]
+#![allow(clippy::expect_used, clippy::panic, clippy::print_stderr, clippy::unwrap_used)]
 
 pub mod support;
 

@@ -14,10 +14,7 @@ const PEERS: &str = "
 fn publish_names(lab: &Lab, count: usize) {
     let name = json!({ "mine_function": "cmd.shell", "cmd": "echo asked >>/tmp/asked; hostname" });
     for number in 1..=count {
-        lab.set_entry(
-            &format!("h{number}"),
-            json!({ "mine_functions": { "name": name } }),
-        );
+        lab.set_entry(&format!("h{number}"), json!({ "mine_functions": { "name": name } }));
     }
     lab.write("site.sls", PEERS);
 }
@@ -41,15 +38,10 @@ fn each_host_is_asked_once_over_its_one_login() {
 fn hosts_that_fill_the_pool_can_still_ask_the_others() {
     Lab::hosts(2).names(40).run(|lab| {
         publish_names(lab, 40);
-        lab.write(
-            "site.sls",
-            "n{{ salt['mine.get']('*', 'name') | length }}: test.nop",
-        );
+        lab.write("site.sls", "n{{ salt['mine.get']('*', 'name') | length }}: test.nop");
         let by_descriptors = lab.sh("ulimit -n 64; $PUSH show site.sls --timeout 60 --out json");
-        for run in [
-            lab.push("show site.sls --max-hosts 1 --timeout 60 --out json"),
-            by_descriptors,
-        ] {
+        for run in [lab.push("show site.sls --max-hosts 1 --timeout 60 --out json"), by_descriptors]
+        {
             let run = run.exits(0);
             assert_eq!(run.stdout.matches("\"n40\"").count(), 2 * 40, "{run}");
         }

@@ -42,17 +42,8 @@ struct Story {
 
 /// The same states, whatever the manager.
 fn converge(lab: &Lab, story: &Story) {
-    let Story {
-        format,
-        extension,
-        repository,
-        ..
-    } = story;
-    publish(
-        lab,
-        format,
-        "app=1.0-1 lib=1.0-1 old=1.0-1 old=2.0-1 pinned=1.0-1 loose=1.0-1",
-    );
+    let Story { format, extension, repository, .. } = story;
+    publish(lab, format, "app=1.0-1 lib=1.0-1 old=1.0-1 old=2.0-1 pinned=1.0-1 loose=1.0-1");
     let file = |package: &str| format!("/srv/repo/{package}.{extension}");
     std::fs::copy(
         lab.host("h1").path(&file("loose-1.0-1")),
@@ -69,25 +60,13 @@ fn converge(lab: &Lab, story: &Story) {
         file("old-1.0-1")
     );
     lab.write("site.sls", &states);
-    assert_eq!(
-        lab.push("apply site.sls --test --out json")
-            .exits(0)
-            .changed("h1")
-            .len(),
-        4
-    );
+    assert_eq!(lab.push("apply site.sls --test --out json").exits(0).changed("h1").len(), 4);
     assert_eq!(call(lab, "pkg.list_pkgs"), json!({}));
 
     let run = apply(lab, &states).exits(0);
     let new = json!({ "old": "", "new": "1.0-1" });
-    assert_eq!(
-        run.state("h1", "app")["changes"],
-        json!({ "app": new, "lib": new })
-    );
-    assert_eq!(
-        run.state("h1", "files")["changes"],
-        json!({ "old": new, "loose": new })
-    );
+    assert_eq!(run.state("h1", "app")["changes"], json!({ "app": new, "lib": new }));
+    assert_eq!(run.state("h1", "files")["changes"], json!({ "old": new, "loose": new }));
     assert_eq!(apply(lab, &states).exits(0).changed("h1"), [""; 0]);
     assert_eq!(call(lab, "pkg.list_upgrades"), json!({ "old": "2.0-1" }));
 
@@ -107,37 +86,25 @@ fn converge(lab: &Lab, story: &Story) {
         ),
     )
     .exits(2);
-    assert_eq!(
-        run.changed("h1"),
-        ["up", "down", "all", "again", "gone"],
-        "{run}"
-    );
+    assert_eq!(run.changed("h1"), ["up", "down", "all", "again", "gone"], "{run}");
     for state in run.states("h1") {
         assert_eq!(state["result"], state["changes"] != json!({}), "{state}");
     }
-    assert_eq!(
-        call(lab, "pkg.version old app"),
-        json!({ "old": "2.0-1", "app": "" })
-    );
+    assert_eq!(call(lab, "pkg.version old app"), json!({ "old": "2.0-1", "app": "" }));
 
     let held = "old: {pkg.installed: [version: 1.0-1, hold: True]}\nall: pkg.uptodate";
     if story.has_holds {
         assert_eq!(apply(lab, held).exits(0).changed("h1"), ["old"]);
         assert_eq!(apply(lab, held).exits(0).changed("h1"), [""; 0]);
         assert_eq!(
-            apply(lab, "old: pkg.unheld\nall: pkg.uptodate")
-                .exits(0)
-                .changed("h1"),
+            apply(lab, "old: pkg.unheld\nall: pkg.uptodate").exits(0).changed("h1"),
             ["old", "all"]
         );
     } else {
         apply(lab, "old: pkg.held").exits(2).prints("cannot hold");
     }
 
-    let absent = format!(
-        "lab: {{pkgrepo.absent: [{}]}}",
-        repository.split(',').next().unwrap()
-    );
+    let absent = format!("lab: {{pkgrepo.absent: [{}]}}", repository.split(',').next().unwrap());
     assert_eq!(apply(lab, &absent).exits(0).changed("h1"), ["lab"]);
     assert_eq!(apply(lab, &absent).exits(0).changed("h1"), [""; 0]);
     assert_eq!(lab.host("h1").sh("ls /var/tmp | grep push || :"), "");
@@ -156,15 +123,7 @@ fn apt_converges() {
     let repository =
         "name: 'deb [trusted=yes] file:/srv/repo ./', file: /etc/apt/sources.list.d/lab.sources";
     Lab::hosts(1).run(|lab| {
-        converge(
-            lab,
-            &Story {
-                format: "deb",
-                extension: "deb",
-                repository,
-                has_holds: true,
-            },
-        )
+        converge(lab, &Story { format: "deb", extension: "deb", repository, has_holds: true })
     });
 }
 
@@ -187,8 +146,7 @@ fn dnf_converges() {
 fn zypper_converges() {
     Lab::hosts(1).run(|lab| {
         become_rpm_host(lab, "opensuse-leap");
-        lab.host("h1")
-            .sh("printf '[main]\\ngpgcheck = off\\n' >/etc/zypp/zypp.conf");
+        lab.host("h1").sh("printf '[main]\\ngpgcheck = off\\n' >/etc/zypp/zypp.conf");
         converge(lab, &RPM);
     });
 }
@@ -204,12 +162,7 @@ fn pacman_converges() {
         let repository = "name: lab, baseurl: 'file:///srv/repo', gpgcheck: False";
         converge(
             lab,
-            &Story {
-                format: "pacman",
-                extension: "pkg.tar",
-                repository,
-                has_holds: false,
-            },
+            &Story { format: "pacman", extension: "pkg.tar", repository, has_holds: false },
         );
     });
 }
@@ -272,18 +225,11 @@ fn debconf_takes_answers_once_and_hides_passwords() {
                     lab/secret: {type: password, value: hunter2}
         "#;
         lab.write("site.sls", states);
-        for run in [
-            lab.push("apply site.sls --test --out json"),
-            apply(lab, states),
-        ] {
-            assert!(
-                run.changed("h1") == ["lab"] && !run.stdout.contains("hunter2"),
-                "{run}"
-            );
+        for run in [lab.push("apply site.sls --test --out json"), apply(lab, states)] {
+            assert!(run.changed("h1") == ["lab"] && !run.stdout.contains("hunter2"), "{run}");
         }
-        let answers = lab
-            .host("h1")
-            .sh(r"printf 'get lab/%s\n' text flag secret | debconf-communicate");
+        let answers =
+            lab.host("h1").sh(r"printf 'get lab/%s\n' text flag secret | debconf-communicate");
         assert_eq!(answers, "0 it's $(odd) # \\ too\n0 true\n0 hunter2\n");
         assert_eq!(apply(lab, states).exits(0).changed("h1"), [""; 0]);
     });

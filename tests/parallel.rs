@@ -27,10 +27,7 @@ fn commands_overlap_while_inferred_edges_hold() {
         );
         lab.push("apply site.sls --parallel").exits(0);
         let host = lab.host("h1");
-        assert_eq!(
-            host.sh("stat -c %U:%G /srv/app /srv/app/copy"),
-            "worker:crew\nworker:crew\n"
-        );
+        assert_eq!(host.sh("stat -c %U:%G /srv/app /srv/app/copy"), "worker:crew\nworker:crew\n");
         assert_eq!(host.read("/srv/app/copy"), "second\n");
     });
 }

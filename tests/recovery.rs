@@ -52,20 +52,9 @@ fn a_restart_owed_by_a_run_cut_short_is_paid_once() {
 
         relay.mend();
         host.write("/tmp/go", "");
-        assert_eq!(
-            lab.push("apply site --test --out json")
-                .exits(0)
-                .changed("h1"),
-            ["app"]
-        );
-        assert_eq!(
-            lab.push("apply site --out json").exits(0).changed("h1"),
-            ["app"]
-        );
-        assert_eq!(
-            lab.push("apply site --out json").exits(0).changed("h1"),
-            [""; 0]
-        );
+        assert_eq!(lab.push("apply site --test --out json").exits(0).changed("h1"), ["app"]);
+        assert_eq!(lab.push("apply site --out json").exits(0).changed("h1"), ["app"]);
+        assert_eq!(lab.push("apply site --out json").exits(0).changed("h1"), [""; 0]);
         assert_eq!(host.read("/srv/restarts"), "restarted\n");
     });
 }
@@ -98,9 +87,7 @@ fn a_run_goes_on_after_a_reboot_directly_and_through_a_jump_host() {
             cat /proc/sys/kernel/random/boot_id >>/srv/log: cmd.run
             ",
         );
-        lab.push("apply site -t h1,h2")
-            .exits(0)
-            .prints("2 hosts: 2 changed");
+        lab.push("apply site -t h1,h2").exits(0).prints("2 hosts: 2 changed");
         for host in &hosts {
             assert_eq!(host.read("/srv/log"), "before\nasked\nsecond-boot\n");
         }

@@ -92,11 +92,7 @@ fn a_mask_holds_until_it_is_taken_off() {
         )
         .exits(2);
         assert_eq!(run.changed("h1"), ["mask", "forced"]);
-        assert!(
-            run.state("h1", "refused")["comment"]
-                .to_string()
-                .contains("is masked")
-        );
+        assert!(run.state("h1", "refused")["comment"].to_string().contains("is masked"));
         let masked = lab.push("call h1 service.masked cron --out json").exits(0);
         assert_eq!(masked.json()["h1"]["return"], false);
     });

@@ -53,8 +53,7 @@ fn kernel_modules_are_loaded_listed_and_removed() {
 fn swap_is_switched_on_and_kept() {
     Lab::hosts(1).run(|lab| {
         let host = lab.host("h1");
-        host.write("/etc/fstab", "")
-            .write("/srv/swaps", "Filename Type Size Used Priority\n");
+        host.write("/etc/fstab", "").write("/srv/swaps", "Filename Type Size Used Priority\n");
         host.sh("mount --bind /srv/swaps /proc/swaps; touch /srv/real; ln -s real /srv/swap");
         host.write_program(
             "/usr/local/sbin/swapon",
@@ -65,10 +64,7 @@ fn swap_is_switched_on_and_kept() {
             lab.converge().state("h1", "/srv/swap")["changes"],
             json!({ "type": "file", "size": "8", "used": "0", "priority": "-2", "persist": "new" })
         );
-        assert_eq!(
-            host.read("/etc/fstab"),
-            "/srv/swap\t\tnone\tswap\tdefaults\t0 0\n"
-        );
+        assert_eq!(host.read("/etc/fstab"), "/srv/swap\t\tnone\tswap\tdefaults\t0 0\n");
     });
 }
 
@@ -102,19 +98,11 @@ fn mounts_converge_with_odd_names_binds_and_dropped_options() {
 #[ignore = "needs root and sshd: use tests/run"]
 fn a_value_that_the_kernel_refuses_is_not_kept_for_the_next_boot() {
     Lab::hosts(1).busybox().run(|lab| {
-        lab.write(
-            "site.sls",
-            "net.ipv4.tcp_fin_timeout: {sysctl.present: [value: soon]}",
-        );
+        lab.write("site.sls", "net.ipv4.tcp_fin_timeout: {sysctl.present: [value: soon]}");
         lab.push("apply site.sls").exits(2);
         assert!(!lab.host("h1").has("/etc/sysctl.conf"));
-        lab.write(
-            "site.sls",
-            "net.ipv4.tcp_fin_timeout: {sysctl.present: [value: 33]}",
-        );
+        lab.write("site.sls", "net.ipv4.tcp_fin_timeout: {sysctl.present: [value: 33]}");
         lab.converge();
-        lab.push("call h1 sysctl.get net.ipv4.tcp_fin_timeout")
-            .exits(0)
-            .prints("33");
+        lab.push("call h1 sysctl.get net.ipv4.tcp_fin_timeout").exits(0).prints("33");
     });
 }

@@ -7,10 +7,7 @@ fn what_push_cannot_do_refuses_the_run_before_anything_changes() {
     for (state, complaint) in [
         ("file.manged", "did you mean 'file.managed'?"),
         ("{cmd.run: [root: /jail]}", "does not support `root`"),
-        (
-            "{cmd.run: [cwd: '__slot__:salt:cmd.run(pwd)']}",
-            "the slot in `cwd`",
-        ),
+        ("{cmd.run: [cwd: '__slot__:salt:cmd.run(pwd)']}", "the slot in `cwd`"),
         (r#"{cmd.run: [unless: "a\0b"]}"#, "`unless` holds a NUL"),
     ] {
         let sandbox = Sandbox::new();
@@ -18,11 +15,7 @@ fn what_push_cannot_do_refuses_the_run_before_anything_changes() {
             "site.sls",
             &format!("{{{{ grains.sandbox }}}}/made: file.directory\nsecond: {state}"),
         );
-        sandbox
-            .push("apply site.sls")
-            .exits(1)
-            .prints("site.sls:2")
-            .prints(complaint);
+        sandbox.push("apply site.sls").exits(1).prints("site.sls:2").prints(complaint);
         assert!(!sandbox.path("made").exists());
     }
 }
@@ -43,10 +36,7 @@ fn a_misspelt_argument_is_pointed_out_even_beside_a_template() {
         .exits(0)
         .warns("did you mean 'mode'?")
         .warns("did you mean 'dir_mode'?");
-    assert!(
-        !run.stderr.contains("users") && !run.stderr.contains("workgroup"),
-        "{run}"
-    );
+    assert!(!run.stderr.contains("users") && !run.stderr.contains("workgroup"), "{run}");
 }
 
 #[test]

@@ -28,10 +28,8 @@ fn the_first_ctrl_c_lets_the_running_state_finish_and_starts_nothing() {
         push.wait_for_notice("Ctrl-C again");
         lab.host("h2").write("/tmp/go", "");
 
-        let run = push
-            .finish()
-            .exits(130)
-            .warns("succeeded: h1\n  interrupted: h2\n  not started: h3\n");
+        let run =
+            push.finish().exits(130).warns("succeeded: h1\n  interrupted: h2\n  not started: h3\n");
         assert_eq!(run.changed("h1"), ["held", "/srv/later"]);
         assert_eq!(run.json()["h2"]["status"], "interrupted");
         assert_eq!(run.changed("h2"), ["held"]);
@@ -72,10 +70,7 @@ fn a_cancelled_ci_job_still_gets_its_results() {
         let push = lab.start(&format!("run h1 '{WITH_CHILD}' --out json"));
         lab.host("h1").wait_for("/tmp/begun");
         push.signal("TERM");
-        assert_eq!(
-            push.finish().exits(130).json()["h1"]["status"],
-            "interrupted"
-        );
+        assert_eq!(push.finish().exits(130).json()["h1"]["status"], "interrupted");
         wait_until_ended(&lab.host("h1"));
     });
 }
@@ -89,22 +84,13 @@ fn the_deadline_ends_whatever_is_running_and_frees_the_host() {
                 "top.sls",
                 "base: {h1: [command], h2: [guard], h3: [template], h4: [stubborn]}",
             )
-            .write(
-                "command.sls",
-                &format!("done: test.nop\n{WITH_CHILD}: cmd.run"),
-            )
-            .write(
-                "guard.sls",
-                &format!("a: {{test.nop: [unless: {WITH_CHILD}]}}"),
-            )
+            .write("command.sls", &format!("done: test.nop\n{WITH_CHILD}: cmd.run"))
+            .write("guard.sls", &format!("a: {{test.nop: [unless: {WITH_CHILD}]}}"))
             .write(
                 "template.sls",
                 &format!("# {{{{ salt['cmd.run']('{WITH_CHILD}', python_shell=True) }}}}"),
             )
-            .write(
-                "stubborn.sls",
-                &format!("trap '' TERM; {WITH_CHILD}: cmd.run"),
-            )
+            .write("stubborn.sls", &format!("trap '' TERM; {WITH_CHILD}: cmd.run"))
             .write("quick.sls", "a: test.nop");
             let run = lab
                 .push("apply --timeout 3 --out json")
@@ -126,10 +112,7 @@ fn the_deadline_ends_whatever_is_running_and_frees_the_host() {
 fn a_slow_host_is_waited_for_and_named_and_a_silent_one_is_given_up() {
     Lab::hosts(2).run(|lab| {
         let held = "touch /tmp/begun; until test -e /tmp/go; do sleep 0.02; done";
-        lab.write(
-            "site.sls",
-            &format!("quick: test.nop\nmigrate: {{cmd.run: [name: '{held}']}}"),
-        );
+        lab.write("site.sls", &format!("quick: test.nop\nmigrate: {{cmd.run: [name: '{held}']}}"));
         let relay = lab.relay("h2");
         let push = lab.start("apply site --idle-timeout 2");
         lab.host("h2").wait_for("/tmp/begun");
@@ -149,20 +132,14 @@ fn a_slow_host_is_waited_for_and_named_and_a_silent_one_is_given_up() {
 #[ignore = "needs util-linux's script: use tests/run"]
 fn a_terminal_shows_progress_and_its_ctrl_c_spares_local_commands() {
     let sandbox = Sandbox::new();
-    let held = format!(
-        "until test -e {}; do sleep 0.02; done; echo whole",
-        sandbox.path("go").display()
-    );
+    let held =
+        format!("until test -e {}; do sleep 0.02; done; echo whole", sandbox.path("go").display());
     sandbox.write("site.sls", &format!("held: {{cmd.run: [name: '{held}']}}"));
     let mut push = Running::spawn(&mut sandbox.on_terminal("apply site"));
-    wait_until("progress names the state", || {
-        push.stdout().contains("| local: cmd.run held (")
-    });
+    wait_until("progress names the state", || push.stdout().contains("| local: cmd.run held ("));
     assert!(push.stdout().contains("0/1 hosts"));
     push.type_keys("\x03");
-    wait_until("push has noticed", || {
-        push.stdout().contains("Ctrl-C again")
-    });
+    wait_until("push has noticed", || push.stdout().contains("Ctrl-C again"));
     sandbox.write("go", "");
     push.finish().exits(130).prints("stdout: whole");
 }
@@ -177,24 +154,17 @@ fn a_sudo_password_is_asked_for_once_and_only_on_a_terminal() {
             );
             lab.set_entry(name, json!({ "user": "deploy" }));
         }
-        lab.push("run '*' 'id -un' --sudo")
-            .exits(3)
-            .prints("password");
+        lab.push("run '*' 'id -un' --sudo").exits(3).prints("password");
 
         let mut push = Running::spawn(&mut lab.on_terminal("run '*' 'id -un' --sudo"));
         wait_until("push asks", || push.stdout().contains("assword"));
         wait_until("echo is off", || {
-            lab.sh("stty -aF /proc/$(pgrep -x push)/fd/0")
-                .stdout
-                .contains("-echo ")
+            lab.sh("stty -aF /proc/$(pgrep -x push)/fd/0").stdout.contains("-echo ")
         });
         push.type_keys("sesame\n");
         let run = push.finish().exits(0);
         assert_eq!(
-            [
-                run.stdout.matches("assword").count(),
-                run.stdout.matches("  root").count()
-            ],
+            [run.stdout.matches("assword").count(), run.stdout.matches("  root").count()],
             [1, 3],
             "{run}"
         );
@@ -206,16 +176,11 @@ fn a_sudo_password_is_asked_for_once_and_only_on_a_terminal() {
 #[ignore = "needs root and sshd: use tests/run"]
 fn the_deadline_holds_when_the_link_has_stalled() {
     Lab::hosts(1).run(|lab| {
-        lab.write(
-            "site.sls",
-            &format!("echo first: cmd.run\n{WITH_CHILD}: cmd.run"),
-        );
+        lab.write("site.sls", &format!("echo first: cmd.run\n{WITH_CHILD}: cmd.run"));
         let relay = lab.relay("h1");
         let push = lab.start("apply site --timeout 4 --idle-timeout 600 --connect-timeout 600");
         lab.host("h1").wait_for("/tmp/begun");
         relay.inflict(Fault::Stall);
-        push.finish()
-            .exits(2)
-            .prints("did not confirm that its commands have ended");
+        push.finish().exits(2).prints("did not confirm that its commands have ended");
     });
 }

@@ -153,38 +153,19 @@ impl Command {
                 job.test |= test;
                 (job, states.targeted.target.as_ref())
             }
-            Self::Run {
-                target, command, ..
-            } => (Job::new(Task::Run(command.clone())), Some(target)),
-            Self::Call {
-                target,
-                function,
-                words,
-                ..
-            } => (Job::call(function, words)?, Some(target)),
-            Self::Cp {
-                target,
-                source,
-                destination,
-                ..
-            } => {
-                let (source, destination) = (source.clone(), destination.clone());
-                (
-                    Job::new(Task::Copy {
-                        source,
-                        destination,
-                    }),
-                    Some(target),
-                )
+            Self::Run { target, command, .. } => {
+                (Job::new(Task::Run(command.clone())), Some(target))
             }
-            Self::Hosts {
-                expression,
-                targeted,
-                ..
-            } => (
-                Job::new(Task::List),
-                expression.as_ref().or(targeted.target.as_ref()),
-            ),
+            Self::Call { target, function, words, .. } => {
+                (Job::call(function, words)?, Some(target))
+            }
+            Self::Cp { target, source, destination, .. } => {
+                let (source, destination) = (source.clone(), destination.clone());
+                (Job::new(Task::Copy { source, destination }), Some(target))
+            }
+            Self::Hosts { expression, targeted, .. } => {
+                (Job::new(Task::List), expression.as_ref().or(targeted.target.as_ref()))
+            }
         };
         if let Some(target) = target {
             job.target.clone_from(target);
@@ -208,17 +189,15 @@ impl Command {
 fn position_of_command(arguments: &[OsString]) -> Option<usize> {
     let push = Invocation::command();
     let takes_value = |word: &str| {
-        let options = push
-            .get_subcommands()
-            .flat_map(|command| command.get_arguments());
-        options
-            .filter(|option| option.get_action().takes_values())
-            .any(|option| match word.strip_prefix("--") {
+        let options = push.get_subcommands().flat_map(|command| command.get_arguments());
+        options.filter(|option| option.get_action().takes_values()).any(|option| {
+            match word.strip_prefix("--") {
                 Some(long) => option.get_long() == Some(long),
                 None => option
                     .get_short()
                     .is_some_and(|short| word.trim_start_matches(['-', 'v']) == short.to_string()),
-            })
+            }
+        })
     };
     let mut words = arguments.iter().enumerate().skip(1);
     loop {

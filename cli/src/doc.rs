@@ -48,17 +48,13 @@ fn module(reference: &Reference) -> &'static str {
 
 fn explain(page: &mut Page, topic: Option<&str>, all: &[Reference]) -> Result<(), String> {
     let named = all.iter().filter(|it| Some(it.name) == topic).collect_vec();
-    let listed = all
-        .iter()
-        .filter(|it| topic.is_none_or(|topic| module(it) == topic))
-        .collect_vec();
+    let listed =
+        all.iter().filter(|it| topic.is_none_or(|topic| module(it) == topic)).collect_vec();
     match topic {
         Some(COMMON) => add_parameters(page, &Reference::common_parameters()),
         Some(topic) if named.is_empty() && listed.is_empty() => return Err(unknown(topic, all)),
         _ => {
-            named
-                .into_iter()
-                .for_each(|reference| describe(page, reference));
+            named.into_iter().for_each(|reference| describe(page, reference));
             list(page, &listed);
         }
     }
@@ -67,9 +63,7 @@ fn explain(page: &mut Page, topic: Option<&str>, all: &[Reference]) -> Result<()
 
 fn unknown(topic: &str, all: &[Reference]) -> String {
     let names = all.iter().flat_map(|it| [it.name, module(it)]);
-    let help = Diagnostic::new(Place::new("", 0), "")
-        .with_suggestion(topic, names)
-        .help;
+    let help = Diagnostic::new(Place::new("", 0), "").with_suggestion(topic, names).help;
     let help = help.unwrap_or("`push doc` lists them all".into());
     format!("push has no state, function or module '{topic}'; {help}")
 }
@@ -81,9 +75,7 @@ fn sections<'r>(
     let (states, functions): (Vec<_>, Vec<_>) =
         references.iter().partition(|it| it.signature.is_none());
     let sections = [("States", states), ("Execution functions", functions)];
-    sections
-        .into_iter()
-        .filter(|(_, members)| !members.is_empty())
+    sections.into_iter().filter(|(_, members)| !members.is_empty())
 }
 
 fn list(page: &mut Page, references: &[&Reference]) {
@@ -107,10 +99,7 @@ fn describe(page: &mut Page, reference: &Reference) {
     page.gap();
     add_parameters(page, &reference.parameters);
     if reference.signature.is_none() {
-        page.plain(
-            1,
-            format_args!("For the arguments that any state takes: push doc {COMMON}"),
-        );
+        page.plain(1, format_args!("For the arguments that any state takes: push doc {COMMON}"));
         page.gap();
     }
 }
@@ -130,12 +119,10 @@ fn add_parameters(page: &mut Page, parameters: &[Parameter]) {
 }
 
 fn honoured(parameters: &[Parameter]) -> impl Iterator<Item = (&'static str, &'static str)> {
-    parameters
-        .iter()
-        .filter_map(|parameter| match parameter.support {
-            Support::Honoured(about) => Some((parameter.name, about)),
-            _ => None,
-        })
+    parameters.iter().filter_map(|parameter| match parameter.support {
+        Support::Honoured(about) => Some((parameter.name, about)),
+        _ => None,
+    })
 }
 
 fn notes(parameters: &[Parameter]) -> impl Iterator<Item = String> {
@@ -144,15 +131,9 @@ fn notes(parameters: &[Parameter]) -> impl Iterator<Item = String> {
         (Support::Missing, "Not supported, and refused"),
     ];
     kinds.into_iter().filter_map(|(support, title)| {
-        let mut names = parameters
-            .iter()
-            .filter(|it| it.support == support)
-            .peekable();
+        let mut names = parameters.iter().filter(|it| it.support == support).peekable();
         names.peek()?;
-        Some(format!(
-            "{title}: {}.",
-            names.map(|it| format!("`{}`", it.name)).join(", ")
-        ))
+        Some(format!("{title}: {}.", names.map(|it| format!("`{}`", it.name)).join(", ")))
     })
 }
 
@@ -165,13 +146,7 @@ fn write_pages(folder: &Path, all: &[Reference]) -> std::io::Result<()> {
     };
     std::fs::create_dir_all(folder)?;
     let title = "# The arguments that any state takes".to_owned();
-    write(
-        COMMON,
-        [title]
-            .into_iter()
-            .chain(markdown(&Reference::common_parameters()))
-            .collect(),
-    )?;
+    write(COMMON, [title].into_iter().chain(markdown(&Reference::common_parameters())).collect())?;
     for (name, references) in all.iter().into_group_map_by(|it| module(it)) {
         let mut blocks = vec![format!("# {name}")];
         for (title, members) in sections(&references) {

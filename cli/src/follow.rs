@@ -40,10 +40,8 @@ fn start(command: &Command, terminal: &Arc<Terminal>) -> Result<(Fleet, Job, Run
     let mut settings = command.common().settings(&job);
     settings.operator = Some(terminal.clone());
     let fleet = Fleet::open(&settings)?;
-    let (interrupt, terminate) = (
-        signal(SignalKind::interrupt())?,
-        signal(SignalKind::terminate())?,
-    );
+    let (interrupt, terminate) =
+        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
     let run = fleet.start(job.clone())?;
     tokio::spawn(brake_on_signals(run.brake(), interrupt, terminate));
     Ok((fleet, job, run))

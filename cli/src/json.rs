@@ -21,20 +21,13 @@ pub(crate) struct Object {
 
 impl Object {
     pub(crate) fn add(&mut self, position: usize, key: &str, value: &Value, terminal: &Terminal) {
-        let mut member = Member {
-            object: self,
-            terminal,
-            text: String::new(),
-            is_flowing: false,
-        };
+        let mut member = Member { object: self, terminal, text: String::new(), is_flowing: false };
         // Neither this writer nor these values can fail.
         let _ = serde_json::to_writer(&mut member, key);
         member.text += ": ";
         let _ = serde_json::to_writer_pretty(&mut member, value);
 
-        let Member {
-            text, is_flowing, ..
-        } = member;
+        let Member { text, is_flowing, .. } = member;
         if is_flowing {
             terminal.result(&text);
         } else {

@@ -46,9 +46,8 @@ fn explain(usage: &clap::Error, arguments: &[OsString], terminal: &Terminal) -> 
     if !usage.use_stderr() {
         return Exit::Success;
     }
-    let wants_json = arguments
-        .windows(2)
-        .any(|pair| pair == ["--out", "json"] || pair[1] == "--out=json");
+    let wants_json =
+        arguments.windows(2).any(|pair| pair == ["--out", "json"] || pair[1] == "--out=json");
     if wants_json {
         json::Object::default().close(terminal);
     }

@@ -16,12 +16,7 @@ pub(crate) struct Common {
     #[command(flatten)]
     limits: Limits,
     /// The form of the results
-    #[arg(
-        long,
-        value_name = "FORMAT",
-        default_value = "highstate",
-        help_heading = "Output"
-    )]
+    #[arg(long, value_name = "FORMAT", default_value = "highstate", help_heading = "Output")]
     pub(crate) out: Format,
     /// Also show unchanged states, and each host's round trips
     #[arg(short, long, help_heading = "Output")]
@@ -160,11 +155,9 @@ impl Common {
         settings.sudo = self.login.sudo;
         settings.ssh_config = self.login.ssh_config.clone();
         settings.ssh_options = self.login.ssh_options.clone();
-        settings.ssh_options.extend(
-            self.login
-                .accept_new
-                .then(|| "StrictHostKeyChecking=accept-new".into()),
-        );
+        settings
+            .ssh_options
+            .extend(self.login.accept_new.then(|| "StrictHostKeyChecking=accept-new".into()));
         // Before a rollout in waves, hosts may be asked whether the target means them.
         settings.release_logins = job.rollout.waves.is_empty();
         settings
@@ -193,9 +186,7 @@ impl Sources {
 
     pub(crate) fn adjust(&self, job: &mut Job) -> Result<(), Error> {
         job.shard = self.shard;
-        self.pillar
-            .iter()
-            .try_for_each(|yaml| job.override_pillar(yaml))
+        self.pillar.iter().try_for_each(|yaml| job.override_pillar(yaml))
     }
 }
 
@@ -217,19 +208,12 @@ impl Rolling {
 }
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {
-    let number = text
-        .parse()
-        .ok()
-        .filter(|number| (0.0..=1e9).contains(number));
-    number
-        .map(Duration::from_secs_f64)
-        .ok_or("expected a number of seconds, up to 1e9")
+    let number = text.parse().ok().filter(|number| (0.0..=1e9).contains(number));
+    number.map(Duration::from_secs_f64).ok_or("expected a number of seconds, up to 1e9")
 }
 
 fn limit(text: &str) -> Result<Duration, &'static str> {
-    Some(seconds(text)?)
-        .filter(|limit| !limit.is_zero())
-        .ok_or("expected more than 0 seconds")
+    Some(seconds(text)?).filter(|limit| !limit.is_zero()).ok_or("expected more than 0 seconds")
 }
 
 fn wave(text: &str) -> Result<Amount, Error> {

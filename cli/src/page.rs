@@ -14,10 +14,7 @@ pub(crate) struct Page<'a> {
 
 impl<'a> Page<'a> {
     pub(crate) fn new(send: impl Fn(&str) + 'a) -> Self {
-        Self {
-            unsent: String::new(),
-            send: Box::new(send),
-        }
+        Self { unsent: String::new(), send: Box::new(send) }
     }
 
     /// Adds each line of `text`, indented by `depth` steps.
@@ -61,11 +58,10 @@ pub(crate) fn printable(text: &str) -> String {
 
 fn spelled_out(text: &str) -> impl Display {
     fmt::from_fn(move |f| {
-        text.chars()
-            .try_for_each(|c| match acts_on_terminals(c) && c != '\t' {
-                true => c.escape_default().fmt(f),
-                false => f.write_char(c),
-            })
+        text.chars().try_for_each(|c| match acts_on_terminals(c) && c != '\t' {
+            true => c.escape_default().fmt(f),
+            false => f.write_char(c),
+        })
     })
 }
 
@@ -92,16 +88,6 @@ pub(crate) fn some_of(hosts: &[impl AsRef<str>], shown: usize) -> String {
 
 /// The start of a state's id, which can be a whole script.
 pub(crate) fn headline(text: &str) -> String {
-    let first: String = text
-        .lines()
-        .next()
-        .unwrap_or_default()
-        .chars()
-        .take(100)
-        .collect();
-    if first.len() < text.trim_end().len() {
-        first + "..."
-    } else {
-        first
-    }
+    let first: String = text.lines().next().unwrap_or_default().chars().take(100).collect();
+    if first.len() < text.trim_end().len() { first + "..." } else { first }
 }

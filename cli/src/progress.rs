@@ -50,12 +50,7 @@ impl Progress {
                     None => self.waiting.forget(host),
                 }
             }
-            Event::StateStarted {
-                host,
-                tag,
-                id,
-                function,
-            } => {
+            Event::StateStarted { host, tag, id, function } => {
                 let what = format!("{function} {}", headline(id));
                 self.waiting.begin(host, tag, what, Instant::now());
             }

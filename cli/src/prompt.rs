@@ -20,11 +20,7 @@ impl Operator for Terminal {
         }
         let prompt = question.prompt.lines().map(printable).join("\n");
         let read = || {
-            if question.echo {
-                prompt_openly(&prompt)
-            } else {
-                rpassword::prompt_password(&prompt)
-            }
+            if question.echo { prompt_openly(&prompt) } else { rpassword::prompt_password(&prompt) }
         };
         self.bar.suspend(read).ok().map(Secret::from)
     }
@@ -33,8 +29,5 @@ impl Operator for Terminal {
 fn prompt_openly(prompt: &str) -> io::Result<String> {
     let mut terminal = File::options().read(true).write(true).open("/dev/tty")?;
     terminal.write_all(prompt.as_bytes())?;
-    BufReader::new(terminal)
-        .lines()
-        .next()
-        .unwrap_or(Err(io::ErrorKind::UnexpectedEof.into()))
+    BufReader::new(terminal).lines().next().unwrap_or(Err(io::ErrorKind::UnexpectedEof.into()))
 }

@@ -18,21 +18,14 @@ pub(crate) struct Terminal {
 
 impl Terminal {
     pub(crate) fn new() -> Self {
-        Self {
-            bar: ProgressBar::hidden(),
-            broken: OnceLock::new(),
-        }
+        Self { bar: ProgressBar::hidden(), broken: OnceLock::new() }
     }
 
     /// A failed write does not stop the job: hosts left halfway would be worse than lost output.
     pub(crate) fn result(&self, text: &str) {
         if self.broken.get().is_none() && !text.is_empty() {
             let mut stdout = io::stdout();
-            let write = || {
-                stdout
-                    .write_all(text.as_bytes())
-                    .and_then(|()| stdout.flush())
-            };
+            let write = || stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush());
             if let Err(error) = self.bar.suspend(write) {
                 let _ = self.broken.set(error);
             }
@@ -66,11 +59,7 @@ impl Terminal {
         match self.broken.get() {
             Some(error) if error.kind() != ErrorKind::BrokenPipe => {
                 self.error(format_args!("could not write the results: {error}"));
-                if exit == Exit::Interrupted {
-                    exit
-                } else {
-                    Exit::Refused
-                }
+                if exit == Exit::Interrupted { exit } else { Exit::Refused }
             }
             _ => exit,
         }

@@ -38,10 +38,7 @@ impl Waiting {
 
     pub(crate) fn begin(&mut self, host: &str, tag: &str, what: String, since: Instant) {
         if let Some(activity) = self.hosts.get_mut(host) {
-            activity
-                .states
-                .entry(tag.to_owned())
-                .or_insert(Wait { what, since });
+            activity.states.entry(tag.to_owned()).or_insert(Wait { what, since });
         }
     }
 
@@ -58,11 +55,7 @@ impl Waiting {
 
     pub(crate) fn longest(&self, now: Instant) -> Option<String> {
         let (host, wait) = self.waits().min_by_key(|(_, wait)| wait.since)?;
-        Some(format!(
-            "{host}: {} ({} s)",
-            wait.what,
-            (now - wait.since).as_secs()
-        ))
+        Some(format!("{host}: {} ({} s)", wait.what, (now - wait.since).as_secs()))
     }
 
     /// Notices come less often the longer a wait lasts: after 5, 10, 20, 40 s and so on.
@@ -78,36 +71,28 @@ impl Waiting {
         self.last_notice = Some(now);
 
         let mut groups: BTreeMap<&str, (Duration, Vec<&str>)> = BTreeMap::new();
-        for (host, wait) in self
-            .waits()
-            .filter(|(_, wait)| now - wait.since >= WORTH_A_NOTICE / 2)
+        for (host, wait) in self.waits().filter(|(_, wait)| now - wait.since >= WORTH_A_NOTICE / 2)
         {
             let (longest, hosts) = groups.entry(&wait.what).or_default();
             *longest = (now - wait.since).max(*longest);
             hosts.push(host);
         }
         let untold = groups.len().saturating_sub(LINES_IN_A_NOTICE);
-        let groups = groups
-            .into_iter()
-            .sorted_by_key(|(_, (longest, _))| Reverse(*longest));
-        let lines = groups
-            .take(LINES_IN_A_NOTICE)
-            .map(|(what, (longest, hosts))| {
-                let hosts = some_of(&hosts.into_iter().sorted().dedup().collect_vec(), 8);
-                format!("waiting on {what}: {hosts} ({} s)", longest.as_secs())
-            });
+        let groups = groups.into_iter().sorted_by_key(|(_, (longest, _))| Reverse(*longest));
+        let lines = groups.take(LINES_IN_A_NOTICE).map(|(what, (longest, hosts))| {
+            let hosts = some_of(&hosts.into_iter().sorted().dedup().collect_vec(), 8);
+            format!("waiting on {what}: {hosts} ({} s)", longest.as_secs())
+        });
         lines
             .chain((untold > 0).then(|| format!("waiting on {} too", count(untold, "other thing"))))
             .collect()
     }
 
     fn waits(&self) -> impl Iterator<Item = (&str, &Wait)> {
-        self.hosts
-            .iter()
-            .flat_map(|(host, Activity { stage, states })| {
-                let waits = states.values().chain(states.is_empty().then_some(stage));
-                waits.map(|wait| (&**host, wait))
-            })
+        self.hosts.iter().flat_map(|(host, Activity { stage, states })| {
+            let waits = states.values().chain(states.is_empty().then_some(stage));
+            waits.map(|wait| (&**host, wait))
+        })
     }
 }
 
@@ -126,9 +111,7 @@ mod tests {
         }
         waiting.forget("quick");
 
-        let notices = (0..=200)
-            .flat_map(|second| waiting.notices(at(second)))
-            .collect_vec();
+        let notices = (0..=200).flat_map(|second| waiting.notices(at(second))).collect_vec();
         let expected = [5, 10, 20, 40, 80, 140, 200]
             .map(|s| format!("waiting on cmd.run migrate: web1, web2 ({s} s)"));
         assert_eq!(notices, expected);

@@ -22,19 +22,11 @@ pub enum Selection {
     /// The states under one ID of these files, and what they require.
     Id { id: String, sls: Vec<String> },
     /// One state. `function` is like `file.managed`.
-    Single {
-        function: String,
-        name: String,
-        arguments: Map,
-    },
+    Single { function: String, name: String, arguments: Map },
     /// Data in the shape of an SLS file.
     High(Map),
     /// Another selection, less some SLS files (by name or glob) and some IDs.
-    Excluding {
-        selection: Box<Selection>,
-        sls: Vec<String>,
-        ids: Vec<String>,
-    },
+    Excluding { selection: Box<Selection>, sls: Vec<String>, ids: Vec<String> },
 }
 
 /// Compiles the selected states for the renderer's host.
@@ -84,32 +76,18 @@ fn read<'a>(
         Selection::TopFile(path) => (context.states_from_top(path)?, None),
         Selection::Sls(names) => (named(names), None),
         Selection::Id { id, sls } => (named(sls), Some(id.as_str())),
-        Selection::Single {
-            function,
-            name,
-            arguments,
-        } => {
+        Selection::Single { function, name, arguments } => {
             let arguments = arguments.clone().into_iter();
-            let arguments: Value = arguments
-                .map(|(key, value)| map! { key => value })
-                .collect();
+            let arguments: Value = arguments.map(|(key, value)| map! { key => value }).collect();
             high.read_state(context, &origin, name, map! { function => arguments });
             return Ok(None);
         }
         Selection::High(data) => {
-            return high
-                .read_data(context, &origin, data.clone())
-                .map(|()| None);
+            return high.read_data(context, &origin, data.clone()).map(|()| None);
         }
-        Selection::Excluding {
-            selection,
-            sls,
-            ids,
-        } => {
-            high.exclusions
-                .extend(sls.iter().cloned().map(Exclusion::Sls));
-            high.exclusions
-                .extend(ids.iter().cloned().map(Exclusion::Id));
+        Selection::Excluding { selection, sls, ids } => {
+            high.exclusions.extend(sls.iter().cloned().map(Exclusion::Sls));
+            high.exclusions.extend(ids.iter().cloned().map(Exclusion::Id));
             return read(context, high, selection);
         }
     };

@@ -24,14 +24,7 @@ pub(crate) struct Context<'a> {
 
 impl<'a> Context<'a> {
     pub(crate) fn new(renderer: &'a Renderer, host: &'a Arc<dyn Host>, kind: Kind) -> Self {
-        Self {
-            renderer,
-            host,
-            kind,
-            problems: IndexSet::new(),
-            warnings: 0,
-            incomplete: false,
-        }
+        Self { renderer, host, kind, problems: IndexSet::new(), warnings: 0, incomplete: false }
     }
 
     /// A setting of the master, unless it is null.
@@ -102,12 +95,7 @@ impl<'a> Context<'a> {
         sls: &str,
         variables: &Map,
     ) -> Result<Option<Document>, HostError> {
-        let origin = Origin {
-            kind: self.kind,
-            saltenv,
-            path,
-            sls,
-        };
+        let origin = Origin { kind: self.kind, saltenv, path, sls };
         let rendered = match self.renderer.tree().files(self.kind).read(saltenv, path) {
             Ok(text) => source::render(self.renderer, self.host, &origin, &text, variables),
             Err(error) => Err(Diagnostic::new(Place::new(path, 0), error.to_string()).into()),

@@ -16,11 +16,7 @@ pub struct Style {
 }
 
 pub fn dump(value: &Value, style: &Style) -> String {
-    let mut writer = Writer {
-        style,
-        text: String::new(),
-        depth: 0,
-    };
+    let mut writer = Writer { style, text: String::new(), depth: 0 };
     writer.value(value);
     writer.text
 }
@@ -57,11 +53,7 @@ impl Writer<'_> {
         items: &[T],
         write: impl Fn(&mut Self, &T),
     ) {
-        let usual = if self.style.indent.is_some() {
-            ","
-        } else {
-            ", "
-        };
+        let usual = if self.style.indent.is_some() { "," } else { ", " };
         let separator = self.style.separators.as_ref().map_or(usual, |(it, _)| it);
         self.text.push(open);
         self.depth += 1;
@@ -101,10 +93,7 @@ fn scalar(value: &Value) -> String {
     match value {
         Value::Null => "null".to_owned(),
         Value::Bool(flag) => flag.to_string(),
-        Value::Float(_) => value
-            .to_string()
-            .replace("nan", "NaN")
-            .replace("inf", "Infinity"),
+        Value::Float(_) => value.to_string().replace("nan", "NaN").replace("inf", "Infinity"),
         other => other.to_string(),
     }
 }

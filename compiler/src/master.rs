@@ -12,10 +12,7 @@ use crate::{Diagnostic, Error, Place, Roots};
 /// Settings that change what a tree means, and that push cannot follow.
 const UNSUPPORTED: [(&str, &str); 8] = [
     ("ext_pillar", "write that data to a pillar file first"),
-    (
-        "gitfs_remotes",
-        "clone them, and list the clones in file_roots",
-    ),
+    ("gitfs_remotes", "clone them, and list the clones in file_roots"),
     ("master_tops", "use a top file"),
     ("decrypt_pillar", "start those files with '#!yaml|gpg'"),
     ("disabled_requisites", "remove those requisites"),
@@ -79,8 +76,7 @@ impl MasterConfig {
             "roster_defaults" => self.roster_defaults.extend(mapping()?.clone()),
             "nodegroups" | "ssh_list_nodegroups" => {
                 let groups = Nodegroups::from_map(mapping()?);
-                self.nodegroups
-                    .extend(groups.map_err(|it| format!("is wrong: {it}"))?);
+                self.nodegroups.extend(groups.map_err(|it| format!("is wrong: {it}"))?);
             }
             "ssh_user"
             | "ssh_port"
@@ -94,14 +90,8 @@ impl MasterConfig {
             | "ssh_options"
             | "ssh_grains"
             | "ssh_minion_opts" => {
-                let name = if key == "ssh_options" {
-                    key
-                } else {
-                    &key["ssh_".len()..]
-                };
-                self.roster_defaults
-                    .entry(name.into())
-                    .or_insert(value.clone());
+                let name = if key == "ssh_options" { key } else { &key["ssh_".len()..] };
+                self.roster_defaults.entry(name.into()).or_insert(value.clone());
             }
             "pillar_source_merging_strategy" => {
                 one_of(value, &["smart", "recurse", "overwrite", "none"])?;
@@ -129,13 +119,8 @@ fn read_settings(path: &Path) -> Result<Vec<(String, Value, Place)>, Diagnostic>
 fn roots(environments: &Map, folder: &Path) -> Result<Roots, String> {
     let read = |(saltenv, folders): (&Value, &Value)| {
         let folders = folders.as_list().unwrap_or(std::slice::from_ref(folders));
-        let folders = folders
-            .iter()
-            .map(|root| path(root, folder).map(expand_glob));
-        Ok((
-            saltenv.to_string(),
-            folders.flatten_ok().try_collect::<_, _, String>()?,
-        ))
+        let folders = folders.iter().map(|root| path(root, folder).map(expand_glob));
+        Ok((saltenv.to_string(), folders.flatten_ok().try_collect::<_, _, String>()?))
     };
     environments.iter().map(read).collect()
 }
@@ -144,17 +129,11 @@ fn roots(environments: &Map, folder: &Path) -> Result<Roots, String> {
 fn expand_glob(root: PathBuf) -> Vec<PathBuf> {
     let matches = glob::glob(&root.to_string_lossy()).into_iter().flatten();
     let matches = matches.flatten().collect_vec();
-    if matches.is_empty() {
-        vec![root]
-    } else {
-        matches
-    }
+    if matches.is_empty() { vec![root] } else { matches }
 }
 
 fn path(value: &Value, folder: &Path) -> Result<PathBuf, String> {
-    let text = value
-        .as_str()
-        .ok_or(format!("must hold paths, not {}", value.kind()))?;
+    let text = value.as_str().ok_or(format!("must hold paths, not {}", value.kind()))?;
     let exists = |path: &Path| expand_glob(path.into()).iter().any(|it| it.exists());
     let beside = folder.join(text);
     Ok(match !exists(text.as_ref()) && exists(&beside) {

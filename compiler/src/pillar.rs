@@ -155,10 +155,7 @@ impl Compiler<'_> {
         };
         let lines = &document.lines;
         let (mut own, mut includes) = (Map::new(), Vec::new());
-        for (key, value) in context
-            .accept(lines.root(document.root))
-            .unwrap_or_default()
-        {
+        for (key, value) in context.accept(lines.root(document.root)).unwrap_or_default() {
             if key.as_str() != Some("include") {
                 own.insert(key.into_value(), value.into_value());
                 continue;
@@ -206,11 +203,8 @@ fn read_include(lines: &Lines, saltenv: &str, item: Node) -> Result<(Wanted, Inc
         Content::Map(_) => lines.pair(item, "an include").map(|(k, v)| (k, Some(v)))?,
         _ => (item, None),
     };
-    let mut include = Include {
-        files: Vec::new(),
-        defaults: options.as_ref().map(|_| Map::new()),
-        key: None,
-    };
+    let mut include =
+        Include { files: Vec::new(), defaults: options.as_ref().map(|_| Map::new()), key: None };
     let options = options.map(|options| lines.map(options, "an include's options"));
     for (key, value) in options.transpose()?.unwrap_or_default() {
         match key.as_str() {
@@ -242,9 +236,5 @@ fn resolve(context: &mut Context, wanted: &Wanted, path: &str) -> Vec<Wanted> {
     let mut found = context.expand(named(name.trim_start_matches('.')));
     found.extend(context.expand(beside.clone()));
     found.retain(|it| context.locate(it).is_some());
-    if found.is_empty() {
-        vec![beside]
-    } else {
-        found
-    }
+    if found.is_empty() { vec![beside] } else { found }
 }

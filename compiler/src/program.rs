@@ -48,14 +48,8 @@ fn collect(child: &mut Popen, input: &[u8], limit: Duration) -> io::Result<Outpu
     let (stdout, stderr) = (stdout.unwrap_or_default(), stderr.unwrap_or_default());
     if stdout.len() + stderr.len() >= MAX_OUTPUT_BYTES {
         let limit = MAX_OUTPUT_BYTES >> 20;
-        return Err(io::Error::other(format!(
-            "output is limited to {limit} MiB"
-        )));
+        return Err(io::Error::other(format!("output is limited to {limit} MiB")));
     }
     let status = child.wait_timeout(limit).map_err(io::Error::other)?;
-    Ok(Output {
-        succeeded: status.ok_or(io::ErrorKind::TimedOut)?.success(),
-        stdout,
-        stderr,
-    })
+    Ok(Output { succeeded: status.ok_or(io::ErrorKind::TimedOut)?.success(), stdout, stderr })
 }

@@ -34,10 +34,7 @@ impl Renderer {
     }
 
     pub fn with_pillar(self, pillar: Map) -> Self {
-        Self {
-            pillar: Arc::new(SharedPillar::new(pillar)),
-            ..self
-        }
+        Self { pillar: Arc::new(SharedPillar::new(pillar)), ..self }
     }
 
     pub fn tree(&self) -> &Arc<Tree> {
@@ -88,11 +85,7 @@ impl Renderer {
     /// Calls an execution function: here if it is one of [`functions`](crate::functions()), else
     /// through `host`.
     pub fn call(&self, host: &Arc<dyn Host>, function: &str, call: Call) -> Result<Value, Error> {
-        functions::call_with_data(
-            &Context::for_file(self, host, self.saltenv()),
-            function,
-            call,
-        )
+        functions::call_with_data(&Context::for_file(self, host, self.saltenv()), function, call)
     }
 
     /// What templates have passed to `log.warning` and worse since this was last called.
@@ -135,11 +128,7 @@ impl Renderer {
             all.set("tplpath", real.to_string_lossy().into_owned());
         }
         all.extend(variables.clone());
-        let purpose = if sls.is_empty() {
-            Purpose::Top
-        } else {
-            Purpose::Sls
-        };
+        let purpose = if sls.is_empty() { Purpose::Top } else { Purpose::Sls };
         template::render(
             Context::for_sls(self, host, kind, saltenv),
             purpose,
@@ -150,10 +139,7 @@ impl Renderer {
     }
 
     pub(crate) fn saltenv(&self) -> &str {
-        self.opts
-            .get("saltenv")
-            .and_then(Value::as_str)
-            .unwrap_or("base")
+        self.opts.get("saltenv").and_then(Value::as_str).unwrap_or("base")
     }
 }
 

@@ -11,11 +11,7 @@ pub enum Error {
     #[error("the serializer '{0}' is not supported: there are json and yaml")]
     Unknown(String),
     #[error("the {serializer} serializer does not support the option {name}={value}")]
-    BadOption {
-        serializer: &'static str,
-        name: String,
-        value: String,
-    },
+    BadOption { serializer: &'static str, name: String, value: String },
     #[error("{0}")]
     Failed(String),
 }
@@ -46,11 +42,7 @@ pub fn deserialize(serializer: &str, text: &str) -> Result<Value, Error> {
 
 fn bad_option(serializer: &'static str, name: &Value, value: &Value) -> Error {
     let (name, value) = (name.to_string(), value.repr().to_string());
-    Error::BadOption {
-        serializer,
-        name,
-        value,
-    }
+    Error::BadOption { serializer, name, value }
 }
 
 pub(crate) fn json_style(options: &Map) -> Result<json::Style, Error> {
@@ -79,16 +71,10 @@ pub(crate) fn json_style(options: &Map) -> Result<json::Style, Error> {
 }
 
 fn yaml_style(options: &Map) -> Result<yaml::Style, Error> {
-    let mut style = yaml::Style {
-        flow: None,
-        sort_keys: true,
-        allow_unicode: false,
-        ..yaml::Style::default()
-    };
+    let mut style =
+        yaml::Style { flow: None, sort_keys: true, allow_unicode: false, ..yaml::Style::default() };
     for (name, value) in options {
-        let number = value
-            .as_int()
-            .map(|it| it.clamp(-1, i32::MAX.into()) as i32);
+        let number = value.as_int().map(|it| it.clamp(-1, i32::MAX.into()) as i32);
         match (name.as_str().unwrap_or_default(), value.as_str(), number) {
             ("default_flow_style", ..) => {
                 style.flow = (!value.is_null()).then(|| value.is_truthy())
@@ -122,9 +108,7 @@ pub(crate) fn entries(map: &Map, sorted: bool) -> Vec<(&Value, &Value)> {
         entries.sort_by_key(|(key, _)| key.as_str());
     } else if sorted && map.keys().all(|key| number(key).is_some()) {
         entries.sort_by(|(a, _), (b, _)| {
-            number(a)
-                .unwrap_or(0.0)
-                .total_cmp(&number(b).unwrap_or(0.0))
+            number(a).unwrap_or(0.0).total_cmp(&number(b).unwrap_or(0.0))
         });
     }
     entries

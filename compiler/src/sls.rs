@@ -20,11 +20,7 @@ pub(crate) struct Wanted {
 
 impl Wanted {
     pub(crate) fn named(&self, name: String) -> Self {
-        Self {
-            saltenv: self.saltenv.clone(),
-            name,
-            place: self.place.clone(),
-        }
+        Self { saltenv: self.saltenv.clone(), name, place: self.place.clone() }
     }
 }
 
@@ -37,9 +33,7 @@ impl Context<'_> {
     pub(crate) fn locate(&self, wanted: &Wanted) -> Option<String> {
         let stem = wanted.name.replace('.', "/");
         let paths = [".sls", "/init.sls"].map(|end| format!("{stem}{end}"));
-        paths
-            .into_iter()
-            .find(|path| self.files().find(&wanted.saltenv, path).is_some())
+        paths.into_iter().find(|path| self.files().find(&wanted.saltenv, path).is_some())
     }
 
     /// What a glob matches, in sorted order. Anything else stands for itself.
@@ -47,16 +41,9 @@ impl Context<'_> {
         if !is_glob(&wanted.name) {
             return vec![wanted];
         }
-        let fixed = wanted
-            .name
-            .split(['*', '?', '['])
-            .next()
-            .unwrap_or_default();
+        let fixed = wanted.name.split(['*', '?', '[']).next().unwrap_or_default();
         let folder = fixed.rsplit_once('.').map_or("", |(folder, _)| folder);
-        let names = match self
-            .files()
-            .list(&wanted.saltenv, &folder.replace('.', "/"))
-        {
+        let names = match self.files().list(&wanted.saltenv, &folder.replace('.', "/")) {
             Ok(listing) => {
                 let files = listing.iter().filter(|it| it.kind != EntryKind::Folder);
                 files.filter_map(|it| name_of(folder, &it.path)).collect()
@@ -69,11 +56,7 @@ impl Context<'_> {
         };
         let matched = names.into_iter().filter(|it| glob_match(&wanted.name, it));
         let matched = matched.map(|name| wanted.named(name)).collect_vec();
-        if matched.is_empty() {
-            vec![wanted]
-        } else {
-            matched
-        }
+        if matched.is_empty() { vec![wanted] } else { matched }
     }
 
     pub(crate) fn refuse_unknown_sls(&mut self, wanted: &Wanted) {

@@ -108,12 +108,7 @@ impl<'a> Context<'a> {
                 return Ok(false);
             }
         };
-        is_meant(
-            &target,
-            &**self.host,
-            self.renderer.id(),
-            self.renderer.pillar(),
-        )
+        is_meant(&target, &**self.host, self.renderer.id(), self.renderer.pillar())
     }
 
     fn target(&self, expression: &str, rule: &Rule) -> Result<Target, TargetError> {
@@ -130,10 +125,8 @@ impl<'a> Context<'a> {
     /// The SLS files that the state top files give this host.
     pub(crate) fn states_from_top(&mut self, path: &str) -> Result<Vec<Wanted>, HostError> {
         let only = self.text_option("saltenv");
-        let environments = match (
-            only.or(self.text_option("state_top_saltenv")),
-            self.env_order(),
-        ) {
+        let environments = match (only.or(self.text_option("state_top_saltenv")), self.env_order())
+        {
             (Some(saltenv), _) => vec![saltenv.to_owned()],
             (None, order) if !order.is_empty() => order,
             (None, _) => self.environments(),
@@ -200,9 +193,7 @@ impl<'a> Context<'a> {
                     merged.entry(saltenv).or_default().extend(rules);
                 }
                 for (saltenv, files) in tops {
-                    let own = files
-                        .into_iter()
-                        .find_map(|mut it| it.swap_remove(&saltenv));
+                    let own = files.into_iter().find_map(|mut it| it.swap_remove(&saltenv));
                     merged.entry(saltenv).or_insert(own.unwrap_or_default());
                 }
             }
@@ -212,13 +203,8 @@ impl<'a> Context<'a> {
 }
 
 fn read_rule(lines: &Lines, saltenv: &str, place: Place, items: Node) -> Result<Rule, Diagnostic> {
-    let mut rule = Rule {
-        place,
-        matcher: None,
-        order: 0,
-        ignore_missing: false,
-        wanted: Vec::new(),
-    };
+    let mut rule =
+        Rule { place, matcher: None, order: 0, ignore_missing: false, wanted: Vec::new() };
     for item in lines.list(items, "a target's SLS names")? {
         let Content::Map(pairs) = item.content else {
             rule.wanted.push(read_name(lines, saltenv, item)?);

@@ -10,10 +10,7 @@ pub struct Brake {
 impl Brake {
     pub(crate) fn new() -> Self {
         let aborted = CancellationToken::new();
-        Self {
-            stopped: aborted.child_token(),
-            aborted,
-        }
+        Self { stopped: aborted.child_token(), aborted }
     }
 
     /// Starts no further host or state, and lets what is running finish.

@@ -28,11 +28,7 @@ impl Connections {
             ssh_options: settings.ssh_options.clone(),
             operator: settings.operator.clone(),
         });
-        Self {
-            pool,
-            max_hosts: max_hosts.unwrap_or(usize::MAX),
-            per_host,
-        }
+        Self { pool, max_hosts: max_hosts.unwrap_or(usize::MAX), per_host }
     }
 }
 
@@ -41,9 +37,7 @@ pub(crate) fn endpoint(entry: &Entry, default_user: Option<&str>) -> Endpoint {
     let secret = |secret: Option<&push_inventory::Secret>| {
         secret.map(|secret| Secret::from(secret.expose()))
     };
-    let identities_only = entry
-        .identities_only
-        .then(|| "IdentitiesOnly=yes".to_owned());
+    let identities_only = entry.identities_only.then(|| "IdentitiesOnly=yes".to_owned());
     let route = match entry.transport {
         Transport::Local => Route::Local,
         Transport::Ssh => Route::Ssh(Ssh {
@@ -54,20 +48,11 @@ pub(crate) fn endpoint(entry: &Entry, default_user: Option<&str>) -> Endpoint {
             key: entry.key.clone(),
             passphrase: secret(entry.key_passphrase.as_ref()),
             password: secret(entry.password.as_ref()),
-            options: entry
-                .ssh_options
-                .iter()
-                .cloned()
-                .chain(identities_only)
-                .collect(),
+            options: entry.ssh_options.iter().cloned().chain(identities_only).collect(),
         }),
     };
     let escalation = (entry.sudo || entry.doas).then(|| Escalation {
-        method: if entry.doas {
-            Method::Doas
-        } else {
-            Method::Sudo
-        },
+        method: if entry.doas { Method::Doas } else { Method::Sudo },
         user: entry.sudo_user.clone(),
         password: secret(entry.sudo_password.as_ref().or(entry.password.as_ref())),
     });

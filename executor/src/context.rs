@@ -54,10 +54,9 @@ impl Context {
         let mut opts = self.fleet.layout.master.opts.clone();
         opts.extend(entry.options.clone());
         opts.set("test", self.is_dry_run(entry));
-        for (key, environment) in [
-            ("saltenv", &self.job.saltenv),
-            ("pillarenv", &self.job.pillarenv),
-        ] {
+        for (key, environment) in
+            [("saltenv", &self.job.saltenv), ("pillarenv", &self.job.pillarenv)]
+        {
             if let Some(environment) = environment {
                 opts.set(key, environment);
             }
@@ -67,10 +66,7 @@ impl Context {
 
     /// As in Salt, `test: True` in an entry's `minion_opts` or in `master` also makes one.
     pub(crate) fn is_dry_run(&self, entry: &Entry) -> bool {
-        let configured = entry
-            .options
-            .get("test")
-            .or(self.fleet.layout.master.opts.get("test"));
+        let configured = entry.options.get("test").or(self.fleet.layout.master.opts.get("test"));
         self.job.test || configured.is_some_and(Value::is_truthy)
     }
 
@@ -85,30 +81,18 @@ impl Context {
 
     pub(crate) fn warn(&self, warning: impl ToString) {
         let warning = warning.to_string();
-        if self
-            .warnings
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .insert(warning.clone())
-        {
+        if self.warnings.lock().unwrap_or_else(PoisonError::into_inner).insert(warning.clone()) {
             self.emit(Event::Warning(warning));
         }
     }
 
     pub(crate) fn pass_on_tree_warnings(&self) {
-        self.tree
-            .take_warnings()
-            .into_iter()
-            .for_each(|warning| self.warn(warning));
+        self.tree.take_warnings().into_iter().for_each(|warning| self.warn(warning));
     }
 }
 
 fn holder() -> String {
     let user = std::env::var("USER").map_or_else(|_| String::new(), |user| user + "@");
     let machine = rustix::system::uname();
-    format!(
-        "{user}{} (pid {})",
-        machine.nodename().to_string_lossy(),
-        std::process::id()
-    )
+    format!("{user}{} (pid {})", machine.nodename().to_string_lossy(), std::process::id())
 }

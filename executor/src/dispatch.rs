@@ -35,27 +35,14 @@ async fn roll_out(context: &Arc<Context>, mut candidates: Vec<Candidate>) -> Sum
         let wave = first..first + size;
         first = wave.end;
         if index > 0 && dispatcher.reason_to_halt().is_none() {
-            context
-                .brake
-                .stopped
-                .run_until_cancelled(tokio::time::sleep(rollout.pause))
-                .await;
+            context.brake.stopped.run_until_cancelled(tokio::time::sleep(rollout.pause)).await;
         }
         if sizes.len() > 1 && dispatcher.reason_to_halt().is_none() {
-            let hosts = candidates[wave.clone()]
-                .iter()
-                .map(|host| host.id.clone())
-                .collect();
-            context.emit(Event::Wave {
-                number: index + 1,
-                of: sizes.len(),
-                hosts,
-            });
+            let hosts = candidates[wave.clone()].iter().map(|host| host.id.clone()).collect();
+            context.emit(Event::Wave { number: index + 1, of: sizes.len(), hosts });
         }
         for position in wave {
-            dispatcher
-                .wait_until_fewer_than(context.fleet.connections.max_hosts)
-                .await;
+            dispatcher.wait_until_fewer_than(context.fleet.connections.max_hosts).await;
             dispatcher.start(position);
         }
         dispatcher.wait_until_fewer_than(1).await;
@@ -69,10 +56,7 @@ async fn settle(context: &Context, candidates: Vec<Candidate>) -> Vec<Candidate>
     let answers = candidates.into_iter().map(|mut host| async move {
         let report = Visit::new(context, &host).make(&Task::List).await?;
         host.is_targeted = matches!(report.outcome, Outcome::Listed);
-        context.emit(Event::Stage {
-            host: host.id.clone(),
-            stage: Stage::Pending,
-        });
+        context.emit(Event::Stage { host: host.id.clone(), stage: Stage::Pending });
         Some(host)
     });
     join_all(answers).await.into_iter().flatten().collect()
@@ -125,8 +109,7 @@ impl<'a> Dispatcher<'a> {
                 let (context, host) = (self.context.clone(), self.candidates[position].clone());
                 let visit =
                     async move { Visit::new(&context, &host).make(&context.job.task).await };
-                self.positions
-                    .insert(self.visits.spawn(visit).id(), position);
+                self.positions.insert(self.visits.spawn(visit).id(), position);
             }
         }
     }
@@ -155,10 +138,7 @@ impl<'a> Dispatcher<'a> {
 
     fn give_up(&mut self, position: usize, status: Status, reason: impl ToString) {
         let host = self.candidates[position].id.clone();
-        self.record(
-            position,
-            HostReport::unvisited(host, Outcome::unfinished(status, reason)),
-        );
+        self.record(position, HostReport::unvisited(host, Outcome::unfinished(status, reason)));
     }
 
     fn record(&mut self, position: usize, report: HostReport) {
@@ -176,11 +156,7 @@ impl<'a> Dispatcher<'a> {
     fn summary(mut self) -> Summary {
         for (candidate, verdict) in self.candidates.iter().zip(self.verdicts) {
             if let Some(verdict) = verdict {
-                self.summary
-                    .hosts
-                    .entry(verdict)
-                    .or_default()
-                    .push(candidate.id.clone());
+                self.summary.hosts.entry(verdict).or_default().push(candidate.id.clone());
             }
         }
         self.summary.interrupted = self.context.brake.stopped.is_cancelled();

@@ -56,17 +56,11 @@ impl Fleet {
     /// Starts a job on the current tokio runtime.
     pub fn start(&self, job: Job) -> Result<Run, Error> {
         let (context, events, candidates) = self.prepare(job)?;
-        self.0
-            .warnings
-            .iter()
-            .for_each(|warning| context.warn(warning));
+        self.0.warnings.iter().for_each(|warning| context.warn(warning));
         let context = Arc::new(context);
         Mine::install(&context);
         Ok(Run {
-            hosts: candidates
-                .iter()
-                .map(|candidate| candidate.id.clone())
-                .collect(),
+            hosts: candidates.iter().map(|candidate| candidate.id.clone()).collect(),
             events,
             brake: context.brake.clone(),
             dispatcher: tokio::spawn(dispatch(context, candidates)),
@@ -77,9 +71,7 @@ impl Fleet {
         &self,
         mut job: Job,
     ) -> Result<(Context, UnboundedReceiver<Event>, Vec<Candidate>), Error> {
-        let Parts {
-            layout, inventory, ..
-        } = &*self.0;
+        let Parts { layout, inventory, .. } = &*self.0;
         refuse_idle_options(&job)?;
         let target = inventory
             .target(&job.target)
@@ -128,9 +120,7 @@ fn with_named_hosts(roster: &Inventory, settings: &Settings) -> Result<Inventory
         entries.extend(named.entries().cloned());
     }
     entries.extend(settings.local.then(|| Entry::local("local")));
-    entries
-        .iter_mut()
-        .for_each(|entry| entry.sudo |= settings.sudo);
+    entries.iter_mut().for_each(|entry| entry.sudo |= settings.sudo);
     Ok(Inventory::from_iter(entries).with_nodegroups(roster.nodegroups().clone()))
 }
 
@@ -142,9 +132,9 @@ fn refuse_idle_options(job: &Job) -> Result<(), Error> {
         (job.fail_on_change, "--fail-on-change"),
     ];
     match (&job.task, options.iter().find(|(is_set, _)| *is_set)) {
-        (Task::Run(_) | Task::Call { .. } | Task::Copy { .. }, Some((_, name))) => Err(
-            Error::Argument(format!("{name} is only for applying states")),
-        ),
+        (Task::Run(_) | Task::Call { .. } | Task::Copy { .. }, Some((_, name))) => {
+            Err(Error::Argument(format!("{name} is only for applying states")))
+        }
         _ => Ok(()),
     }
 }

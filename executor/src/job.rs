@@ -87,11 +87,7 @@ impl Job {
             Task::Show(selection) | Task::Apply(selection) => sls_words(selection),
             _ => &[],
         };
-        words
-            .iter()
-            .filter(|word| word.ends_with(".sls"))
-            .map(PathBuf::from)
-            .collect()
+        words.iter().filter(|word| word.ends_with(".sls")).map(PathBuf::from).collect()
     }
 }
 

@@ -50,14 +50,9 @@ impl LastSeen {
         if earlier.as_ref() == Some(&grains) {
             return Ok(());
         }
-        DirBuilder::new()
-            .recursive(true)
-            .mode(0o700)
-            .create(&self.folder)?;
+        DirBuilder::new().recursive(true).mode(0o700).create(&self.folder)?;
         let mut file = NamedTempFile::new_in(&self.folder)?;
-        file.write_all(&serde_json::to_vec(
-            &map! { "format" => FORMAT, "grains" => grains },
-        )?)?;
+        file.write_all(&serde_json::to_vec(&map! { "format" => FORMAT, "grains" => grains })?)?;
         file.persist(self.path(entry))?;
         Ok(())
     }
@@ -65,10 +60,7 @@ impl LastSeen {
     /// The address is part of the name, because two rosters may use one id for different hosts.
     fn path(&self, entry: &Entry) -> PathBuf {
         let [id, host] = [&entry.id, &entry.host].map(|it| utf8_percent_encode(it, ESCAPED));
-        let port = entry
-            .port
-            .map(|port| format!(":{port}"))
-            .unwrap_or_default();
+        let port = entry.port.map(|port| format!(":{port}")).unwrap_or_default();
         self.folder.join(format!("{id}@{host}{port}.json"))
     }
 }

@@ -19,29 +19,17 @@ pub(crate) struct Layout {
 impl Layout {
     pub(crate) fn find(settings: &Settings) -> Result<Self, Error> {
         // A mistyped folder must not pass for an empty one.
-        for folder in settings
-            .config_dir
-            .iter()
-            .chain(&settings.roots)
-            .chain(&settings.pillar_roots)
+        for folder in
+            settings.config_dir.iter().chain(&settings.roots).chain(&settings.pillar_roots)
         {
-            folder
-                .read_dir()
-                .map_err(|error| Error::file(folder, error))?;
+            folder.read_dir().map_err(|error| Error::file(folder, error))?;
         }
-        let master = settings
-            .config_dir
-            .as_deref()
-            .map(MasterConfig::load)
-            .transpose()?
-            .unwrap_or_default();
+        let master =
+            settings.config_dir.as_deref().map(MasterConfig::load).transpose()?.unwrap_or_default();
         let given = |folders: &[PathBuf]| (!folders.is_empty()).then(|| Roots::base(folders));
 
         let sls_files = settings.sls_files.iter().filter(|file| file.is_file());
-        let sls_folders = sls_files
-            .map(|file| folder_of(file).to_owned())
-            .unique()
-            .collect_vec();
+        let sls_folders = sls_files.map(|file| folder_of(file).to_owned()).unique().collect_vec();
         let file_roots = given(&settings.roots)
             .or_else(|| master.file_roots.clone())
             .or_else(|| given(&sls_folders))
@@ -58,33 +46,18 @@ impl Layout {
             .chain([PathBuf::new()])
             .chain(sls_folders)
             .chain(roots);
-        let usual = || {
-            usual_folders
-                .map(|folder| folder.join("roster"))
-                .find(|path| path.is_file())
-        };
+        let usual =
+            || usual_folders.map(|folder| folder.join("roster")).find(|path| path.is_file());
         let roster = match settings.local || !settings.hosts.is_empty() {
             true => settings.roster.clone(),
-            false => settings
-                .roster
-                .clone()
-                .or_else(|| master.roster_file.clone())
-                .or_else(usual),
+            false => settings.roster.clone().or_else(|| master.roster_file.clone()).or_else(usual),
         };
-        Ok(Self {
-            master,
-            roster,
-            file_roots,
-            pillar_roots,
-        })
+        Ok(Self { master, roster, file_roots, pillar_roots })
     }
 
     /// A fresh one for each job, because a tree keeps what it has read.
     pub(crate) fn tree(&self) -> Arc<Tree> {
-        Arc::new(Tree::new(
-            self.file_roots.clone(),
-            self.pillar_roots.clone(),
-        ))
+        Arc::new(Tree::new(self.file_roots.clone(), self.pillar_roots.clone()))
     }
 
     /// Turns the paths in a selection into names.
@@ -130,16 +103,10 @@ impl Layout {
         // The name is looked up afresh, and must not lead to some other file.
         let name = stem.replace('/', ".");
         let spellings = [format!("{stem}.sls"), format!("{stem}/init.sls")];
-        match spellings
-            .iter()
-            .find_map(|spelling| tree.find(saltenv, spelling))
-        {
-            Some(other) if other.canonicalize().is_ok_and(|other| other != file) => {
-                Err(Error::file(
-                    path,
-                    format!("hidden by {}, which is also '{name}'", other.display()),
-                ))
-            }
+        match spellings.iter().find_map(|spelling| tree.find(saltenv, spelling)) {
+            Some(other) if other.canonicalize().is_ok_and(|other| other != file) => Err(
+                Error::file(path, format!("hidden by {}, which is also '{name}'", other.display())),
+            ),
             _ => Ok(name),
         }
     }
@@ -149,16 +116,11 @@ impl Layout {
 fn stem_of(path: &Path) -> String {
     let stem = path.with_extension("");
     let stem = stem.to_string_lossy();
-    stem.strip_suffix("/init")
-        .unwrap_or(&stem)
-        .trim_start_matches("./")
-        .to_owned()
+    stem.strip_suffix("/init").unwrap_or(&stem).trim_start_matches("./").to_owned()
 }
 
 fn folder_of(file: &Path) -> &Path {
-    let parent = file
-        .parent()
-        .filter(|parent| !parent.as_os_str().is_empty());
+    let parent = file.parent().filter(|parent| !parent.as_os_str().is_empty());
     parent.unwrap_or(Path::new("."))
 }
 

@@ -50,10 +50,9 @@ impl Mine {
             match answer {
                 Ok(Some(value)) => found.set(&entry.id, value),
                 Ok(None) => {}
-                Err(error) => context.warn(format!(
-                    "mine.get leaves {} out of {function}: {error}",
-                    entry.id
-                )),
+                Err(error) => {
+                    context.warn(format!("mine.get leaves {} out of {function}: {error}", entry.id))
+                }
             }
         }
         Ok(found)
@@ -72,12 +71,9 @@ impl Mine {
             if !is_meant(&host, target, &context.job.pillar).await? {
                 return Ok(None);
             }
-            return self
-                .answer(context, entry, function, async { Ok(host) })
-                .await;
+            return self.answer(context, entry, function, async { Ok(host) }).await;
         }
-        self.answer(context, entry, function, self.open(context, entry))
-            .await
+        self.answer(context, entry, function, self.open(context, entry)).await
     }
 
     async fn answer(
@@ -88,9 +84,7 @@ impl Mine {
         host: impl Future<Output = Result<Host, Error>>,
     ) -> Result<Option<Value>, Error> {
         let work = async { call(context, entry, host.await?, function).await };
-        self.answers
-            .get([entry.id.clone(), function.to_owned()], work)
-            .await
+        self.answers.get([entry.id.clone(), function.to_owned()], work).await
     }
 
     /// The hosts that wait for the mine keep their places in the pool, so this must not need one.
@@ -100,22 +94,11 @@ impl Mine {
             return Err(error.clone());
         }
         let endpoint = context.fleet.candidate(entry, true).endpoint;
-        let session = context
-            .fleet
-            .connections
-            .pool
-            .session_aside(&endpoint)
-            .await;
+        let session = context.fleet.connections.pool.session_aside(&endpoint).await;
         let session = session
             .inspect_err(|error| drop(lost().insert(entry.id.clone(), error.clone().into())))?;
         // With nothing shared it has no mine, which would wait for itself.
-        Host::open(
-            session,
-            context.renderer(entry),
-            entry.grains.clone(),
-            Arc::default(),
-        )
-        .await
+        Host::open(session, context.renderer(entry), entry.grains.clone(), Arc::default()).await
     }
 }
 
@@ -128,21 +111,14 @@ impl push_modules::Mine for Mine {
     ) -> BoxFuture<'_, Result<Map, String>> {
         async move {
             let key = [matcher.clone(), target.clone(), function.clone()];
-            self.queries
-                .get(key, self.query(&matcher, &target, &function))
-                .await
+            self.queries.get(key, self.query(&matcher, &target, &function)).await
         }
         .boxed()
     }
 
     fn hosts(&self) -> Vec<String> {
         let ids = |context: Arc<Context>| {
-            context
-                .fleet
-                .inventory
-                .entries()
-                .map(|entry| entry.id.clone())
-                .collect()
+            context.fleet.inventory.entries().map(|entry| entry.id.clone()).collect()
         };
         self.context.upgrade().map(ids).unwrap_or_default()
     }
@@ -156,30 +132,17 @@ async fn call(
     mut host: Host,
     name: &str,
 ) -> Result<Option<Value>, Error> {
-    let in_roster = entry
-        .mine_functions
-        .get(name)
-        .map(|spec| read_spec(name, spec));
-    let reads_pillar = |function: &str| {
-        ["pillar.", "config."]
-            .iter()
-            .any(|module| function.starts_with(module))
-    };
-    if in_roster
-        .as_ref()
-        .is_none_or(|(function, _)| reads_pillar(function))
-    {
+    let in_roster = entry.mine_functions.get(name).map(|spec| read_spec(name, spec));
+    let reads_pillar =
+        |function: &str| ["pillar.", "config."].iter().any(|module| function.starts_with(module));
+    if in_roster.as_ref().is_none_or(|(function, _)| reads_pillar(function)) {
         let overrides = context.job.pillar.clone();
-        let pillar = host
-            .render(move |renderer, host| compile_pillar(renderer, host, &overrides))
-            .await?;
+        let pillar =
+            host.render(move |renderer, host| compile_pillar(renderer, host, &overrides)).await?;
         host = host.with_pillar(pillar);
     }
     let declared_in = |settings: &Map| {
-        Some(read_spec(
-            name,
-            settings.get("mine_functions")?.as_map()?.get(name)?,
-        ))
+        Some(read_spec(name, settings.get("mine_functions")?.as_map()?.get(name)?))
     };
     let declared = in_roster
         .or_else(|| declared_in(host.renderer().pillar()))
@@ -191,9 +154,7 @@ async fn call(
     };
     match host.call_with_status(&function, call).await? {
         (value, 0) => Ok(Some(value)),
-        (_, retcode) => Err(Error::Failed(format!(
-            "{function} had the return code {retcode}"
-        ))),
+        (_, retcode) => Err(Error::Failed(format!("{function} had the return code {retcode}"))),
     }
 }
 
@@ -208,10 +169,7 @@ fn read_spec(name: &str, spec: &Value) -> (String, Call) {
         }
     }
     let function = call.kwargs.shift_remove("mine_function");
-    (
-        function.map_or(name.to_owned(), |function| function.to_string()),
-        call,
-    )
+    (function.map_or(name.to_owned(), |function| function.to_string()), call)
 }
 
 /// Values that are each worked out once, however many ask at the same time.
@@ -225,10 +183,8 @@ impl<K, V> Default for Once<K, V> {
 
 impl<K: Eq + Hash, V: Clone> Once<K, V> {
     async fn get(&self, key: K, work: impl Future<Output = V>) -> V {
-        let cell = (self.0.lock().unwrap_or_else(PoisonError::into_inner))
-            .entry(key)
-            .or_default()
-            .clone();
+        let cell =
+            (self.0.lock().unwrap_or_else(PoisonError::into_inner)).entry(key).or_default().clone();
         cell.get_or_init(|| work).await.clone()
     }
 }

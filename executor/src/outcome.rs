@@ -22,12 +22,7 @@ pub struct HostReport {
 
 impl HostReport {
     pub(crate) fn unvisited(host: Arc<str>, outcome: Outcome) -> Self {
-        Self {
-            host,
-            outcome,
-            duration: Duration::ZERO,
-            round_trips: 0,
-        }
+        Self { host, outcome, duration: Duration::ZERO, round_trips: 0 }
     }
 }
 
@@ -95,20 +90,14 @@ impl Status {
 
 impl Outcome {
     pub(crate) fn unfinished(status: Status, error: impl ToString) -> Self {
-        Self::Unfinished {
-            status,
-            error: error.to_string(),
-            states: Vec::new(),
-        }
+        Self::Unfinished { status, error: error.to_string(), states: Vec::new() }
     }
 
     pub fn verdict(&self) -> Verdict {
         match self {
-            Self::Applied(states) => states
-                .iter()
-                .map(|state| state.verdict())
-                .max()
-                .unwrap_or(Verdict::Succeeded),
+            Self::Applied(states) => {
+                states.iter().map(|state| state.verdict()).max().unwrap_or(Verdict::Succeeded)
+            }
             Self::Ran(CommandOutput { retcode, .. }) | Self::Returned { retcode, .. }
                 if *retcode != 0 =>
             {

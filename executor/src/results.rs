@@ -20,11 +20,7 @@ impl Outcome {
                 map! { "return" => value.clone(), "retcode" => *retcode }.into()
             }
             Self::Refused(problems) => problems.iter().map(ToString::to_string).collect(),
-            Self::Unfinished {
-                status,
-                error,
-                states,
-            } => {
+            Self::Unfinished { status, error, states } => {
                 map! { "error" => error, "status" => status.keyword(), "states" => by_tag(states) }
                     .into()
             }
@@ -36,11 +32,7 @@ impl Outcome {
     /// The host's value for a call, where states too are a function's return.
     pub fn to_return(&self) -> Value {
         // Salt's code for a run in which a state failed.
-        let retcode = if self.verdict() == Verdict::Failed {
-            2
-        } else {
-            0
-        };
+        let retcode = if self.verdict() == Verdict::Failed { 2 } else { 0 };
         match self {
             Self::Compiled(_) | Self::Applied(_) => {
                 map! { "return" => self.to_value(), "retcode" => retcode }.into()
@@ -85,10 +77,7 @@ impl StateResult {
 }
 
 fn by_tag(states: &[Arc<StateResult>]) -> Map {
-    states
-        .iter()
-        .map(|state| (&state.tag, state.to_map()))
-        .collect()
+    states.iter().map(|state| (&state.tag, state.to_map())).collect()
 }
 
 fn time_of_day(time: SystemTime) -> Option<String> {
@@ -102,10 +91,9 @@ fn preserve_bytes(value: &mut Value) {
         Value::Map(map) => {
             map.values_mut().for_each(preserve_bytes);
             let exact = map.iter().filter_map(|(key, value)| match value {
-                Value::Bytes(bytes) if str::from_utf8(bytes).is_err() => Some((
-                    format!("{key}_base64").into(),
-                    BASE64_STANDARD.encode(bytes).into(),
-                )),
+                Value::Bytes(bytes) if str::from_utf8(bytes).is_err() => {
+                    Some((format!("{key}_base64").into(), BASE64_STANDARD.encode(bytes).into()))
+                }
                 _ => None,
             });
             let exact: Vec<(Value, Value)> = exact.collect();

@@ -60,11 +60,7 @@ impl FromStr for Amount {
 
     fn from_str(text: &str) -> Result<Self, Error> {
         let amount = match text.strip_suffix('%') {
-            Some(percent) => percent
-                .parse()
-                .ok()
-                .filter(|p| *p <= 100)
-                .map(Self::Percent),
+            Some(percent) => percent.parse().ok().filter(|p| *p <= 100).map(Self::Percent),
             None => text.parse().ok().map(Self::Hosts),
         };
         amount.ok_or_else(|| {
@@ -105,15 +101,8 @@ mod tests {
     use super::*;
 
     fn sizes(waves: &str, hosts: usize) -> Vec<usize> {
-        let waves = waves
-            .split_terminator(',')
-            .map(|size| size.parse().unwrap())
-            .collect();
-        Rollout {
-            waves,
-            ..Rollout::default()
-        }
-        .wave_sizes(hosts)
+        let waves = waves.split_terminator(',').map(|size| size.parse().unwrap()).collect();
+        Rollout { waves, ..Rollout::default() }.wave_sizes(hosts)
     }
 
     #[test]

@@ -53,10 +53,6 @@ impl Run {
             Ok(summary) => summary,
             Err(error) => std::panic::resume_unwind(error.into_panic()),
         };
-        Report {
-            hosts,
-            warnings,
-            summary,
-        }
+        Report { hosts, warnings, summary }
     }
 }

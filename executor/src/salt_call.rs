@@ -33,9 +33,7 @@ impl Job {
             "sls_id" => &["id_", "mods", "test", "queue"],
             "single" => &["fun", "name", "test"],
             _ => {
-                return Err(Error::Argument(format!(
-                    "push has no function '{function}'"
-                )));
+                return Err(Error::Argument(format!("push has no function '{function}'")));
             }
         };
         name_arguments(function, parameters, &mut call)?;
@@ -45,11 +43,7 @@ impl Job {
         job.test |= name == "test";
         let states = states_of(name, &mut keywords)?;
         let states = excluding(states, &mut keywords)?;
-        job.task = if name.starts_with("show_") {
-            Task::Show(states)
-        } else {
-            Task::Apply(states)
-        };
+        job.task = if name.starts_with("show_") { Task::Show(states) } else { Task::Apply(states) };
         refuse_rest(function, &keywords).map(|()| job)
     }
 
@@ -79,9 +73,7 @@ impl Job {
         let mut take = |key: &str| keywords.shift_remove(key).filter(|value| !value.is_null());
         self.test = take("test").map_or(Ok(false), |value| flag("test", &value))?;
         // A run always waits its turn on a busy host, for as long as `lock_wait` says.
-        take("queue")
-            .map(|value| flag("queue", &value))
-            .transpose()?;
+        take("queue").map(|value| flag("queue", &value)).transpose()?;
         self.pillar = mapping("pillar=", take("pillar").unwrap_or_default())?;
         self.saltenv = take("saltenv").map(|value| value.to_string());
         self.pillarenv = take("pillarenv").map(|value| value.to_string());
@@ -102,10 +94,7 @@ fn states_of(function: &str, keywords: &mut Map) -> Result<Selection, Error> {
             Selection::Top
         }
         "top" => Selection::TopFile(take("topfn")?.to_string()),
-        "sls_id" => Selection::Id {
-            id: take("id_")?.to_string(),
-            sls: sls_list(&take("mods")?)?,
-        },
+        "sls_id" => Selection::Id { id: take("id_")?.to_string(), sls: sls_list(&take("mods")?)? },
         "single" => Selection::Single {
             function: take("fun")?.to_string(),
             name: take("name")?.to_string(),
@@ -137,25 +126,17 @@ fn excluding(selection: Selection, keywords: &mut Map) -> Result<Selection, Erro
             }
         }
     }
-    Ok(Selection::Excluding {
-        selection: Box::new(selection),
-        sls,
-        ids,
-    })
+    Ok(Selection::Excluding { selection: Box::new(selection), sls, ids })
 }
 
 /// Turns positional arguments into keywords.
 fn name_arguments(function: &str, parameters: &[&str], call: &mut Call) -> Result<(), Error> {
     if let Some(extra) = call.args.get(parameters.len()) {
-        return Err(Error::Argument(format!(
-            "{function} has no use for the argument '{extra}'"
-        )));
+        return Err(Error::Argument(format!("{function} has no use for the argument '{extra}'")));
     }
     for (parameter, value) in parameters.iter().zip(call.args.drain(..)) {
         if call.kwargs.insert((*parameter).into(), value).is_some() {
-            return Err(Error::Argument(format!(
-                "{function} got '{parameter}' twice"
-            )));
+            return Err(Error::Argument(format!("{function} got '{parameter}' twice")));
         }
     }
     Ok(())
@@ -165,16 +146,9 @@ fn name_arguments(function: &str, parameters: &[&str], call: &mut Call) -> Resul
 fn sls_list(value: &Value) -> Result<Vec<String>, Error> {
     let items = value.as_list().unwrap_or(std::slice::from_ref(value));
     let names = |item: &Value| {
-        item.to_string()
-            .split(',')
-            .map(|name| name.trim().to_owned())
-            .collect::<Vec<_>>()
+        item.to_string().split(',').map(|name| name.trim().to_owned()).collect::<Vec<_>>()
     };
-    let names: Vec<_> = items
-        .iter()
-        .flat_map(names)
-        .filter(|name| !name.is_empty())
-        .collect();
+    let names: Vec<_> = items.iter().flat_map(names).filter(|name| !name.is_empty()).collect();
     if names.is_empty() {
         return Err(Error::Argument("the name of an SLS cannot be empty".into()));
     }
@@ -185,9 +159,7 @@ fn sls_list(value: &Value) -> Result<Vec<String>, Error> {
 fn flag(key: &str, value: &Value) -> Result<bool, Error> {
     match value {
         Value::Bool(_) | Value::Int(0 | 1) => Ok(value.is_truthy()),
-        _ => Err(Error::Argument(format!(
-            "{key}= takes True or False, not '{value}'"
-        ))),
+        _ => Err(Error::Argument(format!("{key}= takes True or False, not '{value}'"))),
     }
 }
 
@@ -195,9 +167,7 @@ fn mapping(what: &str, value: Value) -> Result<Map, Error> {
     match value {
         Value::Map(map) => Ok(map),
         Value::Null => Ok(Map::new()),
-        _ => Err(Error::Argument(format!(
-            "{what} must be a mapping, such as '{{version: 2}}'"
-        ))),
+        _ => Err(Error::Argument(format!("{what} must be a mapping, such as '{{version: 2}}'"))),
     }
 }
 
@@ -212,9 +182,7 @@ fn merge(under: &mut Map, over: Map) {
 
 fn refuse_rest(function: &str, keywords: &Map) -> Result<(), Error> {
     match keywords.keys().next() {
-        Some(key) => Err(Error::Argument(format!(
-            "{function} does not take '{key}' in push"
-        ))),
+        Some(key) => Err(Error::Argument(format!("{function} does not take '{key}' in push"))),
         None => Ok(()),
     }
 }

@@ -55,11 +55,7 @@ pub struct Settings {
 impl Settings {
     /// `None` for a user with no home.
     pub(crate) fn state_dir(&self) -> Option<PathBuf> {
-        let named = |name| {
-            env::var_os(name)
-                .filter(|it| !it.is_empty())
-                .map(PathBuf::from)
-        };
+        let named = |name| env::var_os(name).filter(|it| !it.is_empty()).map(PathBuf::from);
         let usual =
             || named("XDG_STATE_HOME").or_else(|| Some(env::home_dir()?.join(".local/state")));
         let given = self.state_dir.clone().or_else(|| named("PUSH_STATE_DIR"));

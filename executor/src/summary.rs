@@ -44,9 +44,7 @@ pub struct Summary {
 impl Summary {
     /// The verdicts that occurred, the best first, each with its hosts in roster order.
     pub fn groups(&self) -> impl Iterator<Item = (Verdict, &[Arc<str>])> {
-        self.hosts
-            .iter()
-            .map(|(verdict, hosts)| (*verdict, hosts.as_slice()))
+        self.hosts.iter().map(|(verdict, hosts)| (*verdict, hosts.as_slice()))
     }
 
     /// An interruption wins; then the lowest status that some host calls for.
@@ -59,17 +57,13 @@ impl Summary {
         } else if verdicts().all(|verdict| verdict == Verdict::Unfinished(Status::Unreachable)) {
             Exit::NoAnswer
         } else {
-            verdicts()
-                .filter_map(|verdict| self.complaint(verdict))
-                .min()
-                .unwrap_or(Exit::Success)
+            verdicts().filter_map(|verdict| self.complaint(verdict)).min().unwrap_or(Exit::Success)
         }
     }
 
     /// Whether a host with this verdict uses up some of the failure budget.
     pub(crate) fn is_failure(&self, verdict: Verdict) -> bool {
-        self.complaint(verdict)
-            .is_some_and(|exit| exit != Exit::Changed)
+        self.complaint(verdict).is_some_and(|exit| exit != Exit::Changed)
     }
 
     fn complaint(&self, verdict: Verdict) -> Option<Exit> {
@@ -92,10 +86,7 @@ mod tests {
     const DOWN: Verdict = Unfinished(Status::Unreachable);
 
     fn exit(verdicts: &[Verdict], rules: &Summary) -> u8 {
-        let hosts = verdicts
-            .iter()
-            .map(|verdict| (*verdict, vec!["host".into()]))
-            .collect();
+        let hosts = verdicts.iter().map(|verdict| (*verdict, vec!["host".into()])).collect();
         Summary { hosts, ..*rules }.exit() as u8
     }
 
@@ -106,35 +97,17 @@ mod tests {
         assert_eq!(exit(&[], &plain), 1);
         assert_eq!(exit(&[DOWN, Failed, Refused], &plain), 1);
         assert_eq!(exit(&[DOWN, Unfinished(Status::TimedOut)], &plain), 2);
-        assert_eq!(
-            exit(&[Succeeded, Unfinished(Status::NotStarted)], &plain),
-            3
-        );
+        assert_eq!(exit(&[Succeeded, Unfinished(Status::NotStarted)], &plain), 3);
 
-        let strict = Summary {
-            fail_on_change: true,
-            ..Summary::default()
-        };
+        let strict = Summary { fail_on_change: true, ..Summary::default() };
         assert_eq!(exit(&[Succeeded, Changed], &strict), 4);
         assert_eq!(exit(&[Changed, DOWN], &strict), 3);
-        assert_eq!(
-            exit(
-                &[Refused],
-                &Summary {
-                    interrupted: true,
-                    ..plain
-                }
-            ),
-            130
-        );
+        assert_eq!(exit(&[Refused], &Summary { interrupted: true, ..plain }), 130);
     }
 
     #[test]
     fn only_hosts_that_were_never_reached_can_be_skipped_and_not_all_of_them() {
-        let lenient = Summary {
-            skip_unreachable: true,
-            ..Summary::default()
-        };
+        let lenient = Summary { skip_unreachable: true, ..Summary::default() };
         assert_eq!(exit(&[Succeeded, DOWN], &lenient), 0);
         assert_eq!(exit(&[DOWN], &lenient), 3);
         assert_eq!(exit(&[Succeeded, Unfinished(Status::Unknown)], &lenient), 3);

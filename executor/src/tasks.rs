@@ -16,18 +16,14 @@ const NOT_STARTED: i32 = 127;
 impl Visit<'_> {
     pub(crate) async fn perform(&self, session: &Session, task: &Task) -> Result<Outcome, Halt> {
         match task {
-            Task::List => self
-                .unless_stopped(self.confirm_target(session))
-                .await
-                .map(|()| Outcome::Listed),
+            Task::List => {
+                self.unless_stopped(self.confirm_target(session)).await.map(|()| Outcome::Listed)
+            }
             Task::Show(selection) => self.unless_stopped(self.show(session, selection)).await,
             Task::Apply(selection) => self.apply(session, selection).await,
             Task::Run(command) => self.run(session, command).await,
             Task::Call { function, call } => self.call(session, function, call).await,
-            Task::Copy {
-                source,
-                destination,
-            } => self.copy(session, source, destination).await,
+            Task::Copy { source, destination } => self.copy(session, source, destination).await,
         }
     }
 
@@ -46,13 +42,8 @@ impl Visit<'_> {
 
     async fn apply(&self, session: &Session, selection: &Selection) -> Result<Outcome, Halt> {
         let job = &self.context.job;
-        let (host, program) = self
-            .unless_stopped(self.prepare(session, selection))
-            .await?;
-        program
-            .warnings()
-            .iter()
-            .for_each(|warning| self.context.warn(warning));
+        let (host, program) = self.unless_stopped(self.prepare(session, selection)).await?;
+        program.warnings().iter().for_each(|warning| self.context.warn(warning));
         let options = state_run::Options {
             test: self.context.is_dry_run(&self.host.entry),
             parallel: job.parallel,
@@ -118,9 +109,7 @@ impl Visit<'_> {
         let mut waited = false;
         let queued = |holder: &str| {
             waited = true;
-            self.enter(Stage::Queued {
-                holder: holder.to_owned(),
-            });
+            self.enter(Stage::Queued { holder: holder.to_owned() });
         };
         let lock = session.lock(&self.context.holder, self.context.job.lock_wait, queued);
         let _ = self.lock.set(lock.await?);
@@ -201,9 +190,8 @@ impl Visit<'_> {
     async fn add_pillar(&self, host: Host) -> Result<Host, Halt> {
         self.enter(Stage::Compiling);
         let overrides = self.context.job.pillar.clone();
-        let pillar = host
-            .render(move |renderer, host| compile_pillar(renderer, host, &overrides))
-            .await?;
+        let pillar =
+            host.render(move |renderer, host| compile_pillar(renderer, host, &overrides)).await?;
         Ok(host.with_pillar(pillar))
     }
 }
@@ -233,20 +221,13 @@ pub(crate) async fn is_meant(
                 }
             }
         }
-        let facts = Facts {
-            id: renderer.id(),
-            grains: &grains,
-            grains_are_complete: true,
-            pillar: None,
-        };
+        let facts =
+            Facts { id: renderer.id(), grains: &grains, grains_are_complete: true, pillar: None };
         if let Some(verdict) = target.decide(&facts) {
             return Ok(verdict);
         }
         let pillar = compile_pillar(renderer, host, &overrides)?;
-        Ok(target.decide(&Facts {
-            pillar: Some(&pillar),
-            ..facts
-        }) == Some(true))
+        Ok(target.decide(&Facts { pillar: Some(&pillar), ..facts }) == Some(true))
     });
     verdict.await
 }

@@ -62,8 +62,7 @@ impl<'a> Visit<'a> {
             let admitted = self.unless_stopped(self.queue()).await?;
             started = Instant::now();
             // Boxed, so that a host in the queue takes next to no memory.
-            self.within_limits(Box::pin(self.log_in_and_perform(admitted, task)))
-                .await
+            self.within_limits(Box::pin(self.log_in_and_perform(admitted, task))).await
         };
         let result = result.await;
         self.remember_grains();
@@ -76,16 +75,10 @@ impl<'a> Visit<'a> {
                 if status == Status::Unreachable && self.opened.get().is_some() {
                     status = Status::Unknown;
                 }
-                Outcome::Unfinished {
-                    status,
-                    error,
-                    states: self.take_states(),
-                }
+                Outcome::Unfinished { status, error, states: self.take_states() }
             }
             Err(Halt::NotTargeted) => {
-                self.context.emit(Event::NotTargeted {
-                    host: self.host.id.clone(),
-                });
+                self.context.emit(Event::NotTargeted { host: self.host.id.clone() });
                 return None;
             }
         };
@@ -103,36 +96,18 @@ impl<'a> Visit<'a> {
             && let Err(error) = store.save(&self.host.entry, host)
         {
             let (folder, cause) = (store.folder().display(), error.kind());
-            self.context.warn(format!(
-                "cannot keep grains for `push check` in {folder}: {cause}"
-            ));
+            self.context.warn(format!("cannot keep grains for `push check` in {folder}: {cause}"));
         }
     }
 
     fn pass_on_template_warnings(&self) {
-        let warnings = self
-            .opened
-            .get()
-            .map(|host| host.renderer().take_warnings());
-        warnings
-            .into_iter()
-            .flatten()
-            .for_each(|warning| self.context.warn(warning));
+        let warnings = self.opened.get().map(|host| host.renderer().take_warnings());
+        warnings.into_iter().flatten().for_each(|warning| self.context.warn(warning));
     }
 
     async fn queue(&self) -> Result<Admitted, Halt> {
-        let admitted = self
-            .context
-            .fleet
-            .connections
-            .pool
-            .admit(&self.host.endpoint);
-        match self
-            .context
-            .budget_spent
-            .run_until_cancelled(admitted)
-            .await
-        {
+        let admitted = self.context.fleet.connections.pool.admit(&self.host.endpoint);
+        match self.context.budget_spent.run_until_cancelled(admitted).await {
             Some(admitted) => Ok(admitted?),
             None => Err(Halt::Unfinished(Status::NotStarted, BUDGET_SPENT.into())),
         }
@@ -140,11 +115,8 @@ impl<'a> Visit<'a> {
 
     async fn log_in_and_perform(&self, admitted: Admitted, task: &Task) -> Result<Outcome, Halt> {
         self.enter(Stage::Connecting);
-        let session = self
-            .unless_stopped(async { Ok(admitted.session().await?) })
-            .await?;
-        self.perform(self.session.get_or_init(|| session), task)
-            .await
+        let session = self.unless_stopped(async { Ok(admitted.session().await?) }).await?;
+        self.perform(self.session.get_or_init(|| session), task).await
     }
 
     async fn within_limits(
@@ -160,10 +132,7 @@ impl<'a> Visit<'a> {
         };
         drop(work);
         let Some(session) = self.session.get() else {
-            return Err(Halt::Unfinished(
-                status,
-                format!("{cause}, while logging in"),
-            ));
+            return Err(Halt::Unfinished(status, format!("{cause}, while logging in")));
         };
         let fate = match tokio::time::timeout(ABORT_PATIENCE, session.abort()).await {
             Ok(Ok(())) => "what was running has been ended",
@@ -178,27 +147,17 @@ impl<'a> Visit<'a> {
         step: impl Future<Output = Result<T, Halt>>,
     ) -> Result<T, Halt> {
         let result = self.context.brake.stopped.run_until_cancelled(step).await;
-        result.unwrap_or_else(|| {
-            Err(Halt::Unfinished(
-                Status::NotStarted,
-                INTERRUPTED_EARLY.into(),
-            ))
-        })
+        result
+            .unwrap_or_else(|| Err(Halt::Unfinished(Status::NotStarted, INTERRUPTED_EARLY.into())))
     }
 
     pub(crate) fn enter(&self, stage: Stage) {
-        self.context.emit(Event::Stage {
-            host: self.host.id.clone(),
-            stage,
-        });
+        self.context.emit(Event::Stage { host: self.host.id.clone(), stage });
     }
 
     pub(crate) fn record(&self, result: Box<StateResult>) {
         let (host, result) = (self.host.id.clone(), Arc::<StateResult>::from(result));
-        self.states
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .push(result.clone());
+        self.states.lock().unwrap_or_else(PoisonError::into_inner).push(result.clone());
         self.context.emit(Event::StateFinished { host, result });
     }
 

@@ -17,9 +17,7 @@ pub(crate) fn parse(words: &[String]) -> Call {
 pub(crate) fn keyword(word: &str) -> Option<(&str, &str)> {
     let (key, text) = word.split_once('=')?;
     let is_name = key.starts_with(|c: char| c.is_alphabetic() || c == '_')
-        && key
-            .chars()
-            .all(|c| c.is_alphanumeric() || "_.-".contains(c));
+        && key.chars().all(|c| c.is_alphanumeric() || "_.-".contains(c));
     // `a==b` is a comparison in somebody's command, and several lines are somebody's script.
     let is_value =
         !text.starts_with('=') && !text.strip_suffix('\n').unwrap_or(text).contains('\n');
@@ -74,10 +72,7 @@ mod tests {
         ];
         for (word, meaning) in cases {
             let call = super::parse(&[word.to_owned()]);
-            let (args, kwargs) = (
-                super::Value::from(call.args),
-                super::Value::from(call.kwargs),
-            );
+            let (args, kwargs) = (super::Value::from(call.args), super::Value::from(call.kwargs));
             assert_eq!(format!("{args} {kwargs}"), meaning, "{word}");
         }
     }

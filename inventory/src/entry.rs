@@ -50,19 +50,12 @@ pub enum Transport {
 impl Entry {
     /// A host that is reached by SSH under its id.
     pub fn new(id: &str) -> Self {
-        Self {
-            id: id.to_owned(),
-            host: id.to_owned(),
-            ..Self::default()
-        }
+        Self { id: id.to_owned(), host: id.to_owned(), ..Self::default() }
     }
 
     /// This machine.
     pub fn local(id: &str) -> Self {
-        Self {
-            transport: Transport::Local,
-            ..Self::new(id)
-        }
+        Self { transport: Transport::Local, ..Self::new(id) }
     }
 }
 

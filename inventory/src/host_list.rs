@@ -21,10 +21,7 @@ impl Inventory {
     pub fn from_host_list(list: &str) -> Result<Self, HostListError> {
         let mut entries = Vec::new();
         for text in split(list) {
-            let fail = |reason| HostListError {
-                text: text.to_owned(),
-                reason,
-            };
+            let fail = |reason| HostListError { text: text.to_owned(), reason };
             entries.extend(parse(text).map_err(fail)?);
             if entries.len() > range::MAX_HOSTS {
                 return Err(fail(format!("the limit is {} hosts", range::MAX_HOSTS)));
@@ -55,11 +52,7 @@ fn parse(text: &str) -> Result<Vec<Entry>, String> {
         None => (None, text),
     };
     let (hosts, port) = expand_address(address, '-')?;
-    let entry = |host: String| Entry {
-        user: user.clone(),
-        port,
-        ..Entry::new(&host)
-    };
+    let entry = |host: String| Entry { user: user.clone(), port, ..Entry::new(&host) };
     Ok(hosts.into_iter().map(entry).collect())
 }
 

@@ -17,10 +17,7 @@ pub struct Inventory {
 impl FromIterator<Entry> for Inventory {
     fn from_iter<I: IntoIterator<Item = Entry>>(entries: I) -> Self {
         let entries = entries.into_iter().map(|it| (it.id.clone(), it)).collect();
-        Self {
-            entries,
-            ..Self::default()
-        }
+        Self { entries, ..Self::default() }
     }
 }
 

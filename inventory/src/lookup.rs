@@ -17,11 +17,10 @@ pub(crate) fn step<'a>(data: &'a Value, key: &str) -> Option<&'a Value> {
     let Ok(index) = key.parse::<i64>() else {
         return maps.find_map(|map| map.get(key));
     };
-    maps.find_map(|map| map.get(&Value::from(index)))
-        .or_else(|| {
-            let start = if index < 0 { items.len() } else { 0 };
-            items.get(start.checked_add_signed(index.try_into().ok()?)?)
-        })
+    maps.find_map(|map| map.get(&Value::from(index))).or_else(|| {
+        let start = if index < 0 { items.len() } else { 0 };
+        items.get(start.checked_add_signed(index.try_into().ok()?)?)
+    })
 }
 
 /// A path is text, but the key that it names may have been read as a number or a boolean.

@@ -57,10 +57,7 @@ pub enum ProblemKind {
 impl Problem {
     /// Whether the roster is unusable. Other problems deserve a warning.
     pub fn is_fatal(&self) -> bool {
-        matches!(
-            self.kind,
-            ProblemKind::Expected(_) | ProblemKind::Unsupported(_)
-        )
+        matches!(self.kind, ProblemKind::Expected(_) | ProblemKind::Unsupported(_))
     }
 }
 
@@ -90,11 +87,7 @@ impl Inventory {
 }
 
 pub(crate) fn read_entry(id: &str, body: &Value, defaults: &Map) -> (Option<Entry>, Vec<Problem>) {
-    let problem = |key, kind| Problem {
-        id: id.to_owned(),
-        key,
-        kind,
-    };
+    let problem = |key, kind| Problem { id: id.to_owned(), key, kind };
     let left_out = |kind| (None, vec![problem(None, kind)]);
     let mut settings = defaults.clone();
     settings.extend(match body {

@@ -34,9 +34,7 @@ fn a_host_is_left_open_only_if_its_own_data_must_decide() {
     for (expression, expected) in cases {
         let target = inventory.target(expression).unwrap();
         let mark = |surely| if surely { "" } else { "?" };
-        let found = inventory
-            .select(&target)
-            .map(|(it, surely)| it.id.clone() + mark(surely));
+        let found = inventory.select(&target).map(|(it, surely)| it.id.clone() + mark(surely));
         assert_eq!(Vec::from_iter(found).join(" "), expected, "{expression}");
     }
 }
@@ -49,12 +47,7 @@ fn grains_match_by_path_and_pattern() {
         "net" => map! { "eth0" => map! { "mtu" => 9000 }, 80 => true },
         "ipv4" => vec!["127.0.0.1", "10.1.2.3"],
     };
-    let facts = Facts {
-        id: "h",
-        grains: &grains,
-        grains_are_complete: true,
-        pillar: None,
-    };
+    let facts = Facts { id: "h", grains: &grains, grains_are_complete: true, pillar: None };
     let matching = "G@roles:ca* G@mac:aa:bb:* G@net:eth0 G@net:eth0:mtu:9000 G@net:*:mtu:9000 \
         G@net:80:true G|@mac|aa:* P@roles:(db|WEB) S@10.1.0.0/16 S@10.0.0.0/255.0.0.0 S@10.1.2.3";
     let others = "G@roles:db G@nothing:* G@net:eth1 P@roles:eb S@10.2.0.0/16 S@::1";
@@ -91,10 +84,7 @@ fn a_malformed_target_is_explained() {
 fn host_lists_expand_their_ranges() {
     let cases = [
         ("deploy@web[1-3]:2222", "web1 web2 web3"),
-        (
-            "n[08-10,15].lan, r[a-b][1-2]",
-            "n08.lan n09.lan n10.lan n15.lan ra1 ra2 rb1 rb2",
-        ),
+        ("n[08-10,15].lan, r[a-b][1-2]", "n08.lan n09.lan n10.lan n15.lan ra1 ra2 rb1 rb2"),
         ("[::1]:2222,fe80::2", "::1 fe80::2"),
         ("a:1,me@a:2,b,b", "a:1 me@a:2 b"),
     ];
@@ -105,20 +95,9 @@ fn host_lists_expand_their_ranges() {
     }
     let inventory = Inventory::from_host_list("deploy@web[1-3]:2222").unwrap();
     let entry = inventory.get("web2").unwrap();
-    assert_eq!(
-        (entry.user.as_deref(), entry.port),
-        (Some("deploy"), Some(2222))
-    );
+    assert_eq!((entry.user.as_deref(), entry.port), (Some("deploy"), Some(2222)));
 
-    for wrong in [
-        "a[1-",
-        "a[3-1]",
-        "a:0",
-        "a:ssh",
-        "@a",
-        "-oX=y",
-        "a[1-4000000000]",
-    ] {
+    for wrong in ["a[1-", "a[3-1]", "a:0", "a:ssh", "@a", "-oX=y", "a[1-4000000000]"] {
         assert!(Inventory::from_host_list(wrong).is_err(), "{wrong}");
     }
 }

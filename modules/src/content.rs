@@ -106,19 +106,12 @@ impl LocalFile {
         if !metadata.is_file() {
             return Err(io::Error::other("not a regular file"));
         }
-        let bytes = has_room(metadata.len())
-            .then(|| std::fs::read(path))
-            .transpose()?;
+        let bytes = has_room(metadata.len()).then(|| std::fs::read(path)).transpose()?;
         Ok(Self {
             path: path.to_owned(),
-            size: bytes
-                .as_ref()
-                .map_or(metadata.len(), |bytes| bytes.len() as u64),
+            size: bytes.as_ref().map_or(metadata.len(), |bytes| bytes.len() as u64),
             mode: metadata.mode() & 0o7777,
-            digest: bytes
-                .as_ref()
-                .map(|bytes| Ok(Digest::of(bytes)).into())
-                .unwrap_or_default(),
+            digest: bytes.as_ref().map(|bytes| Ok(Digest::of(bytes)).into()).unwrap_or_default(),
             bytes: bytes.map(Bytes::from),
         })
     }

@@ -33,17 +33,12 @@ pub struct Download {
 pub(crate) struct Scratch(OnceCell<PathBuf>);
 
 pub(crate) fn is_remote(url: &str) -> bool {
-    ["http://", "https://", "ftp://"]
-        .iter()
-        .any(|scheme| url.starts_with(scheme))
+    ["http://", "https://", "ftp://"].iter().any(|scheme| url.starts_with(scheme))
 }
 
 /// `url` as it may be shown: without a user and password.
 pub(crate) fn redacted(url: &str) -> String {
-    credentials(url).map_or_else(
-        || url.to_owned(),
-        |credentials| url.replacen(credentials, "", 1),
-    )
+    credentials(url).map_or_else(|| url.to_owned(), |credentials| url.replacen(credentials, "", 1))
 }
 
 /// `error` without the user and password of `url`, which a program's complaint may repeat.
@@ -71,33 +66,22 @@ impl Host {
 
     /// The place in the cache for `key`, among things of its `kind`.
     pub(crate) fn cached(&self, kind: &str, key: &str) -> PathBuf {
-        self.cache_folder()
-            .join(kind)
-            .join(Digest::of(key.as_bytes()).to_hex())
+        self.cache_folder().join(kind).join(Digest::of(key.as_bytes()).to_hex())
     }
 
     /// A new path in a private folder that [`Self::clear_scratch`] removes.
     pub(crate) async fn scratch_path(&self) -> Result<PathBuf, Error> {
         let make = || async {
-            let made = self
-                .perform(&[Script::call(&DOWNLOAD, "make_scratch")])
-                .await?;
+            let made = self.perform(&[Script::call(&DOWNLOAD, "make_scratch")]).await?;
             Ok::<_, Error>(PathBuf::from(made.trim_end()))
         };
-        Ok(self
-            .scratch()
-            .0
-            .get_or_try_init(make)
-            .await?
-            .join(temporary_name()))
+        Ok(self.scratch().0.get_or_try_init(make).await?.join(temporary_name()))
     }
 
     /// Removes what this run has downloaded and not kept. Its results stand even if that fails.
     pub async fn clear_scratch(&self) {
         if let Some(folder) = self.scratch().0.get() {
-            let remove = Script::program("rm")
-                .arg("-rf")
-                .arg(folder.as_os_str().as_bytes());
+            let remove = Script::program("rm").arg("-rf").arg(folder.as_os_str().as_bytes());
             drop(self.perform(&[remove]).await);
         }
     }
@@ -105,11 +89,7 @@ impl Host {
     /// Gives the path of the download on the host.
     pub(crate) async fn download(&self, download: &Download) -> Result<PathBuf, Error> {
         let url = &download.url;
-        let is_dry_run = self
-            .renderer()
-            .opts()
-            .get("test")
-            .is_some_and(Value::is_truthy);
+        let is_dry_run = self.renderer().opts().get("test").is_some_and(Value::is_truthy);
         let path = if download.is_kept && !is_dry_run {
             self.cached("sources", url)
         } else {
@@ -123,14 +103,12 @@ impl Host {
             End::Exited(NOT_FOUND) => self.relay(download, &path).await,
             _ => stdout_of(output).map(drop),
         };
-        result
-            .map(|()| path)
-            .map_err(|error| match without_secret(error, url) {
-                Error::Failed(reason) => {
-                    Error::failed(format!("cannot download {}: {reason}", redacted(url)))
-                }
-                error => error,
-            })
+        result.map(|()| path).map_err(|error| match without_secret(error, url) {
+            Error::Failed(reason) => {
+                Error::failed(format!("cannot download {}: {reason}", redacted(url)))
+            }
+            error => error,
+        })
     }
 
     /// Downloads on the controller, for a host that has nothing to do it with.
@@ -142,9 +120,7 @@ impl Host {
         let receive = Script::call(&DOWNLOAD, "receive")
             .arg(path.as_os_str().as_bytes())
             .arg(size.to_string());
-        self.perform(&[receive.input(Input::File(file))])
-            .await
-            .map(drop)
+        self.perform(&[receive.input(Input::File(file))]).await.map(drop)
     }
 }
 
@@ -158,11 +134,7 @@ impl Download {
         let trusts_tls = self.url.starts_with("https:") && self.verify_ssl && !self.has_hash;
         let is_strict = trusts_tls || credentials(&self.url).is_some();
         let flag = |is_set| if is_set { "1" } else { "" }.to_owned();
-        [
-            self.url.chars().map(encode).collect(),
-            flag(self.verify_ssl),
-            flag(is_strict),
-        ]
+        [self.url.chars().map(encode).collect(), flag(self.verify_ssl), flag(is_strict)]
     }
 
     async fn run_here(&self, file: &Path) -> Result<(), Error> {
@@ -180,17 +152,14 @@ impl Download {
             .map_err(Error::failed)?;
         if let Some(mut input) = shell.stdin.take() {
             let script = format!("{SOURCE}\ndownload {words}\n");
-            input
-                .write_all(script.as_bytes())
-                .await
-                .map_err(Error::failed)?;
+            input.write_all(script.as_bytes()).await.map_err(Error::failed)?;
         }
         let output = shell.wait_with_output().await.map_err(Error::failed)?;
         match output.status.code() {
             Some(0) => Ok(()),
-            Some(NOT_FOUND) => Err(Error::failed(
-                "neither the host nor the controller has curl or wget",
-            )),
+            Some(NOT_FOUND) => {
+                Err(Error::failed("neither the host nor the controller has curl or wget"))
+            }
             _ => Err(Error::failed(format!(
                 "the host has neither curl nor GNU wget, and the controller failed: {}",
                 String::from_utf8_lossy(&output.stderr).trim()

@@ -36,9 +36,7 @@ impl Environment {
 impl Facts {
     /// The environment that a command starts from.
     pub(crate) fn environment(&self) -> Result<Map, Stop> {
-        let login = self
-            .get(&Script::program("cat").arg("/proc/self/environ"))?
-            .text();
+        let login = self.get(&Script::program("cat").arg("/proc/self/environ"))?.text();
         let mut all: Map = (login.split('\0'))
             // That one is the serving shell's own, and commands do not see it.
             .filter(|variable| *variable != "LC_ALL=C")

@@ -52,10 +52,7 @@ impl Host {
 
     #[must_use]
     pub fn with_pillar(self, pillar: Map) -> Self {
-        Self {
-            renderer: self.renderer.with_pillar(pillar),
-            ..self
-        }
+        Self { renderer: self.renderer.with_pillar(pillar), ..self }
     }
 
     pub fn session(&self) -> &Session {
@@ -105,10 +102,7 @@ impl Host {
 
     /// The grains that have been read, and of `earlier` ones the costly that nobody has asked for.
     pub fn grains_seen(&self, mut earlier: Map) -> Map {
-        earlier.retain(|name, _| {
-            name.as_str()
-                .is_some_and(|name| !self.grains.is_known(name))
-        });
+        earlier.retain(|name, _| name.as_str().is_some_and(|name| !self.grains.is_known(name)));
         earlier.extend(self.grains.read_so_far());
         earlier
     }
@@ -125,9 +119,7 @@ impl Host {
 
     /// Makes `edits` in order, stopping at the first that fails.
     pub async fn edit(&self, edits: &[Edit]) -> Result<(), Error> {
-        self.perform(&Editor::new(self).scripts(edits))
-            .await
-            .map(drop)
+        self.perform(&Editor::new(self).scripts(edits)).await.map(drop)
     }
 
     /// Runs quick `scripts` in order, stopping at the first that fails. Gives what they printed.

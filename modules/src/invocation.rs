@@ -40,16 +40,8 @@ pub(crate) struct Setting {
 }
 
 impl Setting {
-    pub(crate) const ARGUMENTS: [&str; 8] = [
-        "cwd",
-        "runas",
-        "shell",
-        "timeout",
-        "success_retcodes",
-        "env",
-        "prepend_path",
-        "umask",
-    ];
+    pub(crate) const ARGUMENTS: [&str; 8] =
+        ["cwd", "runas", "shell", "timeout", "success_retcodes", "env", "prepend_path", "umask"];
 
     pub(crate) fn parse(arguments: &mut Arguments) -> Self {
         let given = |text: Option<String>| text.filter(|text| !text.is_empty());
@@ -61,61 +53,42 @@ impl Setting {
         let success_retcodes: Result<_, _> =
             retcodes.iter().map(|code| code.trim().parse()).collect();
         if success_retcodes.is_err() {
-            arguments.reject(
-                "success_retcodes",
-                "`success_retcodes` must be a list of numbers",
-            );
+            arguments.reject("success_retcodes", "`success_retcodes` must be a list of numbers");
         }
         Self {
             cwd: given(arguments.text("cwd", "The folder to run in. By default the user's home.")),
             runas: given(arguments.text("runas", "The user to run as.")),
-            shell: given(arguments.text(
-                "shell",
-                "The shell to use. By default the login user's own.",
-            )),
+            shell: given(
+                arguments.text("shell", "The shell to use. By default the login user's own."),
+            ),
             timeout: arguments
-                .seconds(
-                    "timeout",
-                    "Seconds after which the command is ended, and fails.",
-                )
+                .seconds("timeout", "Seconds after which the command is ended, and fails.")
                 .filter(|t| !t.is_zero()),
             success_retcodes: success_retcodes.unwrap_or_default(),
-            env: arguments.map(
-                "env",
-                "Environment variables, as a mapping or a list of mappings.",
-            ),
+            env: arguments.map("env", "Environment variables, as a mapping or a list of mappings."),
             prepend_path: given(arguments.text("prepend_path", "A folder to put first in `PATH`.")),
             umask: arguments.mode("umask", "The command's umask."),
-            keeps_locale: arguments.flag(
-                "reset_system_locale",
-                "Set the `LC_*` variables to `C`. On by default.",
-            ) == Some(false),
+            keeps_locale: arguments
+                .flag("reset_system_locale", "Set the `LC_*` variables to `C`. On by default.")
+                == Some(false),
         }
     }
 
     pub(crate) fn shell_command(&self, text: &str) -> Command {
-        self.apply(
-            self.shell
-                .iter()
-                .fold(Command::shell(text), Command::with_shell),
-        )
+        self.apply(self.shell.iter().fold(Command::shell(text), Command::with_shell))
     }
 
     pub(crate) fn apply(&self, mut command: Command) -> Command {
         if !self.keeps_locale {
-            command = LOCALE_VARIABLES
-                .into_iter()
-                .fold(command, |command, name| command.env(name, "C"));
+            command =
+                LOCALE_VARIABLES.into_iter().fold(command, |command, name| command.env(name, "C"));
         }
         command = self.env.iter().fold(command, |command, (name, value)| {
             command.env(name.to_string(), value.to_string())
         });
         command = self.cwd.iter().fold(command, Command::cwd);
         command = self.runas.iter().fold(command, Command::run_as);
-        command = self
-            .prepend_path
-            .iter()
-            .fold(command, Command::prepend_path);
+        command = self.prepend_path.iter().fold(command, Command::prepend_path);
         command = self.umask.into_iter().fold(command, Command::umask);
         self.timeout.into_iter().fold(command, Command::timeout)
     }
@@ -166,10 +139,8 @@ impl Invocation {
             "output_encoding",
             "encoded_cmd",
         ]);
-        let raw = arguments.is_set(
-            "stdin_raw_newlines",
-            "Leave `\\n` in `stdin` as two characters.",
-        );
+        let raw =
+            arguments.is_set("stdin_raw_newlines", "Leave `\\n` in `stdin` as two characters.");
         let stdin = arguments.text("stdin", "The command's input, in which `\\n` is a newline.");
         Self {
             setting: Setting::parse(arguments),
@@ -209,12 +180,7 @@ impl Invocation {
     fn judge(&self, output: Output) -> Result<Completion, Error> {
         let text = |bytes: &[u8]| {
             let text = String::from_utf8_lossy(bytes);
-            if self.keeps_whitespace {
-                &text
-            } else {
-                text.trim_end()
-            }
-            .to_owned()
+            if self.keeps_whitespace { &text } else { text.trim_end() }.to_owned()
         };
         let (mut stdout, mut stderr) = (text(&output.stdout), text(&output.stderr));
         let mentions = |text: &str, marks: &[String]| marks.iter().any(|mark| text.contains(mark));
@@ -222,14 +188,9 @@ impl Invocation {
             End::NotStarted(reason) => return Err(Error::Failed(reason)),
             End::Backgrounded => None,
             End::TimedOut => {
-                let limit = self
-                    .setting
-                    .timeout
-                    .unwrap_or(output.duration)
-                    .as_secs_f64();
-                stdout = format!("{stdout}\nTimed out after {limit} seconds")
-                    .trim_start()
-                    .to_owned();
+                let limit = self.setting.timeout.unwrap_or(output.duration).as_secs_f64();
+                stdout =
+                    format!("{stdout}\nTimed out after {limit} seconds").trim_start().to_owned();
                 Some(i32::from(!self.ignore_timeout))
             }
             End::Exited(status) => {
@@ -242,13 +203,7 @@ impl Invocation {
         if self.hide_output {
             (stdout, stderr) = Default::default();
         }
-        Ok(Completion {
-            pid: output.pid,
-            retcode,
-            stdout,
-            stderr,
-            truncated: output.truncated,
-        })
+        Ok(Completion { pid: output.pid, retcode, stdout, stderr, truncated: output.truncated })
     }
 }
 

@@ -26,9 +26,7 @@ pub(crate) async fn compute<T: Send + 'static>(
     work: impl FnOnce() -> T + Send + 'static,
 ) -> Result<T, Error> {
     let (sender, receiver) = oneshot::channel();
-    POOL.as_ref()
-        .map_err(Error::failed)?
-        .spawn(move || drop(sender.send(work())));
+    POOL.as_ref().map_err(Error::failed)?.spawn(move || drop(sender.send(work())));
     receiver.await.map_err(Error::failed)
 }
 
@@ -69,10 +67,7 @@ impl Host {
             let result = work(bridge.host.renderer(), &(bridge.clone() as Asker));
             drop(sender.send(result.map_err(|error| bridge.explain(error))));
         };
-        thread::Builder::new()
-            .stack_size(STACK_SIZE)
-            .spawn(render)
-            .map_err(Error::failed)?;
+        thread::Builder::new().stack_size(STACK_SIZE).spawn(render).map_err(Error::failed)?;
         receiver.await.map_err(Error::failed)?
     }
 }
@@ -88,11 +83,7 @@ struct Bridge {
 
 impl Bridge {
     fn new(host: &Host, runtime: Option<Handle>) -> Arc<Self> {
-        Arc::new(Self {
-            host: host.clone(),
-            runtime,
-            lost: OnceLock::new(),
-        })
+        Arc::new(Self { host: host.clone(), runtime, lost: OnceLock::new() })
     }
 
     /// `answer` is polled offline only if `is_local` says that it will not touch the network.

@@ -31,10 +31,7 @@ pub struct Shared {
 impl Shared {
     /// `lock_wait` is how long a state waits for a lock that another process on its host holds.
     pub fn new(lock_wait: Duration) -> Self {
-        Self {
-            lock_wait,
-            ..Self::default()
-        }
+        Self { lock_wait, ..Self::default() }
     }
 
     pub(crate) fn lock_wait(&self) -> Duration {
@@ -88,8 +85,6 @@ impl Shared {
 
     fn reserve(&self, size: u64) -> bool {
         let grow = |kept: u64| Some(kept + size).filter(|total| *total <= MEMORY_BUDGET);
-        self.kept
-            .fetch_update(Ordering::Relaxed, Ordering::Relaxed, grow)
-            .is_ok()
+        self.kept.fetch_update(Ordering::Relaxed, Ordering::Relaxed, grow).is_ok()
     }
 }

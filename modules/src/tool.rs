@@ -19,9 +19,7 @@ impl Host {
 impl Plan<'_> {
     /// The plan to run `scripts` in order, stopping at the first that fails.
     pub(crate) fn running(forecast: Outcome, scripts: Vec<Script>, done: Outcome) -> Self {
-        Self::task(forecast, |host| {
-            run_then_edit(host, scripts, Vec::new(), done)
-        })
+        Self::task(forecast, |host| run_then_edit(host, scripts, Vec::new(), done))
     }
 }
 
@@ -66,8 +64,6 @@ pub(crate) fn stdout_of(output: Output) -> Result<String, Error> {
         End::TimedOut => return Err(Error::failed("the command ran out of time")),
         End::Exited(status) => format!("the command failed with status {status}"),
     };
-    let complaint = [stderr.trim(), stdout.trim()]
-        .into_iter()
-        .find(|text| !text.is_empty());
+    let complaint = [stderr.trim(), stdout.trim()].into_iter().find(|text| !text.is_empty());
     Err(Error::failed(complaint.unwrap_or(&ending)))
 }

@@ -13,18 +13,10 @@ fn authorize(lab: &Lab, name: &str, options: &str) {
 /// Starts an agent that holds these keys, for every host.
 fn agent(lab: &Lab, keys: &str) -> Running {
     let socket = lab.path("agent");
-    let agent = Running::spawn(
-        std::process::Command::new("ssh-agent")
-            .arg("-Da")
-            .arg(&socket),
-    );
+    let agent = Running::spawn(std::process::Command::new("ssh-agent").arg("-Da").arg(&socket));
     wait_until("the agent listens", || socket.exists());
-    lab.sh(&format!("SSH_AUTH_SOCK=agent ssh-add -q {keys}"))
-        .exits(0);
-    lab.append_ssh_file(
-        "config",
-        &format!("Host *\nIdentityAgent {}", socket.display()),
-    );
+    lab.sh(&format!("SSH_AUTH_SOCK=agent ssh-add -q {keys}")).exits(0);
+    lab.append_ssh_file("config", &format!("Host *\nIdentityAgent {}", socket.display()));
     agent
 }
 
@@ -70,12 +62,9 @@ fn a_refusal_says_what_was_tried() {
 #[ignore = "needs root and sshd: use tests/run"]
 fn a_passphrase_is_asked_for_once() {
     Lab::hosts(1).names(5).run(|lab| {
-        lab.sh("ssh-keygen -qp -a 1 -P '' -N sesame -f ~/.ssh/id_ed25519")
-            .exits(0);
+        lab.sh("ssh-keygen -qp -a 1 -P '' -N sesame -f ~/.ssh/id_ed25519").exits(0);
         assert_eq!(
-            lab.answer("run 'h*' true", "Passphrase", "sesame")
-                .matches("Passphrase")
-                .count(),
+            lab.answer("run 'h*' true", "Passphrase", "sesame").matches("Passphrase").count(),
             1
         );
     });
@@ -89,18 +78,11 @@ fn the_agent_signs_also_for_a_file_that_is_locked() {
         authorize(lab, "held", "-t rsa -b 2048 -N ''");
         let _agent = agent(lab, "held");
         assert_eq!(lab.said("h1", "echo in"), "in");
-        assert_has(
-            &lab.refusal("h1 -o IdentitiesOnly=yes"),
-            "no key or password",
-        );
+        assert_has(&lab.refusal("h1 -o IdentitiesOnly=yes"), "no key or password");
 
-        lab.sh("ssh-keygen -qp -a 1 -P '' -N sesame -f held")
-            .exits(0);
+        lab.sh("ssh-keygen -qp -a 1 -P '' -N sesame -f held").exits(0);
         for file in ["held", "held.pub"] {
-            lab.set_entry(
-                "h1",
-                json!({ "priv": lab.path(file), "identities_only": true }),
-            );
+            lab.set_entry("h1", json!({ "priv": lab.path(file), "identities_only": true }));
             assert_eq!(lab.said("h1", "echo in"), "in");
         }
     });
@@ -110,8 +92,7 @@ fn the_agent_signs_also_for_a_file_that_is_locked() {
 #[ignore = "needs root and sshd: use tests/run"]
 fn a_crowded_agent_does_not_use_up_the_tries() {
     Lab::hosts(1).sshd("MaxAuthTries 3").run(|lab| {
-        lab.sh("for n in {1..10}; do ssh-keygen -q -t ed25519 -N '' -f wrong$n; done")
-            .exits(0);
+        lab.sh("for n in {1..10}; do ssh-keygen -q -t ed25519 -N '' -f wrong$n; done").exits(0);
         let _agent = agent(lab, "wrong{1..10}");
         assert_eq!(lab.said("h1", "id -un"), "root");
 
@@ -126,23 +107,18 @@ fn a_crowded_agent_does_not_use_up_the_tries() {
 #[test]
 #[ignore = "needs root and sshd: use tests/run"]
 fn a_certificate_logs_in_from_a_file_or_the_agent() {
-    Lab::hosts(1)
-        .sshd("TrustedUserCAKeys /etc/ssh/users_ca")
-        .run(|lab| {
-            lab.sh("for key in ca user; do ssh-keygen -q -t ed25519 -N '' -f $key; done")
-                .exits(0);
-            lab.host("h1")
-                .write("/etc/ssh/users_ca", &lab.read("ca.pub"));
-            lab.set_entry("h1", json!({ "priv": lab.path("user") }));
-            lab.refusal("h1");
-            lab.sh("ssh-keygen -q -s ca -I test -n root user.pub")
-                .exits(0);
-            assert_eq!(lab.said("h1", "echo in"), "in");
+    Lab::hosts(1).sshd("TrustedUserCAKeys /etc/ssh/users_ca").run(|lab| {
+        lab.sh("for key in ca user; do ssh-keygen -q -t ed25519 -N '' -f $key; done").exits(0);
+        lab.host("h1").write("/etc/ssh/users_ca", &lab.read("ca.pub"));
+        lab.set_entry("h1", json!({ "priv": lab.path("user") }));
+        lab.refusal("h1");
+        lab.sh("ssh-keygen -q -s ca -I test -n root user.pub").exits(0);
+        assert_eq!(lab.said("h1", "echo in"), "in");
 
-            forget_usual_key(lab);
-            let _agent = agent(lab, "user");
-            assert_eq!(lab.said("h1", "echo in"), "in");
-        });
+        forget_usual_key(lab);
+        let _agent = agent(lab, "user");
+        assert_eq!(lab.said("h1", "echo in"), "in");
+    });
 }
 
 #[test]

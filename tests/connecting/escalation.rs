@@ -43,8 +43,7 @@ fn a_wrong_password_is_tried_once_and_an_unwanted_one_is_never_sent() {
         lab.set_entry("h1", json!({ "passwd": "secret" }));
         assert_eq!(lab.said("h1", "id -u; cat"), "0");
 
-        lab.host("h1")
-            .write("/etc/sudoers.d/deploy", &format!("{FREELY}\n"));
+        lab.host("h1").write("/etc/sudoers.d/deploy", &format!("{FREELY}\n"));
         lab.set_entry("h1", json!({ "passwd": "touch /srv/leaked" }));
         assert_eq!(lab.said("h1", "id -u; cat"), "0");
         assert!(!lab.host("h1").has("/srv/leaked"));
@@ -54,17 +53,13 @@ fn a_wrong_password_is_tried_once_and_an_unwanted_one_is_never_sent() {
 #[test]
 #[ignore = "needs root and sshd: use tests/run"]
 fn requiretty_needs_tty_and_then_changes_no_byte() {
-    with_sudoers(
-        1,
-        &format!("Defaults requiretty, use_pty\n{WITH_PASSWORD}"),
-        |lab| {
-            lab.set_entry("h1", json!({ "passwd": "secret" }));
-            assert_has(&lab.refusal("h1"), "must have a tty");
-            lab.set_entry("h1", json!({ "tty": true }));
-            lab.assert_works("h1");
-            assert_eq!(lab.said("h1", "id -u; tty || :"), "0\nnot a tty");
-        },
-    );
+    with_sudoers(1, &format!("Defaults requiretty, use_pty\n{WITH_PASSWORD}"), |lab| {
+        lab.set_entry("h1", json!({ "passwd": "secret" }));
+        assert_has(&lab.refusal("h1"), "must have a tty");
+        lab.set_entry("h1", json!({ "tty": true }));
+        lab.assert_works("h1");
+        assert_eq!(lab.said("h1", "id -u; tty || :"), "0\nnot a tty");
+    });
 }
 
 #[test]
@@ -94,10 +89,8 @@ fn sudo_is_not_recognised_by_what_it_says() {
         lab.set_entry("h1", json!({ "passwd": "secret" }));
         let stub = |first: &str| {
             let rest = r#"read -r typed; [ "$typed" = secret ] && exec /usr/bin/sudo "$@""#;
-            lab.host("h1").write_program(
-                "/usr/local/bin/sudo",
-                &format!("#!/bin/sh\n{first}\n{rest}\n"),
-            );
+            lab.host("h1")
+                .write_program("/usr/local/bin/sudo", &format!("#!/bin/sh\n{first}\n{rest}\n"));
         };
         for prompt in [
             r#"printf '[sudo: %s] Password: ' "$4" >&2"#,
@@ -119,8 +112,7 @@ fn sudo_is_not_recognised_by_what_it_says() {
 #[ignore = "needs root and sshd: use tests/run"]
 fn sudo_user_has_its_own_home_and_records() {
     with_sudoers(1, FREELY, |lab| {
-        lab.host("h1")
-            .sh("useradd -m -s /bin/sh app; chmod 700 /home/deploy");
+        lab.host("h1").sh("useradd -m -s /bin/sh app; chmod 700 /home/deploy");
         lab.set_entry("h1", json!({ "sudo_user": "app" }));
         assert_eq!(
             lab.said("h1", "id -un; pwd; stat -c %a .local/state/push/host"),
@@ -137,8 +129,7 @@ fn sudo_user_has_its_own_home_and_records() {
 fn doas_works_with_and_without_a_password() {
     with_sudoers(1, "", |lab| {
         lab.set_entry("h1", json!({ "sudo": null, "doas": true }));
-        lab.host("h1")
-            .write("/etc/doas.conf", "permit nopass deploy\n");
+        lab.host("h1").write("/etc/doas.conf", "permit nopass deploy\n");
         assert_eq!(lab.said("h1", "id -u"), "0");
         lab.host("h1").write("/etc/doas.conf", "permit deploy\n");
         assert_has(&lab.refusal("h1"), "doas failed");

@@ -5,9 +5,7 @@ const ADDRESS: &str = "127.1.0.2";
 
 /// `h1` with three kinds of key, whose public halves are in the sandbox, and a key `other`.
 fn with_three_keys(test: impl FnOnce(&Lab)) {
-    let plan = Lab::hosts(1)
-        .sshd("HostKey /etc/ssh/rsa")
-        .sshd("HostKey /etc/ssh/ecdsa");
+    let plan = Lab::hosts(1).sshd("HostKey /etc/ssh/rsa").sshd("HostKey /etc/ssh/ecdsa");
     plan.sshd("HostCertificate /etc/ssh/host-cert.pub").run(|lab| {
         let folder = lab.host("h1").path("/etc/ssh");
         lab.sh(&format!(
@@ -22,9 +20,8 @@ fn with_three_keys(test: impl FnOnce(&Lab)) {
 
 /// Each line is what comes before the key, and the name of the key.
 fn know(lab: &Lab, lines: &[(&str, &str)]) {
-    let lines = lines
-        .iter()
-        .map(|(hosts, key)| format!("{hosts} {}", lab.read(&format!("{key}.pub"))));
+    let lines =
+        lines.iter().map(|(hosts, key)| format!("{hosts} {}", lab.read(&format!("{key}.pub"))));
     std::fs::write(lab.ssh_file("known_hosts"), lines.collect::<String>()).unwrap();
 }
 
@@ -36,11 +33,7 @@ fn every_form_of_known_hosts_line_is_understood() {
             [(ADDRESS, "rsa"), (ADDRESS, "ecdsa"), (ADDRESS, "ed25519")].as_slice(),
             &[(ADDRESS, "other"), (ADDRESS, "ed25519")],
             &[(ADDRESS, "rsa")],
-            &[
-                ("# comment", "other"),
-                ("@strange *", "other"),
-                ("a,127.1.0.2,b", "ecdsa"),
-            ],
+            &[("# comment", "other"), ("@strange *", "other"), ("a,127.1.0.2,b", "ecdsa")],
             &[("127.1.?.*,!127.1.0.3", "ecdsa")],
         ] {
             know(lab, lines);
@@ -75,10 +68,7 @@ fn an_unknown_changed_or_revoked_key_gets_no_credential() {
         ] {
             know(lab, lines);
             let refusal = lab.refusal(&format!("h1 {options}"));
-            assert_has(
-                &refusal,
-                &why.replace("/root", &std::env::var("HOME").unwrap()),
-            );
+            assert_has(&refusal, &why.replace("/root", &std::env::var("HOME").unwrap()));
             assert_has(&refusal, fingerprint.trim());
         }
         assert!(!lab.host("h1").read("/run/sshd.log").contains("root"));
@@ -90,12 +80,8 @@ fn an_unknown_changed_or_revoked_key_gets_no_credential() {
 fn a_host_certificate_must_be_current_and_name_the_host() {
     with_three_keys(|lab| {
         let certify = |options: &str| {
-            lab.sh(&format!(
-                "ssh-keygen -q -s other -h -I h1 {options} ed25519.pub"
-            ))
-            .exits(0);
-            lab.host("h1")
-                .write("/etc/ssh/host-cert.pub", &lab.read("ed25519-cert.pub"));
+            lab.sh(&format!("ssh-keygen -q -s other -h -I h1 {options} ed25519.pub")).exits(0);
+            lab.host("h1").write("/etc/ssh/host-cert.pub", &lab.read("ed25519-cert.pub"));
         };
         know(lab, &[("@cert-authority 127.1.*", "other")]);
         certify("-n elsewhere");
@@ -104,13 +90,7 @@ fn a_host_certificate_must_be_current_and_name_the_host() {
         assert_has(&lab.refusal("h1"), "has expired");
         certify("-n 127.1.0.2");
         assert_eq!(lab.said("h1", "echo in"), "in");
-        know(
-            lab,
-            &[
-                ("@cert-authority 127.1.*", "other"),
-                ("@revoked *", "other"),
-            ],
-        );
+        know(lab, &[("@cert-authority 127.1.*", "other"), ("@revoked *", "other")]);
         assert_has(&lab.refusal("h1"), "is revoked");
     });
 }
@@ -126,11 +106,7 @@ fn accept_new_appends_one_line_for_each_server() {
             .exits(0)
             .warns("added the key of 127.1.0.2");
         let after = known();
-        assert_eq!(
-            after.strip_prefix(before).unwrap().trim().lines().count(),
-            5,
-            "{after}"
-        );
+        assert_eq!(after.strip_prefix(before).unwrap().trim().lines().count(), 5, "{after}");
         lab.run_on("'h?' --accept-new", "true").exits(0);
         assert_eq!(known(), after);
         lab.sh("ssh -o BatchMode=yes h5 true").exits(0);

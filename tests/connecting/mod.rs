@@ -16,10 +16,7 @@ use crate::support::{Lab, Run, Running, Value, json};
 impl Lab {
     /// `push run` with JSON output. `target` may be followed by options.
     fn start_on(&self, target: &str, command: &str) -> Running {
-        Running::spawn(
-            self.command(&format!("run --out json {target}"))
-                .arg(command),
-        )
+        Running::spawn(self.command(&format!("run --out json {target}")).arg(command))
     }
 
     #[track_caller]
@@ -31,11 +28,7 @@ impl Lab {
     #[track_caller]
     fn said(&self, target: &str, command: &str) -> String {
         let run = self.run_on(target, command).exits(0);
-        only_host(&run)["stdout"]
-            .as_str()
-            .unwrap()
-            .trim_end()
-            .to_owned()
+        only_host(&run)["stdout"].as_str().unwrap().trim_end().to_owned()
     }
 
     /// Why push does not get in to one host.
@@ -47,10 +40,7 @@ impl Lab {
     }
 
     fn append_ssh_file(&self, name: &str, text: &str) {
-        let file = OpenOptions::new()
-            .append(true)
-            .create(true)
-            .open(self.ssh_file(name));
+        let file = OpenOptions::new().append(true).create(true).open(self.ssh_file(name));
         writeln!(file.unwrap(), "{text}").unwrap();
     }
 
@@ -76,10 +66,7 @@ impl Lab {
         let copy = self.host("h1").path("/tmp/bytes");
         let _ = std::fs::remove_file(&copy);
         self.push(&format!("cp {id} bytes /tmp/bytes")).exits(0);
-        assert!(
-            std::fs::read(copy).unwrap() == bytes,
-            "{size} bytes were changed on the way"
-        );
+        assert!(std::fs::read(copy).unwrap() == bytes, "{size} bytes were changed on the way");
     }
 
     /// Files of both sizes arrive intact, the two streams stay apart, and the status comes back.
@@ -88,10 +75,7 @@ impl Lab {
         self.assert_copies_intact(id, 256);
         self.assert_copies_intact(id, 1 << 20);
         let run = self
-            .run_on(
-                id,
-                "printf '%s|' 'a!b\\c' \"it's\" 'two\nlines'; printf err >&2; exit 7",
-            )
+            .run_on(id, "printf '%s|' 'a!b\\c' \"it's\" 'two\nlines'; printf err >&2; exit 7")
             .exits(2);
         assert_eq!(
             run.json()[id],

@@ -21,8 +21,7 @@ fn any_login_shell_and_any_sh_give_the_same_bytes() {
             json!({ "host": "127.1.0.2", "user": "deploy", "sudo": true, "tty": true }),
         );
         for shell in ["fish", "tcsh", "zsh", "dash", "ash"] {
-            lab.host("h1")
-                .sh(&format!("usermod -s /usr/bin/{shell} deploy"));
+            lab.host("h1").sh(&format!("usermod -s /usr/bin/{shell} deploy"));
             lab.set_entry("h1", json!({ "user": "deploy" }));
             lab.assert_works("h1");
             assert_eq!(lab.said("sudo", "id -u"), "0", "{shell}");
@@ -36,20 +35,14 @@ fn any_login_shell_and_any_sh_give_the_same_bytes() {
 #[ignore = "needs root and sshd: use tests/run"]
 fn noise_at_login_changes_no_result() {
     Lab::hosts(1).sshd("Banner /etc/issue").run(|lab| {
-        let grains = || {
-            lab.push("call h1 grains.item os shell username --out json")
-                .exits(0)
-                .stdout
-        };
+        let grains =
+            || lab.push("call h1 grains.item os shell username --out json").exits(0).stdout;
         let quiet = grains();
         let noise = r"printf 'Password: \033[31m\0half a li'; printf 'and half \377' >&2";
-        lab.host("h1")
-            .write("/root/.bashrc", noise)
-            .write("/root/.zshenv", noise);
+        lab.host("h1").write("/root/.bashrc", noise).write("/root/.zshenv", noise);
         assert_eq!(grains(), quiet);
         lab.assert_works("h1");
-        lab.host("h1")
-            .sh("sed -i '1s|/bin/bash|/usr/bin/zsh|' /etc/passwd");
+        lab.host("h1").sh("sed -i '1s|/bin/bash|/usr/bin/zsh|' /etc/passwd");
         lab.assert_works("h1");
     });
 }
@@ -58,18 +51,10 @@ fn noise_at_login_changes_no_result() {
 #[ignore = "needs root and sshd: use tests/run"]
 fn a_login_without_a_shell_is_not_a_result() {
     Lab::hosts(1).run(|lab| {
-        lab.host("h1")
-            .write("/root/.bashrc", "echo Please log in as deploy.; exit 0");
-        assert_has(
-            &lab.refusal("h1"),
-            "no shell started: exit status 0: Please log in as deploy.",
-        );
-        lab.host("h1")
-            .write("/root/.bashrc", "echo Thinking; sleep 600");
-        assert_has(
-            &lab.refusal("h1 --idle-timeout 2"),
-            "(--idle-timeout): Thinking",
-        );
+        lab.host("h1").write("/root/.bashrc", "echo Please log in as deploy.; exit 0");
+        assert_has(&lab.refusal("h1"), "no shell started: exit status 0: Please log in as deploy.");
+        lab.host("h1").write("/root/.bashrc", "echo Thinking; sleep 600");
+        assert_has(&lab.refusal("h1 --idle-timeout 2"), "(--idle-timeout): Thinking");
     });
 }
 

@@ -26,9 +26,8 @@ fn every_byte_comes_back() {
     Lab::hosts(1).run(|lab| {
         lab.assert_copies_intact("h1", 256);
         let run = lab.run_on("h1", "cat /tmp/bytes").exits(0);
-        let bytes = BASE64_STANDARD
-            .decode(run.json()["h1"]["stdout_base64"].as_str().unwrap())
-            .unwrap();
+        let bytes =
+            BASE64_STANDARD.decode(run.json()["h1"]["stdout_base64"].as_str().unwrap()).unwrap();
         assert_eq!(bytes, (0..=255).collect::<Vec<u8>>());
     });
 }
@@ -37,19 +36,13 @@ fn every_byte_comes_back() {
 #[ignore = "needs root and sshd: use tests/run"]
 fn a_gigabyte_of_output_takes_little_memory_and_keeps_its_status() {
     Lab::hosts(1).run(|lab| {
-        lab.host("h1")
-            .sh("mkdir -p /var/lib/push; mount -t tmpfs -o size=40m tmpfs /var/lib/push");
+        lab.host("h1").sh("mkdir -p /var/lib/push; mount -t tmpfs -o size=40m tmpfs /var/lib/push");
         let measure = "import resource, subprocess, sys; subprocess.run(sys.argv[1:]); \
             print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss >> 10, file=sys.stderr)";
         let command = "yes 0123456789abcde | head -c 1G | tee /dev/stderr; exit 9";
-        let run = lab.sh(&format!(
-            "python3 -c '{measure}' $PUSH run h1 --out json '{command}'"
-        ));
+        let run = lab.sh(&format!("python3 -c '{measure}' $PUSH run h1 --out json '{command}'"));
         let result = &run.json()["h1"];
-        assert_eq!(
-            (&result["retcode"], &result["truncated"]),
-            (&json!(9), &json!(true))
-        );
+        assert_eq!((&result["retcode"], &result["truncated"]), (&json!(9), &json!(true)));
         assert!(result["stdout"].as_str().unwrap().len() >= (16 << 20) - 1);
         let megabytes: u32 = run.stderr.lines().last().unwrap().parse().unwrap();
         assert!(megabytes < 250, "{megabytes} MB");

@@ -43,17 +43,11 @@ fn push_goes_where_ssh_goes_and_by_the_same_way() {
                User nobody",
         );
         let logins = || ["h1", "h2", "h3"].map(|name| lab.host(name).logins());
-        for alias in [
-            "web1", "web9", "nested", "chained", "direct", "piped", "late",
-        ] {
+        for alias in ["web1", "web9", "nested", "chained", "direct", "piped", "late"] {
             let start = logins();
             let by_ssh = lab.sh(&format!("ssh {alias} '{WHERE}'")).exits(0).stdout;
             let middle = logins();
-            assert_eq!(
-                lab.said(&format!("-H {alias} '*'"), WHERE),
-                by_ssh.trim(),
-                "{alias}"
-            );
+            assert_eq!(lab.said(&format!("-H {alias} '*'"), WHERE), by_ssh.trim(), "{alias}");
             let expected = [0, 1, 2].map(|host| 2 * middle[host] - start[host]);
             assert_eq!(logins(), expected, "the way to {alias}");
         }
@@ -65,18 +59,9 @@ fn push_goes_where_ssh_goes_and_by_the_same_way() {
 fn a_route_that_cannot_be_taken_is_never_replaced_by_a_direct_one() {
     Lab::hosts(1).run(|lab| {
         for (config, why) in [
-            (
-                "CanonicalizeHostname always",
-                "config:1: CanonicalizeHostname is not supported",
-            ),
-            (
-                "ProxyCommand true\nProxyUseFdpass yes",
-                "ProxyUseFdpass is not supported",
-            ),
-            (
-                "Match localnetwork 127.0.0.0/8\nProxyJump a",
-                "Match localnetwork is not supported",
-            ),
+            ("CanonicalizeHostname always", "config:1: CanonicalizeHostname is not supported"),
+            ("ProxyCommand true\nProxyUseFdpass yes", "ProxyUseFdpass is not supported"),
+            ("Match localnetwork 127.0.0.0/8\nProxyJump a", "Match localnetwork is not supported"),
             ("ProxyJump 127.1.0.2", "jump through itself"),
             ("Host 127.1.0.2\nProxyJump 127.1.0.9", "127.1.0.9 port 22"),
             ("ProxyCommand sh -c 'echo no tunnel >&2'", "no tunnel"),
@@ -110,15 +95,10 @@ fn a_hundred_hosts_share_one_bastion_and_outwait_a_low_max_startups() {
 #[test]
 #[ignore = "needs root and sshd: use tests/run"]
 fn algorithms_follow_the_configuration() {
-    let plan = Lab::hosts(1)
-        .sshd("KexAlgorithms ecdh-sha2-nistp256")
-        .sshd("Ciphers aes256-ctr");
+    let plan = Lab::hosts(1).sshd("KexAlgorithms ecdh-sha2-nistp256").sshd("Ciphers aes256-ctr");
     plan.run(|lab| {
         assert_eq!(lab.said("h1", "echo in"), "in");
         assert_has(&lab.refusal("h1 -o Ciphers=-aes*-ctr"), "No common Cipher");
-        assert_has(
-            &lab.refusal("h1 -o KexAlgorithms=curve25519-sha256"),
-            "No common Kex",
-        );
+        assert_has(&lab.refusal("h1 -o KexAlgorithms=curve25519-sha256"), "No common Kex");
     });
 }

@@ -4,17 +4,12 @@ use crate::support::{Lab, repository};
 
 /// Runs `test` with GNU tar and unzip, with Python in place of unzip, and with BusyBox.
 fn on_each_host(test: impl Fn(&Lab)) {
-    for (plan, setup) in [
-        (Lab::hosts(1), ":"),
-        (Lab::hosts(1), "rm /usr/bin/unzip"),
-        (Lab::hosts(1).busybox(), ":"),
-    ] {
+    for (plan, setup) in
+        [(Lab::hosts(1), ":"), (Lab::hosts(1), "rm /usr/bin/unzip"), (Lab::hosts(1).busybox(), ":")]
+    {
         plan.run(|lab| {
-            lab.sh(&format!(
-                "python3 '{}'",
-                repository("tests/files/archives.py").display()
-            ))
-            .exits(0);
+            lab.sh(&format!("python3 '{}'", repository("tests/files/archives.py").display()))
+                .exits(0);
             lab.host("h1").sh(&format!(
                 "{setup}; mkdir -p /srv/outside /srv/in; echo mine >/srv/outside/file"
             ));
@@ -35,10 +30,7 @@ fn an_archive_is_unpacked_once_and_mended_when_a_file_goes() {
             zip: {archive.extracted: [name: /srv/in/zip, source: 'salt://good.zip', user: 7]}
         ",
         );
-        let apply = |options| {
-            lab.push(&format!("apply site.sls --out json {options}"))
-                .exits(0)
-        };
+        let apply = |options| lab.push(&format!("apply site.sls --out json {options}")).exits(0);
         apply("--test");
         assert_eq!(host.sh("ls -A /srv/in"), "");
         assert_eq!(apply("").changed("h1"), ["tgz", "zip"]);
@@ -47,12 +39,7 @@ fn an_archive_is_unpacked_once_and_mended_when_a_file_goes() {
             assert_eq!(described, "app\n7 750\n/srv/outside\nrun");
         }
         assert_eq!(apply("").changed("h1"), [""; 0]);
-        assert!(
-            apply("--test")
-                .states("h1")
-                .iter()
-                .all(|state| state["result"] == true)
-        );
+        assert!(apply("--test").states("h1").iter().all(|state| state["result"] == true));
         host.sh("rm /srv/in/a/tgz/app/bin/run; chown 0 /srv/in/zip/app/bin");
         assert_eq!(apply("").changed("h1"), ["tgz", "zip"]);
         assert_eq!(
@@ -82,13 +69,7 @@ fn an_archive_cannot_reach_outside_its_target() {
             "file\n0 1\nmine\n"
         );
         assert_eq!(run.changed("h1"), ["forced"]);
-        assert_eq!(
-            run.states("h1")
-                .iter()
-                .filter(|state| state["result"] == false)
-                .count(),
-            14
-        );
+        assert_eq!(run.states("h1").iter().filter(|state| state["result"] == false).count(), 14);
         assert_eq!(
             host.sh("cd /srv/in; ls -A; ls -A plain.tgz; cat forced/app/file"),
             "forced\nplain.tgz\nplain.zip\napp\nbad"

@@ -18,18 +18,13 @@ struct Server {
 impl Server {
     fn start() -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let server = Self {
-            address: listener.local_addr().unwrap().to_string(),
-            requests: Arc::default(),
-        };
+        let server =
+            Self { address: listener.local_addr().unwrap().to_string(), requests: Arc::default() };
         let requests = server.requests.clone();
         thread::spawn(move || {
             for mut stream in listener.incoming().flatten() {
                 let lines = BufReader::new(&stream).lines().map_while(Result::ok);
-                let head = lines
-                    .take_while(|line| !line.is_empty())
-                    .collect::<Vec<_>>()
-                    .join("\n");
+                let head = lines.take_while(|line| !line.is_empty()).collect::<Vec<_>>().join("\n");
                 let length = if head.starts_with("GET /cut") { 400 } else { 4 };
                 requests.lock().unwrap().push(head);
                 write!(
@@ -50,16 +45,9 @@ impl Server {
 #[test]
 #[ignore = "needs root and sshd: use tests/run"]
 fn the_host_downloads_with_what_it_has_and_else_the_controller() {
-    let debian = [
-        ("", "curl/"),
-        ("rm /usr/bin/curl", "Wget/"),
-        ("rm /usr/bin/wget", "curl/"),
-    ];
+    let debian = [("", "curl/"), ("rm /usr/bin/curl", "Wget/"), ("rm /usr/bin/wget", "curl/")];
     let busybox = [("", "Wget")];
-    for (plan, steps) in [
-        (Lab::hosts(1), &debian[..]),
-        (Lab::hosts(1).busybox(), &busybox[..]),
-    ] {
+    for (plan, steps) in [(Lab::hosts(1), &debian[..]), (Lab::hosts(1).busybox(), &busybox[..])] {
         plan.run(|lab| {
             let (host, server) = (lab.host("h1"), Server::start());
             let www = &server.address;

@@ -73,10 +73,7 @@ fn a_full_disk_leaves_the_old_file_whole_and_says_so() {
             assert_eq!(run.states("h1").len(), 4);
             for state in run.states("h1") {
                 assert_eq!(state["result"], false);
-                assert!(
-                    state["comment"].to_string().contains("No space left"),
-                    "{state}"
-                );
+                assert!(state["comment"].to_string().contains("No space left"), "{state}");
             }
             assert_eq!(
                 host.sh("cd /srv/small; rm filler; ls -A; cat *"),
@@ -101,29 +98,18 @@ fn a_dry_run_counts_what_earlier_states_would_create() {
         ",
         );
         let dry = lab.push("apply site.sls --test --out json").exits(0);
-        let results: Vec<_> = dry
-            .states("h1")
-            .iter()
-            .map(|state| state["result"].is_null())
-            .collect();
+        let results: Vec<_> =
+            dry.states("h1").iter().map(|state| state["result"].is_null()).collect();
         assert_eq!(results, [true; 5]);
-        lab.host("h1")
-            .sh("[ ! -e /srv/app ]; ! grep ^app: /etc/passwd");
+        lab.host("h1").sh("[ ! -e /srv/app ]; ! grep ^app: /etc/passwd");
 
         let real = lab.push("apply site.sls --out json").exits(0);
         assert_eq!(
             real.changed("h1"),
-            [
-                "app",
-                "/srv/app",
-                "/srv/app/config",
-                "edit",
-                "/srv/app/copy"
-            ]
+            ["app", "/srv/app", "/srv/app/config", "edit", "/srv/app/copy"]
         );
         assert_eq!(
-            lab.host("h1")
-                .sh("cd /srv/app; stat -c %U . config copy; cat copy"),
+            lab.host("h1").sh("cd /srv/app; stat -c %U . config copy; cat copy"),
             "app\napp\napp\nport=2\n"
         );
     });

@@ -6,8 +6,7 @@ use crate::support::{Lab, json};
 fn with_repository(lab: &Lab, packages: &str) {
     publish(lab, "deb", packages);
     let source = "deb [trusted=yes] file:/srv/repo ./\n";
-    lab.host("h1")
-        .write("/etc/apt/sources.list.d/lab.list", source);
+    lab.host("h1").write("/etc/apt/sources.list.d/lab.list", source);
 }
 
 #[test]
@@ -29,9 +28,7 @@ fn a_held_lock_is_waited_for_aloud_and_within_a_limit() {
         host.sh("python3 /srv/hold.py >/dev/null 2>&1 &");
         host.wait_for("/srv/held");
         lab.write("site.sls", "one: pkg.installed");
-        lab.push("apply site.sls --lock-wait 0.1")
-            .exits(2)
-            .prints("--lock-wait");
+        lab.push("apply site.sls --lock-wait 0.1").exits(2).prints("--lock-wait");
 
         let run = lab.start("apply site.sls");
         run.wait_for_notice(
@@ -82,12 +79,7 @@ fn the_journal_counts_and_a_name_is_never_an_order() {
             r#"bad: {pkg.installed: [names: [one-, -y, 't.o', 'tw*', '$(id)', "a\nb", ./two]]}"#,
         )
         .exits(2);
-        assert!(
-            run.states("h1")
-                .iter()
-                .all(|state| state["result"] == false),
-            "{run}"
-        );
+        assert!(run.states("h1").iter().all(|state| state["result"] == false), "{run}");
         assert_eq!(call(lab, "pkg.list_pkgs").to_string(), r#"{"one":"1.0-1"}"#);
 
         lab.host("h1").sh(
@@ -164,10 +156,7 @@ fn functions_install_compare_and_remove() {
             call(lab, "pkg.install one,two"),
             json!({ "one": change("1.0-1", "1:0.5-1"), "two": change("", "1.0-1") })
         );
-        assert_eq!(
-            call(lab, "pkg.remove two"),
-            json!({ "two": change("1.0-1", "") })
-        );
+        assert_eq!(call(lab, "pkg.remove two"), json!({ "two": change("1.0-1", "") }));
         assert_eq!(call(lab, "pkg.version 'o*'"), json!({ "one": "1:0.5-1" }));
     });
 }

@@ -74,12 +74,7 @@ impl LabPlan {
             .args(&self.0)
             .arg("--")
             .arg(std::env::current_exe().unwrap())
-            .args([
-                "--exact",
-                test.name().unwrap(),
-                "--include-ignored",
-                "--nocapture",
-            ])
+            .args(["--exact", test.name().unwrap(), "--include-ignored", "--nocapture"])
             .env(INSIDE, number)
             .stdin(Stdio::null())
             .output()
@@ -117,11 +112,7 @@ impl Lab {
         }
         let sandbox = Sandbox::new();
         sandbox.write("roster", &text);
-        Self {
-            sandbox,
-            folder,
-            roster: roster.into(),
-        }
+        Self { sandbox, folder, roster: roster.into() }
     }
 
     pub fn host(&self, name: &str) -> Host {
@@ -144,10 +135,7 @@ impl Lab {
         for (key, value) in keys.as_object().unwrap() {
             roster[id][key] = value.clone();
         }
-        roster[id]
-            .as_object_mut()
-            .unwrap()
-            .retain(|_, value| !value.is_null());
+        roster[id].as_object_mut().unwrap().retain(|_, value| !value.is_null());
         self.write("roster", &format!("{roster:#}"));
     }
 
@@ -158,9 +146,7 @@ impl Lab {
         let relay = Relay::start(format!("{address}:{}", entry["port"]).parse().unwrap());
         let port = relay.port();
         let key = read_file(&self.folder.join("host_key.pub"));
-        let known_hosts = OpenOptions::new()
-            .append(true)
-            .open(self.ssh_file("known_hosts"));
+        let known_hosts = OpenOptions::new().append(true).open(self.ssh_file("known_hosts"));
         write!(known_hosts.unwrap(), "[{address}]:{port} {key}").unwrap();
         self.set_entry(id, json!({ "port": port }));
         relay

@@ -38,11 +38,7 @@ pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
 
 /// Text that begins with a line break is a block, and loses the indentation of the test around it.
 fn block(text: &str) -> String {
-    if text.starts_with('\n') {
-        unindent::unindent(text)
-    } else {
-        text.to_owned()
-    }
+    if text.starts_with('\n') { unindent::unindent(text) } else { text.to_owned() }
 }
 
 fn write_file(path: &Path, contents: impl AsRef<[u8]>) {

@@ -20,11 +20,7 @@ impl Running {
         command.stdout(stdout.reopen().unwrap());
         command.stderr(stderr.reopen().unwrap());
         let child = command.spawn().unwrap();
-        Self {
-            child,
-            stdout,
-            stderr,
-        }
+        Self { child, stdout, stderr }
     }
 
     pub fn id(&self) -> u32 {
@@ -42,9 +38,7 @@ impl Running {
 
     #[track_caller]
     pub fn wait_for_notice(&self, text: &str) {
-        wait_until(&format!("stderr has {text:?}"), || {
-            self.stderr().contains(text)
-        });
+        wait_until(&format!("stderr has {text:?}"), || self.stderr().contains(text));
     }
 
     pub fn has_ended(&mut self) -> bool {
@@ -53,12 +47,7 @@ impl Running {
 
     /// For a command from [`Sandbox::on_terminal`](super::Sandbox::on_terminal).
     pub fn type_keys(&mut self, keys: &str) {
-        self.child
-            .stdin
-            .as_ref()
-            .unwrap()
-            .write_all(keys.as_bytes())
-            .unwrap();
+        self.child.stdin.as_ref().unwrap().write_all(keys.as_bytes()).unwrap();
     }
 
     /// Sends a signal by name: `INT` is Ctrl-C.
@@ -127,8 +116,7 @@ impl Run {
     /// What `--out json` printed.
     pub fn json(&self) -> &Value {
         let parse = || serde_json::from_str(&self.stdout);
-        self.json
-            .get_or_init(|| parse().unwrap_or_else(|error| panic!("{error}: {self}")))
+        self.json.get_or_init(|| parse().unwrap_or_else(|error| panic!("{error}: {self}")))
     }
 
     /// A host's state results in the order they ran, also when its run was cut short.
@@ -146,11 +134,7 @@ impl Run {
     /// The result of the state with this id.
     #[track_caller]
     pub fn state(&self, host: &str, id: &str) -> &Value {
-        match self
-            .states(host)
-            .into_iter()
-            .find(|state| state["__id__"] == id)
-        {
+        match self.states(host).into_iter().find(|state| state["__id__"] == id) {
             Some(state) => state,
             None => panic!("{host} has no state {id}: {self}"),
         }
@@ -169,15 +153,7 @@ impl Run {
 
 impl fmt::Display for Run {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self {
-            status,
-            stdout,
-            stderr,
-            ..
-        } = self;
-        write!(
-            f,
-            "exit {status:?}\n-- stdout\n{stdout:.20000}\n-- stderr\n{stderr:.20000}"
-        )
+        let Self { status, stdout, stderr, .. } = self;
+        write!(f, "exit {status:?}\n-- stdout\n{stdout:.20000}\n-- stderr\n{stderr:.20000}")
     }
 }

@@ -41,16 +41,10 @@ struct Link {
 impl Relay {
     pub fn start(host: SocketAddr) -> Self {
         let listener = TcpListener::bind((host.ip(), 0)).unwrap();
-        let relay = Self {
-            port: listener.local_addr().unwrap().port(),
-            shared: Arc::default(),
-        };
+        let relay = Self { port: listener.local_addr().unwrap().port(), shared: Arc::default() };
         let shared = relay.shared.clone();
         thread::spawn(move || {
-            listener
-                .incoming()
-                .flatten()
-                .for_each(|near| shared.join(near, host))
+            listener.incoming().flatten().for_each(|near| shared.join(near, host))
         });
         relay
     }
@@ -110,11 +104,8 @@ impl Shared {
         let number = link.connections;
         for (from, to) in [(&near, &far), (&far, &near)] {
             to.set_nodelay(true).unwrap();
-            let (shared, from, to) = (
-                self.clone(),
-                from.try_clone().unwrap(),
-                to.try_clone().unwrap(),
-            );
+            let (shared, from, to) =
+                (self.clone(), from.try_clone().unwrap(), to.try_clone().unwrap());
             thread::spawn(move || shared.pump(number, &from, &to));
         }
         link.sockets.extend([near, far]);

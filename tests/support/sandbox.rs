@@ -55,18 +55,8 @@ impl Sandbox {
     pub fn on_terminal(&self, arguments: &str) -> Command {
         let session = format!("stty cols 120 rows 30; exec \"$PUSH\" {arguments}");
         let mut command = self.program("script");
-        command.args([
-            "--quiet",
-            "--return",
-            "--flush",
-            "--command",
-            &session,
-            "/dev/null",
-        ]);
-        command
-            .env("PUSH", PUSH)
-            .env("TERM", "xterm")
-            .stdin(Stdio::piped());
+        command.args(["--quiet", "--return", "--flush", "--command", &session, "/dev/null"]);
+        command.env("PUSH", PUSH).env("TERM", "xterm").stdin(Stdio::piped());
         command
     }
 

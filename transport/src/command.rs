@@ -54,14 +54,8 @@ impl Command {
     }
 
     pub fn program(name: &str) -> Self {
-        let flaw = name
-            .is_empty()
-            .then(|| "the program has no name".to_owned());
-        Self {
-            program: name.to_owned(),
-            flaw,
-            ..Self::default()
-        }
+        let flaw = name.is_empty().then(|| "the program has no name".to_owned());
+        Self { program: name.to_owned(), flaw, ..Self::default() }
     }
 
     /// A library function, in a shell of its own. Its words stay out of the process list.
@@ -72,13 +66,10 @@ impl Command {
             text.push(b'\n');
         }
         script.spell(&mut text);
-        Self {
-            stdin: script.input,
-            ..Self::program("/bin/sh")
-        }
-        .args(["-c", r#"eval "$PUSH_SCRIPT""#])
-        .env("PUSH_SCRIPT", text)
-        .env("LC_ALL", "C")
+        Self { stdin: script.input, ..Self::program("/bin/sh") }
+            .args(["-c", r#"eval "$PUSH_SCRIPT""#])
+            .env("PUSH_SCRIPT", text)
+            .env("LC_ALL", "C")
     }
 
     /// The shell that reads the text of [`Command::shell`].
@@ -92,8 +83,7 @@ impl Command {
     }
 
     pub fn args(mut self, words: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Self {
-        self.arguments
-            .extend(words.into_iter().map(|word| word.as_ref().to_vec()));
+        self.arguments.extend(words.into_iter().map(|word| word.as_ref().to_vec()));
         self
     }
 
@@ -111,10 +101,7 @@ impl Command {
             return self;
         }
         self.setup.extend_from_slice(b"export");
-        push_words(
-            &mut self.setup,
-            [[name.as_bytes(), b"=", value.as_ref()].concat()],
-        );
+        push_words(&mut self.setup, [[name.as_bytes(), b"=", value.as_ref()].concat()]);
         self.setup.push(b'\n');
         self
     }
@@ -122,9 +109,7 @@ impl Command {
     /// Whether [`Command::env`] takes this name.
     pub fn is_variable(name: &str) -> bool {
         name.starts_with(|first: char| !first.is_ascii_digit())
-            && name
-                .bytes()
-                .all(|byte| byte == b'_' || byte.is_ascii_alphanumeric())
+            && name.bytes().all(|byte| byte == b'_' || byte.is_ascii_alphanumeric())
     }
 
     /// Sets or unsets a variable before all that has been asked for so far.
@@ -132,8 +117,7 @@ impl Command {
         let own = std::mem::take(&mut self.setup);
         self = self.env(name, value.unwrap_or_default());
         if value.is_none() {
-            self.setup
-                .extend([b"unset ".as_slice(), &quote(name), b"\n"].concat());
+            self.setup.extend([b"unset ".as_slice(), &quote(name), b"\n"].concat());
         }
         self.setup.extend(own);
         self
@@ -146,14 +130,12 @@ impl Command {
     }
 
     pub fn prepend_path(mut self, folder: impl AsRef<[u8]>) -> Self {
-        self.setup
-            .extend([b"PATH=".as_slice(), &quote(folder), b":$PATH\n"].concat());
+        self.setup.extend([b"PATH=".as_slice(), &quote(folder), b":$PATH\n"].concat());
         self
     }
 
     pub fn umask(mut self, mask: u32) -> Self {
-        self.setup
-            .extend(format!("umask {:03o}\n", mask & 0o777).bytes());
+        self.setup.extend(format!("umask {:03o}\n", mask & 0o777).bytes());
         self
     }
 
@@ -200,19 +182,11 @@ impl Command {
     /// Adds the words that `launch.sh` calls a COMMAND.
     pub(crate) fn words_after(&self, script: Script) -> Script {
         let seconds = |limit: Duration| {
-            format!(
-                "{}.{:03}",
-                limit.as_secs().min(u32::MAX.into()),
-                limit.subsec_millis()
-            )
+            format!("{}.{:03}", limit.as_secs().min(u32::MAX.into()), limit.subsec_millis())
         };
         script
             .arg(&self.cwd)
-            .args([
-                &self.user,
-                &self.group,
-                &self.timeout.map(seconds).unwrap_or_default(),
-            ])
+            .args([&self.user, &self.group, &self.timeout.map(seconds).unwrap_or_default()])
             .arg(&self.setup)
             .arg(&self.program)
             .args(&self.arguments)

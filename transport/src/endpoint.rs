@@ -18,10 +18,7 @@ pub struct Endpoint {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[allow(
-    clippy::large_enum_variant,
-    reason = "nearly every route is the large one"
-)]
+#[allow(clippy::large_enum_variant, reason = "nearly every route is the large one")]
 pub enum Route {
     Local,
     Ssh(Ssh),
@@ -79,10 +76,7 @@ impl Endpoint {
     }
 
     pub fn ssh(id: impl Into<String>, ssh: Ssh) -> Self {
-        Self {
-            route: Route::Ssh(ssh),
-            ..Self::local(id)
-        }
+        Self { route: Route::Ssh(ssh), ..Self::local(id) }
     }
 }
 

@@ -26,20 +26,12 @@ impl Input {
         Ok(match self {
             Self::Bytes(bytes) => vec![Piece::Bytes(bytes.clone())],
             Self::File(path) => {
-                let size = path
-                    .metadata()
-                    .map_err(|error| unreadable(path, error))?
-                    .len();
-                vec![Piece::File {
-                    path: path.clone(),
-                    size,
-                }]
+                let size = path.metadata().map_err(|error| unreadable(path, error))?.len();
+                vec![Piece::File { path: path.clone(), size }]
             }
-            Self::Parts(parts) => parts
-                .iter()
-                .map(Self::pieces)
-                .collect::<Result<Vec<_>, _>>()?
-                .concat(),
+            Self::Parts(parts) => {
+                parts.iter().map(Self::pieces).collect::<Result<Vec<_>, _>>()?.concat()
+            }
         })
     }
 
@@ -48,11 +40,9 @@ impl Input {
         match self {
             Self::Bytes(bytes) => Ok(bytes.to_vec()),
             Self::File(path) => std::fs::read(path).map_err(|error| unreadable(path, error)),
-            Self::Parts(parts) => Ok(parts
-                .iter()
-                .map(Self::read)
-                .collect::<Result<Vec<_>, _>>()?
-                .concat()),
+            Self::Parts(parts) => {
+                Ok(parts.iter().map(Self::read).collect::<Result<Vec<_>, _>>()?.concat())
+            }
         }
     }
 }

@@ -59,9 +59,7 @@ pub use shell::Identity;
 
 /// Locks a mutex whose contents stay valid even if a holder panicked.
 fn locked<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex
-        .lock()
-        .unwrap_or_else(std::sync::PoisonError::into_inner)
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
 }
 
 /// Hexadecimal digits that nobody can guess.

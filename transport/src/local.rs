@@ -29,49 +29,27 @@ pub(crate) fn spawn(text: &str, kill_on_drop: bool) -> io::Result<Process> {
         .kill_on_drop(kill_on_drop)
         .spawn()?;
     match (child.stdin.take(), child.stdout.take(), child.stderr.take()) {
-        (Some(stdin), Some(stdout), Some(stderr)) => Ok(Process {
-            child,
-            stdin,
-            stdout,
-            stderr,
-        }),
+        (Some(stdin), Some(stdout), Some(stderr)) => Ok(Process { child, stdin, stdout, stderr }),
         _ => Err(io::ErrorKind::BrokenPipe.into()),
     }
 }
 
 pub(crate) fn open(command: &str) -> Result<Wire, Error> {
-    let Process {
-        mut child,
-        stdin,
-        stdout,
-        stderr,
-    } = spawn(command, false)
+    let Process { mut child, stdin, stdout, stderr } = spawn(command, false)
         .map_err(|error| Error::Unreachable(format!("cannot start /bin/sh: {error}")))?;
     let input = sink::unfold(stdin, |mut stdin, bytes: Bytes| async move {
-        stdin
-            .write_all(&bytes)
-            .await
-            .map(|()| stdin)
-            .map_err(|_| Closed)
+        stdin.write_all(&bytes).await.map(|()| stdin).map_err(|_| Closed)
     });
     let exit = stream::once(async move {
         Heard::Exit(
-            child
-                .wait()
-                .await
-                .map_or_else(|error| error.to_string(), |status| status.to_string()),
+            child.wait().await.map_or_else(|error| error.to_string(), |status| status.to_string()),
         )
     });
     // Jobs keep the pipes open, so the exit is not left to wait for their end: only for what is in them.
-    let output = stream::select(
-        chunks(stdout).map(Heard::Stdout),
-        chunks(stderr).map(Heard::Stderr),
-    );
+    let output =
+        stream::select(chunks(stdout).map(Heard::Stdout), chunks(stderr).map(Heard::Stderr));
     let output = stream::select_with_strategy(output, exit, |(): &mut ()| stream::PollNext::Left);
-    Ok(Wire {
-        input: Box::pin(input),
-        output: output.boxed(),
-    })
+    Ok(Wire { input: Box::pin(input), output: output.boxed() })
 }
 
 pub(crate) fn chunks(reader: impl AsyncRead + Unpin) -> impl Stream<Item = Bytes> {

@@ -46,18 +46,10 @@ impl Lock {
             .settings()
             .idle_timeout
             .clamp(Duration::from_secs(2), Duration::from_secs(86_400));
-        let claim = Claim {
-            token: token(),
-            holder: holder.replace(char::is_control, " "),
-            lease,
-        };
+        let claim = Claim { token: token(), holder: holder.replace(char::is_control, " "), lease };
         let request = Request::new(Kind::Probe, &[claim.script("push_lock")])?;
         // From here on, being cancelled lets go of whatever was taken.
-        let mut lock = Self {
-            session,
-            claim,
-            renewal: None,
-        };
+        let mut lock = Self { session, claim, renewal: None };
         let began = Instant::now();
         let mut backoff = Backoff::up_to(Duration::from_secs(1));
         let mut last_holder = String::new();
@@ -67,10 +59,7 @@ impl Lock {
             match reply.status {
                 0 => break,
                 TAKEN if began.elapsed() >= patience => {
-                    return Err(Error::Busy {
-                        holder: said,
-                        waited: patience,
-                    });
+                    return Err(Error::Busy { holder: said, waited: patience });
                 }
                 TAKEN if said == last_holder => {}
                 TAKEN => {
@@ -80,10 +69,7 @@ impl Lock {
                 // A full disk must not keep out the run that has come to clean it.
                 _ => {
                     let host = login.destination.endpoint.id.clone();
-                    login
-                        .context
-                        .desk
-                        .notice(Notice::LockNotWritten { host, cause: said });
+                    login.context.desk.notice(Notice::LockNotWritten { host, cause: said });
                     return Ok(lock);
                 }
             }

@@ -154,8 +154,7 @@ impl Login {
     }
 
     pub(crate) fn count(&self, request: &Request) {
-        self.round_trips
-            .fetch_add(request.round_trips(), Ordering::Relaxed);
+        self.round_trips.fetch_add(request.round_trips(), Ordering::Relaxed);
     }
 
     pub(crate) fn round_trips(&self) -> u64 {
@@ -176,25 +175,20 @@ impl Login {
         };
         if cause != HUNG_UP {
             let host = self.destination.endpoint.id.clone();
-            self.context.desk.notice(Notice::Reconnecting {
-                host,
-                cause: cause.clone(),
-            });
+            self.context.desk.notice(Notice::Reconnecting { host, cause: cause.clone() });
         }
         let passing = |error: &Error| matches!(error, Error::Unreachable(_) | Error::Lost(_));
         let limit = self.settings().idle_timeout;
-        Box::pin(self.replace(limit, passing))
-            .await
-            .map_err(|error| {
-                let error = match error {
-                    Error::Lost(error) => error,
-                    error => error.to_string(),
-                };
-                let error = Error::Lost(format!(
-                    "{cause}, and logging in again failed (--idle-timeout is {limit:?}): {error}"
-                ));
-                self.failure.get_or_init(|| error).clone()
-            })
+        Box::pin(self.replace(limit, passing)).await.map_err(|error| {
+            let error = match error {
+                Error::Lost(error) => error,
+                error => error.to_string(),
+            };
+            let error = Error::Lost(format!(
+                "{cause}, and logging in again failed (--idle-timeout is {limit:?}): {error}"
+            ));
+            self.failure.get_or_init(|| error).clone()
+        })
     }
 
     /// Logs in to a host that is rebooting, and may refuse in any way but by showing another key.
@@ -233,14 +227,8 @@ impl Login {
     /// Starts a shell that ends the last one, and takes over its locks.
     async fn successor(&self) -> Result<Arc<Shell>, Error> {
         let turn = self.context.turns.take().await;
-        let shell = self
-            .context
-            .start_shell(&self.destination, &self.jobs, turn)
-            .await?;
-        let old = self
-            .current()
-            .identity()
-            .map(|identity| identity.stamp.clone());
+        let shell = self.context.start_shell(&self.destination, &self.jobs, turn).await?;
+        let old = self.current().identity().map(|identity| identity.stamp.clone());
         let fence = Script::call(&STOP, "push_fence").arg(old.unwrap_or_default());
         shell.send(Request::new(Kind::Ask, &[fence])?).await?;
         let claims = locked(&self.claims).clone();

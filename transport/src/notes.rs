@@ -25,9 +25,11 @@ pub fn list() -> Script {
 
 /// Takes the place of a note with the same name. Fails if there is no room.
 pub fn put(name: &str, text: &str) -> Script {
-    Script::call(&NOTES, "push_notes_put")
-        .arg(file(name))
-        .arg(format!("{} {}.", hex::encode(name), hex::encode(text)))
+    Script::call(&NOTES, "push_notes_put").arg(file(name)).arg(format!(
+        "{} {}.",
+        hex::encode(name),
+        hex::encode(text)
+    ))
 }
 
 pub fn remove(name: &str) -> Script {
@@ -42,18 +44,12 @@ pub fn parse(listing: &Reply) -> Vec<Note> {
         else {
             return None;
         };
-        Some(Note {
-            name: decode(name)?,
-            text: decode(text)?,
-        })
-        .filter(|note| file(&note.name) == kept_in)
+        Some(Note { name: decode(name)?, text: decode(text)? })
+            .filter(|note| file(&note.name) == kept_in)
     });
     notes.collect()
 }
 
 fn file(name: &str) -> String {
-    format!(
-        "{VERSION}.{}",
-        hex::encode(digest(&SHA256, name.as_bytes()))
-    )
+    format!("{VERSION}.{}", hex::encode(digest(&SHA256, name.as_bytes())))
 }

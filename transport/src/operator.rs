@@ -57,31 +57,17 @@ pub enum Notice {
 impl fmt::Display for Notice {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::FewerHosts {
-                at_once,
-                descriptors,
-            } => write!(
+            Self::FewerHosts { at_once, descriptors } => write!(
                 f,
                 "working on at most {at_once} hosts at once, because only {descriptors} files may be open (ulimit -n)"
             ),
             Self::Reconnecting { host, cause } => write!(f, "{host}: {cause}; reconnecting"),
-            Self::HostKeyAdded {
-                name,
-                fingerprint,
-                file,
-            } => {
-                write!(
-                    f,
-                    "added the key of {name} ({fingerprint}) to {}",
-                    file.display()
-                )
+            Self::HostKeyAdded { name, fingerprint, file } => {
+                write!(f, "added the key of {name} ({fingerprint}) to {}", file.display())
             }
             Self::Waiting { host, what } => write!(f, "{host}: waiting {what}"),
             Self::LockNotWritten { host, cause } => {
-                write!(
-                    f,
-                    "{host}: going on without the lock, which cannot be written: {cause}"
-                )
+                write!(f, "{host}: going on without the lock, which cannot be written: {cause}")
             }
         }
     }
@@ -95,10 +81,7 @@ pub(crate) struct Desk {
 
 impl Desk {
     pub(crate) fn new(operator: Option<Arc<dyn Operator>>) -> Self {
-        Self {
-            operator,
-            answers: Mutex::default(),
-        }
+        Self { operator, answers: Mutex::default() }
     }
 
     pub(crate) fn notice(&self, notice: Notice) {
@@ -113,12 +96,7 @@ impl Desk {
         if let Some(answer) = answers.get(prompt) {
             return answer.clone();
         }
-        let answer = self
-            .put(Question {
-                prompt: prompt.to_owned(),
-                echo: false,
-            })
-            .await;
+        let answer = self.put(Question { prompt: prompt.to_owned(), echo: false }).await;
         answers.insert(prompt.to_owned(), answer.clone());
         answer
     }
@@ -132,9 +110,7 @@ impl Desk {
         let operator = self.operator.clone()?;
         // Not a blocking task: the runtime would wait for the answer before it shuts down.
         let (answered, answer) = tokio::sync::oneshot::channel();
-        std::thread::Builder::new()
-            .spawn(move || answered.send(operator.ask(&question)))
-            .ok()?;
+        std::thread::Builder::new().spawn(move || answered.send(operator.ask(&question))).ok()?;
         answer.await.ok()?
     }
 }

@@ -26,10 +26,7 @@ impl Lease {
                 (Ok(more), journal) => {
                     replies.extend(more);
                     journal.into_iter().for_each(|id| self.forget(id));
-                    if replies
-                        .pop_if(|last| has_room && last.status == NO_JOURNAL)
-                        .is_none()
-                    {
+                    if replies.pop_if(|last| has_room && last.status == NO_JOURNAL).is_none() {
                         return Ok(replies);
                     }
                     has_room = false;
@@ -59,9 +56,7 @@ impl Lease {
         let request = Request::new(Kind::Probe, &[job::read_journal(id)])?;
         let journal = only(self.login.repeat(request).await?)?;
         if self.login.greeted().await?.1.boot() != boot {
-            return Err(Error::Lost(
-                "the host rebooted while it was being changed".into(),
-            ));
+            return Err(Error::Lost("the host rebooted while it was being changed".into()));
         }
         parse(&journal.text(), scripts)
             .ok_or_else(|| Error::Protocol("has a journal that makes no sense".into()))
@@ -71,19 +66,8 @@ impl Lease {
 /// `COUNT INDEX=STATUS...`, with the statuses that were not 0. Empty if nothing began to write.
 fn parse(line: &str, scripts: usize) -> Option<Vec<Reply>> {
     let mut words = line.split_whitespace();
-    let count = words
-        .next()
-        .unwrap_or("0")
-        .parse()
-        .ok()
-        .filter(|&count| count < scripts)?;
-    let mut replies = vec![
-        Reply {
-            status: 0,
-            output: Vec::new()
-        };
-        count
-    ];
+    let count = words.next().unwrap_or("0").parse().ok().filter(|&count| count < scripts)?;
+    let mut replies = vec![Reply { status: 0, output: Vec::new() }; count];
     for failure in words {
         let (index, status) = failure.split_once('=')?;
         replies.get_mut(index.parse::<usize>().ok()?)?.status = status.parse().ok()?;

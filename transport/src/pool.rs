@@ -78,9 +78,7 @@ impl Pool {
         Self(Arc::new(Lender {
             hosts: semaphore(settings.max_hosts.unwrap_or(usize::MAX)),
             descriptors: semaphore(
-                descriptor_limit
-                    .saturating_sub(RESERVED)
-                    .max(PER_CHILD.into()) as usize,
+                descriptor_limit.saturating_sub(RESERVED).max(PER_CHILD.into()) as usize
             ),
             descriptor_limit,
             aside: semaphore(ASIDE),
@@ -117,48 +115,26 @@ impl Pool {
         };
         let destination = lender.destination(endpoint).await?;
         let turn = lender.context.turns.take().await;
-        let login = Box::pin(Login::open(
-            lender.context.clone(),
-            destination,
-            place,
-            turn,
-        ))
-        .await?;
+        let login = Box::pin(Login::open(lender.context.clone(), destination, place, turn)).await?;
         Ok(Session::new(Arc::new(login), lender.clone()))
     }
 
     /// The first half of [`Pool::session`]: waits for the host's turn, and does not touch the host.
     pub async fn admit(&self, endpoint: &Endpoint) -> Result<Admitted, Error> {
         let lender = self.0.clone();
-        let entry = locked(&lender.entries)
-            .entry(endpoint.clone())
-            .or_default()
-            .clone();
+        let entry = locked(&lender.entries).entry(endpoint.clone()).or_default().clone();
         let entry = entry.lock_owned().await;
         if let Some(login) = entry.upgrade() {
-            locked(&lender.spare)
-                .logins
-                .retain(|spare| !Arc::ptr_eq(spare, &login));
+            locked(&lender.spare).logins.retain(|spare| !Arc::ptr_eq(spare, &login));
             if login.is_open() {
-                return Ok(Admitted {
-                    lender,
-                    next: Next::Reuse(login),
-                });
+                return Ok(Admitted { lender, next: Next::Reuse(login) });
             }
         }
         let destination = lender.destination(endpoint).await?;
-        let socket = destination
-            .server
-            .as_ref()
-            .is_some_and(|server| !server.needs_child());
-        let place = lender
-            .place(if socket { PER_SOCKET } else { PER_CHILD })
-            .await;
+        let socket = destination.server.as_ref().is_some_and(|server| !server.needs_child());
+        let place = lender.place(if socket { PER_SOCKET } else { PER_CHILD }).await;
         let turn = lender.context.turns.take().await;
-        Ok(Admitted {
-            lender,
-            next: Next::LogIn(Box::new((destination, place, turn, entry))),
-        })
+        Ok(Admitted { lender, next: Next::LogIn(Box::new((destination, place, turn, entry))) })
     }
 
     /// Waits until the hosts of dropped sessions have removed their records, and hangs up on them.
@@ -175,12 +151,8 @@ impl Admitted {
             Next::Reuse(login) => login,
             Next::LogIn(parts) => {
                 let (destination, place, turn, mut entry) = *parts;
-                let login = Box::pin(Login::open(
-                    self.lender.context.clone(),
-                    destination,
-                    place,
-                    turn,
-                ));
+                let login =
+                    Box::pin(Login::open(self.lender.context.clone(), destination, place, turn));
                 let login = Arc::new(login.await?);
                 *entry = Arc::downgrade(&login);
                 login
@@ -194,17 +166,9 @@ impl Lender {
     async fn destination(&self, endpoint: &Endpoint) -> Result<Destination, Error> {
         let server = match &endpoint.route {
             Route::Local => None,
-            Route::Ssh(ssh) => Some(
-                self.context
-                    .ssh
-                    .resolve(ssh, endpoint.connect_timeout)
-                    .await?,
-            ),
+            Route::Ssh(ssh) => Some(self.context.ssh.resolve(ssh, endpoint.connect_timeout).await?),
         };
-        Ok(Destination {
-            endpoint: endpoint.clone(),
-            server,
-        })
+        Ok(Destination { endpoint: endpoint.clone(), server })
     }
 
     /// Comes only once the pool is full.
@@ -233,10 +197,9 @@ impl Lender {
                 let at_once = (self.descriptor_limit.saturating_sub(RESERVED)
                     / u64::from(descriptors))
                 .max(1) as usize;
-                self.context.desk.notice(Notice::FewerHosts {
-                    at_once,
-                    descriptors: self.descriptor_limit,
-                });
+                self.context
+                    .desk
+                    .notice(Notice::FewerHosts { at_once, descriptors: self.descriptor_limit });
             });
         }
         Place {

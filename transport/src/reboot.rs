@@ -46,11 +46,7 @@ impl Session {
         loop {
             let shell = login.current();
             match shell.send(probe.clone()).await.and_then(only) {
-                Ok(_)
-                    if shell
-                        .identity()
-                        .is_some_and(|identity| identity.boot() != old) =>
-                {
+                Ok(_) if shell.identity().is_some_and(|identity| identity.boot() != old) => {
                     return Ok(());
                 }
                 // Only the userland was restarted, under a shell that survived it.

@@ -119,9 +119,7 @@ impl Script {
     /// Roughly how many bytes it takes to send.
     pub fn size(&self) -> usize {
         let pieces = self.input.iter().flat_map(Input::pieces).flatten();
-        pieces.fold(self.words.len(), |size, piece| {
-            size.saturating_add(piece.size() as usize)
-        })
+        pieces.fold(self.words.len(), |size, piece| size.saturating_add(piece.size() as usize))
     }
 
     /// Appends the script as a simple command, after a space.

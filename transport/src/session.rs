@@ -106,10 +106,8 @@ impl Session {
     pub async fn abort(&self) -> Result<(), Error> {
         let login = &self.0.login;
         let running: Vec<_> = locked(&self.0.running).clone().into_iter().collect();
-        let recalls: Vec<_> = running
-            .iter()
-            .map(|(id, progress)| job::recall(id, &progress.borrow()))
-            .collect();
+        let recalls: Vec<_> =
+            running.iter().map(|(id, progress)| job::recall(id, &progress.borrow())).collect();
         let recall = Request::new(Kind::Probe, &recalls)?;
         let shell = login.current();
         if timeout(BUSY, shell.send(recall.clone())).await.is_err() {
@@ -120,13 +118,7 @@ impl Session {
 
         let mut stop = Script::call(&STOP, "push_stop");
         for (_, progress) in &running {
-            if let Progress {
-                runner,
-                pid: Some(pid),
-                status: None,
-                ..
-            } = &*progress.borrow()
-            {
+            if let Progress { runner, pid: Some(pid), status: None, .. } = &*progress.borrow() {
                 stop = stop.arg(runner).arg(pid.to_string());
             }
         }
@@ -163,9 +155,7 @@ impl Lease {
 
 impl Drop for Lease {
     fn drop(&mut self) {
-        locked(&self.running)
-            .keys()
-            .for_each(|id| self.login.jobs.remove(id));
+        locked(&self.running).keys().for_each(|id| self.login.jobs.remove(id));
         let collected = locked(&self.collected);
         let tidy = (!collected.is_empty()).then(|| job::tidy(&collected));
         self.lender.take_back(self.login.clone(), tidy);

@@ -25,18 +25,12 @@ pub(crate) struct Turn {
 
 impl Turns {
     pub(crate) fn new(count: usize) -> Self {
-        Self {
-            places: semaphore(count),
-            door: Mutex::default(),
-        }
+        Self { places: semaphore(count), door: Mutex::default() }
     }
 
     pub(crate) async fn take(&self) -> Turn {
         let _first_in_line = self.door.lock().await;
-        let mut turn = Turn {
-            places: self.places.clone(),
-            place: None,
-        };
+        let mut turn = Turn { places: self.places.clone(), place: None };
         turn.resume().await;
         turn
     }
@@ -45,10 +39,7 @@ impl Turns {
 impl Turn {
     /// For a login that others are waiting for, who may hold every place.
     pub(crate) fn unlimited() -> Self {
-        Self {
-            places: semaphore(1),
-            place: None,
-        }
+        Self { places: semaphore(1), place: None }
     }
 
     /// Waits for an answer, giving up the place meanwhile if it takes long.
@@ -85,11 +76,7 @@ pub(crate) struct Clock {
 
 impl Clock {
     pub(crate) fn new(limit: Duration, address: String) -> Self {
-        Self {
-            limit,
-            left: limit,
-            address,
-        }
+        Self { limit, left: limit, address }
     }
 
     pub(crate) fn address(&self) -> &str {
@@ -125,10 +112,7 @@ pub(crate) struct Backoff {
 
 impl Backoff {
     pub(crate) fn up_to(longest: Duration) -> Self {
-        Self {
-            next: Duration::from_millis(50),
-            longest,
-        }
+        Self { next: Duration::from_millis(50), longest }
     }
 
     pub(crate) fn next(&mut self) -> Duration {

@@ -37,25 +37,18 @@ impl Tail {
     const KEPT: usize = 2048;
 
     pub(crate) fn push(&mut self, bytes: &[u8]) {
-        self.0
-            .extend_from_slice(&bytes[bytes.len().saturating_sub(Self::KEPT)..]);
+        self.0.extend_from_slice(&bytes[bytes.len().saturating_sub(Self::KEPT)..]);
         self.0.drain(..self.0.len().saturating_sub(Self::KEPT));
     }
 
     pub(crate) fn remove(&mut self, word: &str) {
-        self.0 = String::from_utf8_lossy(&self.0)
-            .replace(word, "")
-            .into_bytes();
+        self.0 = String::from_utf8_lossy(&self.0).replace(word, "").into_bytes();
     }
 
     /// `what`, followed by the last words if there are any.
     pub(crate) fn explain(&self, what: &str) -> String {
         let text = String::from_utf8_lossy(&self.0);
-        let lines: Vec<_> = text
-            .lines()
-            .map(str::trim)
-            .filter(|line| !line.is_empty())
-            .collect();
+        let lines: Vec<_> = text.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
         match lines.as_slice() {
             [] => what.to_owned(),
             lines => format!("{what}: {}", lines.join("; ")),

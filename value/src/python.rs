@@ -96,27 +96,15 @@ mod tests {
 
     #[test]
     fn containers_are_spelled_as_python_does() {
-        let list = vec![
-            Value::Null,
-            true.into(),
-            "it's\n".into(),
-            Value::Bytes(vec![b'a', 255]),
-        ];
+        let list = vec![Value::Null, true.into(), "it's\n".into(), Value::Bytes(vec![b'a', 255])];
         let value = Value::from(map! { "k" => list, 2 => 1.0 });
-        assert_eq!(
-            value.to_string(),
-            r#"{'k': [None, True, "it's\n", b'a\xff'], 2: 1.0}"#
-        );
+        assert_eq!(value.to_string(), r#"{'k': [None, True, "it's\n", b'a\xff'], 2: 1.0}"#);
     }
 
     #[test]
     fn floats_are_spelled_as_python_does() {
-        let cases = [
-            (1e15, "1000000000000000.0"),
-            (1e16, "1e+16"),
-            (1.5e-5, "1.5e-05"),
-            (f64::NAN, "nan"),
-        ];
+        let cases =
+            [(1e15, "1000000000000000.0"), (1e16, "1e+16"), (1.5e-5, "1.5e-05"), (f64::NAN, "nan")];
         for (number, text) in cases {
             assert_eq!(Value::Float(number).to_string(), text);
         }

@@ -73,9 +73,7 @@ impl Command {
 
 fn check(tree: &Tree, format: Format, terminal: &Terminal) -> Result<Findings, Failure> {
     let is_json = format == Format::Json;
-    let findings = tree
-        .open()
-        .and_then(|(fleet, job, grains)| Ok(fleet.check(job, &grains)?));
+    let findings = tree.open().and_then(|(fleet, job, grains)| Ok(fleet.check(job, &grains)?));
     let findings = findings.inspect_err(|_| terminal.result(if is_json { "{}\n" } else { "" }))?;
     warn_of_caveats(&findings, terminal);
     if is_json {
@@ -102,11 +100,7 @@ fn graph(tree: &Tree, format: Drawing, terminal: &Terminal) -> Result<Findings, 
         (Some(graph), Drawing::Mermaid) => terminal.result(&graph.to_mermaid()),
         (None, _) => terminal.notice(snippet::all(&findings, false)),
     }
-    for (host, states) in findings
-        .hosts
-        .iter()
-        .filter(|_| findings.problems.is_empty())
-    {
+    for (host, states) in findings.hosts.iter().filter(|_| findings.problems.is_empty()) {
         terminal.notice(format_args!("drew {} of {host}", count(states, "state")));
     }
     Ok(findings)
@@ -125,10 +119,7 @@ fn warn_of_caveats(findings: &Findings, terminal: &Terminal) {
 fn print_json(findings: &Findings, terminal: &Terminal) {
     let mut lists = vec![Vec::new(); findings.hosts.len()];
     for (problem, hosts) in &findings.problems {
-        for host in hosts
-            .iter()
-            .filter_map(|host| findings.hosts.get_index_of(host))
-        {
+        for host in hosts.iter().filter_map(|host| findings.hosts.get_index_of(host)) {
             lists[host].push(problem.to_string());
         }
     }

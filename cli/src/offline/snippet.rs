@@ -7,11 +7,7 @@ use super::HOSTS_SHOWN;
 use crate::page::{printable, some_of};
 
 pub(super) fn all(findings: &Findings, in_colour: bool) -> String {
-    let renderer = if in_colour {
-        Renderer::styled()
-    } else {
-        Renderer::plain()
-    };
+    let renderer = if in_colour { Renderer::styled() } else { Renderer::plain() };
     let problems = findings.problems.iter().map(|(problem, hosts)| {
         let is_general = hosts.len() == findings.hosts.len();
         let note = (!is_general).then(|| format!("on {}", some_of(hosts, HOSTS_SHOWN)));
@@ -31,10 +27,7 @@ fn render(renderer: &Renderer, problem: &Diagnostic, note: Option<String>) -> St
         }
         None => title.element(Origin::path(printable(&problem.place.to_string()))),
     };
-    let help = problem
-        .help
-        .as_deref()
-        .map(|it| Level::HELP.message(printable(it)));
+    let help = problem.help.as_deref().map(|it| Level::HELP.message(printable(it)));
     let note = note.map(|it| Level::NOTE.message(printable(&it)));
     renderer.render(&[report.elements(help).elements(note)])
 }

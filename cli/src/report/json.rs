@@ -19,11 +19,7 @@ pub(super) struct Json {
 
 impl Json {
     pub(super) fn new(is_call: bool, verbose: bool) -> Self {
-        Self {
-            is_call,
-            verbose,
-            ..Self::default()
-        }
+        Self { is_call, verbose, ..Self::default() }
     }
 }
 
@@ -35,18 +31,10 @@ impl Reporter for Json {
     fn host(&mut self, report: &HostReport, terminal: &Terminal) {
         let HostReport { host, outcome, .. } = report;
         if self.verbose {
-            terminal.notice(format_args!(
-                "{host}: {}",
-                count(report.round_trips, "round trip")
-            ));
+            terminal.notice(format_args!("{host}: {}", count(report.round_trips, "round trip")));
         }
-        let value = if self.is_call {
-            outcome.to_return()
-        } else {
-            outcome.to_value()
-        };
-        self.object
-            .add(self.positions[host], host, &value, terminal);
+        let value = if self.is_call { outcome.to_return() } else { outcome.to_value() };
+        self.object.add(self.positions[host], host, &value, terminal);
     }
 
     fn finish(&mut self, summary: &Summary, terminal: &Terminal) {

@@ -17,18 +17,12 @@ impl Reporter for Listing {
             Outcome::Refused(problems) => itertools::join(problems, "\n"),
             _ => return,
         };
-        terminal.error(format_args!(
-            "cannot tell whether {} is meant: {cause}",
-            report.host
-        ));
+        terminal.error(format_args!("cannot tell whether {} is meant: {cause}", report.host));
     }
 
     fn finish(&mut self, summary: &Summary, terminal: &Terminal) {
         let mut page = terminal.page();
-        for (_, hosts) in summary
-            .groups()
-            .filter(|(verdict, _)| *verdict == Verdict::Succeeded)
-        {
+        for (_, hosts) in summary.groups().filter(|(verdict, _)| *verdict == Verdict::Succeeded) {
             hosts.iter().for_each(|host| page.plain(0, host));
         }
     }

@@ -26,10 +26,9 @@ pub(crate) trait Reporter {
 pub(crate) fn for_command(command: &Command) -> Box<dyn Reporter> {
     let common = command.common();
     match (common.out, command) {
-        (Format::Json, _) => Box::new(json::Json::new(
-            matches!(command, Command::Call { .. }),
-            common.verbose,
-        )),
+        (Format::Json, _) => {
+            Box::new(json::Json::new(matches!(command, Command::Call { .. }), common.verbose))
+        }
         (Format::Highstate, Command::Hosts { .. }) => Box::new(listing::Listing),
         (Format::Highstate, _) => Box::new(readable::Readable::new(common.verbose)),
     }

@@ -41,10 +41,7 @@ pub(super) fn entry(page: &mut Page, depth: usize, label: &str, content: &Value)
 
 fn diff(page: &mut Page, depth: usize, diff: &str) {
     // The two header lines name no files.
-    for line in diff
-        .lines()
-        .skip_while(|line| matches!(line.trim_end(), "---" | "+++"))
-    {
+    for line in diff.lines().skip_while(|line| matches!(line.trim_end(), "---" | "+++")) {
         let style = match line.chars().next() {
             Some('+') => Style::new().green(),
             Some('-') => Style::new().red(),

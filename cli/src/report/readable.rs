@@ -21,11 +21,7 @@ pub(super) struct Readable {
 
 impl Readable {
     pub(super) fn new(verbose: bool) -> Self {
-        Self {
-            verbose,
-            wording: Wording::Plain,
-            started: Instant::now(),
-        }
+        Self { verbose, wording: Wording::Plain, started: Instant::now() }
     }
 
     fn heading(&self, report: &HostReport) -> String {
@@ -45,9 +41,7 @@ impl Readable {
                 report.duration.as_secs_f64()
             ));
         }
-        format!("{}: {}", report.host, details.join("; "))
-            .trim_end()
-            .to_owned()
+        format!("{}: {}", report.host, details.join("; ")).trim_end().to_owned()
     }
 
     fn tally(&self, states: &[Arc<StateResult>]) -> String {
@@ -57,11 +51,7 @@ impl Readable {
             .sorted()
             .rev()
             .map(|(verdict, n)| format!("{n} {}", self.wording.of(verdict)));
-        if states.is_empty() {
-            "no states".into()
-        } else {
-            counts.join(", ")
-        }
+        if states.is_empty() { "no states".into() } else { counts.join(", ") }
     }
 
     fn states(&self, page: &mut Page, states: &[Arc<StateResult>]) {
@@ -70,13 +60,7 @@ impl Readable {
             if verdict == Verdict::Succeeded && state.warnings.is_empty() && !self.verbose {
                 continue;
             }
-            let StateResult {
-                function,
-                id,
-                name,
-                place,
-                ..
-            } = &**state;
+            let StateResult { function, id, name, place, .. } = &**state;
             let word = self.wording.of(verdict);
             page.add(
                 1,
@@ -87,19 +71,13 @@ impl Readable {
                 nested::entry(page, 2, "name:", name);
             }
             page.plain(2, &state.comment);
-            for (key, change) in state
-                .changes
-                .iter()
-                .filter(|(key, change)| self.verbose || !is_noise(key, change))
+            for (key, change) in
+                state.changes.iter().filter(|(key, change)| self.verbose || !is_noise(key, change))
             {
                 nested::entry(page, 2, &format!("{key}:"), change);
             }
             for warning in &state.warnings {
-                page.add(
-                    2,
-                    &Style::new().yellow(),
-                    format_args!("warning: {warning}"),
-                );
+                page.add(2, &Style::new().yellow(), format_args!("warning: {warning}"));
             }
         }
     }
@@ -116,11 +94,7 @@ impl Reporter for Readable {
 
     fn host(&mut self, report: &HostReport, terminal: &Terminal) {
         let mut page = terminal.page();
-        page.add(
-            0,
-            &summary::style(report.outcome.verdict()).bold(),
-            self.heading(report),
-        );
+        page.add(0, &summary::style(report.outcome.verdict()).bold(), self.heading(report));
         match &report.outcome {
             Outcome::Listed => {}
             Outcome::Compiled(chunks) => chunks.iter().for_each(|low| chunk(&mut page, low)),
@@ -144,12 +118,7 @@ impl Reporter for Readable {
         if self.wording == Wording::Plain {
             summary::mention_trouble(summary, terminal);
         } else if summary.groups().next().is_some() {
-            summary::close(
-                &mut terminal.page(),
-                summary,
-                self.wording,
-                self.started.elapsed(),
-            );
+            summary::close(&mut terminal.page(), summary, self.wording, self.started.elapsed());
         }
     }
 }
@@ -170,10 +139,7 @@ fn chunk(page: &mut Page, low: &Map) {
     page.add(
         1,
         &Style::new().bold(),
-        format_args!(
-            "{state}.{function} {} (in {sls})",
-            headline(&id.to_string())
-        ),
+        format_args!("{state}.{function} {} (in {sls})", headline(&id.to_string())),
     );
     let mut arguments = low.clone();
     arguments.retain(|key, _| key.as_str().is_none_or(|key| !IN_HEADING.contains(&key)));
@@ -186,10 +152,6 @@ fn command_output(page: &mut Page, output: &CommandOutput) {
         page.add(1, &Style::new().red(), format_args!("stderr: {line}"));
     }
     if output.truncated {
-        page.add(
-            1,
-            &Style::new().yellow(),
-            "(truncated: it printed more than --max-output)",
-        );
+        page.add(1, &Style::new().yellow(), "(truncated: it printed more than --max-output)");
     }
 }

@@ -45,16 +45,8 @@ pub(super) fn style(verdict: Verdict) -> Style {
 
 pub(super) fn close(page: &mut Page, summary: &Summary, wording: Wording, elapsed: Duration) {
     page.gap();
-    let dry_run = if wording == Wording::DryRun {
-        ", dry run"
-    } else {
-        ""
-    };
-    let line = format!(
-        "{} ({:.2} s{dry_run})",
-        counts(summary, wording),
-        elapsed.as_secs_f64()
-    );
+    let dry_run = if wording == Wording::DryRun { ", dry run" } else { "" };
+    let line = format!("{} ({:.2} s{dry_run})", counts(summary, wording), elapsed.as_secs_f64());
     page.add(0, &Style::new().bold(), line);
     for (verdict, line) in names(summary, wording) {
         page.add(1, &style(verdict), line);
@@ -63,45 +55,27 @@ pub(super) fn close(page: &mut Page, summary: &Summary, wording: Wording, elapse
 
 /// For when stdout holds data: says on stderr which hosts did not succeed, if any.
 pub(super) fn mention_trouble(summary: &Summary, terminal: &Terminal) {
-    let names = names(summary, Wording::Plain)
-        .map(|(_, line)| line)
-        .join("\n  ");
+    let names = names(summary, Wording::Plain).map(|(_, line)| line).join("\n  ");
     if !names.is_empty() {
-        terminal.notice(format_args!(
-            "{}\n  {names}",
-            counts(summary, Wording::Plain)
-        ));
+        terminal.notice(format_args!("{}\n  {names}", counts(summary, Wording::Plain)));
     }
 }
 
 fn counts(summary: &Summary, wording: Wording) -> String {
-    let groups = summary
-        .groups()
-        .map(|(verdict, hosts)| (wording.of(verdict), hosts.len()));
-    let groups = groups.coalesce(|a, b| {
-        if a.0 == b.0 {
-            Ok((a.0, a.1 + b.1))
-        } else {
-            Err((a, b))
-        }
-    });
+    let groups = summary.groups().map(|(verdict, hosts)| (wording.of(verdict), hosts.len()));
+    let groups =
+        groups.coalesce(|a, b| if a.0 == b.0 { Ok((a.0, a.1 + b.1)) } else { Err((a, b)) });
     let total: usize = summary.groups().map(|(_, hosts)| hosts.len()).sum();
-    let counts = groups
-        .map(|(word, hosts)| format!("{hosts} {word}"))
-        .join(", ");
+    let counts = groups.map(|(word, hosts)| format!("{hosts} {word}")).join(", ");
     format!("{}: {counts}", count(total, "host"))
 }
 
 /// After an interruption it also matters which hosts did finish.
 fn names(summary: &Summary, wording: Wording) -> impl Iterator<Item = (Verdict, String)> {
     let was_interrupted = summary.exit() == Exit::Interrupted;
-    let groups = summary
-        .groups()
-        .filter(move |(verdict, _)| *verdict >= Verdict::Failed || was_interrupted);
+    let groups =
+        summary.groups().filter(move |(verdict, _)| *verdict >= Verdict::Failed || was_interrupted);
     groups.map(move |(verdict, hosts)| {
-        (
-            verdict,
-            format!("{}: {}", wording.of(verdict), some_of(hosts, HOSTS_NAMED)),
-        )
+        (verdict, format!("{}: {}", wording.of(verdict), some_of(hosts, HOSTS_NAMED)))
     })
 }

@@ -12,16 +12,9 @@ use crate::template::python::{
 /// The places to look, less those that are to be omitted: opts, grains, pillar and its `master`.
 fn sources(context: &Context, omit: [bool; 4]) -> Result<Vec<Value>> {
     let master = item(&context.pillar, &"master".into())?;
-    let all = [
-        context.opts.clone(),
-        context.grains.clone(),
-        context.pillar.clone(),
-        master,
-    ];
-    let wanted = all
-        .into_iter()
-        .zip(omit)
-        .filter(|(source, omit)| !omit && source.as_dict().is_some());
+    let all = [context.opts.clone(), context.grains.clone(), context.pillar.clone(), master];
+    let wanted =
+        all.into_iter().zip(omit).filter(|(source, omit)| !omit && source.as_dict().is_some());
     Ok(wanted.map(|(source, _)| source).collect())
 }
 
@@ -30,16 +23,7 @@ fn module_defaults() -> Result {
 }
 
 pub(super) fn get(context: &Context, call: Arguments) -> Result {
-    let [
-        key,
-        default,
-        delimiter,
-        strategy,
-        opts,
-        pillar,
-        master,
-        grains,
-    ] = call.bind([
+    let [key, default, delimiter, strategy, opts, pillar, master, grains] = call.bind([
         "key",
         "default",
         "delimiter",
@@ -51,23 +35,12 @@ pub(super) fn get(context: &Context, call: Arguments) -> Result {
     ])?;
     let (key, delimiter) = (key.value()?, delimiter.str_or(":")?);
     let sources = match strategy.given() {
-        None => sources(
-            context,
-            [opts.flag()?, grains.flag()?, pillar.flag()?, master.flag()?],
-        )?,
+        None => sources(context, [opts.flag()?, grains.flag()?, pillar.flag()?, master.flag()?])?,
         Some(strategy) => vec![merged(context, key, delimiter, &strategy.text()?)?],
     };
-    for source in sources
-        .into_iter()
-        .map(Ok)
-        .chain(std::iter::once_with(module_defaults))
-    {
+    for source in sources.into_iter().map(Ok).chain(std::iter::once_with(module_defaults)) {
         match traverse(&source?, key, delimiter)? {
-            Some(found)
-                if found
-                    .as_str()
-                    .is_some_and(|text| text.starts_with("sdb://")) =>
-            {
+            Some(found) if found.as_str().is_some_and(|text| text.starts_with("sdb://")) => {
                 return Err(fail(format!(
                     "'{key}' is an sdb:// address, and push has no sdb: put the value in pillar"
                 )));
@@ -82,24 +55,11 @@ pub(super) fn get(context: &Context, call: Arguments) -> Result {
 /// All sources as one. Only the top-level key of the path is merged, so that no other grain is fetched.
 fn merged(context: &Context, path: &Value, delimiter: &str, strategy: &str) -> Result {
     let top = Value::from(path.text()?.split(delimiter).next());
-    let strategy = if strategy == "overwrite" {
-        strategy
-    } else {
-        "recurse"
-    };
-    sources(context, [false; 4])?
-        .iter()
-        .rev()
-        .try_fold(Dict::empty(), |merged, source| {
-            let layer =
-                Dict::of(traverse(source, &top, delimiter)?.map(|value| (top.clone(), value)))?;
-            merge(
-                &merged,
-                &layer,
-                strategy,
-                context.flag("pillar_merge_lists"),
-            )
-        })
+    let strategy = if strategy == "overwrite" { strategy } else { "recurse" };
+    sources(context, [false; 4])?.iter().rev().try_fold(Dict::empty(), |merged, source| {
+        let layer = Dict::of(traverse(source, &top, delimiter)?.map(|value| (top.clone(), value)))?;
+        merge(&merged, &layer, strategy, context.flag("pillar_merge_lists"))
+    })
 }
 
 pub(super) fn option(context: &Context, call: Arguments) -> Result {
@@ -122,32 +82,19 @@ pub(super) fn option(context: &Context, call: Arguments) -> Result {
     let mut dicts = sources.iter().filter_map(Python::as_dict);
     let default = default.given().map(|it| it.or(()));
     if !wildcard.flag()? {
-        let found = dicts
-            .find_map(|dict| dict.get(&name.or(())).transpose())
-            .transpose()?;
+        let found = dicts.find_map(|dict| dict.get(&name.or(())).transpose()).transpose()?;
         return Ok(found.or(default).unwrap_or("".into()));
     }
-    let mut pairs = dicts
-        .rev()
-        .map(Dict::pairs)
-        .collect::<Result<Vec<_>>>()?
-        .concat();
+    let mut pairs = dicts.rev().map(Dict::pairs).collect::<Result<Vec<_>>>()?.concat();
     let pattern = name.str()?;
     pairs.retain(|(key, _)| key.as_str().is_some_and(|key| glob_match(pattern, key)));
-    default
-        .filter(|_| pairs.is_empty())
-        .map_or_else(|| Dict::of(pairs), Ok)
+    default.filter(|_| pairs.is_empty()).map_or_else(|| Dict::of(pairs), Ok)
 }
 
 /// `config.merge`: lists are joined, and dicts combined one level deep.
 pub(super) fn combine(context: &Context, call: Arguments) -> Result {
-    let [name, default, opts, master, pillar] = call.bind([
-        "value",
-        "default",
-        "omit_opts",
-        "omit_master",
-        "omit_pillar",
-    ])?;
+    let [name, default, opts, master, pillar] =
+        call.bind(["value", "default", "omit_opts", "omit_master", "omit_pillar"])?;
     let sources = [
         sources(context, [opts.flag()?, true, true, master.flag()?])?,
         sources(context, [true, true, pillar.flag()?, true])?,
@@ -167,9 +114,5 @@ pub(super) fn combine(context: &Context, call: Arguments) -> Result {
             _ => combined,
         };
     }
-    Ok(if combined.is_none() {
-        default.or("")
-    } else {
-        combined
-    })
+    Ok(if combined.is_none() { default.or("") } else { combined })
 }

@@ -48,18 +48,11 @@ impl Context {
         saltenv: &str,
     ) -> Self {
         let pillar = renderer.shared_pillar().changeable();
-        Self {
-            kind,
-            pillar,
-            ..Self::for_file(renderer, host, saltenv)
-        }
+        Self { kind, pillar, ..Self::for_file(renderer, host, saltenv) }
     }
 
     pub(super) fn flag(&self, option: &str) -> bool {
-        self.renderer
-            .opts()
-            .get(option)
-            .is_some_and(Data::is_truthy)
+        self.renderer.opts().get(option).is_some_and(Data::is_truthy)
     }
 
     pub(crate) fn files(&self) -> &Files {
@@ -76,10 +69,7 @@ pub(crate) struct SharedPillar {
 
 impl SharedPillar {
     pub(crate) fn new(pillar: Map) -> Self {
-        Self {
-            original: Arc::new(pillar),
-            changeable: Mutex::default(),
-        }
+        Self { original: Arc::new(pillar), changeable: Mutex::default() }
     }
 
     pub(crate) fn original(&self) -> &Map {
@@ -91,10 +81,7 @@ impl SharedPillar {
     }
 
     fn fresh(&self) -> Value {
-        Value::from_object(Dict::lazy(
-            KeyOrder::Kept,
-            Pillar(Arc::clone(&self.original)),
-        ))
+        Value::from_object(Dict::lazy(KeyOrder::Kept, Pillar(Arc::clone(&self.original))))
     }
 
     fn changeable(&self) -> Value {
@@ -102,17 +89,12 @@ impl SharedPillar {
     }
 
     fn lock(&self) -> MutexGuard<'_, Option<Value>> {
-        self.changeable
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
+        self.changeable.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 fn text_keys(map: &Map) -> Vec<Value> {
-    map.keys()
-        .filter_map(Data::as_str)
-        .map(Value::from)
-        .collect()
+    map.keys().filter_map(Data::as_str).map(Value::from).collect()
 }
 
 struct Pillar(Arc<Map>);
@@ -123,10 +105,7 @@ impl Source for Pillar {
     }
 
     fn get(&self, key: &Value) -> Result<Option<Value>> {
-        self.0
-            .get(&freeze(key)?)
-            .map(|value| thaw(value, KeyOrder::Kept))
-            .transpose()
+        self.0.get(&freeze(key)?).map(|value| thaw(value, KeyOrder::Kept)).transpose()
     }
 
     fn all(&self) -> Result<Vec<(Value, Value)>> {
@@ -152,13 +131,7 @@ impl Source for Grains {
     }
 
     fn all(&self) -> Result<Vec<(Value, Value)>> {
-        thaw_map(
-            &self
-                .0
-                .grains()
-                .map_err(|error| host_failure("grains", error))?,
-            KeyOrder::Plain,
-        )
+        thaw_map(&self.0.grains().map_err(|error| host_failure("grains", error))?, KeyOrder::Plain)
     }
 
     fn known_keys(&self) -> Vec<Value> {

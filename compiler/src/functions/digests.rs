@@ -51,11 +51,7 @@ pub(super) fn digest(call: Arguments, parameters: [&'static str; 2], default: &s
 
 fn hmac(message: &Argument, secret: &Argument) -> Result<Vec<u8>> {
     let mac = Hmac::<Sha256>::new_from_slice(secret.bytes()?).map_err(fail)?;
-    Ok(mac
-        .chain_update(message.bytes()?)
-        .finalize()
-        .into_bytes()
-        .to_vec())
+    Ok(mac.chain_update(message.bytes()?).finalize().into_bytes().to_vec())
 }
 
 pub(super) fn sign(call: Arguments) -> Result {
@@ -74,19 +70,14 @@ pub(super) fn encode(call: Arguments) -> Result {
 
 /// Base64 in lines of 76 characters, as MIME has it.
 pub(crate) fn base64_lines(bytes: &[u8]) -> String {
-    bytes
-        .chunks(57)
-        .map(|line| STANDARD.encode(line) + "\n")
-        .collect()
+    bytes.chunks(57).map(|line| STANDARD.encode(line) + "\n").collect()
 }
 
 /// Python skips what is not base64, such as line breaks. What is not text stays bytes.
 pub(super) fn decode(call: Arguments) -> Result {
     let mut encoded = call.bind(["instr"])?[0].bytes()?.to_vec();
     encoded.retain(|c| c.is_ascii_alphanumeric() || b"+/=".contains(c));
-    let bytes = STANDARD
-        .decode(encoded)
-        .map_err(|error| fail(format!("bad base64: {error}")))?;
+    let bytes = STANDARD.decode(encoded).map_err(|error| fail(format!("bad base64: {error}")))?;
     Ok(String::from_utf8(bytes)
         .map_or_else(|error| Value::from_bytes(error.into_bytes()), Value::from))
 }
@@ -99,8 +90,5 @@ fn uuid(call: Arguments) -> Result {
         .finalize();
     bytes[6] = bytes[6] & 0x0f | 0x50;
     bytes[8] = bytes[8] & 0x3f | 0x80;
-    Ok([0..4, 4..6, 6..8, 8..10, 10..16]
-        .map(|range| hex::encode(&bytes[range]))
-        .join("-")
-        .into())
+    Ok([0..4, 4..6, 6..8, 8..10, 10..16].map(|range| hex::encode(&bytes[range])).join("-").into())
 }

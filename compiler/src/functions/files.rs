@@ -32,10 +32,8 @@ pub(super) fn is_folder(entry: &Entry) -> bool {
 /// `cp.list_master` and its kin.
 pub(super) fn list_paths(context: &Context, call: Arguments, wanted: fn(&Entry) -> bool) -> Result {
     let [given, prefix] = call.bind(["saltenv", "prefix"])?;
-    let (listing, prefix) = (
-        listing(context, saltenv(context, &given)?)?,
-        prefix.str_or("")?.trim_matches('/'),
-    );
+    let (listing, prefix) =
+        (listing(context, saltenv(context, &given)?)?, prefix.str_or("")?.trim_matches('/'));
     let is_under = |entry: &&Entry| {
         prefix.is_empty()
             || entry
@@ -72,9 +70,7 @@ fn has_entry(
 ) -> Result<bool> {
     let listing = listing(context, saltenv)?;
     limits::spend(listing.len())?;
-    Ok(listing
-        .iter()
-        .any(|entry| entry.path == path && wanted(entry)))
+    Ok(listing.iter().any(|entry| entry.path == path && wanted(entry)))
 }
 
 /// `slsutil.file_exists` and its kin.
@@ -91,11 +87,7 @@ pub(super) fn find_up(context: &Context, call: Arguments) -> Result {
     if !folder.is_empty() && !exists(folder)? {
         return Err(fail(format!("'{folder}' is not in the tree")));
     }
-    let names = if names.str().is_ok() {
-        vec![names.or(())]
-    } else {
-        names.items()?
-    };
+    let names = if names.str().is_ok() { vec![names.or(())] } else { names.items()? };
     loop {
         for name in &names {
             let path = paths::normalize(&paths::join(folder, &name.text()?));
@@ -104,9 +96,7 @@ pub(super) fn find_up(context: &Context, call: Arguments) -> Result {
             }
         }
         if folder.is_empty() {
-            return Err(fail(format!(
-                "none of those files is in '{start}' or above it"
-            )));
+            return Err(fail(format!("none of those files is in '{start}' or above it")));
         }
         folder = paths::dirname(folder);
     }
@@ -122,11 +112,7 @@ pub(super) fn defaults_get(context: &Context, call: Arguments) -> Result {
             let text = context.renderer.tree().read("base", &file).map_err(fail)?;
             let data = serializers::deserialize(format, &text)
                 .map_err(|error| fail(format!("{file}: {error}")))?;
-            defaults = if data.is_truthy() {
-                thaw(&data, KeyOrder::Plain)?
-            } else {
-                Dict::empty()
-            };
+            defaults = if data.is_truthy() { thaw(&data, KeyOrder::Plain)? } else { Dict::empty() };
             break;
         }
     }
@@ -148,26 +134,15 @@ pub(super) fn render(context: &Context, mut call: Arguments) -> Result {
                 .str()?
                 .strip_prefix("salt://")
                 .ok_or_else(|| url.unexpected("a salt:// address"))?;
-            (
-                path,
-                context.renderer.tree().read(saltenv, path).map_err(fail)?,
-            )
+            (path, context.renderer.tree().read(saltenv, path).map_err(fail)?)
         }
         _ => return Err(fail("slsutil.renderer needs either a path or a string")),
     };
-    let mut variables = freeze(&Dict::of(call.keywords)?)?
-        .as_map()
-        .cloned()
-        .unwrap_or_default();
+    let mut variables = freeze(&Dict::of(call.keywords)?)?.as_map().cloned().unwrap_or_default();
     if let Some(push_value::Value::Map(context)) = variables.shift_remove("context") {
         variables.extend(context);
     }
-    let origin = Origin {
-        kind: Kind::State,
-        saltenv,
-        path,
-        sls: "",
-    };
+    let origin = Origin { kind: Kind::State, saltenv, path, sls: "" };
     let pipeline = pipeline.str_or("jinja|yaml")?;
     limits::spend(RENDER_COST)?;
     let document = limits::nested(|| {
@@ -182,9 +157,5 @@ pub(super) fn render(context: &Context, mut call: Arguments) -> Result {
         .map_err(|error| fail("a bad template").with_source(error))
     })?;
     let data = document.root.into_value();
-    if data.is_null() {
-        Ok(Dict::empty())
-    } else {
-        thaw(&data, KeyOrder::Kept)
-    }
+    if data.is_null() { Ok(Dict::empty()) } else { thaw(&data, KeyOrder::Kept) }
 }

@@ -38,15 +38,11 @@ fn descend(owner: &Value, step: &Value) -> Result<Option<Value>> {
             (found, _) => Ok(found),
         },
         View::List(items) => {
-            let index = step
-                .view()
-                .whole_number()
-                .or_else(|| strings::parse_int(step.as_str()?, 10));
+            let index =
+                step.view().whole_number().or_else(|| strings::parse_int(step.as_str()?, 10));
             let key = index.map_or_else(|| step.clone(), Value::from);
             limits::spend(items.len())?;
-            let embedded = items
-                .iter()
-                .find_map(|item| item.as_dict()?.get(&key).transpose());
+            let embedded = items.iter().find_map(|item| item.as_dict()?.get(&key).transpose());
             Ok(embedded.transpose()?.or_else(|| items.at(index?)))
         }
         _ => Ok(None),
@@ -62,24 +58,14 @@ fn pillar_of(context: &Context, pillarenv: &Argument, overrides: Option<&Argumen
         return Ok(context.pillar.clone());
     }
     opts.extend((!wanted.is_null()).then(|| ("pillarenv".into(), wanted)));
-    let overrides = overrides
-        .map(|it| it.dict().and_then(|_| freeze(it.value()?)))
-        .transpose()?;
+    let overrides = overrides.map(|it| it.dict().and_then(|_| freeze(it.value()?))).transpose()?;
     let renderer = Renderer::new(context.renderer.tree().clone(), context.renderer.id(), opts);
     let pillar = compile_pillar(
         &renderer,
         &context.host,
-        overrides
-            .as_ref()
-            .and_then(|it| it.as_map())
-            .unwrap_or(&Map::new()),
+        overrides.as_ref().and_then(|it| it.as_map()).unwrap_or(&Map::new()),
     );
-    thaw(
-        &pillar
-            .map_err(|error| fail("a bad pillar").with_source(error))?
-            .into(),
-        KeyOrder::Kept,
-    )
+    thaw(&pillar.map_err(|error| fail("a bad pillar").with_source(error))?.into(), KeyOrder::Kept)
 }
 
 /// Takes the arguments that pick an environment. Nothing is masked here, so `unmask` is always met.
@@ -87,11 +73,7 @@ fn take_pillar(context: &Context, call: &mut Arguments) -> Result {
     let [pillarenv, saltenv, _, overrides] =
         ["pillarenv", "saltenv", "unmask", "pillar"].map(|name| call.keyword(name));
     let follows_saltenv = pillarenv.given().is_none() && context.flag("pillarenv_from_saltenv");
-    let chosen = if follows_saltenv {
-        &saltenv
-    } else {
-        &pillarenv
-    };
+    let chosen = if follows_saltenv { &saltenv } else { &pillarenv };
     if chosen.given().is_none() && overrides.given().is_none() {
         return Ok(context.pillar.clone());
     }
@@ -102,19 +84,13 @@ pub(super) fn pillar_get(context: &Context, mut call: Arguments) -> Result {
     let pillar = take_pillar(context, &mut call)?;
     let [key, default, merge, merge_lists, delimiter] =
         call.bind(["key", "default", "merge", "merge_nested_lists", "delimiter"])?;
-    let (found, fallback) = (
-        traverse(&pillar, key.value()?, delimiter.str_or(":")?)?,
-        default.or(""),
-    );
+    let (found, fallback) =
+        (traverse(&pillar, key.value()?, delimiter.str_or(":")?)?, default.or(""));
     let Some(found) = found else {
         if default.passed().is_none() && context.flag("pillar_raise_on_missing") {
             return Err(fail(format!("pillar has no key '{}'", key.text()?)));
         }
-        return if merge.flag()? {
-            deep_copy(&fallback)
-        } else {
-            Ok(fallback)
-        };
+        return if merge.flag()? { deep_copy(&fallback) } else { Ok(fallback) };
     };
     if !merge.flag()? {
         return Ok(found);
@@ -174,12 +150,9 @@ pub(super) fn pillar_raw(context: &Context, call: Arguments) -> Result {
 pub(super) fn pillar_keys(context: &Context, call: Arguments) -> Result {
     let [key, delimiter, _] = call.bind(["key", "delimiter", "unmask"])?;
     match traverse(&context.pillar, key.value()?, delimiter.str_or(":")?)? {
-        Some(found) => list(
-            found
-                .as_dict()
-                .ok_or_else(|| found.unexpected("a dict in pillar"))?
-                .keys()?,
-        ),
+        Some(found) => {
+            list(found.as_dict().ok_or_else(|| found.unexpected("a dict in pillar"))?.keys()?)
+        }
         None => Err(fail(format!("pillar has no key '{}'", key.text()?))),
     }
 }
@@ -187,18 +160,10 @@ pub(super) fn pillar_keys(context: &Context, call: Arguments) -> Result {
 pub(super) fn obfuscate(value: &Value) -> Result {
     let name = match value.view() {
         View::List(items) => {
-            return list(
-                items
-                    .iter()
-                    .map(|item| obfuscate(&item))
-                    .collect::<Result<Vec<_>>>()?,
-            );
+            return list(items.iter().map(|item| obfuscate(&item)).collect::<Result<Vec<_>>>()?);
         }
         View::Dict(dict) => {
-            let pairs = dict
-                .pairs()?
-                .into_iter()
-                .map(|(key, value)| Ok((key, obfuscate(&value)?)));
+            let pairs = dict.pairs()?.into_iter().map(|(key, value)| Ok((key, obfuscate(&value)?)));
             return Dict::with(dict.order(), pairs.collect::<Result<Vec<_>>>()?);
         }
         View::Bool(_) => "bool",
@@ -213,10 +178,8 @@ pub(super) fn obfuscate(value: &Value) -> Result {
 
 pub(super) fn grains_get(context: &Context, call: Arguments) -> Result {
     let [key, default, delimiter, _] = call.bind(["key", "default", "delimiter", "ordered"])?;
-    Ok(
-        traverse(&context.grains, key.value()?, delimiter.str_or(":")?)?
-            .unwrap_or_else(|| default.or("")),
-    )
+    Ok(traverse(&context.grains, key.value()?, delimiter.str_or(":")?)?
+        .unwrap_or_else(|| default.or("")))
 }
 
 pub(super) fn grains_item(context: &Context, call: Arguments) -> Result {
@@ -225,16 +188,12 @@ pub(super) fn grains_item(context: &Context, call: Arguments) -> Result {
 
 pub(super) fn grains_names(context: &Context, call: Arguments) -> Result {
     call.bind([])?;
-    list(sort_by_key(context.grains.items()?, false, |name| {
-        Ok(name.clone())
-    })?)
+    list(sort_by_key(context.grains.items()?, false, |name| Ok(name.clone()))?)
 }
 
 pub(super) fn grains_has_value(context: &Context, call: Arguments) -> Result {
     let [key] = call.bind(["key"])?;
-    Ok(traverse(&context.grains, key.value()?, ":")?
-        .is_some()
-        .into())
+    Ok(traverse(&context.grains, key.value()?, ":")?.is_some().into())
 }
 
 pub(super) fn grains_equals(context: &Context, call: Arguments) -> Result {
@@ -247,19 +206,14 @@ pub(super) fn grains_equals(context: &Context, call: Arguments) -> Result {
 pub(super) fn filter_by(data: &Value, parameter: &'static str, call: Arguments) -> Result {
     let [table, path, merge, default, base] =
         call.bind(["lookup_dict", parameter, "merge", "default", "base"])?;
-    let path = if parameter == "grain" {
-        path.or("os_family")
-    } else {
-        path.value()?.clone()
-    };
+    let path = if parameter == "grain" { path.or("os_family") } else { path.value()?.clone() };
     let labels = match traverse(data, &path, ":")? {
         Some(labels) if labels.as_list().is_some() => labels.items()?,
         label => Vec::from_iter(label),
     };
     let table = table.dict()?;
-    let mut chosen = choose(table, &labels)?
-        .or(table.get(&default.or("default"))?)
-        .filter(|it| !it.is_none());
+    let mut chosen =
+        choose(table, &labels)?.or(table.get(&default.or("default"))?).filter(|it| !it.is_none());
     if base.flag()?
         && let Some(base) = table.get(base.value()?)?
     {
@@ -270,9 +224,9 @@ pub(super) fn filter_by(data: &Value, parameter: &'static str, call: Arguments) 
     }
     match chosen.filter(|it| !it.is_none()) {
         chosen if !merge.flag()? => Ok(chosen.into()),
-        Some(chosen) => merge
-            .dict()
-            .and_then(|_| update(chosen, &deep_copy(merge.value()?)?, false)),
+        Some(chosen) => {
+            merge.dict().and_then(|_| update(chosen, &deep_copy(merge.value()?)?, false))
+        }
         None => merge.dict().and_then(|_| merge.value().cloned()),
     }
 }

@@ -19,12 +19,7 @@ pub(crate) fn is_meant(
     pillar: &Map,
 ) -> std::result::Result<bool, HostError> {
     let decide = |grains: &Map, grains_are_complete| {
-        target.decide(&Facts {
-            id,
-            grains,
-            grains_are_complete,
-            pillar: Some(pillar),
-        })
+        target.decide(&Facts { id, grains, grains_are_complete, pillar: Some(pillar) })
     };
     if let Some(verdict) = decide(&Map::new(), false) {
         return Ok(verdict);
@@ -54,25 +49,17 @@ fn matches(
     };
     let renderer = &context.renderer;
     let groups = renderer.opts().get("nodegroups").and_then(|it| it.as_map());
-    let groups = groups
-        .map(Nodegroups::from_map)
-        .transpose()
-        .map_err(fail)?
-        .unwrap_or_default();
+    let groups = groups.map(Nodegroups::from_map).transpose().map_err(fail)?.unwrap_or_default();
     let target = match Target::with_delimiter(matcher, &expression, delimiter, &groups) {
         Ok(target) => target,
         Err(error @ TargetError::UnknownMatcher(_)) => return Err(fail(error)),
         // Salt logs this and goes on.
         Err(error) => {
-            renderer.warn(format!(
-                "the target '{expression}' matches no host: {error}"
-            ));
+            renderer.warn(format!("the target '{expression}' matches no host: {error}"));
             return Ok(false);
         }
     };
-    let id = id
-        .given()
-        .map_or(Ok(renderer.id().into()), Argument::text)?;
+    let id = id.given().map_or(Ok(renderer.id().into()), Argument::text)?;
     is_meant(&target, &*context.host, &id, renderer.pillar())
         .map_err(|error| host_failure("grains", error))
 }
@@ -88,14 +75,7 @@ pub(super) fn by_name(context: &Context, mut call: Arguments) -> Result {
     } else {
         call.bind(["minion_id", "delimiter"])?
     };
-    matches(
-        context,
-        matcher,
-        expression.value()?,
-        &id,
-        delimiter.str_or(":")?,
-    )
-    .map(Value::from)
+    matches(context, matcher, expression.value()?, &id, delimiter.str_or(":")?).map(Value::from)
 }
 
 fn with_merge(entry: Value, merge: &Argument, merge_lists: &Argument) -> Result {
@@ -107,14 +87,8 @@ fn with_merge(entry: Value, merge: &Argument, merge_lists: &Argument) -> Result 
 }
 
 pub(super) fn filter_by(context: &Context, call: Arguments) -> Result {
-    let [table, matcher, id, merge, merge_lists, default] = call.bind([
-        "lookup",
-        "tgt_type",
-        "minion_id",
-        "merge",
-        "merge_lists",
-        "default",
-    ])?;
+    let [table, matcher, id, merge, merge_lists, default] =
+        call.bind(["lookup", "tgt_type", "minion_id", "merge", "merge_lists", "default"])?;
     for (expression, entry) in table.dict()?.pairs()? {
         if matches(context, matcher.str_or("compound")?, &expression, &id, ":")? {
             return with_merge(entry, &merge, &merge_lists);
@@ -134,20 +108,14 @@ pub(super) fn search_by(context: &Context, call: Arguments) -> Result {
             );
         }
     }
-    if keys.is_empty() {
-        Ok(().into())
-    } else {
-        list(keys)
-    }
+    if keys.is_empty() { Ok(().into()) } else { list(keys) }
 }
 
 pub(crate) fn if_else(context: &Context, call: Arguments) -> Result {
     let (values, [matcher, id, merge, merge_lists]) =
         call.rest(["tgt_type", "minion_id", "merge", "merge_lists"])?;
     let (pairs, [default]) = values.as_chunks() else {
-        return Err(fail(
-            "ifelse takes pairs of a target and a value, and then a default",
-        ));
+        return Err(fail("ifelse takes pairs of a target and a value, and then a default"));
     };
     for [condition, value] in pairs {
         let holds = match condition.view() {

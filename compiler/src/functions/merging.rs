@@ -7,9 +7,7 @@ use crate::template::python::{
 };
 
 fn as_dict(value: &Value) -> Result<&Dict> {
-    value
-        .as_dict()
-        .ok_or_else(|| value.unexpected("a dict to merge"))
+    value.as_dict().ok_or_else(|| value.unexpected("a dict to merge"))
 }
 
 /// Merges `changes` into `target` at every depth, and gives `target` back.
@@ -61,18 +59,12 @@ pub(super) fn merge(first: &Value, second: &Value, strategy: &str, merge_lists: 
 
 fn strategy<'a>(strategy: &'a Argument, renderer: &Argument) -> Result<&'a str> {
     // An explicit None is a strategy that Salt does not know.
-    let strategy = strategy.str_or(if strategy.passed().is_some() {
-        "none"
+    let strategy = strategy.str_or(if strategy.passed().is_some() { "none" } else { "smart" })?;
+    Ok(if strategy == "smart" && renderer.str_or("")?.contains("yamlex") {
+        "aggregate"
     } else {
-        "smart"
-    })?;
-    Ok(
-        if strategy == "smart" && renderer.str_or("")?.contains("yamlex") {
-            "aggregate"
-        } else {
-            strategy
-        },
-    )
+        strategy
+    })
 }
 
 pub(super) fn slsutil_update(call: Arguments) -> Result {
@@ -90,12 +82,7 @@ pub(super) fn slsutil_update(call: Arguments) -> Result {
 pub(super) fn slsutil_merge(call: Arguments) -> Result {
     let [first, second, how, renderer, merge_lists] =
         call.bind(["obj_a", "obj_b", "strategy", "renderer", "merge_lists"])?;
-    merge(
-        first.value()?,
-        second.value()?,
-        strategy(&how, &renderer)?,
-        merge_lists.flag()?,
-    )
+    merge(first.value()?, second.value()?, strategy(&how, &renderer)?, merge_lists.flag()?)
 }
 
 pub(super) fn slsutil_merge_all(call: Arguments) -> Result {
@@ -105,17 +92,11 @@ pub(super) fn slsutil_merge_all(call: Arguments) -> Result {
     dicts
         .items()?
         .iter()
-        .try_fold(Dict::empty(), |merged, next| {
-            merge(&merged, next, strategy, merge_lists)
-        })
+        .try_fold(Dict::empty(), |merged, next| merge(&merged, next, strategy, merge_lists))
 }
 
 fn none_as_empty(value: &Value, convert_none: &Argument) -> Result {
-    Ok(if value.is_none() && convert_none.flag_or(true)? {
-        Dict::empty()
-    } else {
-        value.clone()
-    })
+    Ok(if value.is_none() && convert_none.flag_or(true)? { Dict::empty() } else { value.clone() })
 }
 
 /// The dict that a `defaults.*` function is to change.
@@ -130,21 +111,12 @@ pub(super) fn defaults_merge(call: Arguments) -> Result {
     let [dest, src, merge_lists, in_place, convert_none] =
         call.bind(["dest", "src", "merge_lists", "in_place", "convert_none"])?;
     let changes = none_as_empty(src.value()?, &convert_none)?;
-    update(
-        target(&dest, &in_place, &convert_none)?,
-        &changes,
-        merge_lists.flag()?,
-    )
+    update(target(&dest, &in_place, &convert_none)?, &changes, merge_lists.flag()?)
 }
 
 pub(super) fn defaults_update(call: Arguments) -> Result {
-    let [dest, defaults, merge_lists, in_place, convert_none] = call.bind([
-        "dest",
-        "defaults",
-        "merge_lists",
-        "in_place",
-        "convert_none",
-    ])?;
+    let [dest, defaults, merge_lists, in_place, convert_none] =
+        call.bind(["dest", "defaults", "merge_lists", "in_place", "convert_none"])?;
     let (nodes, defaults) = (
         target(&dest, &in_place, &convert_none)?,
         none_as_empty(defaults.value()?, &convert_none)?,

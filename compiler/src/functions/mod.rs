@@ -48,23 +48,14 @@ pub(crate) fn call(context: &Context, arguments: Arguments) -> Result {
     if let Some(function) = find(arguments.function) {
         return (function.run)(context, arguments);
     }
-    let keywords = arguments
-        .keywords
-        .iter()
-        .map(|(name, value)| Ok((freeze(name)?, freeze(value)?)));
+    let keywords =
+        arguments.keywords.iter().map(|(name, value)| Ok((freeze(name)?, freeze(value)?)));
     let call = Call {
-        args: arguments
-            .positional
-            .iter()
-            .map(freeze)
-            .collect::<Result<_>>()?,
+        args: arguments.positional.iter().map(freeze).collect::<Result<_>>()?,
         kwargs: keywords.collect::<Result<_>>()?,
     };
     let answer = context.host.call(arguments.function, call);
-    thaw(
-        &answer.map_err(|error| host_failure(arguments.function, error))?,
-        KeyOrder::Plain,
-    )
+    thaw(&answer.map_err(|error| host_failure(arguments.function, error))?, KeyOrder::Plain)
 }
 
 /// A failure belongs to the template's line. Anything else must end the render as it is.
@@ -86,29 +77,20 @@ pub(crate) fn call_with_data(
         return Ok(context.host.call(name, call)?);
     };
     let answer = limits::within(template::max_steps(context.renderer.opts()), || {
-        let positional: Vec<Value> = call
-            .args
-            .iter()
-            .map(|it| thaw(it, KeyOrder::Kept))
-            .collect::<Result<_>>()?;
+        let positional: Vec<Value> =
+            call.args.iter().map(|it| thaw(it, KeyOrder::Kept)).collect::<Result<_>>()?;
         let keywords = thaw_map(&call.kwargs, KeyOrder::Kept)?;
         freeze(&(function.run)(
             context,
-            Arguments {
-                function: name,
-                positional: &positional,
-                keywords,
-            },
+            Arguments { function: name, positional: &positional, keywords },
         )?)
     });
     let place = Place::new(name, 0);
     let library = &context.renderer.tree().templates;
-    answer.map_err(
-        |error| match template::explain(&error, library, place.clone(), &[]) {
-            Error::Refused(problems) if problems.iter().all(|it| it.place == place) => {
-                HostError::Failed(Error::Refused(problems).to_string()).into()
-            }
-            other => other,
-        },
-    )
+    answer.map_err(|error| match template::explain(&error, library, place.clone(), &[]) {
+        Error::Refused(problems) if problems.iter().all(|it| it.place == place) => {
+            HostError::Failed(Error::Refused(problems).to_string()).into()
+        }
+        other => other,
+    })
 }

@@ -16,9 +16,7 @@ pub(crate) const FILTERS: &[(&str, Builtin)] = &[
     ("ipaddr", |call| convert(call, None, Address::text)),
     ("ipv4", |call| convert(call, Some(4), Address::text)),
     ("ipv6", |call| convert(call, Some(6), Address::text)),
-    ("ip_host", |call| {
-        convert(call, None, |it| Ok(it.network.to_string().into()))
-    }),
+    ("ip_host", |call| convert(call, None, |it| Ok(it.network.to_string().into()))),
     ("network_hosts", |call| convert(call, None, Address::hosts)),
     ("network_size", |call| convert(call, None, Address::size)),
     ("filter_by_networks", filter_by_networks),
@@ -41,19 +39,15 @@ struct Address {
 
 impl Address {
     fn parse(text: &str) -> Option<Self> {
-        let (address, mask) = text
-            .split_once('/')
-            .map_or((text, None), |(address, mask)| (address, Some(mask)));
+        let (address, mask) =
+            text.split_once('/').map_or((text, None), |(address, mask)| (address, Some(mask)));
         let address: IpAddr = address.parse().ok()?;
         let network = match mask.map(|mask| (mask.parse(), mask.parse::<Ipv4Addr>())) {
             None => address.into(),
             Some((Ok(length), _)) => IpNet::new(address, length).ok()?,
             Some((_, mask)) => IpNet::with_netmask(address, mask.ok()?.into()).ok()?,
         };
-        Some(Self {
-            network,
-            has_prefix: mask.is_some(),
-        })
+        Some(Self { network, has_prefix: mask.is_some() })
     }
 
     fn of(value: &Value) -> Result<Self> {
@@ -66,9 +60,7 @@ impl Address {
     }
 
     fn is_within(self, networks: &str) -> bool {
-        let mut networks = networks
-            .split(' ')
-            .filter_map(|it| it.parse::<IpNet>().ok());
+        let mut networks = networks.split(' ').filter_map(|it| it.parse::<IpNet>().ok());
         networks.any(|network| network.contains(&self.network.addr().to_canonical()))
     }
 
@@ -90,12 +82,8 @@ impl Address {
     }
 
     fn text(self) -> Result {
-        Ok(if self.has_prefix {
-            self.network.to_string()
-        } else {
-            self.network.addr().to_string()
-        }
-        .into())
+        Ok(if self.has_prefix { self.network.to_string() } else { self.network.addr().to_string() }
+            .into())
     }
 
     fn hosts(self) -> Result {
@@ -122,12 +110,7 @@ impl Address {
 fn accept(value: &Value, version: Option<i128>, kinds: &Argument) -> Result<Option<Address>> {
     let address = value.defined()?.as_str().and_then(Address::parse);
     let mut address = address.filter(|it| version.is_none_or(|version| it.version() == version));
-    for kind in kinds
-        .str_or("")?
-        .split(',')
-        .map(str::trim)
-        .filter(|kind| !kind.is_empty())
-    {
+    for kind in kinds.str_or("")?.split(',').map(str::trim).filter(|kind| !kind.is_empty()) {
         if address.map(|it| it.is(kind)).transpose()? == Some(false) {
             address = None;
         }
@@ -147,14 +130,9 @@ fn convert(call: Arguments, version: Option<i128>, convert: fn(Address) -> Resul
     let View::List(items) = value.value()?.view() else {
         return accept(value.value()?, version, &kinds)?.map_or(Ok(().into()), convert);
     };
-    let addresses = items
-        .iter()
-        .map(|item| accept(&item, version, &kinds))
-        .flatten_ok();
-    let addresses = addresses
-        .collect::<Result<Vec<_>>>()?
-        .into_iter()
-        .sorted_by_key(|it| it.version());
+    let addresses = items.iter().map(|item| accept(&item, version, &kinds)).flatten_ok();
+    let addresses =
+        addresses.collect::<Result<Vec<_>>>()?.into_iter().sorted_by_key(|it| it.version());
     list(addresses.map(convert).collect::<Result<Vec<_>>>()?)
 }
 
@@ -163,20 +141,13 @@ fn filter_by_networks(call: Arguments) -> Result {
     let Some(networks) = networks.given() else {
         return values.value().cloned();
     };
-    let networks = networks
-        .items()?
-        .iter()
-        .map(Address::of)
-        .collect::<Result<Vec<_>>>()?;
+    let networks = networks.items()?.iter().map(Address::of).collect::<Result<Vec<_>>>()?;
     let filter = |addresses: &Value| {
         let mut kept = Vec::new();
         for value in addresses.items()? {
             let address = Address::of(&value)?.network;
             kept.extend(
-                networks
-                    .iter()
-                    .filter(|it| it.network.contains(&address))
-                    .map(|_| value.clone()),
+                networks.iter().filter(|it| it.network.contains(&address)).map(|_| value.clone()),
             );
         }
         list(kept)
@@ -204,17 +175,12 @@ fn bracket(value: &Value) -> Result {
 }
 
 pub(super) fn is_kind(call: Arguments, kind: &str) -> Result {
-    Address::of(call.bind(["ip_addr"])?[0].value()?)?
-        .is(kind)
-        .map(Value::from)
+    Address::of(call.bind(["ip_addr"])?[0].value()?)?.is(kind).map(Value::from)
 }
 
 pub(super) fn network_of(call: Arguments) -> Result {
     let [address, mask] = call.bind(["ip_addr", "netmask"])?;
-    let mask = mask
-        .given()
-        .map(|mask| mask.text().map(|it| format!("/{it}")))
-        .transpose()?;
+    let mask = mask.given().map(|mask| mask.text().map(|it| format!("/{it}"))).transpose()?;
     let address = Address::of(&(address.text()?.into_owned() + &mask.unwrap_or_default()).into())?;
     Ok(address.network.trunc().to_string().into())
 }
@@ -231,34 +197,18 @@ pub(super) fn describe(call: Arguments) -> Result {
 
 pub(super) fn is_in_subnet(call: Arguments) -> Result {
     let [addresses, subnet] = call.bind(["ip_addr", "cidr"])?;
-    let addresses = if addresses.list().is_ok() {
-        addresses.items()?
-    } else {
-        vec![addresses.or(())]
-    };
-    let addresses = addresses
-        .iter()
-        .map(Address::of)
-        .collect::<Result<Vec<_>>>()?;
+    let addresses =
+        if addresses.list().is_ok() { addresses.items()? } else { vec![addresses.or(())] };
+    let addresses = addresses.iter().map(Address::of).collect::<Result<Vec<_>>>()?;
     // To Salt, a subnet with host bits set holds nothing.
-    let subnet = Address::parse(&subnet.text()?)
-        .map(|it| it.network)
-        .filter(|it| it.trunc() == *it);
-    Ok(subnet
-        .is_some_and(|subnet| addresses.iter().any(|it| subnet.contains(&it.network)))
-        .into())
+    let subnet =
+        Address::parse(&subnet.text()?).map(|it| it.network).filter(|it| it.trunc() == *it);
+    Ok(subnet.is_some_and(|subnet| addresses.iter().any(|it| subnet.contains(&it.network))).into())
 }
 
 pub(super) fn reverse_name(call: Arguments) -> Result {
-    Ok(Value::from(
-        match Address::of(call.bind(["ip_addr"])?[0].value()?)?
-            .network
-            .addr()
-        {
-            IpAddr::V4(address) => address.octets().iter().rev().join(".") + ".in-addr.arpa",
-            IpAddr::V6(address) => {
-                hex::encode(address.octets()).chars().rev().join(".") + ".ip6.arpa"
-            }
-        },
-    ))
+    Ok(Value::from(match Address::of(call.bind(["ip_addr"])?[0].value()?)?.network.addr() {
+        IpAddr::V4(address) => address.octets().iter().rev().join(".") + ".in-addr.arpa",
+        IpAddr::V6(address) => hex::encode(address.octets()).chars().rev().join(".") + ".ip6.arpa",
+    }))
 }

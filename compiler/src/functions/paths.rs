@@ -4,9 +4,7 @@ use crate::template::python::{Arguments, Python, Result, Value};
 
 pub(crate) fn dirname(path: &str) -> &str {
     let head = &path[..path.len() - basename(path).len()];
-    Some(head.trim_end_matches('/'))
-        .filter(|it| !it.is_empty())
-        .unwrap_or(head)
+    Some(head.trim_end_matches('/')).filter(|it| !it.is_empty()).unwrap_or(head)
 }
 
 pub(super) fn basename(path: &str) -> &str {
@@ -42,12 +40,7 @@ pub(super) fn convert(call: Arguments, convert: fn(&str) -> String) -> Result {
 }
 
 pub(super) fn join_all(call: Arguments) -> Result {
-    let mut parts = call
-        .rest([])?
-        .0
-        .iter()
-        .map(|part| part.as_str().ok_or_else(|| part.unexpected("a path")));
-    parts
-        .try_fold(String::new(), |path, part| Ok(join(&path, part?)))
-        .map(Value::from)
+    let mut parts =
+        call.rest([])?.0.iter().map(|part| part.as_str().ok_or_else(|| part.unexpected("a path")));
+    parts.try_fold(String::new(), |path, part| Ok(join(&path, part?))).map(Value::from)
 }

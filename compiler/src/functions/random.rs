@@ -40,10 +40,7 @@ impl Generator {
                 .to_be_bytes()
                 .to_vec(),
         };
-        let start = big_endian
-            .iter()
-            .position(|byte| *byte != 0)
-            .unwrap_or(big_endian.len() - 1);
+        let start = big_endian.iter().position(|byte| *byte != 0).unwrap_or(big_endian.len() - 1);
         let words = big_endian[start..]
             .rchunks(4)
             .map(|word| word.iter().fold(0, |sum, byte| sum << 8 | u32::from(*byte)));
@@ -60,10 +57,8 @@ impl Generator {
 
     /// Python's `randrange(limit)`.
     fn below(&mut self, limit: i128) -> Result<i128> {
-        let bits = limit
-            .checked_ilog2()
-            .ok_or_else(|| fail("there is nothing to choose from"))?
-            + 1;
+        let bits =
+            limit.checked_ilog2().ok_or_else(|| fail("there is nothing to choose from"))? + 1;
         loop {
             let mut number = 0;
             for low in (0..bits).step_by(32) {
@@ -95,11 +90,7 @@ fn draw(mut pool: Vec<Value>, count: usize, seed: &Argument) -> Result {
     let seed = seed.given().map(|seed| hex_digest("sha512", seed.bytes()?));
     let mut generator = Generator::new(&seed.transpose()?.into())?;
     // From a long list Python draws until it has enough different items.
-    let table = if count > 5 {
-        (3 * count).next_power_of_two()
-    } else {
-        0
-    };
+    let table = if count > 5 { (3 * count).next_power_of_two() } else { 0 };
     let is_long = pool.len() > 21 + (table << (table.trailing_zeros() % 2));
     let (mut drawn, mut seen) = (Vec::new(), std::collections::HashSet::new());
     while drawn.len() < count {
@@ -143,24 +134,11 @@ fn random_hash(call: Arguments) -> Result {
 
 fn mac_address(call: Arguments) -> Result {
     let [a, b, c, _] = Generator::System.word()?.to_le_bytes();
-    Ok(format!(
-        "{}:{a:02X}:{b:02X}:{c:02X}",
-        call.bind(["prefix"])?[0].str_or("AC:DE:48")?
-    )
-    .into())
+    Ok(format!("{}:{a:02X}:{b:02X}:{c:02X}", call.bind(["prefix"])?[0].str_or("AC:DE:48")?).into())
 }
 
 pub(super) fn password(call: Arguments) -> Result {
-    let [
-        length,
-        chars,
-        lower,
-        upper,
-        digits,
-        punctuation,
-        spaces,
-        printable,
-    ] = call.bind([
+    let [length, chars, lower, upper, digits, punctuation, spaces, printable] = call.bind([
         "length",
         "chars",
         "lowercase",
@@ -182,21 +160,10 @@ pub(super) fn password(call: Arguments) -> Result {
     let pool: Vec<char> = match chars.str_or("")? {
         chars if !chars.is_empty() && !printable => chars.chars().collect(),
         _ => ('\0'..='~')
-            .filter(|c| {
-                classes
-                    .iter()
-                    .any(|(wanted, has)| (*wanted || printable) && has(c))
-            })
+            .filter(|c| classes.iter().any(|(wanted, has)| (*wanted || printable) && has(c)))
             .collect(),
     };
-    string_of(
-        &pool,
-        length
-            .or(20)
-            .text()?
-            .parse()
-            .map_err(|_| length.unexpected("a length"))?,
-    )
+    string_of(&pool, length.or(20).text()?.parse().map_err(|_| length.unexpected("a length"))?)
 }
 
 pub(super) fn integer(call: Arguments) -> Result {
@@ -209,20 +176,15 @@ pub(super) fn integer(call: Arguments) -> Result {
 
 pub(super) fn seeded(context: &Context, call: Arguments) -> Result {
     let [range, seed] = call.bind(["range", "hash"])?;
-    let seed = seed
-        .given()
-        .map_or_else(|| item(&context.grains, &"id".into()), |it| Ok(it.or(())))?;
-    Generator::new(&seed)?
-        .below(range.int_or(10)?)
-        .map(Value::from)
+    let seed =
+        seed.given().map_or_else(|| item(&context.grains, &"id".into()), |it| Ok(it.or(())))?;
+    Generator::new(&seed)?.below(range.int_or(10)?).map(Value::from)
 }
 
 pub(super) fn encode(call: Arguments) -> Result {
     let [value, encoder] = call.bind(["value", "encoder"])?;
     match encoder.str_or("base64")? {
         "base64" => Ok(STANDARD.encode(value.bytes()?).into()),
-        other => Err(fail(format!(
-            "the encoder '{other}' is not supported: only base64 is"
-        ))),
+        other => Err(fail(format!("the encoder '{other}' is not supported: only base64 is"))),
     }
 }

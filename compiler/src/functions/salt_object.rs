@@ -17,10 +17,7 @@ pub(crate) struct Salt {
 
 impl Salt {
     pub(crate) fn object(context: &Arc<Context>) -> Value {
-        Value::from_object(Self {
-            context: Arc::clone(context),
-            prefix: String::new(),
-        })
+        Value::from_object(Self { context: Arc::clone(context), prefix: String::new() })
     }
 
     fn function(&self, name: &str) -> Option<Value> {
@@ -64,15 +61,10 @@ impl Object for Salt {
 
     /// For suggestions.
     fn enumerate(self: &Arc<Self>) -> Enumerator {
-        let names = registry::ALL
-            .iter()
-            .map(|function| function.name)
-            .chain(self.context.host.functions());
+        let names =
+            registry::ALL.iter().map(|function| function.name).chain(self.context.host.functions());
         Enumerator::Values(
-            names
-                .filter_map(|name| name.strip_prefix(&self.prefix))
-                .map(Value::from)
-                .collect(),
+            names.filter_map(|name| name.strip_prefix(&self.prefix)).map(Value::from).collect(),
         )
     }
 

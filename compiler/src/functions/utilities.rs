@@ -36,19 +36,12 @@ pub(super) fn serialize(mut call: Arguments) -> Result {
 
 pub(super) fn deserialize(call: Arguments) -> Result {
     let [serializer, text] = call.bind(["serializer", "stream_or_string"])?;
-    thaw(
-        &serializers::deserialize(serializer.str()?, text.str()?).map_err(fail)?,
-        KeyOrder::Plain,
-    )
+    thaw(&serializers::deserialize(serializer.str()?, text.str()?).map_err(fail)?, KeyOrder::Plain)
 }
 
 pub(super) fn bool_to_text(call: Arguments) -> Result {
     let [value, yes, no] = call.bind(["value", "true", "false"])?;
-    Ok(if value.flag()? {
-        yes.or("true")
-    } else {
-        no.or("false")
-    })
+    Ok(if value.flag()? { yes.or("true") } else { no.or("false") })
 }
 
 pub(super) fn banner(call: Arguments) -> Result {
@@ -62,9 +55,8 @@ pub(super) fn banner(call: Arguments) -> Result {
         "text",
         "newline",
     ])?;
-    let (width, comment, length) = (width.size_or(72)?, comment.str_or("#")?, |text: &str| {
-        text.chars().count()
-    });
+    let (width, comment, length) =
+        (width.size_or(72)?, comment.str_or("#")?, |text: &str| text.chars().count());
     let (left, right) = (comment.trim_end(), comment.trim());
     let inner = width.saturating_sub(length(left) + length(right));
     let room = inner
@@ -73,31 +65,20 @@ pub(super) fn banner(call: Arguments) -> Result {
         .ok_or_else(|| fail("the banner is too narrow"))?;
     let border: String = border.str_or("#")?.chars().take(1).collect();
     let border = [comment, &strings::repeat(&border, inner)?, right].concat();
-    let spacer = [
-        comment,
-        &strings::repeat(" ", width.saturating_sub(2 * length(comment)))?,
-        comment,
-    ]
-    .concat();
+    let spacer =
+        [comment, &strings::repeat(" ", width.saturating_sub(2 * length(comment)))?, comment]
+            .concat();
 
-    let mut lines = Vec::from_iter(
-        start
-            .given()
-            .map(|it| it.str().map(str::to_owned))
-            .transpose()?,
-    );
+    let mut lines =
+        Vec::from_iter(start.given().map(|it| it.str().map(str::to_owned)).transpose()?);
     lines.push(border.clone());
-    for (words, centered) in [
-        (title.str_or(BANNER_TITLE)?, true),
-        (text.str_or(BANNER_TEXT)?, false),
-    ] {
+    for (words, centered) in
+        [(title.str_or(BANNER_TITLE)?, true), (text.str_or(BANNER_TEXT)?, false)]
+    {
         lines.push(spacer.clone());
-        for line in strings::wrap(
-            &words.replace(|c: char| c.is_ascii_whitespace(), " "),
-            room,
-            true,
-            true,
-        ) {
+        for line in
+            strings::wrap(&words.replace(|c: char| c.is_ascii_whitespace(), " "), room, true, true)
+        {
             let padded = if centered {
                 strings::center(&line, room, " ")?
             } else {
@@ -107,11 +88,7 @@ pub(super) fn banner(call: Arguments) -> Result {
         }
     }
     lines.push(border);
-    lines.extend(
-        end.given()
-            .map(|it| it.str().map(str::to_owned))
-            .transpose()?,
-    );
+    lines.extend(end.given().map(|it| it.str().map(str::to_owned)).transpose()?);
     lines.extend(newline.flag()?.then(String::new));
     Ok(Value::from(lines.join("\n")))
 }

@@ -34,9 +34,7 @@ pub struct Chunk {
 impl Chunk {
     /// The key of this state's result: `file_|-ID_|-NAME_|-managed`.
     pub fn tag(&self) -> String {
-        let Self {
-            state, id, name, ..
-        } = self;
+        let Self { state, id, name, .. } = self;
         format!("{state}_|-{id}_|-{name}_|-{}", self.function)
     }
 
@@ -47,10 +45,7 @@ impl Chunk {
 
     /// Where an argument is given, or else where the ID is.
     pub fn place_of(&self, argument: &str) -> Place {
-        let found = self
-            .argument_places
-            .iter()
-            .rfind(|(key, _)| key == argument);
+        let found = self.argument_places.iter().rfind(|(key, _)| key == argument);
         found.map_or(&self.place, |(_, place)| place).clone()
     }
 

@@ -9,25 +9,15 @@ const MAX_NAME_CHARS: usize = 60;
 impl Graph {
     /// In Graphviz's language.
     pub fn to_dot(&self) -> String {
-        let quote = |line: &str| {
-            line.replace('\\', "\\\\")
-                .replace('"', "\\\"")
-                .replace('&', "&amp;")
-        };
+        let quote =
+            |line: &str| line.replace('\\', "\\\\").replace('"', "\\\"").replace('&', "&amp;");
         let nodes = self.chunks.iter().enumerate().map(|(index, chunk)| {
             let label = label(chunk).map(|line| quote(&line)).join("\\n");
             format!("  s{index} [label=\"{label}\"];\n")
         });
         let edges = self.edges().map(|(from, kind, to)| {
-            let style = if kind == Requisite::Listen {
-                ", style=dashed"
-            } else {
-                ""
-            };
-            format!(
-                "  s{from} -> s{to} [label=\"{}\"{style}];\n",
-                kind.keyword()
-            )
+            let style = if kind == Requisite::Listen { ", style=dashed" } else { "" };
+            format!("  s{from} -> s{to} [label=\"{}\"{style}];\n", kind.keyword())
         });
         let body: String = nodes.chain(edges).collect();
         format!("digraph {{\n  rankdir=LR;\n  node [shape=box];\n{body}}}\n")
@@ -44,11 +34,7 @@ impl Graph {
             format!("  s{index}[\"{}\"]\n", lines.join("<br>"))
         });
         let edges = self.edges().map(|(from, kind, to)| {
-            let arrow = if kind == Requisite::Listen {
-                "-.->"
-            } else {
-                "-->"
-            };
+            let arrow = if kind == Requisite::Listen { "-.->" } else { "-->" };
             format!("  s{from} {arrow}|{}| s{to}\n", kind.keyword())
         });
         format!("flowchart LR\n{}", nodes.chain(edges).join(""))

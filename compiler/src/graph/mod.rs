@@ -55,12 +55,7 @@ pub enum Listener {
     Found { chunk: usize, source: usize },
     /// A reference to no state, which Salt reports as a failure after the run: for `listen`
     /// always, and for `listen_in` if one of `sources` has changed.
-    Missing {
-        module: String,
-        name: String,
-        place: Place,
-        sources: Option<Vec<usize>>,
-    },
+    Missing { module: String, name: String, place: Place, sources: Option<Vec<usize>> },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]

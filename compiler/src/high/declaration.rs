@@ -42,14 +42,7 @@ impl Reader<'_, '_> {
             }
         };
         let file = self.file;
-        (
-            id,
-            Declaration {
-                place,
-                file,
-                states,
-            },
-        )
+        (id, Declaration { place, file, states })
     }
 
     fn states(&mut self, id: &str, mut pairs: Vec<(Node, Node)>) -> Vec<State> {
@@ -58,9 +51,7 @@ impl Reader<'_, '_> {
         let mut states: Vec<State> = Vec::with_capacity(pairs.len());
         for (key, arguments) in pairs {
             let place = self.lines.place(&key);
-            let name = self
-                .context
-                .accept(self.lines.text(key, "a state function"));
+            let name = self.context.accept(self.lines.text(key, "a state function"));
             let Some(name) = name.filter(|name| !name.starts_with("__")) else {
                 continue;
             };
@@ -69,8 +60,7 @@ impl Reader<'_, '_> {
             if states.iter().any(|other| other.module == state.module) {
                 let message = format!("'{id}' has two states of the module '{}'", state.module);
                 let problem = Diagnostic::new(state.place, message);
-                self.context
-                    .refuse(problem.with_help("give one its own ID"));
+                self.context.refuse(problem.with_help("give one its own ID"));
             } else {
                 states.push(state);
             }
@@ -84,10 +74,7 @@ impl Reader<'_, '_> {
                 Some(Value::Null) => "with no arguments, leave out the colon",
                 _ => "start each argument with '- '",
             };
-            let message = format!(
-                "the arguments of '{name}' must be a list, not {}",
-                list.kind()
-            );
+            let message = format!("the arguments of '{name}' must be a list, not {}", list.kind());
             let problem = Diagnostic::new(state.place.clone(), message).with_word(name);
             return self.context.refuse(problem.with_help(help));
         };
@@ -127,10 +114,7 @@ impl Reader<'_, '_> {
                     Setting::Relation(relation, self.references(relation, value))
                 }
                 Some(("names", _)) => Setting::Names(self.names(value)),
-                _ => Setting::Plain {
-                    key: key.into_value(),
-                    value: value.into_value(),
-                },
+                _ => Setting::Plain { key: key.into_value(), value: value.into_value() },
             };
             arguments.push(Argument { place, setting });
         }
@@ -154,13 +138,8 @@ impl Reader<'_, '_> {
         if !matches!(item.content, Content::Map(_)) {
             return Some((item.into_value(), arguments));
         }
-        let (name, list) = self
-            .context
-            .accept(lines.pair(item, "an item of 'names'"))?;
-        for item in self
-            .context
-            .accept(lines.list(list, "a name's arguments"))?
-        {
+        let (name, list) = self.context.accept(lines.pair(item, "an item of 'names'"))?;
+        for item in self.context.accept(lines.list(list, "a name's arguments"))? {
             let pairs = self.context.accept(lines.map(item, "an argument"))?;
             self.settings(pairs, &mut arguments);
         }
@@ -193,9 +172,7 @@ impl Reader<'_, '_> {
                 Vec::new()
             }
             (_, content) => {
-                let problem = self
-                    .lines
-                    .mismatch(&Node { content, ..list }, what, "a list");
+                let problem = self.lines.mismatch(&Node { content, ..list }, what, "a list");
                 let problem = problem.with_help("write '- module: ID' on the next line");
                 match relation {
                     Relation::To(_) => self.context.refuse(problem),
@@ -206,11 +183,7 @@ impl Reader<'_, '_> {
         };
         let mut references = Vec::with_capacity(items.len());
         for item in items {
-            references.extend(
-                self.context
-                    .accept(read_reference(self.lines, item))
-                    .flatten(),
-            );
+            references.extend(self.context.accept(read_reference(self.lines, item)).flatten());
         }
         references
     }
@@ -247,9 +220,5 @@ fn read_reference(lines: &Lines, item: Node) -> Result<Option<Reference>, Diagno
         }
     }
     let target = lines.text(target, "a requisite's target")?;
-    Ok(Some(Reference {
-        module,
-        target,
-        place,
-    }))
+    Ok(Some(Reference { module, target, place }))
 }

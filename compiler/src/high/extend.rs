@@ -80,10 +80,7 @@ impl Finder {
         if self.candidates.is_none() {
             self.candidates = Some(HashMap::new());
             for (index, declaration) in high.declarations.values().enumerate() {
-                declaration
-                    .states
-                    .iter()
-                    .for_each(|it| self.note(index, it));
+                declaration.states.iter().for_each(|it| self.note(index, it));
             }
         }
         let found = self.candidates.as_ref().and_then(|all| all.get(value));
@@ -94,11 +91,7 @@ impl Finder {
         let has_value = |state: &State| state.arguments.iter().any(|it| it.as_str() == Some(value));
         let candidates = self.candidates(high, value).iter().copied().unique();
         candidates
-            .filter(|index| {
-                high.declarations[*index]
-                    .state(module)
-                    .is_some_and(has_value)
-            })
+            .filter(|index| high.declarations[*index].state(module).is_some_and(has_value))
             .collect()
     }
 
@@ -113,14 +106,11 @@ impl Finder {
 
 /// Why a search that needs exactly one state has failed.
 pub(super) fn describe_miss(high: &High, found: &[usize]) -> String {
-    let mut found = found
-        .iter()
-        .filter_map(|it| high.declarations.get_index(*it));
+    let mut found = found.iter().filter_map(|it| high.declarations.get_index(*it));
     match (found.next(), found.next()) {
-        (Some((one, first)), Some((other, second))) => format!(
-            "which could be '{one}' at {} or '{other}' at {}",
-            first.place, second.place
-        ),
+        (Some((one, first)), Some((other, second))) => {
+            format!("which could be '{one}' at {} or '{other}' at {}", first.place, second.place)
+        }
         _ => "which is not part of this run".to_owned(),
     }
 }

@@ -132,11 +132,7 @@ impl High {
         let pairs = lines.root(root).map_err(|it| context.refuse_file(it));
         let pairs = pairs.unwrap_or_default();
         self.declarations.reserve(pairs.len());
-        let mut reader = Reader {
-            context,
-            lines,
-            file,
-        };
+        let mut reader = Reader { context, lines, file };
         let mut includes = Vec::new();
         for (key, body) in pairs {
             match key.as_str() {
@@ -145,17 +141,14 @@ impl High {
                     includes = read_list(reader.context, lines.list(body, "'include'"), read);
                 }
                 Some("exclude") => {
-                    let (list, read) = (lines.list(body, "'exclude'"), |it| {
-                        read_exclusion(lines, it)
-                    });
-                    self.exclusions
-                        .extend(read_list(reader.context, list, read));
+                    let (list, read) =
+                        (lines.list(body, "'exclude'"), |it| read_exclusion(lines, it));
+                    self.exclusions.extend(read_list(reader.context, list, read));
                 }
                 Some("extend") => {
                     let pairs = reader.context.accept(lines.map(body, "'extend'"));
                     let pairs = pairs.into_iter().flatten();
-                    self.extensions
-                        .extend(pairs.map(|(id, body)| reader.declaration(id, body)));
+                    self.extensions.extend(pairs.map(|(id, body)| reader.declaration(id, body)));
                 }
                 Some(id) if id.starts_with("__") => {}
                 _ => self.declare(&mut reader, key, body),
@@ -179,10 +172,7 @@ impl High {
     }
 
     fn number(&mut self, context: &Context, declarations: Range<usize>) {
-        if context
-            .option("state_auto_order")
-            .is_some_and(|it| !it.is_truthy())
-        {
+        if context.option("state_auto_order").is_some_and(|it| !it.is_truthy()) {
             return;
         }
         let declarations = self.declarations[declarations].values_mut();

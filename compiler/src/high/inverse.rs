@@ -14,11 +14,7 @@ use crate::context::Context;
 type Address = (usize, usize);
 
 pub(super) fn apply_inverses(high: &mut High, context: &mut Context) {
-    let mut search = Search {
-        high,
-        finder: Finder::default(),
-        by_sls: OnceCell::new(),
-    };
+    let mut search = Search { high, finder: Finder::default(), by_sls: OnceCell::new() };
     // All are worked out before any is applied, so that `use` passes nothing on at second hand.
     let mut additions = Vec::new();
     for (index, declaration) in high.declarations.values().enumerate() {
@@ -149,10 +145,7 @@ impl Search<'_> {
         let candidates = self.finder.candidates(high, target);
         candidates.iter().find_map(|&index| {
             let mut states = high.declarations[index].states.iter();
-            Some((
-                index,
-                states.position(|it| it.arguments.iter().any(is_name))?,
-            ))
+            Some((index, states.position(|it| it.arguments.iter().any(is_name))?))
         })
     }
 

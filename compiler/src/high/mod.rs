@@ -119,8 +119,7 @@ impl High {
                 }
             }
         }
-        self.declarations
-            .retain(|id, declaration| !files[declaration.file] && !ids.contains(id));
+        self.declarations.retain(|id, declaration| !files[declaration.file] && !ids.contains(id));
     }
 
     /// Whether a file has lost its say over other files' states. A glob does not take that away.

@@ -52,11 +52,7 @@ fn for_each_name(model: &Chunk, names: Vec<(Value, Vec<Argument>)>) -> impl Iter
             continue;
         }
         name_order += 1;
-        let mut chunk = Chunk {
-            name,
-            name_order,
-            ..model.clone()
-        };
+        let mut chunk = Chunk { name, name_order, ..model.clone() };
         chunk.take_arguments(arguments);
         chunks.insert(chunk.name.clone(), chunk);
     }
@@ -73,8 +69,7 @@ impl Chunk {
                 Setting::Relation(relation, references) => {
                     self.relations.retain(|(other, _)| *other != relation);
                     self.relations.push((relation, references));
-                    self.argument_places
-                        .push((relation.keyword().into(), place));
+                    self.argument_places.push((relation.keyword().into(), place));
                 }
                 Setting::Plain { key, value } => match key.as_str() {
                     Some("order") => self.order = value,

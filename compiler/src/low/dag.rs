@@ -37,10 +37,7 @@ pub(super) struct Step {
 
 impl Step {
     pub(super) fn run(chunk: usize) -> Self {
-        Self {
-            chunk,
-            is_look_ahead: false,
-        }
+        Self { chunk, is_look_ahead: false }
     }
 }
 
@@ -60,12 +57,8 @@ impl Dag {
             dag.graph.add_node(Step::run(chunk));
         }
         for (from, chunk) in chunks.iter().enumerate() {
-            let of_kind = |kind| {
-                chunk
-                    .references(Relation::To(kind))
-                    .iter()
-                    .map(move |it| (kind, it))
-            };
+            let of_kind =
+                |kind| chunk.references(Relation::To(kind)).iter().map(move |it| (kind, it));
             for (kind, reference) in KINDS.into_iter().flat_map(of_kind) {
                 let Some(targets) = index.find(from, reference) else {
                     context.refuse_missing(|| index.explain_miss(kind.keyword(), reference));
@@ -88,10 +81,9 @@ impl Dag {
     pub(super) fn links(&self, step: Step) -> impl Iterator<Item = Link> {
         let node = self.look_aheads[step.chunk].filter(|_| step.is_look_ahead);
         let node = node.unwrap_or(NodeIndex::new(step.chunk));
-        self.graph.edges_directed(node, Incoming).map(|edge| Link {
-            kind: *edge.weight(),
-            target: self.graph[edge.source()].chunk,
-        })
+        self.graph
+            .edges_directed(node, Incoming)
+            .map(|edge| Link { kind: *edge.weight(), target: self.graph[edge.source()].chunk })
     }
 
     fn add(&mut self, chunk: usize, kind: Requisite, target: usize) {
@@ -118,14 +110,10 @@ impl Dag {
         if let Some(node) = self.look_aheads[chunk] {
             return node;
         }
-        let node = self.graph.add_node(Step {
-            chunk,
-            is_look_ahead: true,
-        });
+        let node = self.graph.add_node(Step { chunk, is_look_ahead: true });
         let links = self.links(Step::run(chunk)).filter(|it| it.kind != Prereq);
         for link in Vec::from_iter(links) {
-            self.graph
-                .add_edge(NodeIndex::new(link.target), node, link.kind);
+            self.graph.add_edge(NodeIndex::new(link.target), node, link.kind);
         }
         self.look_aheads[chunk] = Some(node);
         node

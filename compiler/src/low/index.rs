@@ -22,13 +22,7 @@ pub(super) struct Index<'a> {
 
 impl<'a> Index<'a> {
     pub(super) fn new(chunks: &'a [Chunk], origins: &'a [usize], files: &'a [File]) -> Self {
-        Self {
-            chunks,
-            origins,
-            files,
-            by_name: OnceCell::new(),
-            by_sls: OnceCell::new(),
-        }
+        Self { chunks, origins, files, by_name: OnceCell::new(), by_sls: OnceCell::new() }
     }
 
     /// What a requisite of the chunk `from` means. `None` if it is a mistake.
@@ -67,9 +61,7 @@ impl<'a> Index<'a> {
             Some(other) => problem.with_help(format!("did you mean '{}: {target}'?", other.state)),
             None => {
                 let names = self.chunks.iter().flat_map(names_of);
-                problem
-                    .with_help("is its file included?")
-                    .with_suggestion(target, names)
+                problem.with_help("is its file included?").with_suggestion(target, names)
             }
         }
     }
@@ -92,12 +84,7 @@ impl<'a> Index<'a> {
             if self.files[file].sls == sls {
                 return true;
             }
-            waiting.extend(
-                self.files[file]
-                    .includes
-                    .iter()
-                    .filter(|it| seen.insert(**it)),
-            );
+            waiting.extend(self.files[file].includes.iter().filter(|it| seen.insert(**it)));
         }
         false
     }

@@ -29,9 +29,7 @@ pub(super) fn resolve(
         Some(module) => find(module, &reference.target),
         None => {
             let named = index.named(&reference.target);
-            let first = named
-                .min_by_key(|chunk| positions[*chunk])
-                .map(|it| &chunks[it]);
+            let first = named.min_by_key(|chunk| positions[*chunk]).map(|it| &chunks[it]);
             first.map_or(Vec::new(), |chunk| find(&chunk.state, &chunk.id))
         }
     };
@@ -41,14 +39,14 @@ pub(super) fn resolve(
                 let (own, others) = (find(&chunk.state, &chunk.id), find_reference(reference));
                 if others.is_empty() {
                     context.warn(|| index.explain_miss(relation.keyword(), reference));
-                    graph
-                        .listeners
-                        .extend(reference.module.clone().map(|module| Listener::Missing {
+                    graph.listeners.extend(reference.module.clone().map(|module| {
+                        Listener::Missing {
                             module,
                             name: reference.target.clone(),
                             place: reference.place.clone(),
                             sources: (relation == LISTEN_IN).then(|| own.clone()),
-                        }));
+                        }
+                    }));
                 }
                 match relation {
                     LISTEN => connect(graph, &others, &own),
@@ -66,9 +64,6 @@ pub(super) fn resolve(
 fn connect(graph: &mut Graph, sources: &[usize], listeners: &[usize]) {
     for (&source, &chunk) in sources.iter().cartesian_product(listeners) {
         graph.listeners.push(Listener::Found { chunk, source });
-        graph.links[chunk].push(Link {
-            kind: Requisite::Listen,
-            target: source,
-        });
+        graph.links[chunk].push(Link { kind: Requisite::Listen, target: source });
     }
 }

@@ -36,11 +36,7 @@ pub(crate) fn build(context: &mut Context, mut high: High, only: Option<&str>) -
     }
     if context.has_problems() {
         let links = vec![Vec::new(); chunks.len()];
-        return Graph {
-            chunks,
-            links,
-            ..Graph::default()
-        };
+        return Graph { chunks, links, ..Graph::default() };
     }
 
     let runs = steps.iter().filter(|step| !step.is_look_ahead);
@@ -51,19 +47,12 @@ pub(crate) fn build(context: &mut Context, mut high: High, only: Option<&str>) -
     }
     let mut graph = Graph::default();
     for step in steps {
-        let links = dag.links(step).map(|link| Link {
-            target: positions[link.target],
-            ..link
-        });
+        let links = dag.links(step).map(|link| Link { target: positions[link.target], ..link });
         let links = links.filter(|it| it.target != usize::MAX).sorted_unstable();
         let links = links.dedup().collect();
         if step.is_look_ahead {
             let (chunk, before) = (positions[step.chunk], graph.links.len());
-            graph.look_aheads.push(LookAhead {
-                chunk,
-                before,
-                links,
-            });
+            graph.look_aheads.push(LookAhead { chunk, before, links });
         } else {
             graph.links.push(links);
         }
@@ -102,10 +91,7 @@ fn needed_by(context: &mut Context, id: &str, dag: &Dag, chunks: &[Chunk]) -> Ha
     }
     for (chunk, target) in looked_at.into_iter().filter(|it| !kept.contains(&it.1)) {
         let (chunk, target) = (&chunks[chunk], &chunks[target].id);
-        let message = format!(
-            "'{}' prepares for '{target}', which would not run",
-            chunk.id
-        );
+        let message = format!("'{}' prepares for '{target}', which would not run", chunk.id);
         let problem = Diagnostic::new(chunk.place_of("prereq"), message);
         context.refuse(problem.with_help(format!("apply '{target}' instead")));
     }

@@ -18,9 +18,8 @@ use crate::Requisite::{self, *};
 const LAST: f64 = 1_000_000.0;
 
 /// In modules other than these, Salt orders by `watch` as it does by `require`.
-const WATCHING_MODULES: [&str; 9] = [
-    "at", "cmd", "etcd", "event", "module", "mount", "pkg", "service", "test",
-];
+const WATCHING_MODULES: [&str; 9] =
+    ["at", "cmd", "etcd", "event", "module", "mount", "pkg", "service", "test"];
 
 /// The steps in order, less those that a cycle holds up, and each chunk's order as a number.
 pub(super) fn sort(dag: &Dag, chunks: &[Chunk]) -> (Vec<Step>, Vec<Value>) {
@@ -70,18 +69,9 @@ struct Ranking<'a> {
 
 impl<'a> Ranking<'a> {
     fn new(dag: &'a Dag, chunks: &'a [Chunk]) -> Self {
-        let whole = |chunk: &Chunk| {
-            chunk
-                .order
-                .as_int()
-                .or(chunk.order.as_bool().map(i128::from))
-        };
+        let whole = |chunk: &Chunk| chunk.order.as_int().or(chunk.order.as_bool().map(i128::from));
         let raise = |cap, order: i128| {
-            if order >= cap {
-                order.saturating_add(100)
-            } else {
-                cap
-            }
+            if order >= cap { order.saturating_add(100) } else { cap }
         };
         let cap = chunks.iter().filter_map(whole).fold(1, raise) as f64;
         let number = |chunk: &Chunk| match &chunk.order {
@@ -110,12 +100,7 @@ impl<'a> Ranking<'a> {
             }
         }
         let own = *order;
-        Rank {
-            borrowed: own.min(self.lowest_follower(node)),
-            own,
-            chunk,
-            node,
-        }
+        Rank { borrowed: own.min(self.lowest_follower(node)), own, chunk, node }
     }
 
     /// Salt passes over a follower that is tied by a weaker requisite than an earlier one is.

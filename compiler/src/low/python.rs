@@ -24,10 +24,7 @@ pub(super) fn notice(context: &mut Context, chunks: &mut [Chunk]) {
 fn modules_in(context: &Context, saltenv: &str, folder: &str) -> Vec<(String, String)> {
     let listing = context.files().list(saltenv, folder).unwrap_or_default();
     let modules = listing.iter().filter_map(|entry| {
-        let name = entry
-            .path
-            .strip_suffix(".py")?
-            .trim_end_matches("/__init__");
+        let name = entry.path.strip_suffix(".py")?.trim_end_matches("/__init__");
         let is_module = !(name.contains('/') || name.starts_with('_'));
         is_module.then(|| (format!("{folder}/{}", entry.path), name.to_owned()))
     });

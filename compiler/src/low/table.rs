@@ -40,11 +40,7 @@ impl<'a> Table<'a> {
         for (position, entry) in entries.iter_mut().enumerate().rev() {
             entry.next = heads.insert(entry.key, position);
         }
-        Self {
-            heads,
-            entries,
-            sorted: OnceCell::new(),
-        }
+        Self { heads, entries, sorted: OnceCell::new() }
     }
 
     pub(super) fn exactly(&self, key: &str) -> impl Iterator<Item = usize> + use<'_, 'a> {
@@ -59,9 +55,7 @@ impl<'a> Table<'a> {
         };
         let Sorted { text, keys } = self.sorted.get_or_init(|| self.sort());
         let start = keys.partition_point(|(key, _)| &text[key.clone()] < fixed);
-        let keys = keys[start..]
-            .iter()
-            .map(|(key, chunk)| (&text[key.clone()], *chunk));
+        let keys = keys[start..].iter().map(|(key, chunk)| (&text[key.clone()], *chunk));
         let keys = keys.take_while(|(key, _)| key.starts_with(fixed));
         let found = keys.filter_map(|(key, chunk)| glob_match(pattern, key).then_some(chunk));
         found.sorted_unstable().dedup().collect()

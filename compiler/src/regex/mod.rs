@@ -72,9 +72,7 @@ impl Regex {
         if let Some(regex) = cache().get(&translated) {
             return Ok(regex.clone());
         }
-        let built = RegexBuilder::new(&translated)
-            .backtrack_limit(MAX_BACKTRACKING)
-            .build();
+        let built = RegexBuilder::new(&translated).backtrack_limit(MAX_BACKTRACKING).build();
         let regex = Self(Arc::new(built.map_err(|error| Error::Pattern {
             pattern: pattern.to_owned(),
             reason: match error {
@@ -97,9 +95,7 @@ impl Regex {
 
     /// Whether [`Self::search`] would find something.
     pub fn is_match(&self, text: &str) -> Result<bool, Error> {
-        self.0
-            .is_match(text)
-            .map_err(|error| Error::GaveUp(error.to_string()))
+        self.0.is_match(text).map_err(|error| Error::GaveUp(error.to_string()))
     }
 
     /// `re.match`.
@@ -113,17 +109,10 @@ impl Regex {
         std::iter::from_fn(move || {
             let found = self.search_from(text, position.take()?).transpose()?;
             position =
-                found
-                    .as_ref()
-                    .ok()
-                    .map(Match::range)
-                    .and_then(|range| match range.is_empty() {
-                        true => text[range.end..]
-                            .chars()
-                            .next()
-                            .map(|c| range.end + c.len_utf8()),
-                        false => Some(range.end),
-                    });
+                found.as_ref().ok().map(Match::range).and_then(|range| match range.is_empty() {
+                    true => text[range.end..].chars().next().map(|c| range.end + c.len_utf8()),
+                    false => Some(range.end),
+                });
             Some(found)
         })
     }
@@ -137,10 +126,7 @@ impl Regex {
     ) -> Result<(String, usize), Error> {
         let pieces = self.read_replacement(replacement)?;
         let (mut result, mut done, mut count) = (String::new(), 0, 0);
-        for found in self
-            .matches(text)
-            .take(if limit == 0 { usize::MAX } else { limit })
-        {
+        for found in self.matches(text).take(if limit == 0 { usize::MAX } else { limit }) {
             let found = found?;
             result.push_str(&text[done..found.range().start]);
             for (literal, group) in &pieces {
@@ -157,9 +143,7 @@ impl Regex {
 
     fn search_from<'t>(&self, text: &'t str, position: usize) -> Result<Option<Match<'t>>, Error> {
         let captures = self.0.captures_from_pos(text, position);
-        Ok(captures
-            .map_err(|error| Error::GaveUp(error.to_string()))?
-            .map(Match))
+        Ok(captures.map_err(|error| Error::GaveUp(error.to_string()))?.map(Match))
     }
 
     /// Runs of literal text, each with the group that follows it.
@@ -178,11 +162,8 @@ impl Regex {
     fn read_escape(&self, escape: &str) -> Result<(Option<char>, Option<usize>, usize), String> {
         let group = |name: &str, length| {
             let by_name = || self.0.capture_names().position(|it| it == Some(name));
-            let index = name
-                .parse()
-                .ok()
-                .or_else(by_name)
-                .filter(|index| *index < self.0.captures_len());
+            let index =
+                name.parse().ok().or_else(by_name).filter(|index| *index < self.0.captures_len());
             index
                 .map(|index| (None, Some(index), length))
                 .ok_or_else(|| format!("there is no group '{name}'"))
@@ -197,11 +178,7 @@ impl Regex {
         match "abfnrtv\\".find(c) {
             Some(index) => Ok(("\x07\x08\x0c\n\r\t\x0b\\".chars().nth(index), None, 1)),
             None if c.is_ascii_digit() => {
-                let length = escape
-                    .bytes()
-                    .take(2)
-                    .take_while(u8::is_ascii_digit)
-                    .count();
+                let length = escape.bytes().take(2).take_while(u8::is_ascii_digit).count();
                 group(&escape[..length], length)
             }
             None if c.is_ascii_alphabetic() => Err(format!("'\\{c}' means nothing")),
@@ -236,9 +213,7 @@ impl<'t> Match<'t> {
 /// `re.escape`.
 pub fn escape(text: &str) -> String {
     let is_special = |c| "()[]{}?*+-|^$\\.&~# \t\n\r\x0b\x0c".contains(c);
-    text.chars()
-        .flat_map(|c| is_special(c).then_some('\\').into_iter().chain([c]))
-        .collect()
+    text.chars().flat_map(|c| is_special(c).then_some('\\').into_iter().chain([c])).collect()
 }
 
 #[cfg(test)]
@@ -253,21 +228,12 @@ mod tests {
             (r"b\Z", "!", "ab\n", "ab\n"),
             ("(?m)^", "# ", "a\nb", "# a\n# b"),
             (r"[[\]&&]\<{a}", "", "[<{a}&<{a}", ""),
-            (
-                r"(?P<n>a)(b)?(?P=n)",
-                r"\g<n>\2\g<0>\.\n\101",
-                "aa",
-                "aaa\\.\nA",
-            ),
+            (r"(?P<n>a)(b)?(?P=n)", r"\g<n>\2\g<0>\.\n\101", "aa", "aaa\\.\nA"),
             ("(?x) a [ ] b # [ note", "-", "a b", "-"),
             (r"(?a)\w{,2}é", "-", "éabé", "--"),
         ] {
             let regex = Regex::new(pattern, Flags::default()).unwrap();
-            assert_eq!(
-                regex.replace(text, replacement, 0).unwrap().0,
-                expected,
-                "{pattern}"
-            );
+            assert_eq!(regex.replace(text, replacement, 0).unwrap().0, expected, "{pattern}");
         }
     }
 

@@ -4,15 +4,8 @@ use super::Flags;
 
 pub(super) fn translate(pattern: &str, flags: Flags) -> String {
     let (flags, mut rest) = take_leading_flags(pattern, flags);
-    let inline = [
-        (flags.ignore_case, "(?i)"),
-        (flags.multiline, "(?m)"),
-        (flags.dot_all, "(?s)"),
-    ];
-    let mut out: String = inline
-        .iter()
-        .filter_map(|(on, text)| on.then_some(*text))
-        .collect();
+    let inline = [(flags.ignore_case, "(?i)"), (flags.multiline, "(?m)"), (flags.dot_all, "(?s)")];
+    let mut out: String = inline.iter().filter_map(|(on, text)| on.then_some(*text)).collect();
     // Inside a class, where its items start.
     let mut class = None;
     while let Some(c) = rest.chars().next() {
@@ -69,9 +62,7 @@ fn follows_shorthand(out: &str) -> bool {
 fn is_repetition(rest: &str) -> bool {
     let inside = rest.split_once('}').map_or("", |(inside, _)| inside);
     !inside.is_empty()
-        && inside
-            .splitn(2, ',')
-            .all(|bound| bound.bytes().all(|c| c.is_ascii_digit()))
+        && inside.splitn(2, ',').all(|bound| bound.bytes().all(|c| c.is_ascii_digit()))
 }
 
 fn literal(c: char, out: &mut String) {
@@ -97,10 +88,7 @@ fn escape<'a>(rest: &'a str, in_class: bool, ascii: bool, out: &mut String) -> &
                 'd' => "digit",
                 _ => "space",
             };
-            out.push_str(&format!(
-                "[[:{}{name}:]]",
-                if c.is_uppercase() { "^" } else { "" }
-            ));
+            out.push_str(&format!("[[:{}{name}:]]", if c.is_uppercase() { "^" } else { "" }));
         }
         Some(c) if !c.is_ascii_alphanumeric() => literal(c, out),
         other => out.extend(['\\'].into_iter().chain(other)),

@@ -52,10 +52,7 @@ pub(super) fn read_data(
 }
 
 pub(super) fn gather(Document { root, lines }: Document) -> Result<Ansible<Place>, Diagnostic> {
-    let mut reader = Reader {
-        ansible: Ansible::default(),
-        lines: &lines,
-    };
+    let mut reader = Reader { ansible: Ansible::default(), lines: &lines };
     for (name, body) in reader.members(root, "an inventory")? {
         match name_of(name).as_str() {
             "_meta" => reader.meta(body)?,
@@ -100,11 +97,7 @@ fn variable_files(inventory: &Path, scope: &Scope) -> Vec<PathBuf> {
         entry.depth() == 0 || (ENDINGS.contains(&ending) && !name.ends_with('~'))
     };
     let tops = ENDINGS.map(|ending| folder.join(format!("{name}{ending}")));
-    let walks = tops
-        .iter()
-        .find(|top| top.exists())
-        .into_iter()
-        .map(WalkDir::new);
+    let walks = tops.iter().find(|top| top.exists()).into_iter().map(WalkDir::new);
     let entries = walks.flat_map(|walk| walk.sort_by_file_name().into_iter().filter_entry(counts));
     let paths = entries.flatten().map(walkdir::DirEntry::into_path);
     paths.filter(|path| path.is_file()).collect()
@@ -164,8 +157,7 @@ impl Reader<'_> {
     fn variables(&mut self, scope: &Scope, variables: Node) -> Result<(), Diagnostic> {
         for (name, value) in self.lines.root(variables)? {
             let place = self.lines.place(&name);
-            self.ansible
-                .set(scope, &name_of(name), value.into_value(), &place);
+            self.ansible.set(scope, &name_of(name), value.into_value(), &place);
         }
         Ok(())
     }

@@ -32,10 +32,7 @@ pub fn load_inventory(
     let problems = distinct.map(explain).collect();
     match is_refused {
         true => Err(Error::Refused(problems)),
-        false => Ok((
-            inventory.with_nodegroups(config.nodegroups.clone()),
-            problems,
-        )),
+        false => Ok((inventory.with_nodegroups(config.nodegroups.clone()), problems)),
     }
 }
 

@@ -18,12 +18,8 @@ pub(super) fn render(path: &Path, text: &str, config: &MasterConfig) -> Result<D
     let tree = Tree::new(Roots::base(path.parent()), Roots::default());
     let renderer = Renderer::new(Arc::new(tree), "", config.opts.clone());
     let host: Arc<dyn Host> = Arc::new(OfflineHost::default());
-    let origin = Origin {
-        kind: Kind::State,
-        saltenv: "base",
-        path: &path.to_string_lossy(),
-        sls: "",
-    };
+    let origin =
+        Origin { kind: Kind::State, saltenv: "base", path: &path.to_string_lossy(), sls: "" };
     source::render(&renderer, &host, &origin, text, &Map::new())
 }
 
@@ -43,9 +39,7 @@ pub(super) fn read(document: Document, config: &MasterConfig) -> Result<Hosts, E
     let (inventory, problems) = Inventory::from_roster(&roster, &config.roster_defaults);
     let locate = |problem: Problem| {
         let (id, keys) = marks.get(&problem.id)?;
-        let key = keys
-            .iter()
-            .find(|key| key.as_str() == problem.key.as_deref());
+        let key = keys.iter().find(|key| key.as_str() == problem.key.as_deref());
         Some((lines.place(key.unwrap_or(id)), problem))
     };
     Ok((inventory, problems.into_iter().filter_map(locate).collect()))

@@ -49,12 +49,7 @@ fn decrypt(renderer: &Renderer, mut text: &str) -> Result<Vec<u8>, String> {
         let message = text[start..][..length].replace("\\n", "\n");
         let key = (keys.map(String::from), message.clone());
         plain.extend(text[..start].bytes());
-        plain.extend(
-            renderer
-                .tree()
-                .plaintexts
-                .get(key, || open(&message, keys))?,
-        );
+        plain.extend(renderer.tree().plaintexts.get(key, || open(&message, keys))?);
         text = &text[start + length..];
     }
     plain.extend(text.bytes());
@@ -69,10 +64,7 @@ fn open(message: &str, keys: Option<&str>) -> Result<Vec<u8>, String> {
     let output = output.map_err(|error| format!("cannot run gpg: {error}"))?;
     // A signature that cannot be checked fails gpg, but the message is decrypted all the same.
     let report = String::from_utf8_lossy(&output.stderr);
-    if report
-        .lines()
-        .any(|line| line == "[GNUPG:] DECRYPTION_OKAY")
-    {
+    if report.lines().any(|line| line == "[GNUPG:] DECRYPTION_OKAY") {
         return Ok(output.stdout);
     }
     let reason = report.lines().rfind(|line| line.starts_with("gpg: "));

@@ -60,14 +60,7 @@ pub(crate) fn render(
     variables: &Map,
 ) -> Result<Document, Error> {
     let default = renderer.opts().get("renderer").and_then(Value::as_str);
-    render_through(
-        renderer,
-        host,
-        origin,
-        text,
-        default.unwrap_or(DEFAULT_PIPELINE),
-        variables,
-    )
+    render_through(renderer, host, origin, text, default.unwrap_or(DEFAULT_PIPELINE), variables)
 }
 
 /// `default` is the pipeline for a text that names none.
@@ -92,9 +85,7 @@ pub(crate) fn render_through(
             (Stage::Gpg, Some(node)) => gpg::decrypt_all(renderer, node, &lines)?,
             (Stage::Gpg, None) => {
                 let plain = gpg::decrypt_text(renderer, &text);
-                text = plain
-                    .map_err(|why| Diagnostic::new(first_line(), why))?
-                    .into();
+                text = plain.map_err(|why| Diagnostic::new(first_line(), why))?.into();
             }
             (_, Some(_)) => {
                 let message = format!("in '{pipeline}', only gpg can follow yaml or json");
@@ -102,12 +93,7 @@ pub(crate) fn render_through(
             }
             (Stage::Text, None) => {}
             (Stage::Jinja, None) => {
-                let Origin {
-                    kind,
-                    saltenv,
-                    path,
-                    sls,
-                } = *origin;
+                let Origin { kind, saltenv, path, sls } = *origin;
                 let mut output =
                     renderer.render_sls(host, kind, saltenv, path, &text, sls, variables)?;
                 text = std::mem::take(&mut output.text).into();

@@ -21,21 +21,13 @@ type Function = fn(&State, Arguments) -> Result;
 
 const ALL: &[(&str, Function)] = &[
     ("range", |_, call| range(call)),
-    ("dict", |_, call| {
-        dict(KeyOrder::Plain, call).map(Value::from_object)
-    }),
-    ("odict", |_, call| {
-        dict(KeyOrder::Kept, call).map(Value::from_object)
-    }),
-    ("namespace", |_, call| {
-        Ok(Value::from_object(Namespace(dict(KeyOrder::Plain, call)?)))
-    }),
+    ("dict", |_, call| dict(KeyOrder::Plain, call).map(Value::from_object)),
+    ("odict", |_, call| dict(KeyOrder::Kept, call).map(Value::from_object)),
+    ("namespace", |_, call| Ok(Value::from_object(Namespace(dict(KeyOrder::Plain, call)?)))),
     ("cycler", |_, call| cycler(call)),
     ("joiner", |_, call| joiner(call)),
     ("raise", |_, call| Err(fail(call.bind(["msg"])?[0].text()?))),
-    ("ifelse", |state, call| {
-        functions::if_else(Scope::of(state)?.context(), call)
-    }),
+    ("ifelse", |state, call| functions::if_else(Scope::of(state)?.context(), call)),
     ("show_full_context", full_context),
 ];
 
@@ -52,10 +44,7 @@ pub(crate) fn callable(
     name: impl Into<Arc<str>>,
     run: impl Fn(&State, Arguments) -> Result + Send + Sync + 'static,
 ) -> Value {
-    Value::from_object(Callable {
-        name: name.into(),
-        run: Box::new(run),
-    })
+    Value::from_object(Callable { name: name.into(), run: Box::new(run) })
 }
 
 type Closure = dyn Fn(&State, Arguments) -> Result + Send + Sync;
@@ -98,13 +87,8 @@ fn range(call: Arguments) -> Result {
         return Err(fail("the step of a range cannot be zero"));
     }
     let numbers = std::iter::successors(Some(start), |number| number.checked_add(step));
-    let numbers = numbers.take_while(|number| {
-        if step > 0 {
-            *number < stop
-        } else {
-            *number > stop
-        }
-    });
+    let numbers =
+        numbers.take_while(|number| if step > 0 { *number < stop } else { *number > stop });
     let numbers = limits::collect(numbers.take(MAX_RANGE + 1))?;
     if numbers.len() > MAX_RANGE {
         return Err(fail(format!("a range is limited to {MAX_RANGE} numbers")));
@@ -124,11 +108,8 @@ fn full_context(state: &State, call: Arguments) -> Result {
     names.sort();
     Dict::of(names.iter().filter_map(|name| {
         let value = state.lookup(name)?;
-        let shown = if matches!(value.view(), View::Other) {
-            value.to_string().into()
-        } else {
-            value
-        };
+        let shown =
+            if matches!(value.view(), View::Other) { value.to_string().into() } else { value };
         Some((&**name, shown))
     }))
 }
@@ -138,12 +119,7 @@ fn joiner(call: Arguments) -> Result {
     let (separator, used) = (separator.str_or(", ")?.to_owned(), AtomicBool::new(false));
     Ok(callable("joiner", move |_, call| {
         call.bind([])?;
-        Ok(if used.swap(true, Ordering::Relaxed) {
-            separator.as_str()
-        } else {
-            ""
-        }
-        .into())
+        Ok(if used.swap(true, Ordering::Relaxed) { separator.as_str() } else { "" }.into())
     }))
 }
 
@@ -180,9 +156,7 @@ impl Object for Cycler {
         match key.as_str()? {
             "current" => self.item(self.turns.load(Ordering::Relaxed)),
             "next" => Some(callable("next", move |_, _| {
-                Ok(this
-                    .item(this.turns.fetch_add(1, Ordering::Relaxed))
-                    .unwrap_or_default())
+                Ok(this.item(this.turns.fetch_add(1, Ordering::Relaxed)).unwrap_or_default())
             })),
             "reset" => Some(callable("reset", move |_, _| {
                 this.turns.store(0, Ordering::Relaxed);

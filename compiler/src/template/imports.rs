@@ -30,10 +30,7 @@ pub(super) struct Imports {
 
 impl Imports {
     pub(super) fn starting_in(folder: Option<String>) -> Self {
-        Self {
-            folder,
-            ..Self::default()
-        }
+        Self { folder, ..Self::default() }
     }
 
     /// The path that `name` means. Whether or not there is such a file, later names start from it.
@@ -43,11 +40,8 @@ impl Imports {
             self.folder = Some(paths::dirname(name).to_owned());
             return Ok(name.to_owned());
         }
-        let no_folder = || {
-            fail(format!(
-                "'{name}' has no folder to start from: give its path from the root"
-            ))
-        };
+        let no_folder =
+            || fail(format!("'{name}' has no folder to start from: give its path from the root"));
         let folder = self.folder.as_deref().ok_or_else(no_folder)?;
         Ok(paths::normalize(&format!("./{folder}/{name}")))
     }
@@ -57,14 +51,11 @@ pub(super) fn register(environment: &mut Environment<'static>) {
     environment.add_filter("__load", load_first);
     environment.add_filter("__wrap", wrap);
     environment.add_filter("__run_once", run_once);
-    environment.add_filter(
-        "__keep",
-        |state: &State, number: &str, exports: Value| -> Result<()> {
-            let module = wrap(state, number, exports)?;
-            Scope::of(state)?.imports().latest = module;
-            Ok(())
-        },
-    );
+    environment.add_filter("__keep", |state: &State, number: &str, exports: Value| -> Result<()> {
+        let module = wrap(state, number, exports)?;
+        Scope::of(state)?.imports().latest = module;
+        Ok(())
+    });
     environment.add_filter("__kept", |state: &State, _: &Value| {
         Scope::of(state).map(|scope| scope.imports().latest.clone())
     });
@@ -79,9 +70,7 @@ fn load_first(state: &State, names: &Value, may_be_missing: bool) -> Result {
     };
     let mut last_failure = None;
     for name in &names {
-        let name = name
-            .as_str()
-            .ok_or_else(|| name.unexpected("the name of a template"))?;
+        let name = name.as_str().ok_or_else(|| name.unexpected("the name of a template"))?;
         match load(state, &scope, name)? {
             Ok(number) => return Ok(number),
             Err(failure) => last_failure = Some(failure),
@@ -93,9 +82,7 @@ fn load_first(state: &State, names: &Value, may_be_missing: bool) -> Result {
         Some(FileError::NotFound { saltenv, path }) => {
             let folder = paths::dirname(&path);
             let neighbours = scope.files().list(&saltenv, folder).unwrap_or_default();
-            let neighbours = neighbours
-                .iter()
-                .map(|entry| paths::join(folder, &entry.path));
+            let neighbours = neighbours.iter().map(|entry| paths::join(folder, &entry.path));
             Err(misspelt(
                 format!("there is no template '{path}' in the '{saltenv}' environment"),
                 &path,
@@ -117,19 +104,12 @@ fn load(state: &State, scope: &Scope, name: &str) -> Result<std::result::Result<
         Ok(text) => text,
         Err(failure) => return Ok(Err(failure)),
     };
-    let source = Source {
-        name: path.into(),
-        text,
-        syntax: scope.syntax().clone(),
-        is_imported: true,
-    };
+    let source =
+        Source { name: path.into(), text, syntax: scope.syntax().clone(), is_imported: true };
     let template = scope.library().get(state.env(), source);
     let template = template.map_err(|diagnostic| fail("a bad template").with_source(diagnostic))?;
     let number = Value::from(template.number.as_str());
-    scope
-        .imports()
-        .numbers
-        .insert(name.to_owned(), number.clone());
+    scope.imports().numbers.insert(name.to_owned(), number.clone());
     Ok(Ok(number))
 }
 

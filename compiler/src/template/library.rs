@@ -58,10 +58,7 @@ impl Library {
             environment.set_fuel(Some(max_steps));
             environment.set_recursion_limit(RECURSION_LIMIT);
             environment.set_syntax(
-                SyntaxConfig::builder()
-                    .keep_trailing_newline(true)
-                    .build()
-                    .unwrap_or_default(),
+                SyntaxConfig::builder().keep_trailing_newline(true).build().unwrap_or_default(),
             );
             let templates = Arc::clone(&self.by_number);
             environment
@@ -81,8 +78,7 @@ impl Library {
         environment: &Environment,
         source: Source,
     ) -> Result<Arc<Template>, Diagnostic> {
-        self.by_source
-            .get(source.clone(), || self.compile(environment, source))
+        self.by_source.get(source.clone(), || self.compile(environment, source))
     }
 
     fn compile(
@@ -90,12 +86,7 @@ impl Library {
         environment: &Environment,
         source: Source,
     ) -> Result<Arc<Template>, Diagnostic> {
-        let Source {
-            name,
-            text,
-            mut syntax,
-            is_imported,
-        } = source;
+        let Source { name, text, mut syntax, is_imported } = source;
         let text = text.replace("\r\n", "\n").replace('\r', "\n");
         let without_header = (!is_imported).then(|| syntax.take_header(&text)).flatten();
         let body = without_header.as_ref().unwrap_or(&text);
@@ -104,10 +95,7 @@ impl Library {
         let rewritten = config.and_then(|config| rewrite::rewrite(body, &config, syntax.newline()));
         let rewritten = rewritten.map_err(|error| lines.diagnostic(error.offset, error.message))?;
 
-        let mut templates = self
-            .by_number
-            .write()
-            .unwrap_or_else(PoisonError::into_inner);
+        let mut templates = self.by_number.write().unwrap_or_else(PoisonError::into_inner);
         let template = Arc::new(Template {
             number: templates.len().to_string(),
             syntax,
@@ -144,23 +132,14 @@ impl Template {
         output: &str,
         parse: impl FnOnce(&str) -> Result<Value, E>,
     ) -> Result<Arc<Value>, E> {
-        let last = || {
-            self.last_parsed
-                .lock()
-                .unwrap_or_else(PoisonError::into_inner)
-        };
-        if let Some(parsed) = last()
-            .as_ref()
-            .filter(|it| it.format == format && it.output == output)
+        let last = || self.last_parsed.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(parsed) =
+            last().as_ref().filter(|it| it.format == format && it.output == output)
         {
             return Ok(Arc::clone(&parsed.data));
         }
         let (output, data) = (output.to_owned(), Arc::new(parse(output)?));
-        *last() = Some(Parsed {
-            format,
-            output,
-            data: Arc::clone(&data),
-        });
+        *last() = Some(Parsed { format, output, data: Arc::clone(&data) });
         Ok(data)
     }
 
@@ -183,8 +162,7 @@ impl Template {
 
     fn mark_before(&self, offset: usize) -> (usize, usize) {
         let next = self.origins.partition_point(|(code, _)| *code <= offset);
-        next.checked_sub(1)
-            .map_or((0, 0), |index| self.origins[index])
+        next.checked_sub(1).map_or((0, 0), |index| self.origins[index])
     }
 }
 
@@ -213,20 +191,13 @@ impl Lines {
 
     pub(super) fn place(&self, offset: usize) -> Place {
         let offset = (offset + self.header_bytes).min(self.text.len().saturating_sub(1));
-        Place::new(
-            Arc::clone(&self.file),
-            self.starts.partition_point(|start| *start <= offset),
-        )
+        Place::new(Arc::clone(&self.file), self.starts.partition_point(|start| *start <= offset))
     }
 
     pub(super) fn diagnostic(&self, offset: usize, message: String) -> Diagnostic {
         let place = self.place(offset);
-        let before = self
-            .text
-            .get(self.starts[place.line - 1]..offset + self.header_bytes);
+        let before = self.text.get(self.starts[place.line - 1]..offset + self.header_bytes);
         let column = before.map_or(0, |text| text.chars().count()) + 1;
-        Diagnostic::new(place, message)
-            .with_column(column)
-            .with_source(&self.text)
+        Diagnostic::new(place, message).with_column(column).with_source(&self.text)
     }
 }

@@ -34,9 +34,7 @@ const MAX_STEPS_OPTION: &str = "jinja_max_steps";
 const DEFAULT_MAX_STEPS: u64 = 10_000_000;
 
 pub(crate) fn max_steps(opts: &Map) -> u64 {
-    let chosen = opts
-        .get(MAX_STEPS_OPTION)
-        .and_then(|it| it.as_int()?.try_into().ok());
+    let chosen = opts.get(MAX_STEPS_OPTION).and_then(|it| it.as_int()?.try_into().ok());
     chosen.unwrap_or(DEFAULT_MAX_STEPS)
 }
 
@@ -50,13 +48,8 @@ pub(crate) struct Rendered {
 impl Rendered {
     /// The template line that produced a line of `text`, counted from 1.
     pub(crate) fn place_of(&self, line: usize) -> Place {
-        let place = self
-            .places
-            .get(line.saturating_sub(1))
-            .or(self.places.last());
-        place
-            .cloned()
-            .unwrap_or_else(|| Place::new(Arc::clone(&self.file), line))
+        let place = self.places.get(line.saturating_sub(1)).or(self.places.last());
+        place.cloned().unwrap_or_else(|| Place::new(Arc::clone(&self.file), line))
     }
 }
 
@@ -78,15 +71,8 @@ pub(crate) fn render(
     let (library, steps, file) = (&tree.templates, max_steps(opts), Arc::<str>::from(name));
     let environment = library.environment(steps);
     let syntax = Syntax::from_opts(opts, purpose == Purpose::Sls);
-    let template = library.get(
-        environment,
-        Source {
-            name: Arc::clone(&file),
-            text,
-            syntax,
-            is_imported: false,
-        },
-    )?;
+    let template = library
+        .get(environment, Source { name: Arc::clone(&file), text, syntax, is_imported: false })?;
     let explain = |error, names: &[&str]| explain(&error, library, Place::new(name, 0), names);
 
     let (mut text, spans) = limits::within(steps, || {
@@ -94,12 +80,10 @@ pub(crate) fn render(
         let scope = Arc::new(scope.map_err(|error| explain(error, &[]))?);
         let root = Value::from_dyn_object(Arc::clone(&scope));
         let output =
-            environment
-                .get_template(&template.number)
-                .and_then(|compiled| match purpose {
-                    Purpose::File => compiled.render(root).map(|text| (text, Vec::new())),
-                    Purpose::Top | Purpose::Sls => compiled.render_with_spans(root),
-                });
+            environment.get_template(&template.number).and_then(|compiled| match purpose {
+                Purpose::File => compiled.render(root).map(|text| (text, Vec::new())),
+                Purpose::Top | Purpose::Sls => compiled.render_with_spans(root),
+            });
         let output = output.and_then(|output| limits::check_text(output.0.len()).map(|()| output));
         output.map_err(|error| explain(error, &scope.names().collect::<Vec<_>>()))
     })?;
@@ -117,10 +101,7 @@ fn trace_lines(text: &str, mut spans: &[OutputSpan], library: &Library) -> Vec<P
     let lines = text.split_inclusive('\n').map_while(|line| {
         let offset = end + line.find(|c: char| !c.is_whitespace()).unwrap_or(0);
         end += line.len();
-        while spans
-            .get(1)
-            .is_some_and(|next| next.output_range().start <= offset)
-        {
+        while spans.get(1).is_some_and(|next| next.output_range().start <= offset) {
             spans = &spans[1..];
         }
         let span = spans.first()?;

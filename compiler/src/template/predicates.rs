@@ -15,9 +15,7 @@ macro_rules! is {
 }
 
 pub(super) const ALL: &[(&str, Builtin)] = &[
-    ("defined", |call| {
-        Ok((!call.only()?.value()?.is_missing()).into())
-    }),
+    ("defined", |call| Ok((!call.only()?.value()?.is_missing()).into())),
     ("undefined", is!(View::Undefined)),
     ("none", is!(View::None)),
     ("boolean", is!(View::Bool(_))),
@@ -28,28 +26,15 @@ pub(super) const ALL: &[(&str, Builtin)] = &[
     ("number", is!(View::Bool(_) | View::Int(_) | View::Float(_))),
     ("string", is!(View::Str(_))),
     ("mapping", is!(View::Dict(_))),
-    (
-        "list",
-        is!(View::List(items) if items.shape() == Shape::List),
-    ),
+    ("list", is!(View::List(items) if items.shape() == Shape::List)),
     ("sequence", is_sequence),
-    ("iterable", |call| {
-        Ok(call.only()?.value()?.defined()?.is_iterable().into())
-    }),
+    ("iterable", |call| Ok(call.only()?.value()?.defined()?.is_iterable().into())),
     ("callable", is_callable),
     ("escaped", |call| Ok(call.only()?.value()?.is_safe().into())),
-    ("filter", |call| {
-        Ok(filters::find(&call.only()?.text()?).is_ok().into())
-    }),
-    ("test", |call| {
-        Ok(find(&call.only()?.text()?).is_ok().into())
-    }),
-    ("lower", |call| {
-        Ok(python::strings::is_lower(&call.only()?.text()?).into())
-    }),
-    ("upper", |call| {
-        Ok(python::strings::is_upper(&call.only()?.text()?).into())
-    }),
+    ("filter", |call| Ok(filters::find(&call.only()?.text()?).is_ok().into())),
+    ("test", |call| Ok(find(&call.only()?.text()?).is_ok().into())),
+    ("lower", |call| Ok(python::strings::is_lower(&call.only()?.text()?).into())),
+    ("upper", |call| Ok(python::strings::is_upper(&call.only()?.text()?).into())),
     ("odd", |call| leaves(call.only()?.value()?, &2.into(), 1)),
     ("even", |call| leaves(call.only()?.value()?, &2.into(), 0)),
     ("divisibleby", is_divisible),
@@ -75,21 +60,16 @@ pub(super) const ALL: &[(&str, Builtin)] = &[
 
 pub(super) fn find(name: &str) -> Result<(&'static str, Builtin)> {
     find_builtin(ALL, name).ok_or_else(|| {
-        misspelt(
-            format!("there is no test '{name}'"),
-            name,
-            ALL.iter().map(|(name, _)| name),
-        )
+        misspelt(format!("there is no test '{name}'"), name, ALL.iter().map(|(name, _)| name))
     })
 }
 
 fn is_sequence(call: Arguments) -> Result {
     let value = call.only()?;
     Ok(Value::from(match value.value()?.view() {
-        View::List(items) => !matches!(
-            items.shape(),
-            Shape::Set | Shape::DictView(_) | Shape::Generator
-        ),
+        View::List(items) => {
+            !matches!(items.shape(), Shape::Set | Shape::DictView(_) | Shape::Generator)
+        }
         _ => value.value()?.is_iterable(),
     }))
 }
@@ -106,11 +86,7 @@ fn is_callable(call: Arguments) -> Result {
 }
 
 fn leaves(number: &Value, divisor: &Value, remainder: i64) -> Result {
-    python::equal(
-        &Operator::Remainder.apply(number, divisor)?,
-        &remainder.into(),
-    )
-    .map(Value::from)
+    python::equal(&Operator::Remainder.apply(number, divisor)?, &remainder.into()).map(Value::from)
 }
 
 fn is_divisible(call: Arguments) -> Result {

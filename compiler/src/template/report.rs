@@ -28,10 +28,7 @@ pub(crate) fn explain(
         return nested.clone();
     }
     // Each import and block that an error passes through wraps it in another.
-    let error = causes()
-        .filter_map(|cause| cause.downcast_ref())
-        .last()
-        .unwrap_or(error);
+    let error = causes().filter_map(|cause| cause.downcast_ref()).last().unwrap_or(error);
     let template = error.name().and_then(|number| library.by_number(number));
     let diagnostic = match &template {
         Some(template) => {
@@ -49,14 +46,12 @@ pub(crate) fn explain(
             let own = template.iter().flat_map(|it| &it.names).map(String::as_str);
             diagnostic.with_suggestion(
                 name,
-                own.chain(variables.iter().copied())
-                    .chain(globals::names().map(|it| it as &str)),
+                own.chain(variables.iter().copied()).chain(globals::names().map(|it| it as &str)),
             )
         }
         Some(Hint::Advice(advice)) => diagnostic.with_help(advice),
-        None if error.kind() == ErrorKind::OutOfFuel => diagnostic.with_help(format!(
-            "if that is intended, raise {MAX_STEPS_OPTION} in the master file"
-        )),
+        None if error.kind() == ErrorKind::OutOfFuel => diagnostic
+            .with_help(format!("if that is intended, raise {MAX_STEPS_OPTION} in the master file")),
         None => diagnostic,
     }
     .into()

@@ -27,9 +27,8 @@ pub(super) fn register(environment: &mut Environment<'static>) {
         ("__power", Operator::Power),
         ("__concatenate", Operator::Concatenate),
     ] {
-        environment.add_filter(name, move |left: &Value, right: &Value| {
-            operator.apply(left, right)
-        });
+        environment
+            .add_filter(name, move |left: &Value, right: &Value| operator.apply(left, right));
     }
     for (name, symbol) in [
         ("__eq", "=="),
@@ -40,24 +39,20 @@ pub(super) fn register(environment: &mut Environment<'static>) {
         ("__ge", ">="),
         ("__in", "in"),
     ] {
-        environment.add_filter(name, move |left: &Value, right: &Value| {
-            compare(left, symbol, right)
-        });
+        environment
+            .add_filter(name, move |left: &Value, right: &Value| compare(left, symbol, right));
     }
     environment.add_filter("__chain", compare_chain);
     environment.add_filter("__negate", python::negate);
     environment.add_filter("__not", |value: &Value| value.truth().map(|truth| !truth));
-    environment.add_filter("__tested", |value: &Value| {
-        value.truth().map(|_| value.clone())
-    });
+    environment.add_filter("__tested", |value: &Value| value.truth().map(|_| value.clone()));
     environment.add_filter("__blank", |_: &Value| Value::from_object(Undefined::Blank));
     environment.add_filter("__list", |items: &Value| python::list(items.try_iter()?));
     environment.add_filter("__tuple", |items: &Value| {
         limits::collect(items.try_iter()?).map(python::tuple)
     });
-    environment.add_filter("__dict", |items: &Value| {
-        Dict::of(items.try_iter()?.tuples::<(_, _)>())
-    });
+    environment
+        .add_filter("__dict", |items: &Value| Dict::of(items.try_iter()?.tuples::<(_, _)>()));
     environment.add_filter("__attribute", python::attribute);
     environment.add_filter("__item", python::item);
     environment.add_filter("__slice", |values: Rest<Value>| {
@@ -157,9 +152,7 @@ fn rows(value: &Value) -> Result {
 }
 
 fn keywords(value: &Value) -> Result {
-    let dict = value
-        .as_dict()
-        .ok_or_else(|| value.unexpected("a dict after '**'"))?;
+    let dict = value.as_dict().ok_or_else(|| value.unexpected("a dict after '**'"))?;
     match dict.keys()?.iter().find(|key| key.as_str().is_none()) {
         Some(key) => Err(key.unexpected("a string as the name of an argument")),
         None => Ok(value.clone()),
@@ -171,10 +164,8 @@ fn bundle(
     positional: impl IntoIterator<Item = Value>,
     keywords: impl IntoIterator<Item = (Value, Value)>,
 ) -> Vec<Value> {
-    let keywords: Kwargs = keywords
-        .into_iter()
-        .map(|(name, value)| (name.to_string(), value))
-        .collect();
+    let keywords: Kwargs =
+        keywords.into_iter().map(|(name, value)| (name.to_string(), value)).collect();
     positional.into_iter().chain([keywords.into()]).collect()
 }
 
@@ -185,10 +176,7 @@ fn filter_on_host(
     rest: Rest<ValueOrKwargs>,
 ) -> Result {
     let values = [vec![value], rest.into_values()].concat();
-    functions::call(
-        Scope::of(state)?.context(),
-        Arguments::new(function, &values),
-    )
+    functions::call(Scope::of(state)?.context(), Arguments::new(function, &values))
 }
 
 fn call_with_caller(
@@ -213,11 +201,7 @@ pub(super) struct Variadic {
 
 impl Variadic {
     fn wrap(inner: Value, parameters: Vec<String>, catch_alls: Vec<String>) -> Value {
-        Value::from_object(Self {
-            inner,
-            parameters,
-            catch_alls,
-        })
+        Value::from_object(Self { inner, parameters, catch_alls })
     }
 }
 
@@ -232,14 +216,11 @@ impl Object for Variadic {
 
     fn call(self: &Arc<Self>, state: &mut State, values: &[Value]) -> Result {
         let call = Arguments::new("the macro", values);
-        let (named, extra) = call
-            .positional
-            .split_at(self.parameters.len().min(call.positional.len()));
+        let (named, extra) =
+            call.positional.split_at(self.parameters.len().min(call.positional.len()));
         let is_known = |name: &str| name == "caller" || self.parameters.iter().any(|it| it == name);
-        let (mut keywords, unknown): (Vec<_>, Vec<_>) = call
-            .keywords
-            .into_iter()
-            .partition(|(name, _)| name.as_str().is_some_and(is_known));
+        let (mut keywords, unknown): (Vec<_>, Vec<_>) =
+            call.keywords.into_iter().partition(|(name, _)| name.as_str().is_some_and(is_known));
         for (name, is_empty, value) in [
             ("varargs", extra.is_empty(), python::tuple(extra)),
             ("kwargs", unknown.is_empty(), Dict::of(unknown)?),

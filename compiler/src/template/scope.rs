@@ -36,9 +36,7 @@ impl Scope {
             ("opts", context.opts.clone()),
             ("saltenv", context.saltenv.as_str().into()),
         ];
-        let standard = standard
-            .into_iter()
-            .map(|(name, value)| (name.to_owned(), value));
+        let standard = standard.into_iter().map(|(name, value)| (name.to_owned(), value));
         let given = thaw_map(variables, KeyOrder::Kept)?
             .into_iter()
             .map(|(name, value)| (name.to_string(), value));
@@ -52,9 +50,7 @@ impl Scope {
     }
 
     pub(super) fn of(state: &State) -> Result<Arc<Self>> {
-        let scope = state
-            .lookup(ITSELF)
-            .and_then(|value| value.downcast_object());
+        let scope = state.lookup(ITSELF).and_then(|value| value.downcast_object());
         scope.ok_or_else(|| fail(format!("the name '{ITSELF}' is reserved")))
     }
 
@@ -106,11 +102,7 @@ impl Object for Scope {
         if name == ITSELF {
             return Some(Value::from_dyn_object(Arc::clone(self)));
         }
-        let found = self
-            .variables
-            .get(name)
-            .cloned()
-            .or_else(|| globals::find(name));
+        let found = self.variables.get(name).cloned().or_else(|| globals::find(name));
         Some(found.unwrap_or_else(|| Value::from_object(Undefined::Variable(name.into()))))
     }
 

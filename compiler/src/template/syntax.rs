@@ -28,19 +28,14 @@ pub(super) struct Syntax(BTreeMap<&'static str, String>);
 impl Syntax {
     pub(super) fn from_opts(opts: &Map, for_sls: bool) -> Self {
         let mut syntax = Self::default();
-        let key = if for_sls {
-            "jinja_sls_env"
-        } else {
-            "jinja_env"
-        };
+        let key = if for_sls { "jinja_sls_env" } else { "jinja_env" };
         opts.get(key)
             .and_then(Value::as_map)
             .into_iter()
             .for_each(|options| syntax.set_all(options));
-        for (old_key, name) in [
-            ("jinja_trim_blocks", "trim_blocks"),
-            ("jinja_lstrip_blocks", "lstrip_blocks"),
-        ] {
+        for (old_key, name) in
+            [("jinja_trim_blocks", "trim_blocks"), ("jinja_lstrip_blocks", "lstrip_blocks")]
+        {
             if opts.get(old_key).is_some_and(Value::is_truthy) {
                 syntax.0.insert(name, String::new());
             }
@@ -64,11 +59,8 @@ impl Syntax {
         // An SLS arrives with its `#!` line blanked.
         let has_renderer_line =
             text.starts_with('\n') || text.starts_with("#!") && !text.starts_with("#!/");
-        let (before, rest) = text.split_at(if has_renderer_line {
-            text.find('\n')? + 1
-        } else {
-            0
-        });
+        let (before, rest) =
+            text.split_at(if has_renderer_line { text.find('\n')? + 1 } else { 0 });
         let rest = rest.strip_prefix("#jinja2:")?;
         let (header, after) = rest.split_once('\n').unwrap_or((rest, ""));
         self.set_all(serde_json::from_str::<Value>(header).ok()?.as_map()?);
@@ -76,23 +68,14 @@ impl Syntax {
     }
 
     pub(super) fn newline(&self) -> Option<&str> {
-        self.0
-            .get("newline_sequence")
-            .map(String::as_str)
-            .filter(|it| *it != "\n")
+        self.0.get("newline_sequence").map(String::as_str).filter(|it| *it != "\n")
     }
 
     pub(super) fn config(&self) -> Result<SyntaxConfig, minijinja::Error> {
-        let text = |name, default| {
-            self.0
-                .get(name)
-                .map_or(Cow::Borrowed(default), |it| it.clone().into())
-        };
+        let text =
+            |name, default| self.0.get(name).map_or(Cow::Borrowed(default), |it| it.clone().into());
         SyntaxConfig::builder()
-            .block_delimiters(
-                text("block_start_string", "{%"),
-                text("block_end_string", "%}"),
-            )
+            .block_delimiters(text("block_start_string", "{%"), text("block_end_string", "%}"))
             .variable_delimiters(
                 text("variable_start_string", "{{"),
                 text("variable_end_string", "}}"),

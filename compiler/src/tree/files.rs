@@ -53,10 +53,7 @@ pub enum FileError {
     #[error("'{0}' is outside the roots")]
     Outside(String),
     #[error("cannot read {}: {cause}", path.display())]
-    Unreadable {
-        path: PathBuf,
-        cause: Arc<io::Error>,
-    },
+    Unreadable { path: PathBuf, cause: Arc<io::Error> },
 }
 
 impl FileError {
@@ -82,12 +79,7 @@ pub(crate) struct Files {
 
 impl Files {
     pub(super) fn new(roots: Roots) -> Self {
-        Self {
-            roots,
-            found: Memo::default(),
-            texts: Memo::default(),
-            listings: Memo::default(),
-        }
+        Self { roots, found: Memo::default(), texts: Memo::default(), listings: Memo::default() }
     }
 
     pub(crate) fn environments(&self) -> impl Iterator<Item = &str> {
@@ -134,12 +126,8 @@ impl Files {
     pub(crate) fn children(&self, saltenv: &str, folder: &str) -> Vec<String> {
         let folder = confine(folder).unwrap_or_default();
         let roots = self.folders(saltenv).into_iter();
-        let entries = roots
-            .flat_map(|root| root.join(&folder).read_dir())
-            .flatten();
-        entries
-            .filter_map(|entry| entry.ok()?.file_name().into_string().ok())
-            .collect()
+        let entries = roots.flat_map(|root| root.join(&folder).read_dir()).flatten();
+        entries.filter_map(|entry| entry.ok()?.file_name().into_string().ok()).collect()
     }
 
     pub(crate) fn folders(&self, saltenv: &str) -> Vec<PathBuf> {

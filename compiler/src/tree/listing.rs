@@ -40,9 +40,7 @@ pub(super) fn walk(tops: &[PathBuf]) -> Result<Listing, FileError> {
                 return Err(FileError::unreadable(&real, cause));
             };
             let path = path.to_owned();
-            entries
-                .entry(path.clone())
-                .or_insert(Entry { path, kind, real });
+            entries.entry(path.clone()).or_insert(Entry { path, kind, real });
         }
     }
     Ok(entries.into_values().collect())

@@ -14,11 +14,8 @@ const MAX_COPIED_BYTES: usize = 128 << 20;
 
 /// Reads one document, keeping the position of each value.
 pub(crate) fn parse(text: &str) -> Result<Node, Error> {
-    let mut composer = Composer {
-        parser: Parser::new(text),
-        anchors: HashMap::new(),
-        copied_bytes: 0,
-    };
+    let mut composer =
+        Composer { parser: Parser::new(text), anchors: HashMap::new(), copied_bytes: 0 };
     let first = composer.parser.next()?;
     if matches!(first.kind, EventKind::StreamEnd) {
         let (mark, content) = (first.mark, Content::Scalar(Value::Null));

@@ -56,24 +56,15 @@ pub struct DumpError;
 pub fn dump(value: &Value, style: &Style) -> Result<String, DumpError> {
     let mut emitter = Emitter::new(style);
     emitter.emit(Event::StreamStart)?;
-    emitter.emit(Event::DocumentStart {
-        explicit: style.explicit_start,
-    })?;
+    emitter.emit(Event::DocumentStart { explicit: style.explicit_start })?;
     write(&mut emitter, value, style)?;
-    emitter.emit(Event::DocumentEnd {
-        explicit: style.explicit_end,
-    })?;
+    emitter.emit(Event::DocumentEnd { explicit: style.explicit_end })?;
     emitter.into_text()
 }
 
 /// One quoted scalar, never folded.
 pub(crate) fn quote(text: &str, quotes: Quotes, allow_unicode: bool) -> Result<String, DumpError> {
-    let style = Style {
-        allow_unicode,
-        width: -1,
-        quotes: Some(quotes),
-        ..Style::default()
-    };
+    let style = Style { allow_unicode, width: -1, quotes: Some(quotes), ..Style::default() };
     Ok(dump(&text.into(), &style)?.trim_end().to_owned())
 }
 
@@ -85,15 +76,11 @@ fn write(emitter: &mut Emitter, value: &Value, style: &Style) -> Result<(), Dump
         Value::List(items) => {
             let flow = style.flow.unwrap_or_else(|| items.iter().all(is_plain));
             emitter.emit(Event::ListStart { flow })?;
-            items
-                .iter()
-                .try_for_each(|item| write(emitter, item, style))?;
+            items.iter().try_for_each(|item| write(emitter, item, style))?;
             return emitter.emit(Event::ListEnd);
         }
         Value::Map(map) => {
-            let flow = style
-                .flow
-                .unwrap_or_else(|| map.keys().chain(map.values()).all(is_plain));
+            let flow = style.flow.unwrap_or_else(|| map.keys().chain(map.values()).all(is_plain));
             emitter.emit(Event::MapStart { flow })?;
             for (key, value) in entries(map, style.sort_keys) {
                 write(emitter, key, style)?;
@@ -109,19 +96,11 @@ fn write(emitter: &mut Emitter, value: &Value, style: &Style) -> Result<(), Dump
         Value::Bytes(_) => c"tag:yaml.org,2002:binary",
     };
     let (implicit, quotes) = match value {
-        Value::Str(text) => (
-            (stays_text(text) && !is_timestamp(text), true),
-            style.quotes,
-        ),
+        Value::Str(text) => ((stays_text(text) && !is_timestamp(text), true), style.quotes),
         Value::Bytes(_) => ((false, false), Some(Quotes::Literal)),
         _ => ((true, false), style.quotes),
     };
-    emitter.emit(Event::Scalar(Scalar {
-        text: &spell(value),
-        tag,
-        implicit,
-        quotes,
-    }))
+    emitter.emit(Event::Scalar(Scalar { text: &spell(value), tag, implicit, quotes }))
 }
 
 /// A scalar's text, before any quoting.
@@ -131,11 +110,9 @@ pub(crate) fn spell(value: &Value) -> Cow<'_, str> {
         Value::Null => "null".into(),
         Value::Bool(flag) => flag.to_string().into(),
         Value::Bytes(bytes) => base64_lines(bytes).into(),
-        Value::Float(number) if !number.is_finite() => value
-            .to_string()
-            .replace("inf", ".inf")
-            .replace("nan", ".nan")
-            .into(),
+        Value::Float(number) if !number.is_finite() => {
+            value.to_string().replace("inf", ".inf").replace("nan", ".nan").into()
+        }
         Value::Float(_) if !value.to_string().contains('.') => {
             value.to_string().replace('e', ".0e").into()
         }

@@ -114,21 +114,13 @@ unsafe fn fill(raw: *mut sys::yaml_event_t, event: Event) -> bool {
                 sys::yaml_sequence_start_event_initialize(raw, none, none, true, style)
             }
             Event::MapStart { flow } => {
-                let style = if flow {
-                    sys::YAML_FLOW_MAPPING_STYLE
-                } else {
-                    sys::YAML_BLOCK_MAPPING_STYLE
-                };
+                let style =
+                    if flow { sys::YAML_FLOW_MAPPING_STYLE } else { sys::YAML_BLOCK_MAPPING_STYLE };
                 sys::yaml_mapping_start_event_initialize(raw, none, none, true, style)
             }
             Event::ListEnd => sys::yaml_sequence_end_event_initialize(raw),
             Event::MapEnd => sys::yaml_mapping_end_event_initialize(raw),
-            Event::Scalar(Scalar {
-                text,
-                tag,
-                implicit: (plain, quoted),
-                quotes,
-            }) => {
+            Event::Scalar(Scalar { text, tag, implicit: (plain, quoted), quotes }) => {
                 let Ok(length) = text.len().try_into() else {
                     return false;
                 };

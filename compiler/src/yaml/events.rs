@@ -152,10 +152,7 @@ unsafe fn copy_text(text: *const c_char) -> Option<String> {
 }
 
 fn to_mark(mark: sys::yaml_mark_t) -> Mark {
-    Mark {
-        line: mark.line as usize + 1,
-        column: mark.column as usize + 1,
-    }
+    Mark { line: mark.line as usize + 1, column: mark.column as usize + 1 }
 }
 
 fn mark_at(text: &str, offset: usize) -> Mark {

@@ -42,10 +42,6 @@ pub struct Error {
 
 impl Error {
     fn new(mark: Mark, message: impl Into<String>) -> Self {
-        Self {
-            message: message.into(),
-            line: mark.line,
-            column: mark.column,
-        }
+        Self { message: message.into(), line: mark.line, column: mark.column }
     }
 }

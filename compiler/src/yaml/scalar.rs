@@ -106,15 +106,11 @@ fn int(text: &str) -> Option<Value> {
         [b'0', b'b', ..] => i128::from_str_radix(&digits[2..], 2).ok()?,
         [b'0', b'x', ..] => i128::from_str_radix(&digits[2..], 16).ok()?,
         [b'0', ..] => i128::from_str_radix(digits, 8).ok()?,
-        _ => digits.split(':').try_fold(0_i128, |sum, place| {
-            sum.checked_mul(60)?.checked_add(place.parse().ok()?)
-        })?,
+        _ => digits
+            .split(':')
+            .try_fold(0_i128, |sum, place| sum.checked_mul(60)?.checked_add(place.parse().ok()?))?,
     };
-    Some(Value::Int(if negative {
-        size.checked_neg()?
-    } else {
-        size
-    }))
+    Some(Value::Int(if negative { size.checked_neg()? } else { size }))
 }
 
 fn float(text: &str) -> Option<Value> {
@@ -123,9 +119,9 @@ fn float(text: &str) -> Option<Value> {
     let size = match digits {
         ".inf" => f64::INFINITY,
         ".nan" => f64::NAN,
-        _ => digits.split(':').try_fold(0.0, |sum, place| {
-            Some(sum * 60.0 + place.parse::<f64>().ok()?)
-        })?,
+        _ => digits
+            .split(':')
+            .try_fold(0.0, |sum, place| Some(sum * 60.0 + place.parse::<f64>().ok()?))?,
     };
     Some(Value::Float(if negative { -size } else { size }))
 }

@@ -19,22 +19,13 @@ fn errors_name_the_line_and_a_way_forward() {
             "\n\n{% if pilar.app %}{% endif %}",
             "t.jinja:3: 'pilar' is undefined (did you mean 'pillar'?)",
         ),
-        (
-            "{{ pillar.user.first }}",
-            "t.jinja:1: pillar has no key 'user' (did you mean 'users'?)",
-        ),
+        ("{{ pillar.user.first }}", "t.jinja:1: pillar has no key 'user' (did you mean 'users'?)"),
         (
             "{{ grains['os_famly'] }}",
             "t.jinja:1: grains has no key 'os_famly' (did you mean 'os_family'?)",
         ),
-        (
-            "{{ [\n1,\n2 | jsno] }}",
-            "t.jinja:3: there is no filter 'jsno' (did you mean 'json'?)",
-        ),
-        (
-            "{{ 'a'.splt() }}",
-            "t.jinja:1: a string has no attribute 'splt' (did you mean 'split'?)",
-        ),
+        ("{{ [\n1,\n2 | jsno] }}", "t.jinja:3: there is no filter 'jsno' (did you mean 'json'?)"),
+        ("{{ 'a'.splt() }}", "t.jinja:1: a string has no attribute 'splt' (did you mean 'split'?)"),
         (
             "{{ salt['pilar.get']('a') }}",
             "t.jinja:1: salt has no 'pilar.get' (did you mean 'pillar.get'?)",
@@ -59,30 +50,18 @@ fn errors_name_the_line_and_a_way_forward() {
             "{% from 'lib/macros.jinja' import note %}{{ note(raise) | nope }}",
             "t.jinja:1: there is no filter 'nope'",
         ),
-        (
-            "{% from 'lib/broken.jinja' import m %}{{ m() }}",
-            "lib/broken.jinja:2: division by zero",
-        ),
+        ("{% from 'lib/broken.jinja' import m %}{{ m() }}", "lib/broken.jinja:2: division by zero"),
         (
             "{% include 'lib/unclosed.jinja' %}",
             "lib/unclosed.jinja:2: unexpected end of variable block",
         ),
-        (
-            "{% include '/etc/passwd' %}",
-            "t.jinja:1: '/etc/passwd' is outside the roots",
-        ),
-        (
-            "#jinja2: {\"trim_blocks\": true}\r\n\r\n{{ 1 / 0 }}\r\n",
-            "t.jinja:3: division by zero",
-        ),
+        ("{% include '/etc/passwd' %}", "t.jinja:1: '/etc/passwd' is outside the roots"),
+        ("#jinja2: {\"trim_blocks\": true}\r\n\r\n{{ 1 / 0 }}\r\n", "t.jinja:3: division by zero"),
         (
             "{% load_yaml as a %}{% endload %}\n{% do 1 %}\n{% fi %}",
             "t.jinja:3: unknown statement fi",
         ),
-        (
-            "\n{% for a, b in [1] %}{% endfor %}",
-            "t.jinja:2: cannot unpack: value is not iterable",
-        ),
+        ("\n{% for a, b in [1] %}{% endfor %}", "t.jinja:2: cannot unpack: value is not iterable"),
     ] {
         assert_eq!(web1.render(template).unwrap_err().to_string(), expected);
     }
@@ -96,9 +75,7 @@ struct Impatient(Mutex<Vec<String>>);
 impl Host for Impatient {
     fn grain(&self, name: &str) -> Result<Option<Value>, HostError> {
         self.0.lock().unwrap().push(name.to_owned());
-        (name == "os")
-            .then(|| Some("Debian".into()))
-            .ok_or(HostError::WouldWait)
+        (name == "os").then(|| Some("Debian".into())).ok_or(HostError::WouldWait)
     }
 
     fn grains(&self) -> Result<Map, HostError> {
@@ -117,10 +94,7 @@ impl Host for Impatient {
 #[test]
 fn only_the_grains_in_use_are_asked_for() {
     let host = Arc::new(Impatient::default());
-    let web1 = Web1 {
-        host: host.clone(),
-        ..Web1::new(Map::new())
-    };
+    let web1 = Web1 { host: host.clone(), ..Web1::new(Map::new()) };
     let template = "{{ grains.os }} {{ salt.grains.filter_by({'Deb*': 1}, 'os') }} {{ salt.config.get('os', merge='recurse') }}";
     assert_eq!(web1.render(template).unwrap(), "Debian 1 Debian");
     assert_eq!(*host.0.lock().unwrap(), ["os"]);
@@ -128,10 +102,7 @@ fn only_the_grains_in_use_are_asked_for() {
 
 #[test]
 fn no_template_can_hide_that_the_host_has_to_be_asked() {
-    let web1 = Web1 {
-        host: Arc::new(Impatient::default()),
-        ..Web1::new(Map::new())
-    };
+    let web1 = Web1 { host: Arc::new(Impatient::default()), ..Web1::new(Map::new()) };
     for expression in [
         "grains.fqdn is defined",
         "grains.get('fqdn', 1)",

@@ -15,11 +15,7 @@ fn web1() -> Web1 {
 
 #[cfg(test)]
 fn assert_refused(web1: &Web1, template: &str, reason: &str) {
-    let message = web1
-        .render(template)
-        .map(|text| text.len())
-        .unwrap_err()
-        .to_string();
+    let message = web1.render(template).map(|text| text.len()).unwrap_err().to_string();
     assert!(message.contains(reason), "{template:.200}: {message:.200}");
 }
 
@@ -60,17 +56,11 @@ fn runaway_templates_are_refused() {
     };
     for (template, reason) in [
         ("{% macro m() %}{{ m() }}{% endmacro %}{{ m() }}", RECURSIVE),
-        (
-            "{% for x in [1] recursive %}{{ loop([1]) }}{% endfor %}",
-            RECURSIVE,
-        ),
+        ("{% for x in [1] recursive %}{{ loop([1]) }}{% endfor %}", RECURSIVE),
         ("{% include 'lib/endless.jinja' %}", RECURSIVE),
         ("{% import 'lib/circular.jinja' as a %}", RECURSIVE),
         ("{% include 'lib/nested.jinja' %}", TOO_DEEP),
-        (
-            "{% set l = [1] %}{% for x in l %}{% do l.append(x) %}{% endfor %}",
-            TOO_LONG,
-        ),
+        ("{% set l = [1] %}{% for x in l %}{% do l.append(x) %}{% endfor %}", TOO_LONG),
         (
             "{% for a in range(99999) %}{% for b in range(99999) %}{% endfor %}{% endfor %}",
             TOO_LONG,
@@ -86,10 +76,7 @@ fn runaway_templates_are_refused() {
         (&doubled("ns.x ~ ns.x"), TOO_LONG),
         (&doubled("[ns.x, ns.x]"), TOO_LONG),
         (&format!("{{{{ {}1 }}}}", "(".repeat(5000)), "recursion"),
-        (
-            &format!("{{{{ {}1 }}}}", "-".repeat(50_000)),
-            "limited to 10000",
-        ),
+        (&format!("{{{{ {}1 }}}}", "-".repeat(50_000)), "limited to 10000"),
     ] {
         assert_refused(&web1, template, reason);
     }
@@ -101,23 +88,11 @@ fn long_chains_need_no_large_stack() {
     for (template, expected) in [
         (format!("{{{{ 0{} }}}}", " + 1".repeat(3000)), "3000"),
         (format!("{{{{ {} 1 }}}}", "not ".repeat(3000)), "True"),
-        (
-            "{% macro m(n) %}{{ m(n - 1) if n else 0 }}{% endmacro %}{{ m(240) }}".to_owned(),
-            "0",
-        ),
+        ("{% macro m(n) %}{{ m(n - 1) if n else 0 }}{% endmacro %}{{ m(240) }}".to_owned(), "0"),
         (format!("{{{{ {} 1 }}}}", "0 or ".repeat(3000)), "1"),
         (format!("{{{{ {} 1 }}}}", "0 if 0 else ".repeat(3000)), "1"),
-        (
-            format!(
-                "{{% if 0 %}}{}{{% else %}}1{{% endif %}}",
-                "{% elif 0 %}".repeat(3000)
-            ),
-            "1",
-        ),
-        (
-            format!("{{{{ [{}] | length }}}}", "{'a': [none]},".repeat(12_000)),
-            "12000",
-        ),
+        (format!("{{% if 0 %}}{}{{% else %}}1{{% endif %}}", "{% elif 0 %}".repeat(3000)), "1"),
+        (format!("{{{{ [{}] | length }}}}", "{'a': [none]},".repeat(12_000)), "12000"),
     ] {
         assert_eq!(web1.render(&template).unwrap(), expected);
     }
@@ -128,28 +103,18 @@ fn long_chains_need_no_large_stack() {
 fn mangled_templates_never_panic_or_show_the_rewrite() {
     let web1 = Web1::new(map! { "jinja_max_steps" => 50_000 });
     let names = ["syntax", "imports", "values", "filters", "functions"];
-    let templates: Vec<_> = names
-        .into_iter()
-        .flat_map(probes::read)
-        .map(|(template, _)| template)
-        .collect();
+    let templates: Vec<_> =
+        names.into_iter().flat_map(probes::read).map(|(template, _)| template).collect();
     let words = |index: usize| -> Vec<_> {
-        templates[index]
-            .split_inclusive([' ', ',', '(', ')', '|'])
-            .collect()
+        templates[index].split_inclusive([' ', ',', '(', ')', '|']).collect()
     };
     let mut random = fastrand::Rng::with_seed(1);
     let rounds = std::env::var("PUSH_FUZZ_ROUNDS").map_or(3000, |it| it.parse().unwrap());
     for _ in 0..rounds {
         let mut mangled = words(random.usize(..templates.len()));
         let donor = words(random.usize(..templates.len()));
-        let extremes = [
-            "-1", "0", "10**30", "none", "nope", "''", "'é'", "[]", "{}", "1e999",
-        ];
-        let (index, extreme) = (
-            random.usize(..mangled.len()),
-            random.choice(extremes).unwrap(),
-        );
+        let extremes = ["-1", "0", "10**30", "none", "nope", "''", "'é'", "[]", "{}", "1e999"];
+        let (index, extreme) = (random.usize(..mangled.len()), random.choice(extremes).unwrap());
         let ending = mangled[index].trim_start_matches(|c| !" ,()|".contains(c));
         let replacement = if random.bool() {
             format!("{extreme}{ending}")

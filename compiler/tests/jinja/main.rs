@@ -11,9 +11,7 @@ use push_compiler::{Error, Host, OfflineHost, Renderer, Roots, Tree, compile_pil
 use push_value::{Map, Value};
 
 fn fixture(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR"))
-        .join("tests/jinja")
-        .join(name)
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/jinja").join(name)
 }
 
 /// The host `web1`, with the grains, pillar and states beside this file.
@@ -25,23 +23,16 @@ struct Web1 {
 #[cfg(test)]
 impl Web1 {
     fn new(opts: Map) -> Self {
-        let tree = Tree::new(
-            Roots::base([fixture("states")]),
-            Roots::base([fixture("pillar")]),
-        );
+        let tree = Tree::new(Roots::base([fixture("states")]), Roots::base([fixture("pillar")]));
         let grains: Value = serde_json::from_str(include_str!("grains.json")).unwrap();
         let grains = grains.as_map().unwrap().clone();
         let host: Arc<dyn Host> = Arc::new(OfflineHost { grains });
         let renderer = Renderer::new(Arc::new(tree), "web1", opts);
         let pillar = compile_pillar(&renderer, &host, &Map::new()).unwrap();
-        Self {
-            renderer: renderer.with_pillar(pillar),
-            host,
-        }
+        Self { renderer: renderer.with_pillar(pillar), host }
     }
 
     fn render(&self, text: &str) -> Result<String, Error> {
-        self.renderer
-            .render_text(&self.host, "t.jinja", text, &Map::new())
+        self.renderer.render_text(&self.host, "t.jinja", text, &Map::new())
     }
 }

@@ -20,10 +20,7 @@ pub(crate) fn read(name: &str) -> Vec<(String, Option<String>)> {
             probes.push((lines.drain(..).join("\n"), output));
         }
     }
-    assert!(
-        lines.is_empty() && !probes.is_empty(),
-        "{name} has not been recorded"
-    );
+    assert!(lines.is_empty() && !probes.is_empty(), "{name} has not been recorded");
     probes
 }
 

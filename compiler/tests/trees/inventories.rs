@@ -29,16 +29,10 @@ fn a_salt_roster_is_a_template_filled_in_from_the_master() {
     let roster = "{% for n in [1, 2] %}\nweb{{ n }}: 10.0.0.{{ n }}\n{% endfor %}
 db: {user: dba, port: '2222', thin_dir: /x, minion_opts: {grains: {role: db}}}";
     let master = "roster_defaults: {user: ops}\nssh_user: other\nnodegroups: {data: 'db* or web2'}";
-    for text in [
-        roster.into(),
-        format!("\u{feff}{}", roster.replace('\n', "\r\n")),
-    ] {
+    for text in [roster.into(), format!("\u{feff}{}", roster.replace('\n', "\r\n"))] {
         let (inventory, warnings) = load(&[("hosts", &text), ("master", master)]).unwrap();
         assert_eq!(warnings, []);
-        assert_eq!(
-            logins(&inventory, "data"),
-            "web2=ops@10.0.0.2:22 db=dba@db:2222"
-        );
+        assert_eq!(logins(&inventory, "data"), "web2=ops@10.0.0.2:22 db=dba@db:2222");
         assert_eq!(inventory.get("db").unwrap().grains["role"], "db".into());
     }
 }
@@ -49,18 +43,8 @@ fn a_roster_key_is_never_dropped_in_silence() {
     assert_mentions(&warnings[0], &["hosts:3", "'prot' of host 'a'", "'port'?"]);
     assert_mentions(&warnings[1], &["hosts:4", "left out"]);
 
-    let error = load(&[(
-        "hosts",
-        "a:\n  port: 70000\n  winrm: true\nb: -oProxyCommand=x",
-    )]);
-    let wanted = [
-        "hosts:2",
-        "1 to 65535",
-        "hosts:3",
-        "not supported",
-        "hosts:4",
-        "an address",
-    ];
+    let error = load(&[("hosts", "a:\n  port: 70000\n  winrm: true\nb: -oProxyCommand=x")]);
+    let wanted = ["hosts:2", "1 to 65535", "hosts:3", "not supported", "hosts:4", "an address"];
     assert_mentions(error.unwrap_err(), &wanted);
 }
 
@@ -116,14 +100,8 @@ fn ansibles_three_forms_give_the_same_hosts() {
             "web01=deploy@web01:2222 web02=deploy@web02:22 db1=admin@10.0.0.9:2223"
         );
         assert_eq!(logins(&inventory, "all not prod"), "solo=admin@solo:2200");
-        assert_eq!(
-            logins(&inventory, "G@vars:tier:gold"),
-            "web02=deploy@web02:22"
-        );
-        assert_eq!(
-            inventory.get("db1").unwrap().ssh_options,
-            ["ProxyJump=gate"]
-        );
+        assert_eq!(logins(&inventory, "G@vars:tier:gold"), "web02=deploy@web02:22");
+        assert_eq!(inventory.get("db1").unwrap().ssh_options, ["ProxyJump=gate"]);
     }
 }
 
@@ -146,10 +124,8 @@ fn a_script_may_print_a_roster_but_not_fail_or_hang() {
 
     let failing = load(&[("hosts", "#!/bin/sh\necho '{}'; echo no token >&2; exit 1")]);
     assert_mentions(failing.unwrap_err(), &["hosts --list", "failed: no token"]);
-    let hanging = load(&[
-        ("hosts", "#!/bin/sh\nexec sleep 60"),
-        ("master", "inventory_timeout: 1"),
-    ]);
+    let hanging =
+        load(&[("hosts", "#!/bin/sh\nexec sleep 60"), ("master", "inventory_timeout: 1")]);
     assert_mentions(hanging.unwrap_err(), &["no answer within 1 s"]);
 }
 
@@ -157,15 +133,9 @@ fn a_script_may_print_a_roster_but_not_fail_or_hang() {
 fn an_ssh_configuration_lists_the_hosts_that_it_names() {
     let site = Site::new(&[("more/a.conf", "host=db1\n  Port 2222")]);
     let include = site.path("more/*.conf");
-    let text = format!(
-        "User me\nInclude {}\nHost web1 web2 *.lan !x\nHost *",
-        include.display()
-    );
+    let text = format!("User me\nInclude {}\nHost web1 web2 *.lan !x\nHost *", include.display());
     site.write("config", &text);
     let (inventory, _) = load_inventory(&site.path("config"), &MasterConfig::default()).unwrap();
-    assert_eq!(
-        logins(&inventory, "*"),
-        "db1=-@db1:22 web1=-@web1:22 web2=-@web2:22"
-    );
+    assert_eq!(logins(&inventory, "*"), "db1=-@db1:22 web1=-@web1:22 web2=-@web2:22");
     assert_eq!(inventory.ssh_config(), Some(&*site.path("config")));
 }

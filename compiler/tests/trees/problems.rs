@@ -18,51 +18,23 @@ fn underlined(problem: &Diagnostic) -> &str {
 #[test]
 fn each_fault_names_its_line_and_the_way_forward() {
     let cases = [
-        (
-            "a: test.nop\nb:\n  test.nop:\n",
-            "site.sls:3",
-            "leave out the colon",
-        ),
+        ("a: test.nop\nb:\n  test.nop:\n", "site.sls:3", "leave out the colon"),
         ("a:\n  test.nop:\n    x: 1", "site.sls:2", "'- '"),
         ("a:\n  test.nop:\n    - user root", "site.sls:3", "colon"),
         ("a:\n  test:\n    - x: 1", "site.sls:2", "test.FUNCTION"),
         ("a: test.nop\n80: test.nop", "site.sls:2", "quote it"),
         ("a: test.nop\na: test.nop", "site.sls:2", "appears twice"),
         ("a:\n\ttest.nop", "site.sls:2", "not tabs"),
-        (
-            "a:\n  cmd.run:\n    - name: 'x\nb: test.nop\n",
-            "site.sls:3",
-            "quotes",
-        ),
-        (
-            "a:\n  test.nop:\n    - require:\n      - test.nop: a",
-            "site.sls:4",
-            "'test'?",
-        ),
-        (
-            "a: cmd.run\nb:\n  test.nop:\n    - watch: [file: a]",
-            "site.sls:4",
-            "'cmd: a'?",
-        ),
-        (
-            "extend:\n  ngnix:\n    pkg: [latest]\nnginx: pkg.installed",
-            "site.sls:2",
-            "'nginx'?",
-        ),
+        ("a:\n  cmd.run:\n    - name: 'x\nb: test.nop\n", "site.sls:3", "quotes"),
+        ("a:\n  test.nop:\n    - require:\n      - test.nop: a", "site.sls:4", "'test'?"),
+        ("a: cmd.run\nb:\n  test.nop:\n    - watch: [file: a]", "site.sls:4", "'cmd: a'?"),
+        ("extend:\n  ngnix:\n    pkg: [latest]\nnginx: pkg.installed", "site.sls:2", "'nginx'?"),
         ("include:\n  - stie", "site.sls:2", "'site'?"),
         ("include:\n  - ...up", "site.sls:2", "above the roots"),
         ("#!py\ndef run(): pass", "site.sls:1", "Jinja and YAML"),
-        (
-            "#!json\n{\"a\": \"test.nop\",\n \"b\": 5}",
-            "site.sls:3",
-            "not a number",
-        ),
+        ("#!json\n{\"a\": \"test.nop\",\n \"b\": 5}", "site.sls:3", "not a number"),
         ("#!yaml\ra: test.nop\rb: 5", "site.sls:3", "not a number"),
-        (
-            "a:\n  b:\u{a0}c\n  d: e",
-            "site.sls:3",
-            "non-breaking space",
-        ),
+        ("a:\n  b:\u{a0}c\n  d: e", "site.sls:3", "non-breaking space"),
         ("- a", "site.sls:1", "must be a mapping"),
     ];
     for (text, place, advice) in cases {
@@ -108,10 +80,7 @@ c: {test.nop: [watch: [a]]}";
 fn files_that_include_each_other_form_no_false_cycle() {
     let site = Site::new(&[
         ("base/site.sls", "include: [app]\nrepo: test.nop"),
-        (
-            "base/app.sls",
-            "include: [site]\napp: {test.nop: [require: [sls: site]]}",
-        ),
+        ("base/app.sls", "include: [site]\napp: {test.nop: [require: [sls: site]]}"),
     ]);
     assert_eq!(ids(&site.compile(&sls("site")).unwrap()), ["repo", "app"]);
 }
@@ -135,11 +104,7 @@ fn paths_cannot_leave_the_roots() {
     let renderer = site.renderer();
     let tree = renderer.tree();
     assert_eq!(&*tree.read("base", "a/../a/./b").unwrap(), "inside");
-    for path in [
-        "../secret",
-        "a/../../secret",
-        site.path("secret").to_str().unwrap(),
-    ] {
+    for path in ["../secret", "a/../../secret", site.path("secret").to_str().unwrap()] {
         assert_eq!(tree.find("base", path), None);
         assert_mentions(tree.read("base", path).unwrap_err(), &["outside the roots"]);
     }

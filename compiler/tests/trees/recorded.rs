@@ -16,12 +16,7 @@ fn random_trees_run_in_salts_order_or_are_refused_as_by_salt() {
     };
     let differences: Vec<_> = recorded.lines().filter_map(difference).collect();
     let shortest = differences.iter().min_by_key(|text| text.len());
-    assert!(
-        differences.is_empty(),
-        "{} differ, such as {}",
-        differences.len(),
-        shortest.unwrap()
-    );
+    assert!(differences.is_empty(), "{} differ, such as {}", differences.len(), shortest.unwrap());
 }
 
 fn difference(line: &str) -> Option<String> {

@@ -96,20 +96,14 @@ fn a_single_state_needs_no_file() {
         arguments: map! { "mode" => 644 },
     });
     let graph = graph.unwrap();
-    assert_eq!(
-        graph.chunks()[0].tag(),
-        "file_|-include_|-include_|-managed"
-    );
+    assert_eq!(graph.chunks()[0].tag(), "file_|-include_|-include_|-managed");
     assert_eq!(graph.chunks()[0].arguments, map! { "mode" => 644 });
 }
 
 #[test]
 fn a_selection_can_exclude_files_and_ids() {
     let site = Site::new(&[
-        (
-            "base/site.sls",
-            "include: [extra]\na: test.nop\nb: test.nop",
-        ),
+        ("base/site.sls", "include: [extra]\na: test.nop\nb: test.nop"),
         ("base/extra.sls", "c: test.nop"),
     ]);
     let graph = site.compile(&Selection::Excluding {

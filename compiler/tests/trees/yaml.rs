@@ -31,9 +31,7 @@ fn random_texts(pieces: &'static str, longest: usize) -> impl Iterator<Item = St
     let mut random = fastrand::Rng::with_seed(7);
     (0..20_000).map(move |_| {
         let count = random.usize(1..longest);
-        (0..count)
-            .map(|_| pieces[random.usize(..pieces.len())])
-            .collect()
+        (0..count).map(|_| pieces[random.usize(..pieces.len())]).collect()
     })
 }
 
@@ -58,10 +56,7 @@ fn any_text_loads_or_is_refused_at_one_of_its_lines() {
     for text in random_texts(pieces, 14) {
         if let Err(error) = load(&text) {
             let lines = 1..=text.matches('\n').count() + 2;
-            assert!(
-                lines.contains(&error.line) && !error.message.is_empty(),
-                "{text:?}"
-            );
+            assert!(lines.contains(&error.line) && !error.message.is_empty(), "{text:?}");
         }
     }
 }

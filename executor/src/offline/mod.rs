@@ -38,16 +38,10 @@ impl Fleet {
         let check = |entry| {
             let (mut result, graph) = offline.compile(entry)?;
             let (tree, chunks) = (offline.context.tree(), graph.chunks().iter());
-            result
-                .caveats
-                .extend(chunks.filter_map(|chunk| missing_source(tree, chunk)));
+            result.caveats.extend(chunks.filter_map(|chunk| missing_source(tree, chunk)));
             let faults = Program::faults(graph, tree).into_iter().enumerate();
             let quote = |(index, fault)| {
-                if index < MAX_QUOTED {
-                    tree.quote(fault)
-                } else {
-                    fault
-                }
+                if index < MAX_QUOTED { tree.quote(fault) } else { fault }
             };
             result.problems.extend(faults.map(quote));
             Some(result)
@@ -134,38 +128,21 @@ impl<'a> Offline<'a> {
         host: &Arc<dyn Host>,
         pillar: Result<Map, push_compiler::Error>,
     ) -> (Graph, Vec<Diagnostic>) {
-        let compile = |pillar| {
-            Ok(diagnose(
-                &renderer.with_pillar(pillar),
-                host,
-                &self.selection,
-            )?)
-        };
-        pillar
-            .and_then(compile)
-            .unwrap_or_else(|error| match error {
-                push_compiler::Error::Refused(problems) => (Graph::default(), problems),
-                push_compiler::Error::Host(error) => {
-                    let problem = Diagnostic::new(crate::Place::new("push", 0), error.to_string());
-                    (Graph::default(), vec![problem])
-                }
-            })
+        let compile = |pillar| Ok(diagnose(&renderer.with_pillar(pillar), host, &self.selection)?);
+        pillar.and_then(compile).unwrap_or_else(|error| match error {
+            push_compiler::Error::Refused(problems) => (Graph::default(), problems),
+            push_compiler::Error::Host(error) => {
+                let problem = Diagnostic::new(crate::Place::new("push", 0), error.to_string());
+                (Graph::default(), vec![problem])
+            }
+        })
     }
 
     fn stand_in(&self, entry: &Entry) -> StandIn {
-        let seen = self
-            .context
-            .fleet
-            .last_seen
-            .as_ref()
-            .and_then(|store| store.load(entry));
+        let seen = self.context.fleet.last_seen.as_ref().and_then(|store| store.load(entry));
         let is_informed = seen.is_some() || !self.grains.is_empty();
         let mut grains = map! { "id" => &entry.id };
-        for layer in [
-            seen.unwrap_or_default(),
-            entry.grains.clone(),
-            self.grains.clone(),
-        ] {
+        for layer in [seen.unwrap_or_default(), entry.grains.clone(), self.grains.clone()] {
             grains.extend(layer);
         }
         StandIn::new(grains, is_informed)
@@ -208,10 +185,7 @@ fn missing_source(tree: &Tree, chunk: &Chunk) -> Option<String> {
     };
     let sources = source.as_list().unwrap_or(std::slice::from_ref(source));
     let place = chunk.place_of("source");
-    sources
-        .iter()
-        .all(is_missing)
-        .then(|| format!("{place}: {source} is not in the roots"))
+    sources.iter().all(is_missing).then(|| format!("{place}: {source} is not in the roots"))
 }
 
 /// Templates nest deeply; only the pages in use take memory.

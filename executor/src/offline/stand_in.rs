@@ -29,10 +29,7 @@ impl StandIn {
     /// Where the real host may have answered otherwise. That an informed one lacks a grain is
     /// worth telling only if the tree was refused.
     pub(super) fn caveats(&self, was_refused: bool) -> Vec<String> {
-        let grains = self
-            .missed_grains
-            .listed()
-            .filter(|_| was_refused || !self.is_informed);
+        let grains = self.missed_grains.listed().filter(|_| was_refused || !self.is_informed);
         let grains = grains.map(|names| {
             format!(
                 "templates read grains that are not known ({names}): give them with --grains, or let push see them \
@@ -70,9 +67,7 @@ impl Host for StandIn {
 
     fn call(&self, function: &str, _: Call) -> Result<Value, HostError> {
         if !self.has_function(function) {
-            return Err(HostError::Failed(format!(
-                "there is no function `{function}`"
-            )));
+            return Err(HostError::Failed(format!("there is no function `{function}`")));
         }
         self.assumed_calls.add(function);
         Ok(empty_answer(function))
@@ -90,12 +85,7 @@ fn empty_answer(function: &str) -> Value {
         "find" | "readdir" | "getent" | "get_all" => Value::List(Vec::new()),
         "which" | "which_bin" => Value::Null,
         _ if function == "mine.get" => Map::new().into(),
-        _ if ["exists", "contains", "is_"]
-            .iter()
-            .any(|it| name.contains(it)) =>
-        {
-            false.into()
-        }
+        _ if ["exists", "contains", "is_"].iter().any(|it| name.contains(it)) => false.into(),
         _ if name.starts_with("list_") || name.contains("addrs") => Value::List(Vec::new()),
         _ => "".into(),
     }

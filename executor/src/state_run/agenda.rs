@@ -81,24 +81,11 @@ impl<'p> Agenda<'p> {
             .enumerate()
             .map(|(at, step)| ((step.chunk, step.looks_ahead), at))
             .collect();
-        let inferred = if all_free {
-            inferred::edges(&program.declarations)
-        } else {
-            Vec::new()
-        };
+        let inferred = if all_free { inferred::edges(&program.declarations) } else { Vec::new() };
         for (at, step) in steps.iter_mut().enumerate() {
-            let links = step
-                .links
-                .iter()
-                .filter(|link| link.kind != Requisite::Listen);
+            let links = step.links.iter().filter(|link| link.kind != Requisite::Listen);
             let targets = (links.map(|link| (link.target, link.kind == Requisite::Prereq)))
-                .chain(
-                    inferred
-                        .get(step.chunk)
-                        .into_iter()
-                        .flatten()
-                        .map(|chunk| (*chunk, false)),
-                )
+                .chain(inferred.get(step.chunk).into_iter().flatten().map(|chunk| (*chunk, false)))
                 .chain([(step.chunk, true)]);
             step.waits_for = targets
                 .filter_map(|target| index.get(&target).copied())
@@ -119,11 +106,8 @@ impl<'p> Agenda<'p> {
     pub(super) fn next(&mut self) -> Next {
         while let Some(&at) = self.due.first() {
             let step = &self.steps[at];
-            let in_stage = |stage| {
-                step.waits_for
-                    .iter()
-                    .rfind(|other| self.stages[**other] == stage)
-            };
+            let in_stage =
+                |stage| step.waits_for.iter().rfind(|other| self.stages[**other] == stage);
             match (in_stage(Stage::Unstarted), in_stage(Stage::Aside)) {
                 (None, None) => return Next::Step(at),
                 (None, Some(_)) if !step.is_free => return Next::Wait,
@@ -133,11 +117,7 @@ impl<'p> Agenda<'p> {
                 }
             }
         }
-        if self.aside > 0 {
-            Next::Wait
-        } else {
-            Next::End
-        }
+        if self.aside > 0 { Next::Wait } else { Next::End }
     }
 
     /// The steps that are due, in order.
@@ -159,8 +139,7 @@ impl<'p> Agenda<'p> {
         self.due.remove(&at);
         self.aside -= usize::from(self.stages[at] == Stage::Aside);
         self.stages[at] = Stage::Done;
-        self.due
-            .extend(self.parked.remove(&at).into_iter().flatten());
+        self.due.extend(self.parked.remove(&at).into_iter().flatten());
     }
 
     /// Takes back a step that was finished on an assumption.

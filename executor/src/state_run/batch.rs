@@ -96,22 +96,16 @@ impl Batch {
             let mut row: Vec<Entry> = entries.by_ref().take(part.entries).collect();
             let failure = part.failure(own);
             if failure.is_some() && row.len() > 1 && !settlement.was_surprised {
-                let removals: Vec<_> = row
-                    .iter()
-                    .flat_map(|entry| &entry.sketch.edits)
-                    .map(Edit::removal)
-                    .collect();
-                host.session()
-                    .perform(&Editor::new(host).scripts(&removals))
-                    .await?;
+                let removals: Vec<_> =
+                    row.iter().flat_map(|entry| &entry.sketch.edits).map(Edit::removal).collect();
+                host.session().perform(&Editor::new(host).scripts(&removals)).await?;
                 (settlement.was_surprised, settlement.merge_failed) = (true, true);
             }
             for entry in &mut row {
                 entry.timing.duration +=
                     time_for_one.mul_f64(own.len() as f64 / part.entries as f64);
             }
-            row.into_iter()
-                .for_each(|entry| settlement.add(entry, own, failure.as_deref()));
+            row.into_iter().for_each(|entry| settlement.add(entry, own, failure.as_deref()));
         }
         Ok(settlement)
     }
@@ -119,24 +113,13 @@ impl Batch {
     fn scripts(&self, host: &Host) -> (Vec<Script>, Vec<Part>) {
         let editor = Editor::new(host);
         let (mut scripts, mut parts) = (Vec::new(), Vec::new());
-        for row in self
-            .entries
-            .chunk_by(|one, next| one.can_merge && next.can_merge)
-        {
+        for row in self.entries.chunk_by(|one, next| one.can_merge && next.can_merge) {
             let start = scripts.len();
             for entry in row {
-                scripts.extend(
-                    entry
-                        .sketch
-                        .test_scripts()
-                        .chain(entry.notes.iter().cloned()),
-                );
+                scripts.extend(entry.sketch.test_scripts().chain(entry.notes.iter().cloned()));
             }
-            let edits: Vec<Edit> = row
-                .iter()
-                .flat_map(|entry| &entry.sketch.edits)
-                .cloned()
-                .collect();
+            let edits: Vec<Edit> =
+                row.iter().flat_map(|entry| &entry.sketch.edits).cloned().collect();
             let edits = editor.scripts(&edits);
             parts.push(Part {
                 entries: row.len(),

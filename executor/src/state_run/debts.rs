@@ -36,19 +36,13 @@ impl<'p> Debts<'p> {
         for chunk in 0..program.declarations.len() {
             for link in program.graph.requisites(chunk) {
                 if matches!(link.kind, Watch | WatchAny | OnChanges | OnChangesAny) {
-                    at_stake
-                        .entry(link.target)
-                        .or_default()
-                        .push(Debt::Reaction(chunk));
+                    at_stake.entry(link.target).or_default().push(Debt::Reaction(chunk));
                 }
             }
         }
         for listener in program.graph.listeners() {
             if let Listener::Found { chunk, source } = *listener {
-                at_stake
-                    .entry(source)
-                    .or_default()
-                    .push(Debt::Listener(chunk));
+                at_stake.entry(source).or_default().push(Debt::Listener(chunk));
             }
         }
         Self {
@@ -67,16 +61,11 @@ impl<'p> Debts<'p> {
             return Ok(());
         }
         let listing = session.ask(&[notes::list()]).await?;
-        let names: HashSet<_> = listing
-            .iter()
-            .flat_map(notes::parse)
-            .map(|note| note.name)
-            .collect();
+        let names: HashSet<_> =
+            listing.iter().flat_map(notes::parse).map(|note| note.name).collect();
         if !names.is_empty() {
             let debts = self.at_stake.values().flatten().copied();
-            self.inherited = debts
-                .filter(|debt| names.contains(&self.name(*debt)))
-                .collect();
+            self.inherited = debts.filter(|debt| names.contains(&self.name(*debt))).collect();
             self.noted.clone_from(&self.inherited);
         }
         Ok(())
@@ -106,10 +95,8 @@ impl<'p> Debts<'p> {
     /// Removes the notes of the debts that have been discharged.
     pub(super) async fn settle(&mut self, session: &Session) -> Result<(), Error> {
         let paid = std::mem::take(&mut self.paid);
-        let removals: Vec<_> = paid
-            .into_iter()
-            .map(|debt| notes::remove(&self.name(debt)))
-            .collect();
+        let removals: Vec<_> =
+            paid.into_iter().map(|debt| notes::remove(&self.name(debt))).collect();
         session.ask(&removals).await.map(drop)
     }
 

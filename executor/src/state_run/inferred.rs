@@ -38,10 +38,7 @@ pub(super) fn edges(declarations: &[Declaration]) -> Vec<Vec<usize>> {
             earlier.extend(history.writer.iter().chain(&history.writers_below));
             if writes {
                 earlier.extend(history.readers.iter().chain(&history.passers));
-                *history = History {
-                    writer: Some(index),
-                    ..History::default()
-                };
+                *history = History { writer: Some(index), ..History::default() };
             } else {
                 history.readers.push(index);
             }

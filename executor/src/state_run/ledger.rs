@@ -26,10 +26,7 @@ impl Stopwatch {
     }
 
     pub(super) fn read(&self) -> Timing {
-        Timing {
-            started: self.0,
-            duration: self.1.elapsed(),
-        }
+        Timing { started: self.0, duration: self.1.elapsed() }
     }
 }
 
@@ -46,23 +43,15 @@ pub(super) struct Ledger<'r> {
 impl<'r> Ledger<'r> {
     pub(super) fn new(program: &'r Program, report: Report<'r>) -> Self {
         let none = vec![None; program.declarations.len()];
-        Self {
-            program,
-            report,
-            standings: none.clone(),
-            foreseen: none,
-            run_numbers: 0..,
-        }
+        Self { program, report, standings: none.clone(), foreseen: none, run_numbers: 0.. }
     }
 
     /// With `is_owed`, an earlier run has seen the change that this state is to react to.
     pub(super) fn trigger(&self, links: &[Link], is_owed: bool) -> Trigger {
         requisites::decide(links, self.program.graph.chunks(), |link| match link.kind {
             Requisite::Prereq => self.foreseen[link.target],
-            _ => self.standings[link.target].map(|standing| Standing {
-                changed: standing.changed || is_owed,
-                ..standing
-            }),
+            _ => self.standings[link.target]
+                .map(|standing| Standing { changed: standing.changed || is_owed, ..standing }),
         })
     }
 

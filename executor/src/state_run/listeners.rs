@@ -20,11 +20,7 @@ pub(super) async fn run(
     ledger: &mut Ledger<'_>,
     debts: &mut Debts<'_>,
 ) -> Result<Ending, Error> {
-    let mode = if options.test {
-        Mode::DryRun
-    } else {
-        Mode::Real
-    };
+    let mode = if options.test { Mode::DryRun } else { Mode::Real };
     let mut reacted = HashSet::new();
     for listener in program.graph.listeners() {
         let Listener::Found { chunk, source } = *listener else {
@@ -44,18 +40,10 @@ pub(super) async fn run(
 
         ledger.announce(&reaction);
         let stopwatch = Stopwatch::start();
-        let outcome: Outcome = Turn::new(declaration, facts, mode)
-            .react(&Watch::default())
-            .await?;
+        let outcome: Outcome = Turn::new(declaration, facts, mode).react(&Watch::default()).await?;
         let halts = declaration.controls.failhard && outcome.result == Some(false) && !options.test;
         let run_number = ledger.next_run_number();
-        ledger.publish(
-            &reaction,
-            &declaration.controls,
-            outcome,
-            stopwatch.read(),
-            run_number,
-        );
+        ledger.publish(&reaction, &declaration.controls, outcome, stopwatch.read(), run_number);
         debts.discharge(Debt::Listener(chunk), true);
         debts.settle(facts.host().session()).await?;
         if halts {
@@ -76,12 +64,7 @@ pub(super) async fn run(
 fn report_missing(program: &Program, ledger: &mut Ledger) {
     let mut reported = HashSet::new();
     for listener in program.graph.listeners() {
-        if let Listener::Missing {
-            module,
-            name,
-            place,
-            sources,
-        } = listener
+        if let Listener::Missing { module, name, place, sources } = listener
             && sources
                 .as_ref()
                 .is_none_or(|sources| sources.iter().any(|source| ledger.has_changed(*source)))

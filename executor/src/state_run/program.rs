@@ -27,10 +27,8 @@ impl Program {
     fn parse(graph: Graph, tree: &Tree) -> (Self, Vec<Diagnostic>) {
         let (mut declarations, mut warnings, mut refusals) = (Vec::new(), Vec::new(), Vec::new());
         for (index, chunk) in graph.chunks().iter().enumerate() {
-            let links = graph
-                .requisites(index)
-                .iter()
-                .filter(|link| link.kind == Requisite::Require);
+            let links =
+                graph.requisites(index).iter().filter(|link| link.kind == Requisite::Require);
             let required: Vec<&Chunk> = links.map(|link| &graph.chunks()[link.target]).collect();
             match Declaration::parse(chunk, &required, tree) {
                 Ok(mut declaration) => {
@@ -40,14 +38,7 @@ impl Program {
                 Err(diagnostics) => refusals.extend(diagnostics),
             }
         }
-        (
-            Self {
-                graph,
-                declarations,
-                warnings,
-            },
-            refusals,
-        )
+        (Self { graph, declarations, warnings }, refusals)
     }
 
     pub(crate) fn warnings(&self) -> &[Diagnostic] {

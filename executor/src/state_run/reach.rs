@@ -18,8 +18,7 @@ pub(super) struct Reach {
 
 impl Reach {
     pub(super) fn states(&self) -> usize {
-        self.streak
-            .map_or(usize::MAX, |streak| LEAST.max(4 * streak))
+        self.streak.map_or(usize::MAX, |streak| LEAST.max(4 * streak))
     }
 
     pub(super) fn note_state(&mut self) {
@@ -41,9 +40,7 @@ impl Reach {
     ) -> Needs {
         let mut needs = Needs::default();
         for step in agenda.upcoming().take(self.states()) {
-            let Declaration {
-                state, controls, ..
-            } = &program.declarations[step.chunk];
+            let Declaration { state, controls, .. } = &program.declarations[step.chunk];
             controls.guards.needs(facts, &mut needs);
             state.needs(facts, &mut needs);
             let plan = state.plan(facts);

@@ -16,11 +16,7 @@ pub(super) struct Standing {
 
 impl Standing {
     pub(super) fn of(outcome: &Outcome, ran: bool) -> Self {
-        Self {
-            result: outcome.result,
-            changed: !outcome.changes.is_empty(),
-            ran,
-        }
+        Self { result: outcome.result, changed: !outcome.changes.is_empty(), ran }
     }
 
     pub(super) fn failed(self) -> bool {
@@ -62,13 +58,9 @@ pub(super) fn decide(
     {
         let failed = of(&[Require, RequireAny, Watch, WatchAny, Prereq, Prerequired])
             .filter(|(_, it)| it.failed());
-        let names = failed
-            .map(|(chunk, _)| format!("{}.{}", chunk.sls, chunk.id))
-            .unique()
-            .join(", ");
-        return Trigger::NotRun(Outcome::failed(format!(
-            "One or more requisite failed: {names}"
-        )));
+        let names =
+            failed.map(|(chunk, _)| format!("{}.{}", chunk.sls, chunk.id)).unique().join(", ");
+        return Trigger::NotRun(Outcome::failed(format!("One or more requisite failed: {names}")));
     }
     if any(&[Prereq], Standing::passed) {
         let is_needed = any(&[Prereq], |it| it.result.is_none());
@@ -85,9 +77,8 @@ pub(super) fn decide(
         none_failed(&[OnFail]) || none_failed(&[OnFailAny]) || any(&[OnFailAll], Standing::passed);
     let onchanges_fired = any(&[OnChanges, OnChangesAny], Standing::made_changes);
     let changed = of(&[Watch, WatchAny]).filter(|(_, standing)| standing.made_changes());
-    let changed: Vec<_> = changed
-        .map(|(chunk, _)| format!("{}: {}", chunk.state, chunk.id))
-        .collect();
+    let changed: Vec<_> =
+        changed.map(|(chunk, _)| format!("{}: {}", chunk.state, chunk.id)).collect();
 
     if onfail_is_quiet && (!onchanges_fired || changed.is_empty()) {
         not_run("its onfail requisites did not fail")

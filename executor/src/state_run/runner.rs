@@ -72,11 +72,7 @@ pub(super) async fn run(
         launches,
         landings,
     };
-    let aside = launched
-        .buffer_unordered(options.per_host.max(1))
-        .map(Ok)
-        .forward(landed)
-        .boxed();
+    let aside = launched.buffer_unordered(options.per_host.max(1)).map(Ok).forward(landed).boxed();
     let (ending, ()) = tokio::try_join!(runner.run(), aside.map(|_| Ok(())))?;
     Ok(ending)
 }
@@ -84,10 +80,7 @@ pub(super) async fn run(
 impl<'r> Runner<'r> {
     async fn run(mut self) -> Result<Ending, Error> {
         let (session, needs) = (self.host.session(), self.with_coming(Needs::default()));
-        tokio::try_join!(
-            self.debts.inherit(session),
-            reach::read(&mut self.facts, needs)
-        )?;
+        tokio::try_join!(self.debts.inherit(session), reach::read(&mut self.facts, needs))?;
 
         let mut ending = Ending::Complete;
         while !self.is_halted {
@@ -128,26 +121,17 @@ impl<'r> Runner<'r> {
 
     /// Takes `step`, unless what it had to wait for has changed the agenda.
     async fn advance(&mut self, step: usize) -> Result<(), Error> {
-        let Step {
-            chunk,
-            looks_ahead,
-            links,
-            ..
-        } = self.agenda.steps[step];
+        let Step { chunk, looks_ahead, links, .. } = self.agenda.steps[step];
         if self.ledger.standings[chunk].is_some() {
             // Its requisites settled it when it was looked ahead at.
             self.agenda.finish(step);
             return Ok(());
         }
         let stopwatch = Stopwatch::start();
-        match self
-            .ledger
-            .trigger(links, self.debts.is_inherited(Debt::Reaction(chunk)))
-        {
+        match self.ledger.trigger(links, self.debts.is_inherited(Debt::Reaction(chunk))) {
             trigger if looks_ahead => self.look_ahead(step, trigger).await,
             Trigger::NotRun(outcome) => {
-                self.assume(step, Sketch::settled(outcome), false, stopwatch.read())
-                    .await
+                self.assume(step, Sketch::settled(outcome), false, stopwatch.read()).await
             }
             Trigger::Run(watch) => self.run_state(step, watch).await,
         }
@@ -155,11 +139,8 @@ impl<'r> Runner<'r> {
 
     async fn run_state(&mut self, step: usize, watch: Option<Watch>) -> Result<(), Error> {
         let declaration = self.declaration(step);
-        let sketcher = Sketcher {
-            declaration,
-            watch: watch.as_ref(),
-            is_dry_run: self.options.test,
-        };
+        let sketcher =
+            Sketcher { declaration, watch: watch.as_ref(), is_dry_run: self.options.test };
         // In a batch, one slow guard would hold up all the others.
         let can_batch = self.options.batching
             && !(self.options.parallel && declaration.controls.guards.has_tests());
@@ -198,28 +179,14 @@ impl<'r> Runner<'r> {
         ran: bool,
         timing: Timing,
     ) -> Result<(), Error> {
-        let standing = sketch
-            .outcome
-            .as_ref()
-            .map(|outcome| Standing::of(outcome, ran));
+        let standing = sketch.outcome.as_ref().map(|outcome| Standing::of(outcome, ran));
         let chunk = self.agenda.steps[step].chunk;
-        let notes = if sketch.edits.is_empty() {
-            Vec::new()
-        } else {
-            self.debts.incur(chunk)
-        };
+        let notes = if sketch.edits.is_empty() { Vec::new() } else { self.debts.incur(chunk) };
         self.ledger.standings[chunk] = standing;
         self.agenda.finish(step);
         let can_merge = self.may_merge && self.facts.only_adds_files(&sketch.edits);
         self.facts.assume(&sketch.edits);
-        self.batch.push(Entry {
-            step,
-            ran,
-            timing,
-            sketch,
-            notes,
-            can_merge,
-        });
+        self.batch.push(Entry { step, ran, timing, sketch, notes, can_merge });
         if standing.is_none_or(|standing| self.halts(step, standing))
             || self.batch.is_due(self.reach.states())
         {
@@ -231,8 +198,7 @@ impl<'r> Runner<'r> {
     /// Sends the batch, and tells whether the run may go on from where it had got to.
     async fn flush(&mut self) -> Result<bool, Error> {
         if let Some(step) = self.batch.first_with_work() {
-            self.ledger
-                .announce(self.program.chunk(self.agenda.steps[step].chunk));
+            self.ledger.announce(self.program.chunk(self.agenda.steps[step].chunk));
         }
         let settlement = std::mem::take(&mut self.batch).send(self.host).await?;
         self.may_merge &= !settlement.merge_failed;
@@ -244,10 +210,7 @@ impl<'r> Runner<'r> {
                 }
                 Fate::Reopened(verdicts) => {
                     self.reopen(entry.step);
-                    self.verdicts
-                        .entry(entry.step)
-                        .or_default()
-                        .extend(verdicts);
+                    self.verdicts.entry(entry.step).or_default().extend(verdicts);
                 }
             }
         }
@@ -287,24 +250,15 @@ impl<'r> Runner<'r> {
     async fn take_alone(&mut self, step: usize, watch: Option<Watch>) -> Result<(), Error> {
         let Step { chunk, is_free, .. } = self.agenda.steps[step];
         let notes = self.debts.incur(chunk);
-        let (declaration, chunk, report) = (
-            self.declaration(step),
-            self.program.chunk(chunk),
-            self.report,
-        );
-        let mode = if self.options.test {
-            Mode::DryRun
-        } else {
-            Mode::Real
-        };
+        let (declaration, chunk, report) =
+            (self.declaration(step), self.program.chunk(chunk), self.report);
+        let mode = if self.options.test { Mode::DryRun } else { Mode::Real };
         let verdicts = self.verdicts.remove(&step).unwrap_or_default();
         let run_number = self.ledger.next_run_number();
         let take = async move |facts: &mut Facts| {
             report(Progress::Started(chunk));
             let stopwatch = Stopwatch::start();
-            let mut turn = Turn::new(declaration, facts, mode)
-                .knowing(verdicts)
-                .noting(notes);
+            let mut turn = Turn::new(declaration, facts, mode).knowing(verdicts).noting(notes);
             let outcome = turn.take(watch.as_ref()).await;
             Landing {
                 step,
@@ -317,10 +271,7 @@ impl<'r> Runner<'r> {
         if is_free {
             let mut facts = self.facts.fresh();
             self.agenda.set_aside(step);
-            drop(
-                self.launches
-                    .unbounded_send(async move { take(&mut facts).await }.boxed()),
-            );
+            drop(self.launches.unbounded_send(async move { take(&mut facts).await }.boxed()));
             return Ok(());
         }
         if !self.options.batching {
@@ -341,9 +292,8 @@ impl<'r> Runner<'r> {
             self.record(step, outcome, false, Stopwatch::start().read(), run_number);
         } else {
             let declaration = self.declaration(step);
-            let outcome = Turn::new(declaration, &mut self.facts, Mode::LookAhead)
-                .take(None)
-                .await?;
+            let outcome =
+                Turn::new(declaration, &mut self.facts, Mode::LookAhead).take(None).await?;
             self.ledger.foreseen[chunk] = Some(Standing::of(&outcome, true));
         }
         self.agenda.finish(step);
@@ -358,13 +308,7 @@ impl<'r> Runner<'r> {
     }
 
     fn land(&mut self, landing: Landing) -> Result<(), Error> {
-        self.record(
-            landing.step,
-            landing.outcome?,
-            true,
-            landing.timing,
-            landing.run_number,
-        );
+        self.record(landing.step, landing.outcome?, true, landing.timing, landing.run_number);
         self.agenda.finish(landing.step);
         if landing.has_acted {
             self.facts.forget();

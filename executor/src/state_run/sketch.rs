@@ -27,27 +27,17 @@ pub(super) enum Unforeseen {
 
 impl Sketch {
     pub(super) fn settled(outcome: Outcome) -> Self {
-        Self {
-            outcome: Some(outcome),
-            ..Self::default()
-        }
+        Self { outcome: Some(outcome), ..Self::default() }
     }
 
     /// Each succeeds if its test gives the verdict that is assumed.
     pub(super) fn test_scripts(&self) -> impl Iterator<Item = Script> {
-        self.tests
-            .iter()
-            .enumerate()
-            .map(|(index, (test, assumed))| {
-                let script = test.clone().read_only();
-                let script = if *assumed { script } else { script.negated() };
-                let may_differ = self.otherwise.is_some() && index + 1 == self.tests.len();
-                if may_differ {
-                    script.tolerated()
-                } else {
-                    script
-                }
-            })
+        self.tests.iter().enumerate().map(|(index, (test, assumed))| {
+            let script = test.clone().read_only();
+            let script = if *assumed { script } else { script.negated() };
+            let may_differ = self.otherwise.is_some() && index + 1 == self.tests.len();
+            if may_differ { script.tolerated() } else { script }
+        })
     }
 
     /// The outcome that the replies to those scripts bear out, or else the verdicts that they give.
@@ -109,12 +99,7 @@ impl Sketcher<'_> {
             }
             _ => None,
         };
-        Ok(Sketch {
-            tests,
-            edits: Vec::new(),
-            outcome: skipped,
-            otherwise,
-        })
+        Ok(Sketch { tests, edits: Vec::new(), outcome: skipped, otherwise })
     }
 
     /// The outcome given `verdicts`, if it takes nothing more from the host.
@@ -123,9 +108,7 @@ impl Sketcher<'_> {
         facts: &Facts,
         verdicts: &[bool],
     ) -> Result<Option<Outcome>, Unforeseen> {
-        let Declaration {
-            state, controls, ..
-        } = self.declaration;
+        let Declaration { state, controls, .. } = self.declaration;
         let plan = match controls.guards.evaluate(facts, verdicts) {
             Ok(GuardsSay::Skip(outcome)) => return Ok(Some(outcome)),
             Ok(GuardsSay::Go) if self.watch.is_none() => state.plan(facts),
@@ -146,35 +129,20 @@ impl Sketcher<'_> {
             Ok(Plan::Change(change)) => self.change(facts, *change)?,
             Err(stop) => Sketch::failure(stop)?,
         };
-        let is_unchanged = sketch
-            .outcome
-            .as_ref()
-            .is_some_and(|outcome| outcome.changes.is_empty());
-        let reacts = is_unchanged
-            && self
-                .watch
-                .is_some_and(|watch| state.react(facts, watch).is_some());
-        if reacts {
-            Err(Unforeseen::Alone)
-        } else {
-            Ok(sketch)
-        }
+        let is_unchanged =
+            sketch.outcome.as_ref().is_some_and(|outcome| outcome.changes.is_empty());
+        let reacts =
+            is_unchanged && self.watch.is_some_and(|watch| state.react(facts, watch).is_some());
+        if reacts { Err(Unforeseen::Alone) } else { Ok(sketch) }
     }
 
     fn change(&self, facts: &mut Facts, change: Change) -> Result<Sketch, Unforeseen> {
         if self.is_dry_run {
             change.foresee(facts);
-            return change
-                .forecast()
-                .cloned()
-                .map(Sketch::settled)
-                .ok_or(Unforeseen::Alone);
+            return change.forecast().cloned().map(Sketch::settled).ok_or(Unforeseen::Alone);
         }
         match change.work {
-            Work::Edits(edits, done) => Ok(Sketch {
-                edits,
-                ..Sketch::settled(done)
-            }),
+            Work::Edits(edits, done) => Ok(Sketch { edits, ..Sketch::settled(done) }),
             Work::Blocked(failure) => Ok(Sketch::settled(failure)),
             Work::Task(_) => Err(Unforeseen::Alone),
         }

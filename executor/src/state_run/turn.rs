@@ -51,11 +51,7 @@ impl<'t> Turn<'t> {
         let watch = watch.filter(|watch| {
             outcome.changes.is_empty() && !self.was_skipped && self.can_react(watch)
         });
-        if watch.is_some() {
-            self.with_retries(watch).await
-        } else {
-            Ok(outcome)
-        }
+        if watch.is_some() { self.with_retries(watch).await } else { Ok(outcome) }
     }
 
     /// Runs only the reaction, as for `listen`.
@@ -68,11 +64,7 @@ impl<'t> Turn<'t> {
     }
 
     async fn with_retries(&mut self, watch: Option<&Watch>) -> Result<Outcome, LinkError> {
-        let retry = self
-            .declaration
-            .controls
-            .retry
-            .filter(|_| self.mode == Mode::Real);
+        let retry = self.declaration.controls.retry.filter(|_| self.mode == Mode::Real);
         let (mut history, mut attempt) = (String::new(), 1);
         loop {
             let mut outcome = match self.attempt(watch).await {
@@ -99,9 +91,7 @@ impl<'t> Turn<'t> {
     }
 
     async fn attempt(&mut self, watch: Option<&Watch>) -> Result<Outcome, Error> {
-        let Declaration {
-            state, controls, ..
-        } = self.declaration;
+        let Declaration { state, controls, .. } = self.declaration;
         let mut needs = Needs::default();
         controls.guards.needs(self.facts, &mut needs);
         state.needs(self.facts, &mut needs);
@@ -134,11 +124,7 @@ impl<'t> Turn<'t> {
         let guards = &self.declaration.controls.guards;
         let mut verdicts = std::mem::take(&mut self.verdicts);
         loop {
-            match self
-                .facts
-                .settle(|facts| guards.evaluate(facts, &verdicts))
-                .await?
-            {
+            match self.facts.settle(|facts| guards.evaluate(facts, &verdicts)).await? {
                 GuardsSay::Go => return Ok(None),
                 GuardsSay::Skip(outcome) => return Ok(Some(outcome)),
                 GuardsSay::Run { test, .. } => verdicts.push(test.run(self.facts.host()).await?),
@@ -148,11 +134,8 @@ impl<'t> Turn<'t> {
 
     async fn carry_out(&mut self, watch: Option<&Watch>) -> Result<Outcome, Error> {
         let state = &self.declaration.state;
-        let cannot_react = || {
-            Ok(Plan::Settled(Outcome::failed(
-                "this kind of state cannot react to a change",
-            )))
-        };
+        let cannot_react =
+            || Ok(Plan::Settled(Outcome::failed("this kind of state cannot react to a change")));
         let plan = self.facts.settle(|facts| match watch {
             Some(watch) => state.react(facts, watch).unwrap_or_else(cannot_react),
             None => state.plan(facts),
@@ -168,11 +151,7 @@ impl<'t> Turn<'t> {
             return change.preview(self.facts.host()).await;
         }
         if !matches!(change.work, Work::Blocked(_)) {
-            self.facts
-                .host()
-                .session()
-                .ask(&std::mem::take(&mut self.notes))
-                .await?;
+            self.facts.host().session().ask(&std::mem::take(&mut self.notes)).await?;
             self.note_action();
         }
         change.apply(self.facts.host()).await

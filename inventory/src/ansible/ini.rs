@@ -76,9 +76,7 @@ fn header(line: &str) -> Option<&str> {
 fn assignment(text: &str) -> Result<(&str, Value), String> {
     let (name, value) = text.split_once('=').ok_or("expected NAME=VALUE")?;
     let value = value.trim();
-    let mut heads = value
-        .match_indices('#')
-        .map(|(end, _)| value[..end].trim_end());
+    let mut heads = value.match_indices('#').map(|(end, _)| value[..end].trim_end());
     let read = literal(value).or_else(|| heads.find_map(literal));
     Ok((name.trim(), read.unwrap_or_else(|| value.into())))
 }

@@ -39,9 +39,7 @@ impl<P> Default for Ansible<P> {
     fn default() -> Self {
         Self {
             hosts: IndexMap::new(),
-            groups: [ALL, UNGROUPED]
-                .map(|it| (it.into(), IndexSet::new()))
-                .into(),
+            groups: [ALL, UNGROUPED].map(|it| (it.into(), IndexSet::new())).into(),
             variables: IndexMap::new(),
         }
     }
@@ -64,17 +62,9 @@ impl<P: Clone> Ansible<P> {
         self.add_group(group, None);
         for host in &hosts {
             let known = self.hosts.entry(host.clone());
-            known
-                .or_insert((Vec::new(), place.clone()))
-                .0
-                .push(group.into());
+            known.or_insert((Vec::new(), place.clone())).0.push(group.into());
             if let Some(port) = port {
-                self.set(
-                    &Scope::Host(host.clone()),
-                    "ansible_port",
-                    port.into(),
-                    place,
-                );
+                self.set(&Scope::Host(host.clone()), "ansible_port", port.into(), place);
             }
         }
         if self.hosts.len() > MAX_HOSTS {
@@ -97,9 +87,7 @@ impl<P: Clone> Ansible<P> {
 
     pub fn scopes(&self) -> Vec<Scope> {
         let groups = self.groups.keys().cloned().map(Scope::Group);
-        groups
-            .chain(self.hosts.keys().cloned().map(Scope::Host))
-            .collect()
+        groups.chain(self.hosts.keys().cloned().map(Scope::Host)).collect()
     }
 
     /// The groups become nodegroups, and each host gets the grains `groups` and `vars`.
@@ -122,36 +110,22 @@ impl<P: Clone> Ansible<P> {
             }));
         }
         let inventory = Inventory::from_iter(entries);
-        (
-            inventory.with_nodegroups(Nodegroups::from_members(members)),
-            problems,
-        )
+        (inventory.with_nodegroups(Nodegroups::from_members(members)), problems)
     }
 
     fn with_ancestors<'a>(&'a self, groups: &'a [String]) -> Vec<&'a str> {
         let named = groups.iter().map(String::as_str);
-        let mut waiting = named
-            .filter(|it| ![ALL, UNGROUPED].contains(it))
-            .collect_vec();
+        let mut waiting = named.filter(|it| ![ALL, UNGROUPED].contains(it)).collect_vec();
         if waiting.is_empty() {
             waiting.push(UNGROUPED);
         }
         let mut found = HashSet::from([ALL]);
         while let Some(group) = waiting.pop() {
             if found.insert(group) {
-                waiting.extend(
-                    self.groups
-                        .get(group)
-                        .into_iter()
-                        .flatten()
-                        .map(String::as_str),
-                );
+                waiting.extend(self.groups.get(group).into_iter().flatten().map(String::as_str));
             }
         }
-        found
-            .into_iter()
-            .filter(|it| self.groups.contains_key(*it))
-            .collect()
+        found.into_iter().filter(|it| self.groups.contains_key(*it)).collect()
     }
 
     /// The longest way down to each group. A loop among groups stops growing after one round each.
@@ -161,9 +135,7 @@ impl<P: Clone> Ansible<P> {
             let mut settled = true;
             for (name, parents) in &self.groups {
                 let parents = parents.iter().filter(|parent| *parent != ALL);
-                let above = parents
-                    .filter_map(|parent| depths.get(parent.as_str()))
-                    .max();
+                let above = parents.filter_map(|parent| depths.get(parent.as_str())).max();
                 let depth = above.map_or(0, |depth| depth + 1);
                 settled &= depths.insert(name, depth) == Some(depth);
             }

@@ -31,11 +31,9 @@ pub(super) fn to_entry<P>(
                     (old, new) => *old = new,
                 }
             }
-            Err(kind) => problems.push(Problem {
-                id: id.to_owned(),
-                key: Some(name.clone()),
-                kind,
-            }),
+            Err(kind) => {
+                problems.push(Problem { id: id.to_owned(), key: Some(name.clone()), kind })
+            }
         }
     }
 
@@ -46,9 +44,7 @@ pub(super) fn to_entry<P>(
         Problem { key, ..problem }
     }));
     if let Some(entry) = &mut entry {
-        entry
-            .grains
-            .extend(map! { "groups" => groups.to_vec(), "vars" => others });
+        entry.grains.extend(map! { "groups" => groups.to_vec(), "vars" => others });
         // `ansible_become_user` alone asks for nothing.
         entry.sudo_user.take_if(|_| !entry.sudo);
         entry.doas &= entry.sudo;

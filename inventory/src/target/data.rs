@@ -50,20 +50,12 @@ impl DataMatch {
             }
             failure.filter(|_| regexes.is_empty()).map_or(Ok(()), Err)?;
         }
-        Ok(Self {
-            text: text.to_owned(),
-            delimiter: delimiter.to_owned(),
-            comparison,
-            regexes,
-        })
+        Ok(Self { text: text.to_owned(), delimiter: delimiter.to_owned(), comparison, regexes })
     }
 
     /// `None` for the wildcard.
     pub(super) fn top_key(&self) -> Option<&str> {
-        self.text
-            .split(&self.delimiter)
-            .next()
-            .filter(|key| *key != "*")
+        self.text.split(&self.delimiter).next().filter(|key| *key != "*")
     }
 
     pub(super) fn matches(&self, data: &Map) -> bool {
@@ -86,8 +78,7 @@ impl DataMatch {
         match value {
             Value::Map(map) => !map.is_empty() && self.matches_map(map, pattern),
             Value::List(items) => items.iter().any(|item| {
-                item.as_map()
-                    .is_some_and(|map| self.matches_map(map, pattern))
+                item.as_map().is_some_and(|map| self.matches_map(map, pattern))
                     || self.compare(item, pattern)
             }),
             scalar => self.compare(scalar, pattern),

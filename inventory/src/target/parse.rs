@@ -30,13 +30,7 @@ impl<'a> Parser<'a> {
         nodegroups: &'a Nodegroups,
         is_host: Option<&'a dyn Fn(&str) -> bool>,
     ) -> Self {
-        Self {
-            nodegroups,
-            is_host,
-            open_groups: Vec::new(),
-            depth: 0,
-            words_read: 0,
-        }
+        Self { nodegroups, is_host, open_groups: Vec::new(), depth: 0, words_read: 0 }
     }
 
     pub(super) fn matcher(&mut self, name: &str, text: &str, delimiter: &str) -> Parsed {

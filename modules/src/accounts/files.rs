@@ -58,16 +58,9 @@ struct Files {
 impl Files {
     fn read(facts: &Facts) -> Result<Self, Stop> {
         let read = |path| Table::read(facts, path);
-        let (passwd, (group, shadow)) = Stop::both(
-            read("/etc/passwd"),
-            Stop::both(read("/etc/group"), read("/etc/shadow")),
-        )?;
-        Ok(Self {
-            passwd,
-            group,
-            shadow,
-            chores: Vec::new(),
-        })
+        let (passwd, (group, shadow)) =
+            Stop::both(read("/etc/passwd"), Stop::both(read("/etc/group"), read("/etc/shadow")))?;
+        Ok(Self { passwd, group, shadow, chores: Vec::new() })
     }
 
     fn apply(&mut self, name: &str, action: &Action) -> Result<(), Stop> {
@@ -82,40 +75,32 @@ impl Files {
                 let hash = self.shadow_of(name)?.get(name, HASH).unwrap_or_default();
                 match (locked, hash.trim_start_matches('!')) {
                     (true, hash) => self.shadow.set(name, HASH, format!("!{hash}")),
-                    (false, "") => Err(Stop::failed(
-                        "unlocking would leave the account without a password",
-                    )),
+                    (false, "") => {
+                        Err(Stop::failed("unlocking would leave the account without a password"))
+                    }
                     (false, hash) => self.shadow.set(name, HASH, hash),
                 }
             }
             Action::SetDays(days) => {
-                (FIRST_DAY..)
-                    .zip(days)
-                    .try_for_each(|(column, days)| match days {
-                        Some(..0) => self.shadow_of(name)?.set(name, column, ""),
-                        Some(days) => self.shadow_of(name)?.set(name, column, days),
-                        None => Ok(()),
-                    })
+                (FIRST_DAY..).zip(days).try_for_each(|(column, days)| match days {
+                    Some(..0) => self.shadow_of(name)?.set(name, column, ""),
+                    Some(days) => self.shadow_of(name)?.set(name, column, days),
+                    None => Ok(()),
+                })
             }
             Action::RemoveUser { purge, .. } => self.remove_user(name, *purge),
-            Action::AddGroup {
-                gid,
-                system,
-                shares_id,
-            } => {
+            Action::AddGroup { gid, system, shares_id } => {
                 let gid = gid.map_or_else(|| free_id(&self.gids(), *system), Ok)?;
                 self.add_group(name, gid, *shares_id)
             }
             Action::Renumber { gid, shares_id } => self.renumber(name, *gid, *shares_id),
             Action::SetMembers(users) => {
-                users
-                    .iter()
-                    .try_for_each(|user| self.user(user).map(drop))?;
+                users.iter().try_for_each(|user| self.user(user).map(drop))?;
                 self.group.set(name, MEMBERS, users.join(","))
             }
-            Action::AddMember(user) => self
-                .user(user)
-                .and_then(|_| self.enrol(&self.group(name)?, user, true)),
+            Action::AddMember(user) => {
+                self.user(user).and_then(|_| self.enrol(&self.group(name)?, user, true))
+            }
             Action::RemoveMember(user) => self.enrol(&self.group(name)?, user, false),
             Action::RemoveGroup => self.remove_group(&self.group(name)?),
         }
@@ -123,42 +108,29 @@ impl Files {
 
     fn add_user(&mut self, name: &str, fields: &Fields, creation: Creation) -> Result<(), Stop> {
         check_name(name)?;
-        let uid = fields
-            .uid
-            .map_or_else(|| free_id(&self.uids(), creation.system), Ok)?;
+        let uid = fields.uid.map_or_else(|| free_id(&self.uids(), creation.system), Ok)?;
         check_id(uid, &self.uids(), fields.shares_id)?;
         let gid = match &fields.group {
             Some(group) => self.group(group)?.gid,
             None if creation.own_group == Some(false) => USERS_GID,
             None => {
                 let gids = self.gids();
-                let gid = if gids.contains(&uid) {
-                    free_id(&gids, creation.system)?
-                } else {
-                    uid
-                };
+                let gid = if gids.contains(&uid) { free_id(&gids, creation.system)? } else { uid };
                 self.add_group(name, gid, false).map(|()| gid)?
             }
         };
-        let home = fields
-            .home
-            .clone()
-            .unwrap_or_else(|| Path::new("/home").join(name));
+        let home = fields.home.clone().unwrap_or_else(|| Path::new("/home").join(name));
         let (gecos, shell) = (
             fields.gecos.as_deref().unwrap_or_default(),
             fields.shell.as_deref().unwrap_or("/bin/sh"),
         );
-        self.passwd.add(format!(
-            "{name}:!:{uid}:{gid}:{gecos}:{}:{shell}",
-            home.display()
-        ));
+        self.passwd.add(format!("{name}:!:{uid}:{gid}:{gecos}:{}:{shell}", home.display()));
         if self.shadow.exists() {
             self.shadow.remove(name);
             self.shadow_of(name)?;
         }
         if creation.makes_home {
-            self.chores
-                .push(chore("make_home", &home).arg(format!("{uid}:{gid}")));
+            self.chores.push(chore("make_home", &home).arg(format!("{uid}:{gid}")));
         }
         self.join(name, fields)
     }
@@ -173,8 +145,7 @@ impl Files {
             );
         }
         if let Some(group) = &fields.group {
-            self.passwd
-                .set(name, PRIMARY_GROUP, self.group(group)?.gid)?;
+            self.passwd.set(name, PRIMARY_GROUP, self.group(group)?.gid)?;
         }
         if let Some(home) = &fields.home {
             self.passwd.set(name, FOLDER, home.display())?;
@@ -182,8 +153,7 @@ impl Files {
             self.chores.extend(fields.moves_home.then_some(moving));
         }
         for (column, text) in [(GECOS, &fields.gecos), (SHELL, &fields.shell)] {
-            text.iter()
-                .try_for_each(|text| self.passwd.set(name, column, text))?;
+            text.iter().try_for_each(|text| self.passwd.set(name, column, text))?;
         }
         self.join(name, fields)
     }
@@ -217,13 +187,7 @@ impl Files {
         let user = self.user(name)?;
         self.passwd.remove(name);
         self.shadow.remove(name);
-        self.join(
-            name,
-            &Fields {
-                groups: Some(Vec::new()),
-                ..Fields::default()
-            },
-        )?;
+        self.join(name, &Fields { groups: Some(Vec::new()), ..Fields::default() })?;
         if let Ok(own) = self.group(name)
             && own.gid == user.gid
             && own.members.is_empty()
@@ -266,11 +230,7 @@ impl Files {
     fn shadow_of(&mut self, name: &str) -> Result<&mut Table, Stop> {
         if self.shadow.get(name, HASH).is_none() {
             let hash = Some(self.user(name)?.passwd).filter(|hash| hash != "x");
-            self.shadow.add(format!(
-                "{name}:{}:{}::::::",
-                hash.as_deref().unwrap_or("!"),
-                today()
-            ));
+            self.shadow.add(format!("{name}:{}:{}::::::", hash.as_deref().unwrap_or("!"), today()));
             self.passwd.set(name, HASH, "x")?;
         }
         Ok(&mut self.shadow)
@@ -292,10 +252,7 @@ impl Files {
 
     fn primary_members(&self, gid: u32) -> Vec<String> {
         let users = self.passwd.entries(User::parse).into_iter();
-        users
-            .filter(|user| user.gid == gid)
-            .map(|user| user.name)
-            .collect()
+        users.filter(|user| user.gid == gid).map(|user| user.name).collect()
     }
 
     fn uids(&self) -> Vec<u32> {

@@ -6,9 +6,7 @@ use crate::Stop;
 /// From the ranges that BusyBox's own `adduser` uses.
 pub(super) fn free_id(taken: &[u32], system: bool) -> Result<u32, Stop> {
     let mut range = if system { 100..1000 } else { 1000..60_000 };
-    range
-        .find(|id| !taken.contains(id))
-        .ok_or_else(|| Stop::failed("no id is free"))
+    range.find(|id| !taken.contains(id)).ok_or_else(|| Stop::failed("no id is free"))
 }
 
 pub(super) fn check_id(id: u32, taken: &[u32], is_shared: bool) -> Result<(), Stop> {
@@ -26,9 +24,7 @@ pub(super) fn check_name(name: &str) -> Result<(), Stop> {
         || name.starts_with(['-', '+', '~', '#', '.'])
         || is_number
     {
-        return Err(Stop::failed(format!(
-            "{name:?} cannot be the name of an account"
-        )));
+        return Err(Stop::failed(format!("{name:?} cannot be the name of an account")));
     }
     Ok(())
 }

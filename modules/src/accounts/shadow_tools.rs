@@ -35,14 +35,12 @@ fn script(name: &str, action: &Action) -> Script {
             .fold(tool("chage"), |script, (flag, days)| {
                 option(script, flag, days.map(|days| days.to_string()))
             }),
-        Action::RemoveUser { purge, force } => tool("userdel")
-            .args(purge.then_some("-r"))
-            .args(force.then_some("-f")),
-        Action::AddGroup {
-            gid,
-            system,
-            shares_id,
-        } => with_id(tool("groupadd"), "-g", *gid, *shares_id).args(system.then_some("-r")),
+        Action::RemoveUser { purge, force } => {
+            tool("userdel").args(purge.then_some("-r")).args(force.then_some("-f"))
+        }
+        Action::AddGroup { gid, system, shares_id } => {
+            with_id(tool("groupadd"), "-g", *gid, *shares_id).args(system.then_some("-r"))
+        }
         Action::Renumber { gid, shares_id } => {
             with_id(tool("groupmod"), "-g", Some(*gid), *shares_id)
         }
@@ -57,17 +55,9 @@ fn script(name: &str, action: &Action) -> Script {
 fn with_fields(script: Script, fields: &Fields) -> Script {
     let script = with_id(script, "-u", fields.uid, fields.shares_id);
     let script = option(script, "-g", fields.group.as_ref());
-    let script = option(
-        script,
-        "-G",
-        fields.groups.as_ref().map(|groups| groups.join(",")),
-    );
+    let script = option(script, "-G", fields.groups.as_ref().map(|groups| groups.join(",")));
     let script = option(script, "-c", fields.gecos.as_ref());
-    let script = option(
-        script,
-        "-d",
-        fields.home.as_ref().map(|home| home.as_os_str().as_bytes()),
-    );
+    let script = option(script, "-d", fields.home.as_ref().map(|home| home.as_os_str().as_bytes()));
     option(script, "-s", fields.shell.as_ref())
 }
 

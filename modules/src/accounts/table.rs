@@ -17,15 +17,10 @@ impl Table {
     pub(super) fn read(facts: &Facts, path: &'static str) -> Result<Self, Stop> {
         let path = Path::new(path);
         let content = facts.content(path)?;
-        let lines = content
-            .iter()
-            .flat_map(|content| content.split(|byte| *byte == b'\n'));
+        let lines = content.iter().flat_map(|content| content.split(|byte| *byte == b'\n'));
         Ok(Self {
             path,
-            lines: lines
-                .filter(|line| !line.is_empty())
-                .map(<[u8]>::to_vec)
-                .collect(),
+            lines: lines.filter(|line| !line.is_empty()).map(<[u8]>::to_vec).collect(),
             exists: content.is_some(),
             is_changed: false,
         })
@@ -69,9 +64,7 @@ impl Table {
     }
 
     pub(super) fn remove(&mut self, name: &str) -> bool {
-        let removed = self
-            .position(name)
-            .map(|position| self.lines.remove(position));
+        let removed = self.position(name).map(|position| self.lines.remove(position));
         self.is_changed |= removed.is_some();
         removed.is_some()
     }
@@ -80,24 +73,15 @@ impl Table {
         if self.is_changed {
             let mut text = self.lines.join(&b'\n');
             text.push(b'\n');
-            let options = WriteOptions {
-                umask: Some(0o077),
-                hide_diff: true,
-                ..WriteOptions::default()
-            };
-            draft.write(
-                &draft.facts.real_path(self.path)?,
-                Content::from(text),
-                &options,
-            )?;
+            let options =
+                WriteOptions { umask: Some(0o077), hide_diff: true, ..WriteOptions::default() };
+            draft.write(&draft.facts.real_path(self.path)?, Content::from(text), &options)?;
         }
         Ok(())
     }
 
     fn position(&self, name: &str) -> Option<usize> {
-        self.lines
-            .iter()
-            .position(|line| fields(line).next() == Some(name.as_bytes()))
+        self.lines.iter().position(|line| fields(line).next() == Some(name.as_bytes()))
     }
 }
 

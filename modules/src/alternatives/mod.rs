@@ -14,11 +14,8 @@ use crate::state::Arguments;
 use crate::{Error, Facts, Host, Needs, Stop};
 
 /// Debian's, Red Hat's and SUSE's.
-const RECORDS: [&str; 3] = [
-    "/var/lib/dpkg/alternatives",
-    "/var/lib/alternatives",
-    "/var/lib/rpm/alternatives",
-];
+const RECORDS: [&str; 3] =
+    ["/var/lib/dpkg/alternatives", "/var/lib/alternatives", "/var/lib/rpm/alternatives"];
 
 /// The name of a group of alternatives, such as `editor`.
 pub(crate) struct GroupName(pub(crate) String);
@@ -45,10 +42,7 @@ impl GroupName {
             || name.starts_with(['-', '.'])
             || name.contains(|c: char| c == '/' || c.is_whitespace())
         {
-            arguments.reject(
-                "name",
-                format!("{name:?} cannot be the name of an alternative"),
-            );
+            arguments.reject("name", format!("{name:?} cannot be the name of an alternative"));
         }
         Self(name)
     }
@@ -62,9 +56,7 @@ impl GroupName {
     }
 
     pub(crate) fn needs(&self, needs: &mut Needs) {
-        self.records()
-            .iter()
-            .for_each(|path| needs.file(Aspect::Content, path));
+        self.records().iter().for_each(|path| needs.file(Aspect::Content, path));
         needs.file(Aspect::LinkTarget, self.selector());
     }
 
@@ -100,16 +92,10 @@ impl GroupName {
         path: &str,
         priority: i64,
     ) -> Result<String, Error> {
-        let (group, priority) = (
-            host.observe(|facts| self.read(facts)).await?,
-            priority.to_string(),
-        );
+        let (group, priority) =
+            (host.observe(|facts| self.read(facts)).await?, priority.to_string());
         let mut words = vec!["--install", link, &self.0, path, &priority];
-        for [link, name, path] in group
-            .choice(path)
-            .iter()
-            .flat_map(|choice| &choice.followers)
-        {
+        for [link, name, path] in group.choice(path).iter().flat_map(|choice| &choice.followers) {
             words.extend(["--slave", link, name, path]);
         }
         update(host, words).await
@@ -120,9 +106,7 @@ async fn update<'w>(
     host: &Host,
     words: impl IntoIterator<Item = &'w str>,
 ) -> Result<String, Error> {
-    let said = host
-        .run_tool(Script::program("update-alternatives").args(words))
-        .await?;
+    let said = host.run_tool(Script::program("update-alternatives").args(words)).await?;
     Ok(said.trim_end().to_owned())
 }
 
@@ -132,19 +116,13 @@ impl Group {
     fn parse(record: &str) -> Self {
         let mut lines = record.lines();
         let (mode, link) = lines.next_tuple().unwrap_or_default();
-        let followers: Vec<(&str, &str)> = lines
-            .by_ref()
-            .take_while(|line| !line.is_empty())
-            .tuples()
-            .collect();
+        let followers: Vec<(&str, &str)> =
+            lines.by_ref().take_while(|line| !line.is_empty()).tuples().collect();
         let choice = |lines: &[&str]| {
             let [path, priority, paths @ ..] = lines else {
                 return None;
             };
-            let followers = followers
-                .iter()
-                .zip(paths)
-                .filter(|(_, path)| !path.is_empty());
+            let followers = followers.iter().zip(paths).filter(|(_, path)| !path.is_empty());
             Some(Choice {
                 path: (*path).to_owned(),
                 // Red Hat's may have a family before it and an init script after it.
@@ -157,11 +135,7 @@ impl Group {
         Self {
             is_automatic: mode == "auto",
             link: link.to_owned(),
-            choices: lines
-                .collect_vec()
-                .chunks(2 + followers.len())
-                .filter_map(choice)
-                .collect(),
+            choices: lines.collect_vec().chunks(2 + followers.len()).filter_map(choice).collect(),
             current: None,
         }
     }
@@ -181,10 +155,7 @@ pub(crate) fn parse_path(arguments: &mut Arguments) -> String {
 
 /// The link, the path and the priority.
 pub(crate) fn parse_choice(arguments: &mut Arguments) -> (String, String, i64) {
-    let link = arguments.required(
-        "link",
-        "The link that users run, such as `/usr/bin/editor`.",
-    );
+    let link = arguments.required("link", "The link that users run, such as `/usr/bin/editor`.");
     let path = parse_path(arguments);
     if arguments.peek("priority").is_none() {
         arguments.reject("priority", "`priority` is required");

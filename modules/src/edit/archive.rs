@@ -35,12 +35,7 @@ pub(super) fn script(host: &Host, temporary: &str, edits: &[Edit]) -> Option<(Sc
     let mut members = Vec::new();
     let (mut device, mut size) = (None, 0);
     for edit in edits.iter().take(MOST_MEMBERS) {
-        let Operation::Write {
-            content,
-            access,
-            folder,
-        } = &edit.operation
-        else {
+        let Operation::Write { content, access, folder } = &edit.operation else {
             break;
         };
         let Some(bytes) = content.bytes() else { break };
@@ -60,12 +55,7 @@ pub(super) fn script(host: &Host, temporary: &str, edits: &[Edit]) -> Option<(Sc
             Content::Local(file) => file.known_digest().cloned().and_then(Result::ok),
             _ => None,
         };
-        members.push(Member {
-            name,
-            access: *access,
-            bytes,
-            digest,
-        });
+        members.push(Member { name, access: *access, bytes, digest });
     }
     if members.len() < FEWEST_MEMBERS {
         return None;
@@ -84,13 +74,7 @@ pub(super) fn script(host: &Host, temporary: &str, edits: &[Edit]) -> Option<(Sc
 /// What identifies an archive, unless it was rendered for one host and is not worth keeping.
 fn key(members: &[Member]) -> Option<Digest> {
     let describe = |m: &Member| Some(format!("{:?}", (&m.name, m.access, m.digest?)));
-    Some(Digest::of(
-        members
-            .iter()
-            .map(describe)
-            .collect::<Option<String>>()?
-            .as_bytes(),
-    ))
+    Some(Digest::of(members.iter().map(describe).collect::<Option<String>>()?.as_bytes()))
 }
 
 fn build(members: &[Member]) -> io::Result<Bytes> {
@@ -108,14 +92,6 @@ fn build(members: &[Member]) -> io::Result<Bytes> {
         append(&member.name, member.access, member.bytes)?;
     }
     // tar takes a stream that was cut between two members for a whole one.
-    append(
-        Path::new("whole"),
-        Access {
-            uid: 0,
-            gid: 0,
-            mode: 0o600,
-        },
-        b"",
-    )?;
+    append(Path::new("whole"), Access { uid: 0, gid: 0, mode: 0o600 }, b"")?;
     builder.into_inner().map(Bytes::from)
 }

@@ -9,11 +9,7 @@ const PATIENCE: Duration = Duration::from_secs(1);
 
 /// The `diff` of a state's changes.
 pub(crate) fn unified_diff(old: &[u8], new: &[u8]) -> String {
-    let text = |bytes| {
-        str::from_utf8(bytes)
-            .ok()
-            .filter(|text: &&str| !text.contains('\0'))
-    };
+    let text = |bytes| str::from_utf8(bytes).ok().filter(|text: &&str| !text.contains('\0'));
     let (Some(old), Some(new)) = (text(old), text(new)) else {
         return "Replace binary file".to_owned();
     };

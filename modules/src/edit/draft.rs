@@ -38,10 +38,7 @@ impl<'f> Draft<'f> {
     }
 
     pub(crate) fn push(&mut self, entry: &Path, operation: Operation) {
-        self.edits.push(Edit {
-            path: entry.to_owned(),
-            operation,
-        });
+        self.edits.push(Edit { path: entry.to_owned(), operation });
     }
 
     /// Makes a real run fail for `reason`, while a dry run still shows the change as pending.
@@ -80,12 +77,7 @@ impl<'f> Draft<'f> {
         {
             self.block(format!("there is no group `{group}`"));
         }
-        Ok(Permissions {
-            ownership: ownership.clone(),
-            uid,
-            gid,
-            mode,
-        })
+        Ok(Permissions { ownership: ownership.clone(), uid, gid, mode })
     }
 
     /// Sees to the folder that `entry` goes in: makes what is missing of it with `makedirs`, and
@@ -100,16 +92,10 @@ impl<'f> Draft<'f> {
             return Ok(*folder);
         }
         let identity = self.facts.host().identity();
-        let stat = self
-            .facts
-            .likely_stat(path)?
-            .filter(|_| !self.is_removed(path));
+        let stat = self.facts.likely_stat(path)?.filter(|_| !self.is_removed(path));
         match (stat, makedirs) {
             (Some(stat), _) if stat.kind == Kind::Folder => {
-                return Ok(Folder {
-                    device: stat.device,
-                    new_gid: stat.group_of_new(identity),
-                });
+                return Ok(Folder { device: stat.device, new_gid: stat.group_of_new(identity) });
             }
             (None, Some(permissions)) => return self.make_folder(path, permissions, true),
             (None, None) if self.facts.is_expected(&Expected::Path(path.to_owned())) => {}
@@ -119,10 +105,7 @@ impl<'f> Draft<'f> {
             )),
             (Some(_), _) => self.block(format!("{} is not a folder", path.display())),
         }
-        Ok(Folder {
-            device: 0,
-            new_gid: identity.gid,
-        })
+        Ok(Folder { device: 0, new_gid: identity.gid })
     }
 
     /// With `makedirs`, missing parents get the same permissions.
@@ -136,23 +119,14 @@ impl<'f> Draft<'f> {
             return Ok(*folder);
         }
         let parent = self.parent(entry, makedirs.then_some(permissions))?;
-        self.push(
-            entry,
-            Operation::MakeFolder {
-                mode: permissions.mode,
-            },
-        );
+        self.push(entry, Operation::MakeFolder { mode: permissions.mode });
         self.own_new(entry, permissions, parent);
 
         let own_gid = self.facts.host().identity().gid;
-        let passes_group_on = permissions
-            .mode
-            .map_or(parent.new_gid != own_gid, |mode| mode & SET_GID_BIT != 0);
-        let new_gid = if passes_group_on {
-            permissions.gid.unwrap_or(parent.new_gid)
-        } else {
-            own_gid
-        };
+        let passes_group_on =
+            permissions.mode.map_or(parent.new_gid != own_gid, |mode| mode & SET_GID_BIT != 0);
+        let new_gid =
+            if passes_group_on { permissions.gid.unwrap_or(parent.new_gid) } else { own_gid };
         let folder = Folder { new_gid, ..parent };
         self.made.insert(entry.to_owned(), folder);
         Ok(folder)
@@ -166,12 +140,7 @@ impl<'f> Draft<'f> {
         permissions: &Permissions,
         parent: Folder,
     ) {
-        self.push(
-            entry,
-            Operation::Link {
-                target: target.to_owned(),
-            },
-        );
+        self.push(entry, Operation::Link { target: target.to_owned() });
         self.own_new(entry, permissions, parent);
     }
 
@@ -191,12 +160,7 @@ impl<'f> Draft<'f> {
 
     pub(crate) fn rename(&mut self, source: &Path, entry: &Path) {
         self.removed.insert(source.to_owned());
-        self.push(
-            entry,
-            Operation::MoveFrom {
-                source: source.to_owned(),
-            },
-        );
+        self.push(entry, Operation::MoveFrom { source: source.to_owned() });
     }
 
     pub(crate) fn is_removed(&self, entry: &Path) -> bool {
@@ -205,12 +169,7 @@ impl<'f> Draft<'f> {
 
     /// Corrects the owner and mode of what is at `entry`, and gives the changes.
     pub(crate) fn correct(&mut self, entry: &Path, permissions: &Permissions) -> Result<Map, Stop> {
-        if permissions
-            .uid
-            .or(permissions.gid)
-            .or(permissions.mode)
-            .is_none()
-        {
+        if permissions.uid.or(permissions.gid).or(permissions.mode).is_none() {
             return Ok(Map::new());
         }
         let Some(stat) = self.facts.entry(entry)? else {
@@ -240,10 +199,7 @@ impl<'f> Draft<'f> {
             Operation::Mode { mode } => Some((Some(mode), None, None)),
             _ => None,
         };
-        for run in self
-            .edits
-            .chunk_by_mut(|one, next| key(one).and(key(next)).is_some())
-        {
+        for run in self.edits.chunk_by_mut(|one, next| key(one).and(key(next)).is_some()) {
             run.sort_by_key(key);
         }
     }
@@ -263,19 +219,12 @@ impl<'f> Draft<'f> {
             return Plan::unchanged(format!("{subject} is as it should be"));
         }
         let forecast = Outcome::pending(format!("{subject} would be updated"), changes.clone());
-        self.finish(
-            forecast,
-            Outcome::changed(format!("{subject} was updated"), changes),
-        )
+        self.finish(forecast, Outcome::changed(format!("{subject} was updated"), changes))
     }
 
     /// The edits, or what blocks them.
     pub(crate) fn into_edits(mut self) -> Result<Vec<Edit>, String> {
         self.obstacles.dedup();
-        if self.is_blocked() {
-            Err(self.obstacles.join("; "))
-        } else {
-            Ok(self.edits)
-        }
+        if self.is_blocked() { Err(self.obstacles.join("; ")) } else { Ok(self.edits) }
     }
 }

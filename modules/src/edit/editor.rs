@@ -30,10 +30,7 @@ pub struct Editor<'h> {
 
 impl<'h> Editor<'h> {
     pub fn new(host: &'h Host) -> Self {
-        Self {
-            host,
-            temporary: temporary_name(),
-        }
+        Self { host, temporary: temporary_name() }
     }
 
     pub fn scripts(&self, mut edits: &[Edit]) -> Vec<Script> {
@@ -67,16 +64,12 @@ impl<'h> Editor<'h> {
     fn script(&self, first: &Edit, edits: &[Edit]) -> (Script, usize) {
         let path = bytes(&first.path);
         let alone = match &first.operation {
-            Operation::Write {
-                content,
-                access,
-                folder,
-            } => self.replace(&first.path, content, *access, *folder),
-            Operation::Overwrite { content } => fill(
-                Script::call(&EDIT, "overwrite_file").arg(path),
-                content,
-                &first.path,
-            ),
+            Operation::Write { content, access, folder } => {
+                self.replace(&first.path, content, *access, *folder)
+            }
+            Operation::Overwrite { content } => {
+                fill(Script::call(&EDIT, "overwrite_file").arg(path), content, &first.path)
+            }
             Operation::Link { target } => {
                 Script::program("ln").args([b"-sfn", &b"--"[..], bytes(target), path])
             }
@@ -85,19 +78,12 @@ impl<'h> Editor<'h> {
             }
             operation => {
                 let utility = utility(operation);
-                let alike = edits
-                    .iter()
-                    .take_while(|edit| self::utility(&edit.operation) == utility);
-                let paths: Vec<_> = alike
-                    .take(PATHS_PER_PROCESS)
-                    .map(|e| bytes(&e.path))
-                    .collect();
+                let alike =
+                    edits.iter().take_while(|edit| self::utility(&edit.operation) == utility);
+                let paths: Vec<_> = alike.take(PATHS_PER_PROCESS).map(|e| bytes(&e.path)).collect();
                 let (program, options) = utility;
                 return (
-                    Script::program(program)
-                        .args(options)
-                        .arg("--")
-                        .args(&paths),
+                    Script::program(program).args(options).arg("--").args(&paths),
                     paths.len(),
                 );
             }
@@ -110,18 +96,11 @@ impl<'h> Editor<'h> {
         let needs_no_process = (access.uid, access.gid) == (identity.uid, folder.new_gid)
             && access.mode & !READ_WRITE == 0;
         // Otherwise nobody may open the file until it has its owner.
-        let mask = if needs_no_process {
-            0o777 & !access.mode
-        } else {
-            0o777
-        };
+        let mask = if needs_no_process { 0o777 & !access.mode } else { 0o777 };
         let temporary = path.with_file_name(&self.temporary);
         let script = Script::call(&EDIT, "replace_file")
             .args([bytes(path), bytes(&temporary)])
-            .args([
-                format!("{:o}", access.mode),
-                format!("{}:{}", access.uid, access.gid),
-            ])
+            .args([format!("{:o}", access.mode), format!("{}:{}", access.uid, access.gid)])
             .args([format!("{mask:03o}"), format!("{:03o}", identity.umask)]);
         fill(script, content, &temporary)
     }
@@ -153,11 +132,7 @@ fn fill(script: Script, content: &Content, file: &Path) -> Script {
         (Content::Local(local), None) => Input::File(local.path.clone()),
         (_, bytes) => Input::Bytes(bytes.cloned().unwrap_or_default()),
     };
-    script
-        .arg("from_input")
-        .arg(content.size().to_string())
-        .arg(bytes(file))
-        .input(input)
+    script.arg("from_input").arg(content.size().to_string()).arg(bytes(file)).input(input)
 }
 
 fn is_short_text(bytes: &[u8]) -> bool {

@@ -103,17 +103,11 @@ impl Edit {
     /// The edit that removes what is at this one's path.
     #[must_use]
     pub fn removal(&self) -> Self {
-        Self {
-            path: self.path.clone(),
-            operation: Operation::Remove,
-        }
+        Self { path: self.path.clone(), operation: Operation::Remove }
     }
 
     pub(crate) fn creates(&self) -> bool {
         use Operation::{Link, MakeFolder, MoveFrom, Write};
-        matches!(
-            self.operation,
-            MakeFolder { .. } | Write { .. } | Link { .. } | MoveFrom { .. }
-        )
+        matches!(self.operation, MakeFolder { .. } | Write { .. } | Link { .. } | MoveFrom { .. })
     }
 }

@@ -21,10 +21,7 @@ impl Ownership {
         let owner = arguments.text("owner", "Another spelling of `user`.");
         let group = arguments.text("group", "The group, by name or number.");
         let given = |name: Option<String>| name.filter(|name| !name.is_empty());
-        Self {
-            user: given(user).or(given(owner)),
-            group: given(group),
-        }
+        Self { user: given(user).or(given(owner)), group: given(group) }
     }
 
     pub(crate) fn needs(&self, facts: &Facts, needs: &mut Needs) {
@@ -64,10 +61,7 @@ pub(crate) struct Permissions {
 impl From<Stat> for Permissions {
     fn from(Stat { uid, gid, mode, .. }: Stat) -> Self {
         Self {
-            ownership: Ownership {
-                user: Some(uid.to_string()),
-                group: Some(gid.to_string()),
-            },
+            ownership: Ownership { user: Some(uid.to_string()), group: Some(gid.to_string()) },
             uid: Some(uid),
             gid: Some(gid),
             mode: Some(mode),
@@ -78,10 +72,7 @@ impl From<Stat> for Permissions {
 impl Permissions {
     #[must_use]
     pub(crate) fn with_mode(&self, mode: Option<u32>) -> Self {
-        Self {
-            mode,
-            ..self.clone()
-        }
+        Self { mode, ..self.clone() }
     }
 
     /// How `stat` differs, in the shape of a state's changes.

@@ -55,11 +55,7 @@ impl Text {
         } else {
             (text, None)
         };
-        Self {
-            body,
-            with_crlf,
-            has_mark: unmarked.is_some(),
-        }
+        Self { body, with_crlf, has_mark: unmarked.is_some() }
     }
 
     /// For an edit that is about the line endings themselves.
@@ -190,9 +186,6 @@ mod tests {
     fn new_lines_end_as_the_first_does() {
         let text = Text::decode(b"\xef\xbb\xbfone\r\ntwo\nthree\r\n");
         assert_eq!(text.as_str(), "one\ntwo\nthree\n");
-        assert_eq!(
-            text.encode("zero\ntwo\n3\n"),
-            b"\xef\xbb\xbfzero\r\ntwo\n3\r\n"
-        );
+        assert_eq!(text.encode("zero\ntwo\n3\n"), b"\xef\xbb\xbfzero\r\ntwo\n3\r\n");
     }
 }

@@ -40,14 +40,7 @@ impl Needs {
     /// What [`Draft::write`] will ask about `name`. A large file is digested only if its size fits.
     pub(crate) fn write(&mut self, name: impl AsRef<Path>, content: Option<&Content>) {
         let is_large = content.is_some_and(|content| content.size() > LARGEST_DIFFED);
-        self.file(
-            if is_large {
-                Aspect::Stat
-            } else {
-                Aspect::Digest
-            },
-            name,
-        );
+        self.file(if is_large { Aspect::Stat } else { Aspect::Digest }, name);
     }
 }
 
@@ -60,21 +53,14 @@ impl Draft<'_> {
         content: Content,
         options: &WriteOptions,
     ) -> Result<Map, Stop> {
-        let old = match self
-            .facts
-            .entry_kind(entry)?
-            .filter(|_| !self.is_removed(entry))
-        {
+        let old = match self.facts.entry_kind(entry)?.filter(|_| !self.is_removed(entry)) {
             Some(Kind::File) => self.facts.entry(entry)?,
             Some(Kind::Link) => {
                 self.remove(entry);
                 None
             }
             Some(Kind::Folder | Kind::Special) => {
-                return Err(Stop::failed(format!(
-                    "{} exists and is not a file",
-                    entry.display()
-                )));
+                return Err(Stop::failed(format!("{} exists and is not a file", entry.display())));
             }
             None => None,
         };
@@ -83,10 +69,8 @@ impl Draft<'_> {
             if self.holds(entry, &old, &content)? {
                 return self.correct(entry, &options.permissions);
             }
-            let (diff, is_pinned) = Stop::both(
-                self.diff(entry, &old, &content, options),
-                self.facts.is_pinned(entry),
-            )?;
+            let (diff, is_pinned) =
+                Stop::both(self.diff(entry, &old, &content, options), self.facts.is_pinned(entry))?;
             changes.set("diff", diff);
             if let Some(suffix) = &options.backup {
                 self.back_up(entry, old, suffix)?;
@@ -125,35 +109,16 @@ impl Draft<'_> {
             gid: wanted.gid.unwrap_or(before.gid),
             mode: wanted.mode.unwrap_or(before.mode),
         };
-        self.push(
-            entry,
-            Operation::Write {
-                content,
-                access,
-                folder,
-            },
-        );
+        self.push(entry, Operation::Write { content, access, folder });
         Ok(changes)
     }
 
     fn back_up(&mut self, entry: &Path, old: Stat, suffix: &str) -> Result<(), Stop> {
-        let mut copy = self
-            .facts
-            .host()
-            .cache_folder()
-            .join("file_backup")
-            .into_os_string();
+        let mut copy = self.facts.host().cache_folder().join("file_backup").into_os_string();
         copy.extend([entry.as_os_str(), suffix.as_ref()]);
-        let content = Content::OnHost {
-            path: entry.to_owned(),
-            size: old.size,
-        };
-        let options = WriteOptions {
-            permissions: old.into(),
-            ..WriteOptions::for_cache()
-        };
-        self.write(&self.facts.real_path(copy.as_ref())?, content, &options)
-            .map(drop)
+        let content = Content::OnHost { path: entry.to_owned(), size: old.size };
+        let options = WriteOptions { permissions: old.into(), ..WriteOptions::for_cache() };
+        self.write(&self.facts.real_path(copy.as_ref())?, content, &options).map(drop)
     }
 
     fn holds(&self, entry: &Path, file: &Stat, content: &Content) -> Result<bool, Stop> {
@@ -172,13 +137,8 @@ impl Draft<'_> {
         content: &Content,
         options: &WriteOptions,
     ) -> Result<String, Stop> {
-        let too_large = || {
-            format!(
-                "Replace file of {} bytes with {} bytes",
-                old.size,
-                content.size()
-            )
-        };
+        let too_large =
+            || format!("Replace file of {} bytes with {} bytes", old.size, content.size());
         if options.hide_diff {
             return Ok("<show_changes=False>".to_owned());
         }

@@ -112,9 +112,7 @@ impl User {
             "shell" => &self.shell,
             "uid" => self.uid,
         };
-        info.extend(Map::from_iter(
-            Self::GECOS.into_iter().zip(self.gecos_parts()),
-        ));
+        info.extend(Map::from_iter(Self::GECOS.into_iter().zip(self.gecos_parts())));
         info
     }
 }
@@ -190,9 +188,7 @@ impl Fact for AllGroups {
 
     fn read(_: &[Self], replies: &[Reply]) -> Result<Vec<Self::Value>, String> {
         let text = listing(replies)?;
-        Ok(vec![
-            rows(&text).filter_map(|row| Group::parse(&row)).collect(),
-        ])
+        Ok(vec![rows(&text).filter_map(|row| Group::parse(&row)).collect()])
     }
 
     fn depends_on(path: &Path) -> bool {
@@ -219,14 +215,10 @@ fn rows(text: &str) -> impl DoubleEndedIterator<Item = Vec<&str>> {
 /// The first entry for a key counts.
 fn index<'t>(text: &'t str, columns: &[usize]) -> HashMap<&'t str, Vec<&'t str>> {
     let keyed = rows(text).rev().cartesian_product(columns);
-    keyed
-        .filter_map(|(row, column)| Some((*row.get(*column)?, row)))
-        .collect()
+    keyed.filter_map(|(row, column)| Some((*row.get(*column)?, row))).collect()
 }
 
 /// By the last name alone, since modules of the name service keep such files outside `/etc` too.
 fn defines_accounts(path: &Path) -> bool {
-    ["etc", "passwd", "group", "shadow", "nsswitch.conf"]
-        .iter()
-        .any(|name| path.ends_with(name))
+    ["etc", "passwd", "group", "shadow", "nsswitch.conf"].iter().any(|name| path.ends_with(name))
 }

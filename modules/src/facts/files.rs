@@ -59,10 +59,7 @@ impl Facts {
     }
 
     pub(crate) fn entry_kind(&self, path: &Path) -> Result<Option<Kind>, Stop> {
-        Ok(self
-            .resolve(Aspect::Entry, path)?
-            .node
-            .map(|node| node.stat.kind))
+        Ok(self.resolve(Aspect::Entry, path)?.node.map(|node| node.stat.kind))
     }
 
     pub(crate) fn is_file(&self, path: &Path) -> Result<bool, Stop> {
@@ -78,8 +75,7 @@ impl Facts {
         let Resolved { path, node } = self.resolve(Aspect::Entry, path)?;
         let link = node.filter(|node| node.stat.kind == Kind::Link);
         let unread = || Need::File(Aspect::LinkTarget, path).into();
-        link.map(|link| link.link_target.as_deref().ok_or_else(unread))
-            .transpose()
+        link.map(|link| link.link_target.as_deref().ok_or_else(unread)).transpose()
     }
 
     pub(crate) fn digest(&self, path: &Path) -> Result<Digest, Stop> {
@@ -97,10 +93,7 @@ impl Facts {
     /// `None` if `path` does not lead to a regular file.
     pub(crate) fn content(&self, path: &Path) -> Result<Option<Bytes>, Stop> {
         let Resolved { path, node } = self.resolve(Aspect::Content, path)?;
-        match node
-            .filter(|node| node.stat.kind == Kind::File)
-            .map(|file| &file.content)
-        {
+        match node.filter(|node| node.stat.kind == Kind::File).map(|file| &file.content) {
             None => Ok(None),
             Some(Some(content)) => content.clone().map(Some).map_err(Stop::Failed),
             Some(None) => Err(Need::File(Aspect::Content, path).into()),
@@ -116,10 +109,7 @@ impl Facts {
         while let Some((relative, node)) = unvisited.pop() {
             if node.stat.kind == Kind::Folder {
                 let unlisted = || Need::File(Aspect::Listing, path.clone());
-                node.listing
-                    .clone()
-                    .ok_or_else(unlisted)?
-                    .map_err(Stop::Failed)?;
+                node.listing.clone().ok_or_else(unlisted)?.map_err(Stop::Failed)?;
             }
             let children = node.children.iter().rev();
             unvisited
@@ -133,20 +123,17 @@ impl Facts {
 
     fn exact(&self, aspect: Aspect, path: &Path) -> Result<Option<Stat>, Stop> {
         match self.resolve(aspect, path)? {
-            Resolved {
-                path,
-                node: Some(Node { guessed: true, .. }),
-            } => Err(Need::File(Aspect::Entry, path).into()),
+            Resolved { path, node: Some(Node { guessed: true, .. }) } => {
+                Err(Need::File(Aspect::Entry, path).into())
+            }
             Resolved { node, .. } => Ok(node.map(|node| node.stat)),
         }
     }
 
     fn resolve(&self, aspect: Aspect, path: &Path) -> Result<Resolved<'_>, Stop> {
-        self.files
-            .resolve(path, aspect.follows_links())
-            .map_err(|gap| match gap {
-                Gap::Unseen(_) => Need::File(aspect, path.to_owned()).into(),
-                Gap::LinkTarget(link) => Need::File(Aspect::LinkTarget, link).into(),
-            })
+        self.files.resolve(path, aspect.follows_links()).map_err(|gap| match gap {
+            Gap::Unseen(_) => Need::File(aspect, path.to_owned()).into(),
+            Gap::LinkTarget(link) => Need::File(Aspect::LinkTarget, link).into(),
+        })
     }
 }

@@ -66,10 +66,7 @@ impl Facts {
     /// Facts with nothing read yet, but the same expectations.
     #[must_use]
     pub fn fresh(&self) -> Self {
-        Self {
-            expected: self.expected.clone(),
-            ..Self::new(&self.host)
-        }
+        Self { expected: self.expected.clone(), ..Self::new(&self.host) }
     }
 
     pub fn host(&self) -> &Host {
@@ -98,8 +95,7 @@ impl Facts {
             }
         };
         let (mut replies, ()) = tokio::try_join!(ask, self.renderings.prepare(&self.host, local))?;
-        self.tables
-            .absorb(&replies.split_off(survey_length.min(replies.len())));
+        self.tables.absorb(&replies.split_off(survey_length.min(replies.len())));
         survey.absorb(replies, &mut self.files)
     }
 
@@ -153,8 +149,7 @@ impl Facts {
     /// Takes `edits` as made, so that later states can be planned before the host has answered.
     pub fn assume(&mut self, edits: &[Edit]) {
         for edit in edits {
-            edit.paths()
-                .for_each(|path| self.tables.forget_what_depends_on(path));
+            edit.paths().for_each(|path| self.tables.forget_what_depends_on(path));
             self.files.apply(edit, self.host.identity());
         }
     }

@@ -39,12 +39,7 @@ impl Facts {
             b' ' | b'\t' | b'\n' | b'\\' => format!("\\{byte:03o}").into_bytes(),
             _ => vec![byte],
         };
-        let spelling: Vec<u8> = entry
-            .as_os_str()
-            .as_bytes()
-            .iter()
-            .flat_map(spell)
-            .collect();
+        let spelling: Vec<u8> = entry.as_os_str().as_bytes().iter().flat_map(spell).collect();
         Ok(entry.starts_with("/proc")
             || entry.starts_with("/sys")
             || self.get(&MountPoints)?.contains(&spelling))

@@ -57,11 +57,7 @@ impl Stop {
                 Err(_) => break,
             }
         }
-        if gaps.is_empty() {
-            Ok(())
-        } else {
-            Err(Self::Unknown(gaps))
-        }
+        if gaps.is_empty() { Ok(()) } else { Err(Self::Unknown(gaps)) }
     }
 }
 

@@ -38,21 +38,14 @@ enum Question<'s> {
 
 impl Survey {
     pub(super) fn new() -> Self {
-        Self {
-            format: stats::Format::new(),
-            entries: BTreeSet::new(),
-            details: BTreeMap::new(),
-        }
+        Self { format: stats::Format::new(), entries: BTreeSet::new(), details: BTreeMap::new() }
     }
 
     /// Asks for what `known` lacks of this aspect of `path`.
     pub(super) fn include(&mut self, known: &FileTree, aspect: Aspect, path: &Path) {
         let (aspect, path) = match known.resolve(path, aspect.follows_links()) {
             Ok(Resolved { node: None, .. }) => return,
-            Ok(Resolved {
-                path,
-                node: Some(node),
-            }) => {
+            Ok(Resolved { path, node: Some(node) }) => {
                 if node.guessed {
                     self.entries.insert(path.clone());
                 }
@@ -85,11 +78,7 @@ impl Survey {
         (groups(self.entries.iter()).into_iter().map(Question::Stats))
             .chain(paths(Aspect::Listing).map(|path| Question::Listing(path)))
             .chain(paths(Aspect::LinkTarget).map(|path| Question::LinkTarget(path)))
-            .chain(
-                groups(paths(Aspect::Digest))
-                    .into_iter()
-                    .map(Question::Digests),
-            )
+            .chain(groups(paths(Aspect::Digest)).into_iter().map(Question::Digests))
             .chain(paths(Aspect::Content).map(|path| Question::Content(path)))
             .collect()
     }
@@ -105,9 +94,9 @@ impl Survey {
             Question::Listing(path) => call("list_folder").arg(self.format.text()).arg(bytes(path)),
             Question::LinkTarget(path) => Script::program("readlink").arg("--").arg(bytes(path)),
             Question::Digests(paths) => call("digest_files").args(paths.into_iter().map(bytes)),
-            Question::Content(path) => call("read_file")
-                .arg((LARGEST_CONTENT + 1).to_string())
-                .arg(bytes(path)),
+            Question::Content(path) => {
+                call("read_file").arg((LARGEST_CONTENT + 1).to_string()).arg(bytes(path))
+            }
         };
         self.questions().into_iter().map(script).collect()
     }
@@ -138,13 +127,8 @@ impl Survey {
         tree: &mut FileTree,
     ) -> Result<(), Error> {
         let mut records = self.format.parse(&reply.output).peekable();
-        if records
-            .next()
-            .is_none_or(|root| root.path != Path::new("/"))
-        {
-            return Err(Error::failed(
-                "the host has no `stat` that takes `-c FORMAT`",
-            ));
+        if records.next().is_none_or(|root| root.path != Path::new("/")) {
+            return Err(Error::failed("the host has no `stat` that takes `-c FORMAT`"));
         }
         for path in paths {
             let record = records.next_if(|record| record.path == *path);
@@ -154,10 +138,7 @@ impl Survey {
     }
 
     fn absorb_listing(&self, folder: &Path, reply: &Reply, tree: &mut FileTree) {
-        let Some(node) = tree
-            .node_mut(folder)
-            .filter(|node| node.stat.kind == Kind::Folder)
-        else {
+        let Some(node) = tree.node_mut(folder).filter(|node| node.stat.kind == Kind::Folder) else {
             return;
         };
         if !reply.succeeded() {
@@ -172,8 +153,7 @@ impl Survey {
         }
         for path in &listed {
             if let Some(node) = tree.node_mut(path) {
-                node.children
-                    .retain(|name, _| listed.contains(path.join(name).as_path()));
+                node.children.retain(|name, _| listed.contains(path.join(name).as_path()));
                 node.listing = Some(Ok(()));
             }
         }
@@ -209,17 +189,9 @@ fn absorb_content(path: &Path, reply: Reply, tree: &mut FileTree) {
         return;
     };
     node.content = Some(if !reply.succeeded() {
-        Err(format!(
-            "cannot read {}: {}",
-            path.display(),
-            reply.text().trim()
-        ))
+        Err(format!("cannot read {}: {}", path.display(), reply.text().trim()))
     } else if reply.output.len() > LARGEST_CONTENT {
-        Err(format!(
-            "{} is over the limit of {} MiB",
-            path.display(),
-            LARGEST_CONTENT >> 20
-        ))
+        Err(format!("{} is over the limit of {} MiB", path.display(), LARGEST_CONTENT >> 20))
     } else {
         Ok(reply.output.into())
     });

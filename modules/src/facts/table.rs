@@ -45,9 +45,7 @@ pub(crate) trait AnyFact: Send + Sync {
 impl<F: Fact> AnyFact for F {
     fn enlist(self: Box<Self>, tables: &mut Tables) {
         let table = tables.0.entry(TypeId::of::<F>());
-        let table: &mut dyn Any = table
-            .or_insert_with(|| Box::new(Table::<F>::new()))
-            .as_mut();
+        let table: &mut dyn Any = table.or_insert_with(|| Box::new(Table::<F>::new())).as_mut();
         if let Some(table) = table.downcast_mut::<Table<F>>()
             && !table.known.contains_key(&*self)
         {
@@ -66,17 +64,12 @@ impl Tables {
     }
 
     pub(super) fn scripts(&mut self) -> Vec<Script> {
-        self.0
-            .values_mut()
-            .flat_map(|table| table.scripts())
-            .collect()
+        self.0.values_mut().flat_map(|table| table.scripts()).collect()
     }
 
     /// Takes the replies to [`Self::scripts`].
     pub(super) fn absorb(&mut self, mut replies: &[Reply]) {
-        self.0
-            .values_mut()
-            .for_each(|table| table.absorb(&mut replies));
+        self.0.values_mut().for_each(|table| table.absorb(&mut replies));
     }
 
     pub(super) fn forget_what_depends_on(&mut self, path: &Path) {
@@ -99,23 +92,14 @@ struct Table<F: Fact> {
 
 impl<F: Fact> Table<F> {
     fn new() -> Self {
-        Self {
-            known: HashMap::new(),
-            wanted: IndexSet::new(),
-            asked: Vec::new(),
-            replies_due: 0,
-        }
+        Self { known: HashMap::new(), wanted: IndexSet::new(), asked: Vec::new(), replies_due: 0 }
     }
 }
 
 impl<F: Fact> AnyTable for Table<F> {
     fn scripts(&mut self) -> Vec<Script> {
         self.asked = self.wanted.drain(..).collect();
-        let scripts = if self.asked.is_empty() {
-            Vec::new()
-        } else {
-            F::scripts(&self.asked)
-        };
+        let scripts = if self.asked.is_empty() { Vec::new() } else { F::scripts(&self.asked) };
         self.replies_due = scripts.len();
         scripts
     }
@@ -126,15 +110,11 @@ impl<F: Fact> AnyTable for Table<F> {
             return;
         }
         let (mut values, reason) = match F::read(&self.asked, own) {
-            Ok(values) => (
-                values.into_iter(),
-                "the host's answer is incomplete".to_owned(),
-            ),
+            Ok(values) => (values.into_iter(), "the host's answer is incomplete".to_owned()),
             Err(reason) => (Vec::new().into_iter(), reason),
         };
         for fact in self.asked.drain(..) {
-            self.known
-                .insert(fact, values.next().ok_or_else(|| reason.clone()));
+            self.known.insert(fact, values.next().ok_or_else(|| reason.clone()));
         }
     }
 

@@ -76,10 +76,7 @@ impl Renderings {
         };
         let rendered: Vec<_> = compute(move || {
             files.iter().for_each(|file| file.compute_digest());
-            Vec::from_iter(renderings)
-                .into_par_iter()
-                .map(render)
-                .collect()
+            Vec::from_iter(renderings).into_par_iter().map(render).collect()
         })
         .await?;
         self.offline.extend(rendered);
@@ -88,10 +85,7 @@ impl Renderings {
 
     pub(super) async fn render_online(&mut self, host: &Host, key: Rendering) -> Result<(), Error> {
         let rendering = key.clone();
-        match host
-            .render_online(move |renderer, asker| rendering.render(renderer, asker))
-            .await
-        {
+        match host.render_online(move |renderer, asker| rendering.render(renderer, asker)).await {
             Err(Error::Transport(error)) => return Err(error.into()),
             result => self.online.insert(key, into_rendered(result)),
         };
@@ -113,9 +107,7 @@ fn into_rendered(result: Result<String, Error>) -> Rendered {
 
 impl Facts {
     pub(crate) fn rendered(&self, rendering: Rendering) -> Result<Bytes, Stop> {
-        let Renderings {
-            offline, online, ..
-        } = &self.renderings;
+        let Renderings { offline, online, .. } = &self.renderings;
         let rendered = match offline.get(&rendering) {
             None => return Err(Need::Local(LocalWork::Render(rendering)).into()),
             Some(rendered) => rendered.as_ref().or_else(|| online.get(&rendering)),

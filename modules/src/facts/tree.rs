@@ -42,11 +42,7 @@ pub(crate) struct Stat {
 impl Stat {
     /// The group that the kernel gives to something made in this folder.
     pub(crate) fn group_of_new(&self, creator: &Identity) -> u32 {
-        if self.mode & SET_GID_BIT == 0 {
-            creator.gid
-        } else {
-            self.gid
-        }
+        if self.mode & SET_GID_BIT == 0 { creator.gid } else { self.gid }
     }
 }
 
@@ -80,10 +76,7 @@ impl Node {
     /// The outer `None` means that nobody has looked.
     fn child(&self, name: &OsStr) -> Option<Option<&Self>> {
         let is_whole = self.stat.kind != Kind::Folder || matches!(self.listing, Some(Ok(())));
-        self.children
-            .get(name)
-            .map(Option::as_ref)
-            .or(is_whole.then_some(None))
+        self.children.get(name).map(Option::as_ref).or(is_whole.then_some(None))
     }
 }
 
@@ -134,10 +127,7 @@ impl FileTree {
             let node = match trail.last().and_then(|folder| folder.child(name)) {
                 Some(Some(node)) if links <= MOST_LINKS => node,
                 Some(_) => {
-                    return Ok(Resolved {
-                        path: join_lexically(at, ahead),
-                        node: None,
-                    });
+                    return Ok(Resolved { path: join_lexically(at, ahead), node: None });
                 }
                 None => {
                     let certain = ahead.iter().rposition(|next| *next == Component::ParentDir);
@@ -147,30 +137,20 @@ impl FileTree {
             };
             if node.stat.kind == Kind::Link && (follow_last || !ahead.is_empty()) {
                 let target = node.link_target.as_ref();
-                ahead.extend(
-                    target
-                        .ok_or_else(|| Gap::LinkTarget(at.clone()))?
-                        .components()
-                        .rev(),
-                );
+                ahead.extend(target.ok_or_else(|| Gap::LinkTarget(at.clone()))?.components().rev());
                 at.pop();
                 links += 1;
             } else {
                 trail.push(node);
             }
         }
-        Ok(Resolved {
-            path: at,
-            node: trail.pop(),
-        })
+        Ok(Resolved { path: at, node: trail.pop() })
     }
 
     /// The node at a resolved path.
     pub(super) fn node_mut(&mut self, path: &Path) -> Option<&mut Node> {
         let mut names = path.iter().skip(1);
-        names.try_fold(self.root.as_mut()?, |node, name| {
-            node.children.get_mut(name)?.as_mut()
-        })
+        names.try_fold(self.root.as_mut()?, |node, name| node.children.get_mut(name)?.as_mut())
     }
 
     /// Records what the host showed at `path`. It is dropped unless the parent is a known folder,
@@ -182,9 +162,7 @@ impl FileTree {
             (known.stat, known.guessed) = (node.stat, false);
             return;
         }
-        let inode = seen
-            .as_ref()
-            .map(|(node, inode)| (node.stat.device, *inode));
+        let inode = seen.as_ref().map(|(node, inode)| (node.stat.device, *inode));
         if self.place(path, seen.map(|(node, _)| node)).is_some() {
             self.aliased |= inode.is_some_and(|inode| !self.inodes.insert(inode));
         }
@@ -195,9 +173,7 @@ impl FileTree {
         let (Some(parent), Some(name)) = (path.parent(), path.file_name()) else {
             return Some(std::mem::replace(&mut self.root, node));
         };
-        let parent = self
-            .node_mut(parent)
-            .filter(|node| node.stat.kind == Kind::Folder)?;
+        let parent = self.node_mut(parent).filter(|node| node.stat.kind == Kind::Folder)?;
         Some(parent.children.insert(name.to_owned(), node).flatten())
     }
 
@@ -226,23 +202,13 @@ impl FileTree {
             Operation::MakeFolder { mode } => {
                 let inherited = 0o777 & !editor.umask | parent.mode & SET_GID_BIT;
                 let folder = new(Kind::Folder, mode.unwrap_or(inherited), 0);
-                Some(Node {
-                    guessed: true,
-                    listing: Some(Ok(())),
-                    ..folder
-                })
+                Some(Node { guessed: true, listing: Some(Ok(())), ..folder })
             }
             Operation::Link { target } => {
                 let link = new(Kind::Link, 0o777, target.as_os_str().len() as u64);
-                Some(Node {
-                    guessed: true,
-                    link_target: Some(target.clone()),
-                    ..link
-                })
+                Some(Node { guessed: true, link_target: Some(target.clone()), ..link })
             }
-            Operation::Write {
-                content, access, ..
-            } => {
+            Operation::Write { content, access, .. } => {
                 let mut file = new(Kind::File, access.mode, content.size());
                 (file.stat.uid, file.stat.gid) = (access.uid, access.gid);
                 file.content = content.bytes().cloned().map(Ok);

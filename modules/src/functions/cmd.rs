@@ -12,14 +12,10 @@ use crate::states::file::wants_jinja;
 use crate::{Error, Host};
 
 pub(super) const FUNCTIONS: &[Function] = &[
-    Function::new(
-        "cmd.has_exec(cmd)",
-        "Whether a program is on the host's `PATH`.",
-        |arguments| {
-            let name = arguments.required("cmd", "The program.");
-            Action::asking(which([name]), |reply| Ok(reply.succeeded()))
-        },
-    ),
+    Function::new("cmd.has_exec(cmd)", "Whether a program is on the host's `PATH`.", |arguments| {
+        let name = arguments.required("cmd", "The program.");
+        Action::asking(which([name]), |reply| Ok(reply.succeeded()))
+    }),
     Function::new(
         "cmd.retcode(cmd, cwd, stdin, runas, group, shell, python_shell, env)",
         "Runs a command, and gives its exit status.",
@@ -34,9 +30,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
         "cmd.run_all(cmd, cwd, stdin, runas, group, shell, python_shell, env)",
         "Runs a command, and gives `pid`, `retcode`, `stdout` and `stderr`.",
         |arguments| {
-            Run::parse(arguments)
-                .merging(arguments, false)
-                .giving(|done| done.into_map().into())
+            Run::parse(arguments).merging(arguments, false).giving(|done| done.into_map().into())
         },
     ),
     Function::new(
@@ -72,11 +66,9 @@ pub(super) const FUNCTIONS: &[Function] = &[
             run.giving_all_output(arguments)
         },
     ),
-    Function::new(
-        "cmd.which(cmd)",
-        "The path of a program, or nothing.",
-        |arguments| first_on_path(vec![arguments.required("cmd", "The program.")]),
-    ),
+    Function::new("cmd.which(cmd)", "The path of a program, or nothing.", |arguments| {
+        first_on_path(vec![arguments.required("cmd", "The program.")])
+    }),
     Function::new(
         "cmd.which_bin(cmds)",
         "The path of the first of some programs that the host has.",
@@ -120,10 +112,8 @@ impl Run {
             uses_shell: arguments.is_set("python_shell", shell),
             is_template: wants_jinja(arguments),
             merges_output: false,
-            ignores_retcode: arguments.is_set(
-                "ignore_retcode",
-                "Do not count the command's failure as the call's.",
-            ),
+            ignores_retcode: arguments
+                .is_set("ignore_retcode", "Do not count the command's failure as the call's."),
             raises: false,
             invocation: Invocation::parse(arguments),
         }
@@ -131,19 +121,12 @@ impl Run {
 
     fn merging(self, arguments: &mut Arguments, by_default: bool) -> Self {
         let merges = arguments.flag("redirect_stderr", "Mix the error output into the output.");
-        Self {
-            merges_output: merges.unwrap_or(by_default),
-            ..self
-        }
+        Self { merges_output: merges.unwrap_or(by_default), ..self }
     }
 
     fn giving_all_output(self, arguments: &mut Arguments) -> Action {
         let raises = arguments.is_set("raise_err", "Make it an error if the command fails.");
-        Self {
-            raises,
-            ..self.merging(arguments, true)
-        }
-        .giving(|done| done.stdout.into())
+        Self { raises, ..self.merging(arguments, true) }.giving(|done| done.stdout.into())
     }
 
     fn giving(mut self, pick: fn(Completion) -> Value) -> Action {
@@ -189,11 +172,7 @@ impl Run {
             Line::Text(text) if self.uses_shell => setting.shell_command(text),
             Line::Text(text) => program(&split(text)?)?,
         };
-        Ok(if self.merges_output {
-            command.merging_output()
-        } else {
-            command
-        })
+        Ok(if self.merges_output { command.merging_output() } else { command })
     }
 }
 
@@ -213,9 +192,6 @@ fn script(arguments: &mut Arguments) -> Action {
     Action::new(|host| async move {
         let changes = script.run(host, "").await?.changes;
         let retcode = changes.get("retcode").and_then(Value::as_int);
-        Ok(Returned {
-            retcode: retcode.map_or(0, |code| code as i32),
-            value: changes.into(),
-        })
+        Ok(Returned { retcode: retcode.map_or(0, |code| code as i32), value: changes.into() })
     })
 }

@@ -62,10 +62,7 @@ impl Transfer {
         arguments.moot(&["gzip"]);
         let transfer = Self::parse(arguments);
         arguments.value("template", "`jinja`, to render `path` and `dest`.");
-        Self {
-            renders_names: wants_jinja(arguments),
-            ..transfer
-        }
+        Self { renders_names: wants_jinja(arguments), ..transfer }
     }
 
     async fn resolve(&mut self, host: &Host) -> Result<(), Error> {
@@ -82,19 +79,14 @@ impl Transfer {
         let path = self.source.split('?').next().unwrap_or_default();
         let name = path.split_once("://").map_or(path, |(_, path)| path);
         let name = Path::new(name).file_name().unwrap_or_default();
-        self.destination = Path::new(&self.destination)
-            .join(name)
-            .to_string_lossy()
-            .into_owned();
+        self.destination = Path::new(&self.destination).join(name).to_string_lossy().into_owned();
     }
 
     async fn apply(&self, host: &Host, state: &str, mut values: Map) -> Result<(), Error> {
         values.extend(
             map! { "source" => &self.source, "saltenv" => &self.saltenv, "show_changes" => false },
         );
-        converge(host, state, &self.destination, values)
-            .await
-            .map(drop)
+        converge(host, state, &self.destination, values).await.map(drop)
     }
 
     fn of_file(mut self, values: Map) -> Action {
@@ -144,21 +136,11 @@ fn get_folder(arguments: &mut Arguments) -> Action {
         transfer.resolve(&host).await?;
         transfer.enter_destination();
         let TreePath { saltenv, path } = in_tree(&transfer.source, &transfer.saltenv)?;
-        let listing = host
-            .renderer()
-            .tree()
-            .list(&saltenv, &path)
-            .map_err(Error::failed)?;
-        transfer
-            .apply(&host, "file.recurse", map! { "include_empty" => true })
-            .await?;
-        let parents: HashSet<_> = listing
-            .iter()
-            .filter_map(|entry| Some(entry.path.rsplit_once('/')?.0))
-            .collect();
-        let leaves = listing
-            .iter()
-            .filter(|entry| !parents.contains(&*entry.path));
+        let listing = host.renderer().tree().list(&saltenv, &path).map_err(Error::failed)?;
+        transfer.apply(&host, "file.recurse", map! { "include_empty" => true }).await?;
+        let parents: HashSet<_> =
+            listing.iter().filter_map(|entry| Some(entry.path.rsplit_once('/')?.0)).collect();
+        let leaves = listing.iter().filter(|entry| !parents.contains(&*entry.path));
         Ok(leaves
             .map(|entry| format!("{}/{}", transfer.destination, entry.path))
             .sorted()
@@ -175,10 +157,7 @@ fn text_in_tree(host: &Host, TreePath { saltenv, path }: TreePath) -> Result<Val
 }
 
 fn get_text(arguments: &mut Arguments) -> Action {
-    let (url, saltenv) = (
-        arguments.required("path", "A `salt://` URL."),
-        saltenv(arguments),
-    );
+    let (url, saltenv) = (arguments.required("path", "A `salt://` URL."), saltenv(arguments));
     Action::local(move |host| text_in_tree(host, in_tree(&url, &saltenv)?))
 }
 
@@ -189,10 +168,7 @@ fn get_url(arguments: &mut Arguments) -> Action {
         return Transfer::parse(arguments).of_file(values);
     }
     if arguments.peek("source_hash").is_some() {
-        arguments.refuse(
-            "source_hash",
-            "push checks `source_hash` only with a `dest`",
-        );
+        arguments.refuse("source_hash", "push checks `source_hash` only with a `dest`");
     }
     let url = arguments.required("path", "The source's URL.");
     match TreePath::parse(&url, &saltenv(arguments)) {

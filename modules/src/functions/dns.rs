@@ -19,48 +19,30 @@ pub(super) const FUNCTIONS: &[Function] = &[
         "A name's IPv4 addresses. Without dig, the host's resolver is asked.",
         |a| addresses(a, "A"),
     ),
-    Function::new(
-        "dig.AAAA(host, nameserver)",
-        "A name's IPv6 addresses, likewise.",
-        |a| addresses(a, "AAAA"),
-    ),
-    Function::new(
-        "dig.CNAME(host, nameserver)",
-        "What a name is an alias of.",
-        |arguments| {
-            records(arguments, &["-t", "CNAME", "-q"], |lines| {
-                lines.join("\n").into()
-            })
-        },
-    ),
+    Function::new("dig.AAAA(host, nameserver)", "A name's IPv6 addresses, likewise.", |a| {
+        addresses(a, "AAAA")
+    }),
+    Function::new("dig.CNAME(host, nameserver)", "What a name is an alias of.", |arguments| {
+        records(arguments, &["-t", "CNAME", "-q"], |lines| lines.join("\n").into())
+    }),
     Function::new(
         "dig.MX(domain, resolve, nameserver)",
         "A domain's mail servers, each after its priority.",
         mail_servers,
     ),
-    Function::new(
-        "dig.NS(domain, resolve, nameserver)",
-        "A domain's name servers.",
-        name_servers,
-    ),
-    Function::new(
-        "dig.PTR(host, nameserver)",
-        "The names of an address.",
-        |a| records(a, &["-x"], Value::from),
-    ),
+    Function::new("dig.NS(domain, resolve, nameserver)", "A domain's name servers.", name_servers),
+    Function::new("dig.PTR(host, nameserver)", "The names of an address.", |a| {
+        records(a, &["-x"], Value::from)
+    }),
     Function::new("dig.TXT(host, nameserver)", "A name's text records.", |a| {
         records(a, &["-t", "TXT", "-q"], Value::from)
     }),
-    Function::new(
-        "dnsutil.A(host, nameserver)",
-        "Another name for `dig.A`.",
-        |a| addresses(a, "A"),
-    ),
-    Function::new(
-        "dnsutil.AAAA(host, nameserver)",
-        "Another name for `dig.AAAA`.",
-        |a| addresses(a, "AAAA"),
-    ),
+    Function::new("dnsutil.A(host, nameserver)", "Another name for `dig.A`.", |a| {
+        addresses(a, "A")
+    }),
+    Function::new("dnsutil.AAAA(host, nameserver)", "Another name for `dig.AAAA`.", |a| {
+        addresses(a, "AAAA")
+    }),
     Function::new(
         "dnsutil.MX(domain, resolve, nameserver)",
         "Another name for `dig.MX`.",
@@ -84,9 +66,7 @@ struct Dig {
 
 impl Dig {
     fn parse(arguments: &mut Arguments) -> Self {
-        Self {
-            server: arguments.text("nameserver", "The server to ask."),
-        }
+        Self { server: arguments.text("nameserver", "The server to ask.") }
     }
 
     /// `None` if the host has no dig. A server that does not answer is an error, not an empty list.
@@ -97,11 +77,7 @@ impl Dig {
         name: &str,
     ) -> Result<Option<Vec<String>>, Error> {
         let server = self.server.iter().map(|server| format!("@{server}"));
-        let script = Script::program("dig")
-            .arg("+short")
-            .args(server)
-            .args(question)
-            .arg(name);
+        let script = Script::program("dig").arg("+short").args(server).args(question).arg(name);
         let output = host.run(&Command::script(script)).await?;
         if output.end == End::Exited(NOT_FOUND) {
             return Ok(None);
@@ -115,9 +91,7 @@ impl Dig {
         question: &[&str],
         name: &str,
     ) -> Result<Vec<String>, Error> {
-        self.try_query(host, question, name)
-            .await?
-            .ok_or_else(no_dig)
+        self.try_query(host, question, name).await?.ok_or_else(no_dig)
     }
 
     async fn addresses(&self, host: &Host, kind: &str, name: &str) -> Result<Vec<String>, Error> {
@@ -129,9 +103,7 @@ impl Dig {
                     .addresses
             }
         };
-        let of_kind = found
-            .iter()
-            .filter(|address| address.is_ipv4() == (kind == "A"));
+        let of_kind = found.iter().filter(|address| address.is_ipv4() == (kind == "A"));
         Ok(of_kind.map(IpAddr::to_string).collect())
     }
 }
@@ -141,10 +113,7 @@ fn no_dig() -> Error {
 }
 
 fn addresses(arguments: &mut Arguments, kind: &'static str) -> Action {
-    let (name, dig) = (
-        machine(arguments, "host", "The name."),
-        Dig::parse(arguments),
-    );
+    let (name, dig) = (machine(arguments, "host", "The name."), Dig::parse(arguments));
     Action::new(move |host| async move { dig.addresses(&host, kind, &name).await })
 }
 
@@ -153,22 +122,14 @@ fn records(
     question: &'static [&str],
     shape: fn(Vec<String>) -> Value,
 ) -> Action {
-    let (name, dig) = (
-        machine(arguments, "host", "What to look up."),
-        Dig::parse(arguments),
-    );
+    let (name, dig) = (machine(arguments, "host", "What to look up."), Dig::parse(arguments));
     Action::new(move |host| async move { dig.query(&host, question, &name).await.map(shape) })
 }
 
 fn name_servers(arguments: &mut Arguments) -> Action {
-    let (domain, dig) = (
-        machine(arguments, "domain", "The domain."),
-        Dig::parse(arguments),
-    );
-    let resolves = arguments.flag(
-        "resolve",
-        "Give their addresses, not their names. On by default.",
-    );
+    let (domain, dig) = (machine(arguments, "domain", "The domain."), Dig::parse(arguments));
+    let resolves =
+        arguments.flag("resolve", "Give their addresses, not their names. On by default.");
     Action::new(move |host| async move {
         let names = dig.query(&host, &["-t", "NS", "-q"], &domain).await?;
         if resolves == Some(false) {
@@ -183,10 +144,7 @@ fn name_servers(arguments: &mut Arguments) -> Action {
 }
 
 fn mail_servers(arguments: &mut Arguments) -> Action {
-    let (domain, dig) = (
-        machine(arguments, "domain", "The domain."),
-        Dig::parse(arguments),
-    );
+    let (domain, dig) = (machine(arguments, "domain", "The domain."), Dig::parse(arguments));
     let resolves = arguments.is_set("resolve", "Give their addresses, not their names.");
     Action::new(move |host| async move {
         let mut servers = Vec::new();
@@ -202,9 +160,7 @@ fn mail_servers(arguments: &mut Arguments) -> Action {
 }
 
 fn serial(arguments: &mut Arguments) -> Action {
-    let zone = arguments
-        .text("zone", "The zone.")
-        .filter(|zone| !zone.is_empty());
+    let zone = arguments.text("zone", "The zone.").filter(|zone| !zone.is_empty());
     let grain = zone.map_or("dnsserial".to_owned(), |zone| format!("dnsserial_{zone}"));
     let advances = arguments.is_set("update", "Advance the number, and store it.");
     Action::new(move |host| async move {
@@ -214,11 +170,7 @@ fn serial(arguments: &mut Arguments) -> Action {
             return Ok(stored.unwrap_or(first_of_today.into()));
         }
         let next = stored.and_then(|stored| stored.to_string().parse::<u64>().ok()?.checked_add(1));
-        let serial = Value::from(
-            next.max(first_of_today.parse().ok())
-                .unwrap_or(1)
-                .to_string(),
-        );
+        let serial = Value::from(next.max(first_of_today.parse().ok()).unwrap_or(1).to_string());
         host.store_grain(&grain, Some(serial.clone())).await?;
         Ok(serial)
     })

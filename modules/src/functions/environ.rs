@@ -12,42 +12,27 @@ pub(super) const FUNCTIONS: &[Function] = &[
         |arguments| {
             let (key, default) = (key(arguments), default(arguments));
             Action::observing(move |facts| {
-                Ok(facts
-                    .environment()?
-                    .swap_remove(&*key)
-                    .unwrap_or(default.clone()))
+                Ok(facts.environment()?.swap_remove(&*key).unwrap_or(default.clone()))
             })
         },
     ),
-    Function::new(
-        "environ.has_value(key, value)",
-        "Whether a variable is set.",
-        |arguments| {
-            let (key, wanted) = (
-                key(arguments),
-                arguments
-                    .value("value", "The value that it must have.")
-                    .cloned(),
-            );
-            Action::observing(move |facts| {
-                let found = facts.environment()?.swap_remove(&*key);
-                Ok(found.is_some() && (wanted.is_none() || found == wanted))
-            })
-        },
-    ),
-    Function::new(
-        "environ.item(keys, default)",
-        "Some variables, by name.",
-        |arguments| {
-            let (keys, default) = (arguments.list("keys", "Their names."), default(arguments));
-            Action::observing(move |facts| {
-                let all = facts.environment()?;
-                Ok(Map::from_iter(keys.iter().map(|key| {
-                    (key, all.get(&**key).unwrap_or(&default).clone())
-                })))
-            })
-        },
-    ),
+    Function::new("environ.has_value(key, value)", "Whether a variable is set.", |arguments| {
+        let (key, wanted) =
+            (key(arguments), arguments.value("value", "The value that it must have.").cloned());
+        Action::observing(move |facts| {
+            let found = facts.environment()?.swap_remove(&*key);
+            Ok(found.is_some() && (wanted.is_none() || found == wanted))
+        })
+    }),
+    Function::new("environ.item(keys, default)", "Some variables, by name.", |arguments| {
+        let (keys, default) = (arguments.list("keys", "Their names."), default(arguments));
+        Action::observing(move |facts| {
+            let all = facts.environment()?;
+            Ok(Map::from_iter(
+                keys.iter().map(|key| (key, all.get(&**key).unwrap_or(&default).clone())),
+            ))
+        })
+    }),
     Function::new("environ.items()", "Every variable.", |_| {
         Action::observing(|facts| facts.environment())
     }),
@@ -58,9 +43,7 @@ fn key(arguments: &mut Arguments) -> String {
 }
 
 fn default(arguments: &mut Arguments) -> Value {
-    let given = arguments.nullable(
-        "default",
-        "What to give for one that is not set. By default empty text.",
-    );
+    let given = arguments
+        .nullable("default", "What to give for one that is not set. By default empty text.");
     given.cloned().unwrap_or("".into())
 }

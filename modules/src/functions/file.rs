@@ -27,57 +27,29 @@ pub(super) const FUNCTIONS: &[Function] = &[
         "Whether a file is there and has a line that matches.",
         contains_regex,
     ),
-    Function::new(
-        "file.directory_exists(path)",
-        "Whether a path leads to a folder.",
-        |a| passes(a, "-d"),
-    ),
-    Function::new(
-        "file.file_exists(path)",
-        "Whether a path leads to a regular file.",
-        |a| passes(a, "-f"),
-    ),
-    Function::new(
-        "file.get_gid(path, follow_symlinks)",
-        "The number of a path's group.",
-        |a| detail(a, "gid"),
-    ),
-    Function::new(
-        "file.get_group(path, follow_symlinks)",
-        "A path's group.",
-        |a| detail(a, "group"),
-    ),
-    Function::new(
-        "file.get_mode(path, follow_symlinks)",
-        "A path's mode, such as `0644`.",
-        |a| detail(a, "mode"),
-    ),
-    Function::new(
-        "file.get_uid(path, follow_symlinks)",
-        "The number of a path's owner.",
-        |a| detail(a, "uid"),
-    ),
-    Function::new(
-        "file.get_user(path, follow_symlinks)",
-        "A path's owner.",
-        |a| detail(a, "user"),
-    ),
-    Function::new(
-        "file.is_link(path)",
-        "Whether a path is a symbolic link.",
-        |a| passes(a, "-L"),
-    ),
+    Function::new("file.directory_exists(path)", "Whether a path leads to a folder.", |a| {
+        passes(a, "-d")
+    }),
+    Function::new("file.file_exists(path)", "Whether a path leads to a regular file.", |a| {
+        passes(a, "-f")
+    }),
+    Function::new("file.get_gid(path, follow_symlinks)", "The number of a path's group.", |a| {
+        detail(a, "gid")
+    }),
+    Function::new("file.get_group(path, follow_symlinks)", "A path's group.", |a| {
+        detail(a, "group")
+    }),
+    Function::new("file.get_mode(path, follow_symlinks)", "A path's mode, such as `0644`.", |a| {
+        detail(a, "mode")
+    }),
+    Function::new("file.get_uid(path, follow_symlinks)", "The number of a path's owner.", |a| {
+        detail(a, "uid")
+    }),
+    Function::new("file.get_user(path, follow_symlinks)", "A path's owner.", |a| detail(a, "user")),
+    Function::new("file.is_link(path)", "Whether a path is a symbolic link.", |a| passes(a, "-L")),
     Function::new("file.read(path, binary)", "A file's content.", read),
-    Function::new(
-        "file.readdir(path)",
-        "The names in a folder, with `.` and `..`.",
-        read_folder,
-    ),
-    Function::new(
-        "file.readlink(path, canonicalize)",
-        "What a link points to.",
-        read_link,
-    ),
+    Function::new("file.readdir(path)", "The names in a folder, with `.` and `..`.", read_folder),
+    Function::new("file.readlink(path, canonicalize)", "What a link points to.", read_link),
     Function::new(
         "file.search(path, pattern, flags, bufsize, ignore_if_missing)",
         "Whether a regular expression matches anywhere in a file.",
@@ -103,16 +75,11 @@ fn about_path<T: Into<Returned>>(
 }
 
 fn passes(arguments: &mut Arguments, test: &str) -> Action {
-    about_path(arguments, Script::program("test").arg(test), |reply| {
-        Ok(reply.succeeded())
-    })
+    about_path(arguments, Script::program("test").arg(test), |reply| Ok(reply.succeeded()))
 }
 
 fn access(arguments: &mut Arguments) -> Action {
-    match arguments
-        .required("mode", "`f` (it exists), `r`, `w` or `x`.")
-        .as_str()
-    {
+    match arguments.required("mode", "`f` (it exists), `r`, `w` or `x`.").as_str() {
         mode @ ("r" | "w" | "x") => passes(arguments, &format!("-{mode}")),
         mode => {
             if mode != "f" {
@@ -128,16 +95,10 @@ fn flag_word(is_set: bool) -> &'static str {
 }
 
 fn read_folder(arguments: &mut Arguments) -> Action {
-    about_path(
-        arguments,
-        Script::call(&LIBRARY, "functions_list"),
-        |reply| {
-            let names = output(&reply)?;
-            Ok(Value::from_iter(
-                [".", ".."].into_iter().chain(names.split_terminator('\0')),
-            ))
-        },
-    )
+    about_path(arguments, Script::call(&LIBRARY, "functions_list"), |reply| {
+        let names = output(&reply)?;
+        Ok(Value::from_iter([".", ".."].into_iter().chain(names.split_terminator('\0'))))
+    })
 }
 
 fn read_link(arguments: &mut Arguments) -> Action {
@@ -147,18 +108,14 @@ fn read_link(arguments: &mut Arguments) -> Action {
 }
 
 fn stats_script(arguments: &mut Arguments) -> Script {
-    let follows = arguments.flag(
-        "follow_symlinks",
-        "Look at what a link points to. On by default.",
-    );
+    let follows =
+        arguments.flag("follow_symlinks", "Look at what a link points to. On by default.");
     Script::call(&LIBRARY, "functions_stats").arg(flag_word(follows != Some(false)))
 }
 
 fn detail(arguments: &mut Arguments, key: &'static str) -> Action {
     let script = stats_script(arguments);
-    about_path(arguments, script, move |reply| {
-        Ok(parse_stats(&reply)?.swap_remove(key))
-    })
+    about_path(arguments, script, move |reply| Ok(parse_stats(&reply)?.swap_remove(key)))
 }
 
 fn stats(arguments: &mut Arguments) -> Action {
@@ -187,13 +144,7 @@ fn parse_stats(reply: &Reply) -> Result<Map, Error> {
         let numbers: Option<Vec<i128>> = numbers.split(' ').map(|n| n.parse().ok()).collect();
         let [inode, uid, gid, size, atime, mtime, ctime] = numbers?.try_into().ok()?;
         let mut name = |id: i128| {
-            lines.next().map(|name| {
-                if name == "UNKNOWN" {
-                    Value::from(id)
-                } else {
-                    name.into()
-                }
-            })
+            lines.next().map(|name| if name == "UNKNOWN" { Value::from(id) } else { name.into() })
         };
         let (user, group) = (name(uid)?, name(gid)?);
         Some(map! {
@@ -221,15 +172,12 @@ fn kind(mode: u32) -> &'static str {
 /// `None` if the path does not lead to a regular file.
 pub(super) async fn content(host: &Host, path: &str) -> Result<Option<Bytes>, Error> {
     let path = located(host, path).await?;
-    host.observe(|facts| facts.content(&facts.absolute(&path)?))
-        .await
+    host.observe(|facts| facts.content(&facts.absolute(&path)?)).await
 }
 
 /// As Python reads text: every kind of line ending is a newline.
 fn text_of(bytes: &[u8]) -> String {
-    String::from_utf8_lossy(bytes)
-        .replace("\r\n", "\n")
-        .replace('\r', "\n")
+    String::from_utf8_lossy(bytes).replace("\r\n", "\n").replace('\r', "\n")
 }
 
 pub(super) fn not_a_file(path: &str) -> Error {
@@ -240,14 +188,8 @@ fn read(arguments: &mut Arguments) -> Action {
     let path = arguments.required("path", "The path.");
     let is_binary = arguments.is_set("binary", "Give bytes, not text.");
     Action::new(move |host| async move {
-        let bytes = content(&host, &path)
-            .await?
-            .ok_or_else(|| not_a_file(&path))?;
-        Ok(if is_binary {
-            Value::Bytes(bytes.into())
-        } else {
-            text_of(&bytes).into()
-        })
+        let bytes = content(&host, &path).await?.ok_or_else(|| not_a_file(&path))?;
+        Ok(if is_binary { Value::Bytes(bytes.into()) } else { text_of(&bytes).into() })
     })
 }
 
@@ -269,9 +211,7 @@ fn text_passes(
 
 fn contains(arguments: &mut Arguments) -> Action {
     let wanted = arguments.required("text", "The text, less any space around it.");
-    text_passes(arguments, false, move |text| {
-        Ok(text.contains(wanted.trim()))
-    })
+    text_passes(arguments, false, move |text| Ok(text.contains(wanted.trim())))
 }
 
 fn contains_regex(arguments: &mut Arguments) -> Action {
@@ -282,10 +222,7 @@ fn contains_regex(arguments: &mut Arguments) -> Action {
     text_passes(arguments, false, move |text| {
         let regex = Regex::new(&pattern, Flags::default())?;
         for line in text.split_inclusive('\n') {
-            if regex
-                .search(line.trim_start_matches(|c| skipped.contains(c)))?
-                .is_some()
-            {
+            if regex.search(line.trim_start_matches(|c| skipped.contains(c)))?.is_some() {
                 return Ok(true);
             }
         }
@@ -302,15 +239,10 @@ fn search(arguments: &mut Arguments) -> Action {
     };
     let about = "Python's flags, by name or number. By default `MULTILINE`.";
     let bits = arguments.typed("flags", about, "flags of Python's `re`", |flags| {
-        items(flags)
-            .iter()
-            .try_fold(0, |bits, flag| Some(bits | bit(flag)?))
+        items(flags).iter().try_fold(0, |bits, flag| Some(bits | bit(flag)?))
     });
-    let also = if arguments.is_set("multiline", "Add `MULTILINE` to the flags.") {
-        MULTILINE
-    } else {
-        0
-    };
+    let also =
+        if arguments.is_set("multiline", "Add `MULTILINE` to the flags.") { MULTILINE } else { 0 };
     let flags = Flags::from_bits(bits.unwrap_or(MULTILINE) | also);
     arguments.moot(&["bufsize"]);
     let is_needed = !arguments.is_set("ignore_if_missing", "Give false if there is no such file.");

@@ -10,16 +10,10 @@ use crate::state::{Arguments, Plan, State};
 use crate::{Error, Host, Outcome, states};
 
 pub(super) const FUNCTIONS: &[Function] = &[
-    Function::new(
-        "file.append(path, *args)",
-        "Adds lines to the end of a file.",
-        |a| write(a, true),
-    ),
-    Function::new(
-        "file.chown(path, user, group)",
-        "Sets a path's owner and group.",
-        set_owner,
-    ),
+    Function::new("file.append(path, *args)", "Adds lines to the end of a file.", |a| {
+        write(a, true)
+    }),
+    Function::new("file.chown(path, user, group)", "Sets a path's owner and group.", set_owner),
     Function::new(
         "file.mkdir(dir_path, user, group, mode)",
         "Makes a folder, with its parents, unless it is there.",
@@ -30,11 +24,9 @@ pub(super) const FUNCTIONS: &[Function] = &[
         "Removes a file or a whole folder, and tells whether it was there.",
         remove,
     ),
-    Function::new(
-        "file.rename(src, dst)",
-        "Renames a file or a folder.",
-        |a| link_or_move(a, "dst", &["mv", "-T"]),
-    ),
+    Function::new("file.rename(src, dst)", "Renames a file or a folder.", |a| {
+        link_or_move(a, "dst", &["mv", "-T"])
+    }),
     Function::new("file.set_mode(path, mode)", "Sets a path's mode.", set_mode),
     Function::new("file.symlink(src, path)", "Makes a symbolic link.", |a| {
         link_or_move(a, "path", &["ln", "-sT"])
@@ -44,11 +36,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
         "Sets a file's times, and makes it if it is missing.",
         touch,
     ),
-    Function::new(
-        "file.write(path, *args)",
-        "Makes a file hold these lines.",
-        |a| write(a, false),
-    ),
+    Function::new("file.write(path, *args)", "Makes a file hold these lines.", |a| write(a, false)),
 ];
 
 /// Applies one state, whose failure is the function's.
@@ -63,12 +51,8 @@ pub(super) async fn converge(
     let name = Value::from(name);
     let mut arguments = Arguments::new(&name, &values, "base");
     let state = (definition.parse)(&mut arguments);
-    if let Some((_, reason)) = arguments
-        .mistakes()
-        .iter()
-        .cloned()
-        .chain(arguments.refusals())
-        .next()
+    if let Some((_, reason)) =
+        arguments.mistakes().iter().cloned().chain(arguments.refusals()).next()
     {
         return Err(Error::Failed(reason));
     }
@@ -102,15 +86,11 @@ fn write(arguments: &mut Arguments, keeps_old: bool) -> Action {
     Action::new(move |host| async move {
         let mut bytes = Vec::new();
         if keeps_old {
-            bytes = content(&host, &path)
-                .await?
-                .ok_or_else(|| not_a_file(&path))?
-                .into();
+            bytes = content(&host, &path).await?.ok_or_else(|| not_a_file(&path))?.into();
             bytes.extend(bytes.last().filter(|last| **last != b'\n').map(|_| b'\n'));
         }
         bytes.extend(lines.iter().flat_map(|line| line.bytes().chain([b'\n'])));
-        host.write_file(&located(&host, &path).await?, bytes, false)
-            .await?;
+        host.write_file(&located(&host, &path).await?, bytes, false).await?;
         Ok(format!("Wrote {} lines to \"{path}\"", lines.len()))
     })
 }
@@ -125,10 +105,7 @@ fn make_folder(arguments: &mut Arguments) -> Action {
     };
     Action::new(|host| async move {
         let path = located(&host, &path).await?;
-        if !host
-            .observe(|facts| facts.is_folder(&facts.absolute(&path)?))
-            .await?
-        {
+        if !host.observe(|facts| facts.is_folder(&facts.absolute(&path)?)).await? {
             converge(&host, "file.directory", &path, values).await?;
         }
         Ok(true)
@@ -151,51 +128,25 @@ fn link_or_move(arguments: &mut Arguments, key: &'static str, command: &[&str; 2
 
 fn set_owner(arguments: &mut Arguments) -> Action {
     let user = arguments.text("user", "The owner.").unwrap_or_default();
-    let group = arguments
-        .text("group", "The group.")
-        .filter(|group| !group.is_empty());
+    let group = arguments.text("group", "The group.").filter(|group| !group.is_empty());
     let owner = group.map_or(user.clone(), |group| format!("{user}:{group}"));
-    on_path(
-        arguments,
-        "path",
-        Script::program("chown").args(["--", &owner]),
-        Value::Null,
-    )
+    on_path(arguments, "path", Script::program("chown").args(["--", &owner]), Value::Null)
 }
 
 fn set_mode(arguments: &mut Arguments) -> Action {
     arguments.required("mode", "The mode.");
-    let mode = format!(
-        "{:04o}",
-        arguments.mode("mode", "The mode.").unwrap_or_default()
-    );
+    let mode = format!("{:04o}", arguments.mode("mode", "The mode.").unwrap_or_default());
     // With one more digit, GNU's chmod also clears a folder's set-id bits.
-    on_path(
-        arguments,
-        "path",
-        Script::program("chmod").arg(format!("0{mode}")),
-        mode.into(),
-    )
+    on_path(arguments, "path", Script::program("chmod").arg(format!("0{mode}")), mode.into())
 }
 
 fn touch(arguments: &mut Arguments) -> Action {
     let mut time = |name, about| {
-        arguments
-            .number::<i64>(name, about)
-            .map(|time| time.to_string())
-            .unwrap_or_default()
+        arguments.number::<i64>(name, about).map(|time| time.to_string()).unwrap_or_default()
     };
     let times = [
-        time(
-            "atime",
-            "The time of last access, in seconds since 1970. By default now.",
-        ),
+        time("atime", "The time of last access, in seconds since 1970. By default now."),
         time("mtime", "The time of last change, likewise."),
     ];
-    on_path(
-        arguments,
-        "name",
-        Script::call(&LIBRARY, "functions_touch").args(times),
-        true.into(),
-    )
+    on_path(arguments, "name", Script::call(&LIBRARY, "functions_touch").args(times), true.into())
 }

@@ -26,11 +26,7 @@ impl Function {
         summary: &'static str,
         parse: fn(&mut Arguments) -> Action,
     ) -> Self {
-        Self {
-            signature,
-            summary,
-            parse,
-        }
+        Self { signature, summary, parse }
     }
 
     pub(crate) fn name(&self) -> &'static str {
@@ -54,9 +50,7 @@ impl Function {
     /// Checks the arguments. Nothing happens until the action is run.
     pub(super) fn prepare(&self, call: Call, saltenv: &str) -> Result<Action, Fault> {
         let about = |reason: String| format!("{}: {reason}", self.name());
-        let values = self
-            .name_all(call)
-            .map_err(|reason| Fault::Mistake(about(reason)))?;
+        let values = self.name_all(call).map_err(|reason| Fault::Mistake(about(reason)))?;
         let mut arguments = Arguments::new(&Value::Null, &values, saltenv);
         let action = (self.parse)(&mut arguments);
         if let Some((_, reason)) = arguments.refusals().next() {
@@ -65,11 +59,8 @@ impl Function {
         let unknown = arguments
             .unknown()
             .filter(|name| !arguments.is_rest_used() && name.as_str() != Some("saltenv"));
-        let mistakes = (arguments
-            .mistakes()
-            .iter()
-            .map(|(_, reason)| reason.clone()))
-        .chain(unknown.map(|name| format!("there is no argument `{name}`")));
+        let mistakes = (arguments.mistakes().iter().map(|(_, reason)| reason.clone()))
+            .chain(unknown.map(|name| format!("there is no argument `{name}`")));
         match mistakes.unique().join("; ") {
             mistakes if mistakes.is_empty() => Ok(action),
             mistakes => Err(Fault::Mistake(about(mistakes))),
@@ -137,10 +128,7 @@ impl Action {
     pub(crate) fn local<T: Into<Returned>>(
         work: impl FnOnce(&Host) -> Result<T, Error> + Send + 'static,
     ) -> Self {
-        Self {
-            is_local: true,
-            ..Self::new(|host| async move { work(&host) })
-        }
+        Self { is_local: true, ..Self::new(|host| async move { work(&host) }) }
     }
 
     pub(crate) fn is_local(&self) -> bool {
@@ -160,9 +148,6 @@ pub(crate) struct Returned {
 
 impl<T: Into<Value>> From<T> for Returned {
     fn from(value: T) -> Self {
-        Self {
-            value: value.into(),
-            retcode: 0,
-        }
+        Self { value: value.into(), retcode: 0 }
     }
 }

@@ -7,16 +7,10 @@ use super::{Action, Function};
 use crate::state::Arguments;
 
 pub(super) const FUNCTIONS: &[Function] = &[
-    Function::new(
-        "grains.append(key, val)",
-        "Adds a value to a static list grain.",
-        |a| like_state(a, "grains.list_present"),
-    ),
-    Function::new(
-        "grains.delkey(key, force)",
-        "Removes a static grain.",
-        |a| delete(a, true),
-    ),
+    Function::new("grains.append(key, val)", "Adds a value to a static list grain.", |a| {
+        like_state(a, "grains.list_present")
+    }),
+    Function::new("grains.delkey(key, force)", "Removes a static grain.", |a| delete(a, true)),
     Function::new(
         "grains.delval(key, destructive, force)",
         "Empties a static grain.",
@@ -25,11 +19,9 @@ pub(super) const FUNCTIONS: &[Function] = &[
             delete(arguments, entirely)
         },
     ),
-    Function::new(
-        "grains.remove(key, val)",
-        "Takes a value out of a static list grain.",
-        |a| like_state(a, "grains.list_absent"),
-    ),
+    Function::new("grains.remove(key, val)", "Takes a value out of a static list grain.", |a| {
+        like_state(a, "grains.list_absent")
+    }),
     Function::new(
         "grains.set(key, val, force)",
         "Stores a static grain, or a key below one.",
@@ -38,19 +30,13 @@ pub(super) const FUNCTIONS: &[Function] = &[
             reporting(arguments, "grains.present", values)
         },
     ),
-    Function::new(
-        "grains.setval(key, val)",
-        "Stores a static grain.",
-        |arguments| {
-            let key = key(arguments);
-            store(map! { key => value(arguments) })
-        },
-    ),
-    Function::new(
-        "grains.setvals(grains)",
-        "Stores several static grains.",
-        |a| store(a.map("grains", "The grains.")),
-    ),
+    Function::new("grains.setval(key, val)", "Stores a static grain.", |arguments| {
+        let key = key(arguments);
+        store(map! { key => value(arguments) })
+    }),
+    Function::new("grains.setvals(grains)", "Stores several static grains.", |a| {
+        store(a.map("grains", "The grains."))
+    }),
 ];
 
 fn key(arguments: &mut Arguments) -> String {
@@ -58,10 +44,7 @@ fn key(arguments: &mut Arguments) -> String {
 }
 
 fn value(arguments: &mut Arguments) -> Value {
-    arguments
-        .nullable("val", "The value.")
-        .cloned()
-        .unwrap_or("".into())
+    arguments.nullable("val", "The value.").cloned().unwrap_or("".into())
 }
 
 fn force(arguments: &mut Arguments) -> bool {
@@ -71,8 +54,7 @@ fn force(arguments: &mut Arguments) -> bool {
 fn store(grains: Map) -> Action {
     Action::new(|host| async move {
         for (name, value) in &grains {
-            host.store_grain(&name.to_string(), Some(value.clone()))
-                .await?;
+            host.store_grain(&name.to_string(), Some(value.clone())).await?;
         }
         Ok(grains)
     })

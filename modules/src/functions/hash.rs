@@ -8,34 +8,17 @@ use crate::state::Arguments;
 use crate::{Error, Host};
 
 pub(super) const FUNCTIONS: &[Function] = &[
-    Function::new(
-        "file.check_hash(path, file_hash)",
-        "Whether a file has this hash.",
-        check,
-    ),
+    Function::new("file.check_hash(path, file_hash)", "Whether a file has this hash.", check),
     Function::new("file.get_hash(path, form)", "A file's hash.", get),
-    Function::new(
-        "file.get_sum(path, form)",
-        "Another name for `file.get_hash`.",
-        get,
-    ),
+    Function::new("file.get_sum(path, form)", "Another name for `file.get_hash`.", get),
 ];
 
 /// Each with the length of its hash in hexadecimal.
-const ALGORITHMS: [(&str, usize); 6] = [
-    ("md5", 32),
-    ("sha1", 40),
-    ("sha224", 56),
-    ("sha256", 64),
-    ("sha384", 96),
-    ("sha512", 128),
-];
+const ALGORITHMS: [(&str, usize); 6] =
+    [("md5", 32), ("sha1", 40), ("sha224", 56), ("sha256", 64), ("sha384", 96), ("sha512", 128)];
 
 fn named(name: &str) -> Option<&'static str> {
-    ALGORITHMS
-        .map(|(known, _)| known)
-        .into_iter()
-        .find(|known| known.eq_ignore_ascii_case(name))
+    ALGORITHMS.map(|(known, _)| known).into_iter().find(|known| known.eq_ignore_ascii_case(name))
 }
 
 pub(super) fn algorithm(
@@ -66,24 +49,16 @@ fn get(arguments: &mut Arguments) -> Action {
 
 fn check(arguments: &mut Arguments) -> Action {
     let path = arguments.required("path", "The path.");
-    let given = arguments.required(
-        "file_hash",
-        "The hash in hexadecimal, alone or as `sha256=...`.",
-    );
+    let given =
+        arguments.required("file_hash", "The hash in hexadecimal, alone or as `sha256=...`.");
     Action::new(|host| async move {
-        let by_length = || {
-            ALGORITHMS
-                .into_iter()
-                .find(|(_, length)| *length == given.len())
-        };
+        let by_length = || ALGORITHMS.into_iter().find(|(_, length)| *length == given.len());
         let (algorithm, wanted) = match given.split_once([':', '=']) {
             Some((name, wanted)) => (named(name), wanted),
             None => (by_length().map(|(name, _)| name), given.as_str()),
         };
         let algorithm =
             algorithm.ok_or_else(|| Error::failed("`file_hash` is no known kind of hash"))?;
-        Ok(of_file(&host, algorithm, &path)
-            .await?
-            .eq_ignore_ascii_case(wanted))
+        Ok(of_file(&host, algorithm, &path).await?.eq_ignore_ascii_case(wanted))
     })
 }

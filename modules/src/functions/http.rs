@@ -38,10 +38,7 @@ impl Request {
 
     fn set(&mut self, option: &str, value: &str) {
         let value = value.replace('\\', "\\\\").replace('"', "\\\"");
-        self.0 += &format!(
-            "{option} = \"{}\"\n",
-            value.replace('\n', "\\n").replace('\r', "\\r")
-        );
+        self.0 += &format!("{option} = \"{}\"\n", value.replace('\n', "\\n").replace('\r', "\\r"));
     }
 
     fn parse(arguments: &mut Arguments) -> Self {
@@ -49,28 +46,18 @@ impl Request {
         let parameters = arguments.map("params", "A mapping to add to the URL as its query.");
         let mut request = Self::new(&match (parameters.is_empty(), url.contains('?')) {
             (true, _) => url,
-            (false, has_query) => format!(
-                "{url}{}{}",
-                if has_query { '&' } else { '?' },
-                form(&parameters)
-            ),
+            (false, has_query) => {
+                format!("{url}{}{}", if has_query { '&' } else { '?' }, form(&parameters))
+            }
         });
         request.parse_method(arguments);
         let mut headers = arguments.list("header_list", "Headers, each as `Name: value`.");
         let named = arguments.map("header_dict", "Headers, as a mapping.");
         headers.extend(named.iter().map(|(name, value)| format!("{name}: {value}")));
-        if headers
-            .iter()
-            .any(|header| header.contains(['\r', '\n']) || header.starts_with('@'))
-        {
-            arguments.reject(
-                "header_dict",
-                "a header must be one line that starts with its name",
-            );
+        if headers.iter().any(|header| header.contains(['\r', '\n']) || header.starts_with('@')) {
+            arguments.reject("header_dict", "a header must be one line that starts with its name");
         }
-        headers
-            .iter()
-            .for_each(|header| request.set("header", header));
+        headers.iter().for_each(|header| request.set("header", header));
         request.parse_connection(arguments);
         request
     }
@@ -95,32 +82,22 @@ impl Request {
     }
 
     fn parse_connection(&mut self, arguments: &mut Arguments) {
-        let password = arguments
-            .text("password", "That user's password.")
-            .unwrap_or_default();
+        let password = arguments.text("password", "That user's password.").unwrap_or_default();
         if let Some(user) = arguments.text("username", "A user, for basic authentication.") {
             self.set("user", &format!("{user}:{password}"));
         }
-        if arguments.flag(
-            "verify_ssl",
-            "Check the server's certificate. On by default.",
-        ) == Some(false)
+        if arguments.flag("verify_ssl", "Check the server's certificate. On by default.")
+            == Some(false)
         {
             self.0 += "insecure\n";
         }
-        if let Some(bundle) = arguments.text(
-            "ca_bundle",
-            "A file on the host with the authorities to trust.",
-        ) {
+        if let Some(bundle) =
+            arguments.text("ca_bundle", "A file on the host with the authorities to trust.")
+        {
             self.set("cacert", &bundle);
         }
         let limit = arguments.seconds("timeout", "Seconds for the whole request. By default 3600.");
-        self.set(
-            "max-time",
-            &limit
-                .map_or(3600.0, |limit| limit.as_secs_f64())
-                .to_string(),
-        );
+        self.set("max-time", &limit.map_or(3600.0, |limit| limit.as_secs_f64()).to_string());
         self.set("connect-timeout", "20");
         arguments.moot(&["backend"]);
     }
@@ -128,9 +105,7 @@ impl Request {
     /// The inner error is why no server answered.
     async fn send(self, host: &Host) -> Result<Result<Response, String>, Error> {
         let script = Script::call(&LIBRARY, "functions_with").args(["curl", "-q", "-K", "-"]);
-        let output = host
-            .run(&Command::script(script.input(Input::Bytes(self.0.into()))))
-            .await?;
+        let output = host.run(&Command::script(script.input(Input::Bytes(self.0.into())))).await?;
         if output.truncated {
             return Err(Error::failed("the response is longer than --max-output"));
         }
@@ -138,9 +113,7 @@ impl Request {
             End::Exited(0) => Ok(Response::parse(&output.stdout)
                 .ok_or_else(|| "the response is not HTTP".to_owned())),
             // Below that, the fault is in the request, or curl is missing.
-            End::Exited(5..) => Ok(Err(String::from_utf8_lossy(&output.stderr)
-                .trim()
-                .to_owned())),
+            End::Exited(5..) => Ok(Err(String::from_utf8_lossy(&output.stderr).trim().to_owned())),
             _ => stdout_of(output).map(Err),
         }
     }
@@ -148,11 +121,7 @@ impl Request {
 
 fn form(fields: &Map) -> String {
     let mut form = form_urlencoded::Serializer::new(String::new());
-    form.extend_pairs(
-        fields
-            .iter()
-            .map(|(name, value)| (name.to_string(), value.to_string())),
-    );
+    form.extend_pairs(fields.iter().map(|(name, value)| (name.to_string(), value.to_string())));
     form.finish()
 }
 
@@ -184,18 +153,13 @@ impl Response {
         let is_type = |name: &Value| name.to_string().eq_ignore_ascii_case("content-type");
         let header = self.headers.iter().find(|(name, _)| is_type(name));
         let kind = header.map_or("json".to_owned(), |(_, value)| value.to_string());
-        ["xml", "json", "yaml"]
-            .into_iter()
-            .find(|format| kind.contains(format))
-            .unwrap_or("plain")
+        ["xml", "json", "yaml"].into_iter().find(|format| kind.contains(format)).unwrap_or("plain")
     }
 }
 
 pub(super) async fn body_of(host: &Host, url: &str) -> Result<String, Error> {
     let response = Request::new(url).send(host).await?.map_err(Error::Failed)?;
-    response
-        .error()
-        .map_or(Ok(response.body), |error| Err(Error::Failed(error)))
+    response.error().map_or(Ok(response.body), |error| Err(Error::Failed(error)))
 }
 
 /// What the result should hold besides the body.
@@ -216,15 +180,11 @@ fn query(arguments: &mut Arguments) -> Action {
         text: arguments.is_set("text", "Add `text`."),
         decoded: arguments.is_set("decode", "Add the body's data, as `dict`."),
         format: arguments
-            .text(
-                "decode_type",
-                "`json`, `yaml` or `plain`. By default the response says.",
-            )
+            .text("decode_type", "`json`, `yaml` or `plain`. By default the response says.")
             .filter(|format| format != "auto"),
-        error: arguments.flag(
-            "raise_error",
-            "Give `error` for a status from 300 up. On by default.",
-        ) != Some(false),
+        error: arguments
+            .flag("raise_error", "Give `error` for a status from 300 up. On by default.")
+            != Some(false),
     };
     Action::new(|host| async move {
         match request.send(&host).await? {
@@ -243,14 +203,9 @@ impl Wanted {
             );
         }
         let mut result = map! { "body" => &response.body };
-        let format = self
-            .decoded
-            .then(|| self.format.as_deref().unwrap_or(response.format()));
+        let format = self.decoded.then(|| self.format.as_deref().unwrap_or(response.format()));
         if let Some(format) = format.filter(|format| *format != "plain") {
-            result.set(
-                "dict",
-                deserialize(format, &response.body).map_err(Error::failed)?,
-            );
+            result.set("dict", deserialize(format, &response.body).map_err(Error::failed)?);
         }
         if self.text || format == Some("plain") {
             result.set("text", response.body);

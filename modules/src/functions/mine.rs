@@ -21,26 +21,17 @@ pub(super) const FUNCTIONS: &[Function] = &[
             Action::local(|_| Ok(true))
         },
     ),
-    Function::new(
-        "minion.list()",
-        "The roster's hosts, under `minions`.",
-        |_| {
-            Action::local(|host| {
-                let mut ids = host
-                    .shared()
-                    .mine
-                    .get()
-                    .map(|mine| mine.hosts())
-                    .unwrap_or_default();
-                ids.sort_by_key(|id| id.to_lowercase());
-                let mut lists = map! { "minions" => ids };
-                for others in ["minions_pre", "minions_rejected", "minions_denied"] {
-                    lists.set(others, Value::List(Vec::new()));
-                }
-                Ok(lists)
-            })
-        },
-    ),
+    Function::new("minion.list()", "The roster's hosts, under `minions`.", |_| {
+        Action::local(|host| {
+            let mut ids = host.shared().mine.get().map(|mine| mine.hosts()).unwrap_or_default();
+            ids.sort_by_key(|id| id.to_lowercase());
+            let mut lists = map! { "minions" => ids };
+            for others in ["minions_pre", "minions_rejected", "minions_denied"] {
+                lists.set(others, Value::List(Vec::new()));
+            }
+            Ok(lists)
+        })
+    }),
 ];
 
 /// Asks the fleet on behalf of one of its hosts.

@@ -78,9 +78,7 @@ pub(crate) fn find(name: &str) -> Option<&'static Function> {
 
 /// Those that the compiler answers too.
 pub(crate) fn names() -> impl Iterator<Item = &'static str> {
-    let compilers = push_compiler::functions()
-        .iter()
-        .map(|function| function.name);
+    let compilers = push_compiler::functions().iter().map(|function| function.name);
     all().map(Function::name).chain(compilers)
 }
 
@@ -94,9 +92,7 @@ pub(crate) fn check(name: &str, call: Call) -> Result<(), Fault> {
 }
 
 fn unknown(name: &str) -> String {
-    let help = Diagnostic::new(Place::new("", 0), "")
-        .with_suggestion(name, names())
-        .help;
+    let help = Diagnostic::new(Place::new("", 0), "").with_suggestion(name, names()).help;
     let help = help.map(|help| format!("; {help}")).unwrap_or_default();
     format!("push has no function {name}{help}")
 }
@@ -111,9 +107,7 @@ impl Host {
         let takes_shell =
             |function: &Function| function.positional().any(|name| name == "python_shell");
         if find(function).is_some_and(takes_shell) {
-            call.kwargs
-                .entry("python_shell".into())
-                .or_insert(true.into());
+            call.kwargs.entry("python_shell".into()).or_insert(true.into());
         }
         self.call_with_status(function, call).await
     }
@@ -140,9 +134,7 @@ impl Host {
 
     pub(crate) fn prepare(&self, function: &str, call: Call) -> Result<Action, Error> {
         let function = find(function).ok_or_else(|| Error::Failed(unknown(function)))?;
-        function
-            .prepare(call, self.saltenv())
-            .map_err(Error::failed)
+        function.prepare(call, self.saltenv()).map_err(Error::failed)
     }
 
     /// The environment that `salt://` means in a function's arguments.

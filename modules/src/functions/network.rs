@@ -16,24 +16,12 @@ use crate::tool::NOT_FOUND;
 use crate::{Error, Host};
 
 pub(super) const FUNCTIONS: &[Function] = &[
-    Function::new("network.get_fqdn()", "The host's full name.", |_| {
-        grain("fqdn")
+    Function::new("network.get_fqdn()", "The host's full name.", |_| grain("fqdn")),
+    Function::new("network.get_hostname()", "The host's name, as it is now.", |_| {
+        Action::asking(Script::program("uname").arg("-n"), |reply| output(&reply))
     }),
-    Function::new(
-        "network.get_hostname()",
-        "The host's name, as it is now.",
-        |_| Action::asking(Script::program("uname").arg("-n"), |reply| output(&reply)),
-    ),
-    Function::new(
-        "network.hw_addr(iface)",
-        "An interface's hardware address.",
-        hardware_address,
-    ),
-    Function::new(
-        "network.hwaddr(iface)",
-        "Another name for `network.hw_addr`.",
-        hardware_address,
-    ),
+    Function::new("network.hw_addr(iface)", "An interface's hardware address.", hardware_address),
+    Function::new("network.hwaddr(iface)", "Another name for `network.hw_addr`.", hardware_address),
     Function::new(
         "network.in_subnet(cidr)",
         "Whether the host has an address in a network.",
@@ -42,36 +30,21 @@ pub(super) const FUNCTIONS: &[Function] = &[
     Function::new(
         "network.interface(iface)",
         "An interface's IPv4 addresses, in detail.",
-        |arguments| {
-            about_one(arguments, |interface| {
-                interface.describe().swap_remove("inet")
-            })
-        },
+        |arguments| about_one(arguments, |interface| interface.describe().swap_remove("inet")),
     ),
     Function::new(
         "network.interface_ip(iface)",
         "An interface's first IPv4 address.",
         |arguments| {
             about_one(arguments, |interface| {
-                let first = interface
-                    .addresses
-                    .iter()
-                    .find(|address| address.ip.is_ipv4());
+                let first = interface.addresses.iter().find(|address| address.ip.is_ipv4());
                 first.map(|address| address.ip.to_string().into())
             })
         },
     ),
-    Function::new(
-        "network.interfaces()",
-        "Every interface, with its addresses.",
-        |_| {
-            about_all(|all| {
-                Ok(Map::from_iter(
-                    all.iter().map(|one| (&one.name, one.describe())),
-                ))
-            })
-        },
-    ),
+    Function::new("network.interfaces()", "Every interface, with its addresses.", |_| {
+        about_all(|all| Ok(Map::from_iter(all.iter().map(|one| (&one.name, one.describe())))))
+    }),
     Function::new(
         "network.ip_addrs(interface, include_loopback, cidr, type)",
         "The host's IPv4 addresses.",
@@ -92,11 +65,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
         "Pings a machine from the host, four times.",
         ping,
     ),
-    Function::new(
-        "network.subnets(interfaces)",
-        "The IPv4 networks that the host is in.",
-        subnets,
-    ),
+    Function::new("network.subnets(interfaces)", "The IPv4 networks that the host is in.", subnets),
 ];
 
 fn grain(name: &'static str) -> Action {
@@ -104,9 +73,7 @@ fn grain(name: &'static str) -> Action {
 }
 
 async fn interfaces(host: &Host) -> Result<Vec<Interface>, Error> {
-    Ok(Interface::parse_all(&output(
-        &ask(host, Interface::script()).await?,
-    )?))
+    Ok(Interface::parse_all(&output(&ask(host, Interface::script()).await?)?))
 }
 
 fn about_all<T: Into<Returned>>(
@@ -121,17 +88,13 @@ fn about_one(arguments: &mut Arguments, view: fn(&Interface) -> Option<Value>) -
         Some(interface) => Ok(view(interface).unwrap_or("".into())),
         None => {
             let names = all.iter().map(|one| &one.name).join(", ");
-            Err(Error::Failed(format!(
-                "the host has no interface {name}, only {names}"
-            )))
+            Err(Error::Failed(format!("the host has no interface {name}, only {names}")))
         }
     })
 }
 
 fn hardware_address(arguments: &mut Arguments) -> Action {
-    about_one(arguments, |interface| {
-        interface.hardware_address.as_ref().map(Value::from)
-    })
+    about_one(arguments, |interface| interface.hardware_address.as_ref().map(Value::from))
 }
 
 fn network(arguments: &mut Arguments) -> Option<IpNet> {
@@ -146,14 +109,9 @@ fn network(arguments: &mut Arguments) -> Option<IpNet> {
 
 /// Globs, in a list or parted by commas. None means every interface.
 fn chooser(arguments: &mut Arguments, name: &'static str) -> impl Fn(&&Interface) -> bool + use<> {
-    let globs = arguments
-        .list(name, "Only these interfaces, as globs.")
-        .join(",");
+    let globs = arguments.list(name, "Only these interfaces, as globs.").join(",");
     move |interface| {
-        globs.is_empty()
-            || globs
-                .split(',')
-                .any(|glob| glob_match(glob.trim(), &interface.name))
+        globs.is_empty() || globs.split(',').any(|glob| glob_match(glob.trim(), &interface.name))
     }
 }
 
@@ -161,10 +119,7 @@ fn in_subnet(arguments: &mut Arguments) -> Action {
     let network = network(arguments);
     arguments.required("cidr", "The network.");
     about_all(move |all| {
-        let mut own = all
-            .iter()
-            .flat_map(|one| &one.addresses)
-            .filter(|a| !a.ip.is_loopback());
+        let mut own = all.iter().flat_map(|one| &one.addresses).filter(|a| !a.ip.is_loopback());
         Ok(own.any(|address| network.is_some_and(|network| network.contains(&address.ip))))
     })
 }
@@ -173,12 +128,8 @@ fn subnets(arguments: &mut Arguments) -> Action {
     let is_chosen = chooser(arguments, "interfaces");
     about_all(move |all| {
         let own = all.iter().filter(is_chosen).flat_map(|one| &one.addresses);
-        let networks = own
-            .filter(|a| a.ip.is_ipv4() && !a.ip.is_loopback())
-            .map(|a| a.network);
-        Ok(Value::from_iter(
-            networks.sorted().dedup().map(|network| network.to_string()),
-        ))
+        let networks = own.filter(|a| a.ip.is_ipv4() && !a.ip.is_loopback()).map(|a| a.network);
+        Ok(Value::from_iter(networks.sorted().dedup().map(|network| network.to_string())))
     })
 }
 
@@ -191,11 +142,7 @@ fn addresses(arguments: &mut Arguments, wants_ipv4: bool) -> Action {
         "Only the `public` or the `private` ones.",
         "public or private",
         |kind| {
-            Some(
-                kind.as_str()
-                    .filter(|kind| ["public", "private"].contains(kind))?
-                    == "private",
-            )
+            Some(kind.as_str().filter(|kind| ["public", "private"].contains(kind))? == "private")
         },
     );
     let is_wanted = move |ip: &IpAddr| {
@@ -207,13 +154,7 @@ fn addresses(arguments: &mut Arguments, wants_ipv4: bool) -> Action {
         let all = interfaces(&host).await?;
         let own = all.iter().filter(is_chosen).flat_map(|one| &one.addresses);
         let mut found = Vec::new();
-        for ip in own
-            .map(|address| address.ip)
-            .filter(is_wanted)
-            .sorted()
-            .dedup()
-            .collect_vec()
-        {
+        for ip in own.map(|address| address.ip).filter(is_wanted).sorted().dedup().collect_vec() {
             if privacy.is_none() || privacy == Some(is_private(&host, ip).await?) {
                 found.push(ip.to_string());
             }
@@ -223,10 +164,7 @@ fn addresses(arguments: &mut Arguments, wants_ipv4: bool) -> Action {
 }
 
 async fn is_private(host: &Host, ip: IpAddr) -> Result<bool, Error> {
-    let call = Call {
-        args: vec![ip.to_string().into()],
-        ..Call::default()
-    };
+    let call = Call { args: vec![ip.to_string().into()], ..Call::default() };
     Ok(host.call("network.is_private", call).await?.is_truthy())
 }
 
@@ -248,13 +186,8 @@ fn ping(arguments: &mut Arguments) -> Action {
     let wait = arguments
         .value("timeout", "Seconds to wait for an answer.")
         .filter(|wait| wait.is_truthy());
-    let wait = wait
-        .into_iter()
-        .flat_map(|wait| ["-W".to_owned(), wait.to_string()]);
-    let script = Script::program("ping")
-        .args(["-c", "4"])
-        .args(wait)
-        .arg(target);
+    let wait = wait.into_iter().flat_map(|wait| ["-W".to_owned(), wait.to_string()]);
+    let script = Script::program("ping").args(["-c", "4"]).args(wait).arg(target);
     let wants_verdict = arguments.is_set("return_boolean", "Give only whether it answered.");
     Action::new(move |host| async move {
         let output = host.run(&Command::script(script).merging_output()).await?;
@@ -267,9 +200,6 @@ fn ping(arguments: &mut Arguments) -> Action {
         } else {
             String::from_utf8_lossy(&output.stdout).trim_end().into()
         };
-        Ok(Returned {
-            value,
-            retcode: i32::from(!answered),
-        })
+        Ok(Returned { value, retcode: i32::from(!answered) })
     })
 }

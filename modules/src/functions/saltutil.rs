@@ -5,14 +5,10 @@ use push_value::Map;
 use super::{Action, Function};
 
 pub(super) const FUNCTIONS: &[Function] = &[
-    Function::new(
-        "saltutil.refresh_grains()",
-        "Reads the grains again.",
-        |arguments| {
-            arguments.moot(&["refresh_pillar"]);
-            Action::new(|host| async move { host.reload_grains().await.map(|()| true) })
-        },
-    ),
+    Function::new("saltutil.refresh_grains()", "Reads the grains again.", |arguments| {
+        arguments.moot(&["refresh_pillar"]);
+        Action::new(|host| async move { host.reload_grains().await.map(|()| true) })
+    }),
     Function::new(
         "saltutil.refresh_pillar()",
         "Has nothing to do, since every run compiles the pillar afresh.",

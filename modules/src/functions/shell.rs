@@ -27,11 +27,7 @@ pub(super) async fn ask(host: &Host, script: Script) -> Result<Reply, Error> {
 pub(super) fn output(reply: &Reply) -> Result<String, Error> {
     let text = reply.text();
     let text = text.strip_suffix('\n').unwrap_or(&text).to_owned();
-    if reply.succeeded() {
-        Ok(text)
-    } else {
-        Err(Error::Failed(text))
-    }
+    if reply.succeeded() { Ok(text) } else { Err(Error::Failed(text)) }
 }
 
 /// An argument that `template=jinja` applies to.

@@ -24,21 +24,12 @@ fn receive(arguments: &mut Arguments) -> Action {
     for (option, value) in [
         ("-t", arguments.text("enc", "Only keys of this type.")),
         ("-p", arguments.text("port", "The server's port.")),
-        (
-            "-T",
-            arguments.text("timeout", "Seconds to wait. By default 5."),
-        ),
+        ("-T", arguments.text("timeout", "Seconds to wait. By default 5.")),
     ] {
-        script = script.args(
-            value
-                .into_iter()
-                .flat_map(|value| [option.to_owned(), value]),
-        );
+        script = script.args(value.into_iter().flat_map(|value| [option.to_owned(), value]));
     }
     let hashes = arguments.flag("hash_known_hosts", "Hash the server's name. On by default.");
-    let script = script
-        .args((hashes != Some(false)).then_some("-H"))
-        .arg(server);
+    let script = script.args((hashes != Some(false)).then_some("-H")).arg(server);
     let fingerprint: fn(&[u8]) -> Vec<u8> =
         match arguments.text("fingerprint_hash_type", "`sha256` (the default) or `md5`.") {
             Some(kind) if kind.eq_ignore_ascii_case("md5") => |key| md5::compute(key).to_vec(),
@@ -58,19 +49,14 @@ fn receive(arguments: &mut Arguments) -> Action {
             return Err(Error::failed("the host has no ssh-keyscan"));
         }
         let text = String::from_utf8_lossy(&output.stdout);
-        let entries = text
-            .lines()
-            .filter_map(|line| entry(line, fingerprint))
-            .collect_vec();
+        let entries = text.lines().filter_map(|line| entry(line, fingerprint)).collect_vec();
         Ok(Some(entries).filter(|entries| !entries.is_empty()))
     })
 }
 
 fn entry(line: &str, fingerprint: fn(&[u8]) -> Vec<u8>) -> Option<Map> {
-    let (name, kind, key) = line
-        .split(' ')
-        .collect_tuple::<(_, _, _)>()
-        .filter(|(name, ..)| *name != "#")?;
+    let (name, kind, key) =
+        line.split(' ').collect_tuple::<(_, _, _)>().filter(|(name, ..)| *name != "#")?;
     let hash = fingerprint(&BASE64_STANDARD.decode(key).ok()?);
     let hash = hash.iter().map(|byte| format!("{byte:02x}")).join(":");
     Some(map! { "hostname" => name, "key" => key, "enc" => kind, "fingerprint" => hash })

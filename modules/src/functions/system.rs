@@ -27,10 +27,8 @@ pub(crate) struct Reboot {
 impl Reboot {
     pub(crate) fn parse(arguments: &mut Arguments) -> Self {
         let minutes = arguments.number("at_time", "Minutes to wait before going down.");
-        let patience = arguments.seconds(
-            "timeout",
-            "Seconds to wait for the host after that. By default 600.",
-        );
+        let patience = arguments
+            .seconds("timeout", "Seconds to wait for the host after that. By default 600.");
         Self {
             minutes: minutes.unwrap_or(0),
             patience: patience.unwrap_or(Duration::from_secs(600)),
@@ -38,15 +36,9 @@ impl Reboot {
     }
 
     pub(crate) async fn run(&self, host: &Host) -> Result<(), Error> {
-        let when = if self.minutes == 0 {
-            "now".to_owned()
-        } else {
-            format!("+{}", self.minutes)
-        };
+        let when = if self.minutes == 0 { "now".to_owned() } else { format!("+{}", self.minutes) };
         let command = Command::script(Script::call(&LIBRARY, "functions_reboot").arg(when));
-        let patience = self
-            .patience
-            .saturating_add(Duration::from_mins(self.minutes.into()));
+        let patience = self.patience.saturating_add(Duration::from_mins(self.minutes.into()));
         match host.session().reboot(&command, patience).await? {
             Some(failure) => stdout_of(failure).map(drop),
             None => host.reload_grains().await,

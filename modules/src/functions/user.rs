@@ -11,17 +11,9 @@ use crate::state::Arguments;
 use crate::{Facts, Stop};
 
 pub(super) const FUNCTIONS: &[Function] = &[
-    Function::new(
-        "group.getent()",
-        "What `group.info` gives, for every group.",
-        |_| {
-            Action::observing(|facts| {
-                Ok(Value::from_iter(
-                    facts.all_groups()?.iter().map(Group::info),
-                ))
-            })
-        },
-    ),
+    Function::new("group.getent()", "What `group.info` gives, for every group.", |_| {
+        Action::observing(|facts| Ok(Value::from_iter(facts.all_groups()?.iter().map(Group::info))))
+    }),
     Function::new(
         "group.info(name)",
         "A group's `gid` and `members`; empty if there is no such group.",
@@ -40,33 +32,22 @@ pub(super) const FUNCTIONS: &[Function] = &[
             Action::observing(move |facts| info(facts, &name))
         },
     ),
-    Function::new(
-        "user.list_groups(name)",
-        "The groups that a user is in.",
-        |arguments| {
-            let name = user_name(arguments);
-            Action::observing(move |facts| {
-                Ok(info(facts, &name)?
-                    .swap_remove("groups")
-                    .unwrap_or(Value::List(Vec::new())))
-            })
-        },
-    ),
+    Function::new("user.list_groups(name)", "The groups that a user is in.", |arguments| {
+        let name = user_name(arguments);
+        Action::observing(move |facts| {
+            Ok(info(facts, &name)?.swap_remove("groups").unwrap_or(Value::List(Vec::new())))
+        })
+    }),
     Function::new("user.list_users()", "The names of all users.", |_| {
         Action::asking(Script::call(&LIBRARY, "functions_users"), |reply| {
             Ok(Value::from_iter(output(&reply)?.lines().sorted()))
         })
     }),
-    Function::new(
-        "user.primary_group(name)",
-        "The name of a user's primary group.",
-        |arguments| {
-            Action::asking(
-                Script::program("id").args(["-gn", "--", &user_name(arguments)]),
-                |reply| output(&reply),
-            )
-        },
-    ),
+    Function::new("user.primary_group(name)", "The name of a user's primary group.", |arguments| {
+        Action::asking(Script::program("id").args(["-gn", "--", &user_name(arguments)]), |reply| {
+            output(&reply)
+        })
+    }),
 ];
 
 fn user_name(arguments: &mut Arguments) -> String {

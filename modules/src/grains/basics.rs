@@ -29,11 +29,7 @@ pub(super) async fn read(session: &Session, id: &str) -> Result<(Map, Map), Erro
     let [system, os_release, lsb_release, own_release, fixed] = texts.as_slice() else {
         return Err(Error::failed("the host's grains are incomplete"));
     };
-    let release = ReleaseFiles {
-        os_release,
-        lsb_release,
-        own_release,
-    };
+    let release = ReleaseFiles { os_release, lsb_release, own_release };
     let mut grains = of_login(id, session.identity().await?);
     grains.extend(of_system(system).into_iter().chain(release.grains()));
     Ok((grains, parse_static(fixed)?))
@@ -61,14 +57,7 @@ fn of_login(id: &str, identity: &Identity) -> Map {
 }
 
 fn of_system(text: &str) -> Map {
-    let names = [
-        "kernel",
-        "nodename",
-        "kernelrelease",
-        "kernelversion",
-        "path",
-        "init",
-    ];
+    let names = ["kernel", "nodename", "kernelrelease", "kernelversion", "path", "init"];
     let mut grains: Map = names.into_iter().zip(text.lines()).collect();
     let text_of = |name: &str| grains.get(name).map(Value::to_string).unwrap_or_default();
     let (node, path) = (text_of("nodename"), text_of("path"));
@@ -85,10 +74,9 @@ pub(super) fn parse_static(text: &str) -> Result<Map, Error> {
     match yaml::load(text) {
         Ok(Value::Map(grains)) => Ok(grains),
         Ok(Value::Null) => Ok(Map::new()),
-        Ok(other) => Err(refusal(
-            1,
-            format!("the host's grains must be a mapping, not {}", other.kind()),
-        )),
+        Ok(other) => {
+            Err(refusal(1, format!("the host's grains must be a mapping, not {}", other.kind())))
+        }
         Err(error) => Err(refusal(
             error.line,
             format!("the host's grains are not valid YAML: {}", error.message),

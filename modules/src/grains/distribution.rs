@@ -43,10 +43,7 @@ const FAMILIES: &[(&str, &str)] = &[
         "Alinux,AlmaLinux,ALT,AlterOS,Amazon,CentOS,CentOS Stream,CloudLinux,Fedora,OEL,openEuler,\
          RED OS,RES,Rocky,Sangoma,ScientificLinux,Virtuozzo,VMware Photon OS,XCP-ng,XenServer",
     ),
-    (
-        "Suse",
-        "openSUSE,openSUSE Leap,openSUSE Tumbleweed,SLED,SLES_SAP,SUSE",
-    ),
+    ("Suse", "openSUSE,openSUSE Leap,openSUSE Tumbleweed,SLED,SLES_SAP,SUSE"),
 ];
 
 /// The texts of a host's release files. One that is missing is empty.
@@ -84,18 +81,11 @@ struct Lsb<'a> {
 
 impl ReleaseFiles<'_> {
     pub(super) fn grains(&self) -> Map {
-        let (release, lsb_file) = (
-            Fields::parse(self.os_release),
-            Fields::parse(self.lsb_release),
-        );
+        let (release, lsb_file) = (Fields::parse(self.os_release), Fields::parse(self.lsb_release));
         let name = (release.get("NAME").or(lsb_file.get("DISTRIB_ID"))).unwrap_or_default();
         let is_suse = lsb_file.get("DISTRIB_ID").is_none()
             && matches!(product_field(&release, 1), Some("suse" | "opensuse"));
-        let os = if is_suse {
-            "SUSE".to_owned()
-        } else {
-            short_name(name)
-        };
+        let os = if is_suse { "SUSE".to_owned() } else { short_name(name) };
         let full_name = match name {
             "openSUSE Leap" if is_suse => "Leap",
             name => name,
@@ -119,10 +109,7 @@ impl ReleaseFiles<'_> {
             ("lsb_distrib_id", lsb.id),
             ("lsb_distrib_release", lsb.release),
             ("lsb_distrib_codename", lsb.codename),
-            (
-                "lsb_distrib_description",
-                lsb_file.get("DISTRIB_DESCRIPTION"),
-            ),
+            ("lsb_distrib_description", lsb_file.get("DISTRIB_DESCRIPTION")),
         ];
         let given = |(name, value): (&str, Option<&str>)| Some((name.into(), value?.into()));
         grains.extend(lsb_grains.into_iter().filter_map(given));
@@ -204,8 +191,7 @@ fn version_grains(os: &str, full_name: &str, version: &str) -> Map {
 }
 
 pub(super) fn number_or_text(word: &str) -> Value {
-    word.parse::<u64>()
-        .map_or_else(|_| word.into(), Value::from)
+    word.parse::<u64>().map_or_else(|_| word.into(), Value::from)
 }
 
 #[cfg(test)]
@@ -224,9 +210,7 @@ mod tests {
             let files = ReleaseFiles {
                 os_release: file("os-release").unwrap_or_default(),
                 lsb_release: file("lsb-release").unwrap_or_default(),
-                own_release: file("centos-release")
-                    .or(file("debian_version"))
-                    .unwrap_or_default(),
+                own_release: file("centos-release").or(file("debian_version")).unwrap_or_default(),
             };
             let grains = serde_json::to_value(Value::from(files.grains())).unwrap();
             assert_eq!(grains, record["grains"], "{name}");

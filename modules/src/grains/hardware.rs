@@ -8,10 +8,7 @@ use super::groups::{Source, attempt, probe};
 pub(super) static ARCHITECTURE: Source = Source {
     names: &["cpuarch", "osarch"],
     scripts: |family| {
-        vec![
-            attempt(&["uname", "-m"]),
-            probe("grains_package_architecture").arg(family),
-        ]
+        vec![attempt(&["uname", "-m"]), probe("grains_package_architecture").arg(family)]
     },
     read: |answers| {
         let cpu = answers.text();
@@ -20,13 +17,7 @@ pub(super) static ARCHITECTURE: Source = Source {
 };
 
 pub(super) static CAPACITY: Source = Source {
-    names: &[
-        "num_cpus",
-        "cpu_model",
-        "cpu_flags",
-        "mem_total",
-        "swap_total",
-    ],
+    names: &["num_cpus", "cpu_model", "cpu_flags", "mem_total", "swap_total"],
     scripts: |_| vec![attempt(&["cat", "/proc/cpuinfo", "/proc/meminfo"])],
     read: |answers| capacity(&answers.text()),
 };

@@ -51,10 +51,7 @@ impl Grains {
     pub(crate) async fn reload(&self) -> Result<(), Error> {
         let fresh = Known::read(&self.session, &self.id, &self.from_roster).await?;
         let mut known = self.known.write().unwrap_or_else(PoisonError::into_inner);
-        *known = Known {
-            reloads: known.reloads + 1,
-            ..fresh
-        };
+        *known = Known { reloads: known.reloads + 1, ..fresh };
         Ok(())
     }
 
@@ -89,9 +86,7 @@ impl Grains {
     }
 
     pub(crate) async fn fetch_all(&self) -> Result<Map, Error> {
-        let probes: Vec<_> = Group::all()
-            .filter_map(|group| self.known().probe(group))
-            .collect();
+        let probes: Vec<_> = Group::all().filter_map(|group| self.known().probe(group)).collect();
         self.run(&probes).await?;
         Ok(self.known().grains.clone())
     }
@@ -126,19 +121,11 @@ impl Known {
         let (mut grains, from_file) = basics::read(session, id).await?;
         let family = grains.get("os_family").map(Value::to_string);
         grains.extend(from_file.into_iter().chain(from_roster.clone()));
-        Ok(Self {
-            grains,
-            groups: HashSet::new(),
-            family: family.unwrap_or_default(),
-            reloads: 0,
-        })
+        Ok(Self { grains, groups: HashSet::new(), family: family.unwrap_or_default(), reloads: 0 })
     }
 
     fn probe(&self, group: Group) -> Option<Probe> {
-        (!self.groups.contains(&group)).then(|| Probe {
-            group,
-            family: self.family.clone(),
-        })
+        (!self.groups.contains(&group)).then(|| Probe { group, family: self.family.clone() })
     }
 }
 

@@ -11,12 +11,7 @@ use crate::network::{Interface, Resolution};
 
 pub(super) static NAMES: Source = Source {
     names: &["fqdn", "host", "domain", "fqdn_ip4", "fqdn_ip6"],
-    scripts: |_| {
-        vec![
-            first_of(&["/proc/sys/kernel/hostname"]),
-            Resolution::script(None),
-        ]
-    },
+    scripts: |_| vec![first_of(&["/proc/sys/kernel/hostname"]), Resolution::script(None)],
     read: |answers| {
         let (own, resolution) = (answers.text(), Resolution::parse(&answers.text()));
         let fqdn = resolution.canonical_name.unwrap_or(own);
@@ -46,11 +41,7 @@ pub(super) static ADDRESSES: Source = Source {
 
 pub(super) static GATEWAYS: Source = Source {
     names: &["ip_gw", "ip4_gw", "ip6_gw"],
-    scripts: |_| {
-        ["-4", "-6"]
-            .map(|v| attempt(&["ip", v, "route", "show"]))
-            .into()
-    },
+    scripts: |_| ["-4", "-6"].map(|v| attempt(&["ip", v, "route", "show"])).into(),
     read: |answers| {
         let Some(four) = answers.optional() else {
             return Map::new();
@@ -62,12 +53,7 @@ pub(super) static GATEWAYS: Source = Source {
 
 pub(super) static RESOLVER: Source = Source {
     names: &["dns"],
-    scripts: |_| {
-        vec![first_of(&[
-            "/run/systemd/resolve/resolv.conf",
-            "/etc/resolv.conf",
-        ])]
-    },
+    scripts: |_| vec![first_of(&["/run/systemd/resolve/resolv.conf", "/etc/resolv.conf"])],
     read: |answers| Map::from_iter(answers.optional().map(|text| ("dns", resolver(&text)))),
 };
 
@@ -83,12 +69,7 @@ fn addresses(interfaces: &[Interface]) -> Map {
             .map(|interface| (&interface.name, spell(&of(interface), is_wanted)))
             .collect()
     };
-    let all = interfaces
-        .iter()
-        .flat_map(of)
-        .sorted()
-        .dedup()
-        .collect_vec();
+    let all = interfaces.iter().flat_map(of).sorted().dedup().collect_vec();
     let hardware: Map = (interfaces.iter())
         .filter_map(|interface| Some((&interface.name, interface.hardware_address.as_ref()?)))
         .collect();
@@ -105,10 +86,7 @@ fn addresses(interfaces: &[Interface]) -> Map {
 /// The default route's next hop; or else whether there is such a route.
 fn gateway(routes: &str) -> Value {
     let route = routes.lines().find(|line| line.starts_with("default"));
-    match route
-        .map(|line| line.split_whitespace().collect_vec())
-        .as_deref()
-    {
+    match route.map(|line| line.split_whitespace().collect_vec()).as_deref() {
         Some([_, "via", hop, ..]) => (*hop).into(),
         route => route.is_some().into(),
     }

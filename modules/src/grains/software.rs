@@ -47,18 +47,11 @@ fn init_system(text: &str) -> &'static str {
     let mentions = mentions.to_lowercase();
     let runs = |program: &str| {
         let mut paths = command.split_whitespace();
-        paths.any(|path| {
-            path.rsplit_once('/')
-                .is_some_and(|(_, name)| name == program)
-        })
+        paths.any(|path| path.rsplit_once('/').is_some_and(|(_, name)| name == program))
     };
     (["upstart", "sysvinit", "systemd"].into_iter())
         .find(|name| mentions.contains(name))
-        .or_else(|| {
-            ["supervisord", "dumb-init", "tini"]
-                .into_iter()
-                .find(|name| runs(name))
-        })
+        .or_else(|| ["supervisord", "dumb-init", "tini"].into_iter().find(|name| runs(name)))
         .or_else(|| (command.trim() == "runit" || runs("my_init")).then_some("runit"))
         .unwrap_or("unknown")
 }

@@ -15,20 +15,14 @@ pub(crate) struct GrainPath {
 
 impl GrainPath {
     pub(crate) fn new(path: &str, delimiter: &str) -> Self {
-        let mut keys = path
-            .split(if delimiter.is_empty() { ":" } else { delimiter })
-            .map(String::from);
-        Self {
-            grain: keys.next().unwrap_or_default(),
-            below: keys.collect(),
-        }
+        let mut keys =
+            path.split(if delimiter.is_empty() { ":" } else { delimiter }).map(String::from);
+        Self { grain: keys.next().unwrap_or_default(), below: keys.collect() }
     }
 
     pub(crate) fn get(&self, facts: &Facts) -> Result<Option<Value>, Stop> {
         let step = |value: Value, key: &String| traverse(&value, key, "\0").cloned();
-        Ok(facts
-            .grain(&self.grain)?
-            .and_then(|grain| self.below.iter().try_fold(grain, step)))
+        Ok(facts.grain(&self.grain)?.and_then(|grain| self.below.iter().try_fold(grain, step)))
     }
 
     /// Stores `value` here, or with `None` removes the key. Only with `force` does a plain value on
@@ -93,21 +87,15 @@ impl Host {
                 "the roster sets the grain `{name}`, which hides any that the host stores"
             )));
         }
-        let old = self
-            .observe(|facts| facts.content(STATIC_GRAINS.as_ref()))
-            .await?;
+        let old = self.observe(|facts| facts.content(STATIC_GRAINS.as_ref())).await?;
         let mut stored = parse_static(&String::from_utf8_lossy(&old.unwrap_or_default()))?;
         match value {
             Some(value) => stored.set(name, value),
             None => drop(stored.shift_remove(name)),
         }
-        let style = yaml::Style {
-            sort_keys: true,
-            ..yaml::Style::default()
-        };
+        let style = yaml::Style { sort_keys: true, ..yaml::Style::default() };
         let text = yaml::dump(&stored.into(), &style).map_err(Error::failed)?;
-        self.write_file(STATIC_GRAINS, text.into_bytes(), true)
-            .await?;
+        self.write_file(STATIC_GRAINS, text.into_bytes(), true).await?;
         self.reload_grains().await
     }
 }

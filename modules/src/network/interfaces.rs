@@ -51,18 +51,11 @@ impl Interface {
 
     /// `3: eth0.7@eth0: <BROADCAST,UP> mtu 1500`
     fn parse_heading(words: &[&str]) -> Option<Self> {
-        let mut names = words
-            .get(1)?
-            .strip_suffix(':')?
-            .split('@')
-            .map(String::from);
+        let mut names = words.get(1)?.strip_suffix(':')?.split('@').map(String::from);
         Some(Self {
             name: names.next()?,
             parent: names.next(),
-            is_up: words
-                .get(2)?
-                .split(['<', ',', '>'])
-                .any(|flag| flag == "UP"),
+            is_up: words.get(2)?.split(['<', ',', '>']).any(|flag| flag == "UP"),
             ..Self::default()
         })
     }
@@ -98,16 +91,10 @@ impl Address {
     /// `inet 10.0.0.2/24 brd 10.0.0.255 scope global eth0`
     fn parse(words: &[&str]) -> Option<Self> {
         let text = words.get(1)?;
-        let network: IpNet = text
-            .parse()
-            .or_else(|_| text.parse::<IpAddr>().map(IpNet::from))
-            .ok()?;
+        let network: IpNet =
+            text.parse().or_else(|_| text.parse::<IpAddr>().map(IpNet::from)).ok()?;
         let after = |key| {
-            words
-                .iter()
-                .skip_while(|word| **word != key)
-                .nth(1)
-                .map(|word| (*word).to_owned())
+            words.iter().skip_while(|word| **word != key).nth(1).map(|word| (*word).to_owned())
         };
         Some(Self {
             ip: network.addr(),
@@ -163,11 +150,7 @@ mod tests {
 ";
         let described: Vec<_> = (Interface::parse_all(text).iter())
             .map(|interface| {
-                format!(
-                    "{} {}",
-                    interface.name,
-                    push_value::Value::from(interface.describe())
-                )
+                format!("{} {}", interface.name, push_value::Value::from(interface.describe()))
             })
             .collect();
         assert_eq!(

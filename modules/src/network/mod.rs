@@ -28,9 +28,7 @@ impl Resolution {
         let mut names = rows.clone().map(|(_, name)| name.trim());
         Self {
             canonical_name: names.find(|name| !name.is_empty()).map(String::from),
-            addresses: (rows.filter_map(|(address, _)| address.parse().ok()))
-                .unique()
-                .collect(),
+            addresses: (rows.filter_map(|(address, _)| address.parse().ok())).unique().collect(),
         }
     }
 }

@@ -23,10 +23,7 @@ impl Backend for Apk {
 
     fn read_installed(&self, text: &str) -> Result<Vec<Package>, String> {
         let package = |(name, version): (&str, &str)| {
-            Some(Package::plain(
-                name.strip_prefix("P:")?,
-                version.strip_prefix("V:")?,
-            ))
+            Some(Package::plain(name.strip_prefix("P:")?, version.strip_prefix("V:")?))
         };
         Ok(text.lines().tuple_windows().filter_map(package).collect())
     }
@@ -36,11 +33,7 @@ impl Backend for Apk {
     }
 
     fn offers(&self, names: &[&str], options: &Options) -> Words {
-        apk(
-            options,
-            ["search", "--all", "--exact"],
-            names.iter().copied(),
-        )
+        apk(options, ["search", "--all", "--exact"], names.iter().copied())
     }
 
     fn read_offers(&self, text: &str) -> HashMap<String, Offer> {
@@ -58,14 +51,7 @@ impl Backend for Apk {
     fn read_upgrades(&self, text: &str) -> IndexMap<String, String> {
         let upgrade = |line: &str| {
             let (name, versions) = line.split_once(") Upgrading ")?.1.split_once(" (")?;
-            Some((
-                name.to_owned(),
-                versions
-                    .split_once(" -> ")?
-                    .1
-                    .trim_end_matches(')')
-                    .to_owned(),
-            ))
+            Some((name.to_owned(), versions.split_once(" -> ")?.1.trim_end_matches(')').to_owned()))
         };
         text.lines().filter_map(upgrade).collect()
     }
@@ -79,37 +65,22 @@ impl Backend for Apk {
         let (mut add, mut upgrade, mut again) = (Vec::new(), Vec::new(), Vec::new());
         for target in targets {
             match target {
-                Target {
-                    reinstall: true, ..
-                } => again.push(target.name.clone()),
-                Target {
-                    is_newest: true, ..
-                } => upgrade.push(target.name.clone()),
+                Target { reinstall: true, .. } => again.push(target.name.clone()),
+                Target { is_newest: true, .. } => upgrade.push(target.name.clone()),
                 _ => add.push(target.spelled("=")),
             }
         }
-        let batches: [(&[&str], Words); 3] = [
-            (&["add"], add),
-            (&["add", "--upgrade"], upgrade),
-            (&["fix", "--reinstall"], again),
-        ];
+        let batches: [(&[&str], Words); 3] =
+            [(&["add"], add), (&["add", "--upgrade"], upgrade), (&["fix", "--reinstall"], again)];
         (batches.iter().filter(|(_, batch)| !batch.is_empty()))
             .map(|(verb, batch)| {
-                apk(
-                    options,
-                    verb.iter().copied(),
-                    batch.iter().map(String::as_str),
-                )
+                apk(options, verb.iter().copied(), batch.iter().map(String::as_str))
             })
             .collect()
     }
 
     fn remove(&self, names: &[&str], purge: bool, options: &Options) -> Words {
-        apk(
-            options,
-            ["del"].into_iter().chain(purge.then_some("--purge")),
-            names.iter().copied(),
-        )
+        apk(options, ["del"].into_iter().chain(purge.then_some("--purge")), names.iter().copied())
     }
 
     fn upgrade(&self, names: &[&str], options: &Options) -> Words {
@@ -128,19 +99,8 @@ fn apk<'w>(
     verb: impl IntoIterator<Item = &'w str>,
     operands: impl IntoIterator<Item = &'w str>,
 ) -> Words {
-    let repository = options
-        .from_repository
-        .iter()
-        .map(|url| format!("--repository={url}"))
-        .collect();
+    let repository =
+        options.from_repository.iter().map(|url| format!("--repository={url}")).collect();
     let flags = flags([(options.skip_verify, "--allow-untrusted")]);
-    [
-        words(["apk"]),
-        words(verb),
-        flags,
-        repository,
-        words(["--"]),
-        words(operands),
-    ]
-    .concat()
+    [words(["apk"]), words(verb), flags, repository, words(["--"]), words(operands)].concat()
 }

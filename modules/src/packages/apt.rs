@@ -27,19 +27,10 @@ impl Backend for Apt {
 
     fn read_installed(&self, text: &str) -> Result<Vec<Package>, String> {
         let text = format!("\n{text}");
-        let entries: Vec<_> = text
-            .split("\nPackage: ")
-            .skip(1)
-            .filter_map(Entry::parse)
-            .collect();
-        let native = entries
-            .iter()
-            .find(|entry| entry.name == "dpkg")
-            .map(|dpkg| dpkg.architecture);
-        Ok(entries
-            .iter()
-            .filter_map(|entry| entry.package(native))
-            .collect())
+        let entries: Vec<_> = text.split("\nPackage: ").skip(1).filter_map(Entry::parse).collect();
+        let native =
+            entries.iter().find(|entry| entry.name == "dpkg").map(|dpkg| dpkg.architecture);
+        Ok(entries.iter().filter_map(|entry| entry.package(native)).collect())
     }
 
     fn refresh(&self, _: &Options) -> Words {
@@ -56,25 +47,14 @@ impl Backend for Apt {
                 "Ign" | "Err" => Some(false),
                 _ => return None,
             };
-            Some((
-                rest.rsplit_once(" [")
-                    .map_or(rest, |(list, _size)| list)
-                    .to_owned(),
-                fetched,
-            ))
+            Some((rest.rsplit_once(" [").map_or(rest, |(list, _size)| list).to_owned(), fetched))
         };
         text.lines().filter_map(list).collect::<Map>().into()
     }
 
     fn offers(&self, names: &[&str], options: &Options) -> Words {
         let query = words(["apt-cache", "-q", NAMES_ONLY]);
-        [
-            query,
-            release(options),
-            words(["policy", "--"]),
-            words(names.iter().copied()),
-        ]
-        .concat()
+        [query, release(options), words(["policy", "--"]), words(names.iter().copied())].concat()
     }
 
     fn read_offers(&self, text: &str) -> HashMap<String, Offer> {
@@ -101,12 +81,8 @@ impl Backend for Apt {
     }
 
     fn upgrades(&self, options: &Options) -> Words {
-        [
-            words(["apt-get", "-q", "--simulate"]),
-            release(options),
-            words([upgrade_verb(options)]),
-        ]
-        .concat()
+        [words(["apt-get", "-q", "--simulate"]), release(options), words([upgrade_verb(options)])]
+            .concat()
     }
 
     fn read_upgrades(&self, text: &str) -> IndexMap<String, String> {
@@ -123,16 +99,11 @@ impl Backend for Apt {
 
     fn install(&self, targets: &[Target], options: &Options) -> Vec<Words> {
         let command = |reinstall: bool| {
-            let batch: Vec<_> = targets
-                .iter()
-                .filter(|target| target.reinstall == reinstall)
-                .collect();
+            let batch: Vec<_> =
+                targets.iter().filter(|target| target.reinstall == reinstall).collect();
             let flags = flags([
                 (reinstall, "--reinstall"),
-                (
-                    batch.iter().any(|target| target.is_downgrade()),
-                    "--allow-downgrades",
-                ),
+                (batch.iter().any(|target| target.is_downgrade()), "--allow-downgrades"),
                 (options.only_upgrade, "--only-upgrade"),
             ]);
             let names = batch.iter().map(|target| target.spelled("=")).collect();
@@ -144,12 +115,7 @@ impl Backend for Apt {
 
     fn remove(&self, names: &[&str], purge: bool, options: &Options) -> Words {
         let verb = if purge { "purge" } else { "remove" };
-        [
-            apt_get(options),
-            words([verb, "--"]),
-            words(names.iter().copied()),
-        ]
-        .concat()
+        [apt_get(options), words([verb, "--"]), words(names.iter().copied())].concat()
     }
 
     fn upgrade(&self, names: &[&str], options: &Options) -> Words {
@@ -162,21 +128,12 @@ impl Backend for Apt {
 
     fn hold(&self, names: &[&str], hold: bool) -> Option<Words> {
         let verb = if hold { "hold" } else { "unhold" };
-        Some(
-            [
-                words(["apt-mark", verb, "--"]),
-                words(names.iter().copied()),
-            ]
-            .concat(),
-        )
+        Some([words(["apt-mark", verb, "--"]), words(names.iter().copied())].concat())
     }
 
     fn tells_of_lock(&self, line: &str) -> bool {
-        let marks = [
-            "Could not get lock",
-            "is another process using it",
-            "locked by another process",
-        ];
+        let marks =
+            ["Could not get lock", "is another process using it", "locked by another process"];
         (line.starts_with("E: ") || line.starts_with("dpkg: error"))
             && marks.iter().any(|mark| line.contains(mark))
     }
@@ -191,37 +148,21 @@ impl Backend for Apt {
     }
 
     fn with_borrowed_lists(&self, query: &Words) -> Option<Command> {
-        Some(Command::script(
-            Script::call(&PACKAGES, "package_borrow_apt_lists").args(query),
-        ))
+        Some(Command::script(Script::call(&PACKAGES, "package_borrow_apt_lists").args(query)))
     }
 }
 
 fn apt_get(options: &Options) -> Words {
     let flags = flags([
-        (
-            options.new_configuration,
-            "-oDPkg::Options::=--force-confnew",
-        ),
-        (
-            !options.new_configuration,
-            "-oDPkg::Options::=--force-confold",
-        ),
-        (
-            !options.new_configuration,
-            "-oDPkg::Options::=--force-confdef",
-        ),
+        (options.new_configuration, "-oDPkg::Options::=--force-confnew"),
+        (!options.new_configuration, "-oDPkg::Options::=--force-confold"),
+        (!options.new_configuration, "-oDPkg::Options::=--force-confdef"),
         (options.recommends == Some(true), "--install-recommends"),
         (options.recommends == Some(false), "--no-install-recommends"),
         (options.skip_verify, "--allow-unauthenticated"),
         (options.force, "--force-yes"),
     ]);
-    [
-        words(["apt-get", "-q", "-y", NAMES_ONLY]),
-        flags,
-        release(options),
-    ]
-    .concat()
+    [words(["apt-get", "-q", "-y", NAMES_ONLY]), flags, release(options)].concat()
 }
 
 fn release(options: &Options) -> Words {
@@ -230,11 +171,7 @@ fn release(options: &Options) -> Words {
 }
 
 fn upgrade_verb(options: &Options) -> &'static str {
-    if options.dist_upgrade {
-        "dist-upgrade"
-    } else {
-        "upgrade"
-    }
+    if options.dist_upgrade { "dist-upgrade" } else { "upgrade" }
 }
 
 /// One paragraph of dpkg's status file.
@@ -268,11 +205,7 @@ impl<'t> Entry<'t> {
             self.architecture != "all" && native.is_some_and(|native| native != self.architecture);
         let qualified = format!("{}:{}", self.name, self.architecture);
         Some(Package {
-            name: if is_foreign {
-                qualified.clone()
-            } else {
-                self.name.to_owned()
-            },
+            name: if is_foreign { qualified.clone() } else { self.name.to_owned() },
             qualified,
             version: self.version.to_owned(),
             presence,

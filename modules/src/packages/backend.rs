@@ -21,11 +21,7 @@ pub(super) fn words<'w>(words: impl IntoIterator<Item = &'w str>) -> Words {
 
 /// The words whose conditions hold.
 pub(super) fn flags<const N: usize>(flags: [(bool, &str); N]) -> Words {
-    words(
-        flags
-            .into_iter()
-            .filter_map(|(wanted, flag)| wanted.then_some(flag)),
-    )
+    words(flags.into_iter().filter_map(|(wanted, flag)| wanted.then_some(flag)))
 }
 
 pub(super) trait Backend: Sync {
@@ -83,14 +79,8 @@ pub(super) trait Backend: Sync {
 }
 
 pub(super) fn named(name: &str) -> Option<&'static dyn Backend> {
-    let all: [&'static dyn Backend; 6] = [
-        &apt::Apt,
-        &Dnf("dnf"),
-        &Dnf("yum"),
-        &zypper::Zypper,
-        &pacman::Pacman,
-        &apk::Apk,
-    ];
+    let all: [&'static dyn Backend; 6] =
+        [&apt::Apt, &Dnf("dnf"), &Dnf("yum"), &zypper::Zypper, &pacman::Pacman, &apk::Apk];
     all.into_iter().find(|backend| backend.name() == name)
 }
 
@@ -109,11 +99,7 @@ impl Offer {
     ) -> HashMap<String, Self> {
         let mut offers = HashMap::<String, Self>::new();
         for (name, version) in rows.unique() {
-            offers
-                .entry(name.to_owned())
-                .or_default()
-                .versions
-                .push(version.to_owned());
+            offers.entry(name.to_owned()).or_default().versions.push(version.to_owned());
         }
         offers
     }

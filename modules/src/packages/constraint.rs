@@ -30,10 +30,7 @@ pub(crate) struct Constraint {
 impl Constraint {
     /// Without `ignore_epoch`, an epoch counts in `<` and `>`, and where the constraint has one.
     pub(crate) fn new(text: &str, ignore_epoch: Option<bool>) -> Self {
-        Self {
-            text: text.trim().to_owned(),
-            ignore_epoch,
-        }
+        Self { text: text.trim().to_owned(), ignore_epoch }
     }
 
     /// Makes a single version a floor.
@@ -48,9 +45,7 @@ impl Constraint {
     pub(crate) fn admits(&self, found: &str, inventory: &Inventory) -> bool {
         self.conditions().all(|(orders, wanted)| {
             let is_range = orders.contains(&Less) != orders.contains(&Greater);
-            let ignore_epoch = self
-                .ignore_epoch
-                .unwrap_or(!is_range && !wanted.contains(':'));
+            let ignore_epoch = self.ignore_epoch.unwrap_or(!is_range && !wanted.contains(':'));
             let (found, wanted) = if ignore_epoch {
                 (without_epoch(found), without_epoch(wanted))
             } else {
@@ -68,10 +63,7 @@ impl Constraint {
             let signed = |(sign, orders): &(&str, &'static [Ordering])| {
                 Some((*orders, condition.strip_prefix(sign)?.trim()))
             };
-            SIGNS
-                .iter()
-                .find_map(signed)
-                .unwrap_or((&[Equal], condition))
+            SIGNS.iter().find_map(signed).unwrap_or((&[Equal], condition))
         })
     }
 }

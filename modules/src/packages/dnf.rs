@@ -22,14 +22,8 @@ impl Dnf {
         let mut command = words([self.0, "-y", "--setopt=exit_on_lock=True"]);
         command.extend(flags([
             (options.skip_verify, "--nogpgcheck"),
-            (
-                options.recommends == Some(true),
-                "--setopt=install_weak_deps=True",
-            ),
-            (
-                options.recommends == Some(false),
-                "--setopt=install_weak_deps=False",
-            ),
+            (options.recommends == Some(true), "--setopt=install_weak_deps=True"),
+            (options.recommends == Some(false), "--setopt=install_weak_deps=False"),
         ]));
         let mut pass = |flag: &str, values: &[String]| {
             command.extend(values.iter().map(|value| format!("--{flag}={value}")))
@@ -73,18 +67,14 @@ impl Backend for Dnf {
         // dnf 5 takes a command's own flags only after it.
         self.command(
             options,
-            ["-q", "list", "--showduplicates"]
-                .into_iter()
-                .chain(names.iter().copied()),
+            ["-q", "list", "--showduplicates"].into_iter().chain(names.iter().copied()),
         )
     }
 
     fn read_offers(&self, text: &str) -> HashMap<String, Offer> {
         let available = text.to_ascii_lowercase().find("available packages\n");
-        let table = available
-            .and_then(|start| text[start..].split_once('\n'))
-            .unwrap_or_default()
-            .1;
+        let table =
+            available.and_then(|start| text[start..].split_once('\n')).unwrap_or_default().1;
         Offer::collect(
             rows(table)
                 .flat_map(|(qualified, name, version)| [(qualified, version), (name, version)]),
@@ -97,9 +87,7 @@ impl Backend for Dnf {
 
     fn read_upgrades(&self, text: &str) -> IndexMap<String, String> {
         let table = text.split("Obsoleting ").next().unwrap_or_default();
-        rows(table)
-            .map(|(_, name, version)| (name.to_owned(), version.to_owned()))
-            .collect()
+        rows(table).map(|(_, name, version)| (name.to_owned(), version.to_owned())).collect()
     }
 
     fn version_of_file(&self, path: &str) -> Words {
@@ -113,17 +101,11 @@ impl Backend for Dnf {
             _ => "install",
         };
         let command = |wanted: &'static str| {
-            let batch: Words = targets
-                .iter()
-                .filter(|target| verb(target) == wanted)
-                .map(spelled)
-                .collect();
+            let batch: Words =
+                targets.iter().filter(|target| verb(target) == wanted).map(spelled).collect();
             (!batch.is_empty()).then(|| [self.command(options, [wanted]), batch].concat())
         };
-        ["install", "downgrade", "reinstall"]
-            .into_iter()
-            .filter_map(command)
-            .collect()
+        ["install", "downgrade", "reinstall"].into_iter().filter_map(command).collect()
     }
 
     fn remove(&self, names: &[&str], _purge: bool, options: &Options) -> Words {
@@ -131,21 +113,14 @@ impl Backend for Dnf {
     }
 
     fn upgrade(&self, names: &[&str], options: &Options) -> Words {
-        self.command(
-            options,
-            ["upgrade"].into_iter().chain(names.iter().copied()),
-        )
+        self.command(options, ["upgrade"].into_iter().chain(names.iter().copied()))
     }
 
     fn hold(&self, names: &[&str], hold: bool) -> Option<Words> {
         let verb = if hold { "add" } else { "delete" };
         // yum matches a name against whole entries.
         let entry = |name: &&str| {
-            if self.0 == "yum" && !hold {
-                format!("*:{name}-[0-9]*")
-            } else {
-                (*name).to_owned()
-            }
+            if self.0 == "yum" && !hold { format!("*:{name}-[0-9]*") } else { (*name).to_owned() }
         };
         Some(
             [
@@ -167,9 +142,7 @@ impl Backend for Dnf {
 
     fn forgives(&self, status: i32, stderr: &str) -> bool {
         status == HAS_UPGRADES
-            || stderr
-                .to_ascii_lowercase()
-                .contains("no matching packages to list")
+            || stderr.to_ascii_lowercase().contains("no matching packages to list")
     }
 }
 
@@ -177,11 +150,7 @@ impl Backend for Dnf {
 fn spelled(target: &Target) -> String {
     let is_architecture =
         |(_, end): &(&str, &str)| ["i386", "i686", "x86_64", "aarch64", "noarch"].contains(end);
-    match (
-        target.name.rsplit_once('.').filter(is_architecture),
-        &target.version,
-        &target.file,
-    ) {
+    match (target.name.rsplit_once('.').filter(is_architecture), &target.version, &target.file) {
         (Some((name, architecture)), Some(version), None) => {
             format!("{name}-{version}.{architecture}")
         }
@@ -191,12 +160,9 @@ fn spelled(target: &Target) -> String {
 
 /// Each row's name with its architecture, its name alone, and its version. A long row is wrapped.
 fn rows(table: &str) -> impl Iterator<Item = (&str, &str, &str)> {
-    let rows = table
-        .split_whitespace()
-        .tuple_windows()
-        .filter(|(_, version): &(&str, &str)| {
-            version.starts_with(|first: char| first.is_ascii_digit()) && version.contains('-')
-        });
+    let rows = table.split_whitespace().tuple_windows().filter(|(_, version): &(&str, &str)| {
+        version.starts_with(|first: char| first.is_ascii_digit()) && version.contains('-')
+    });
     rows.filter_map(|(qualified, version)| {
         Some((qualified, qualified.rsplit_once('.')?.0, version))
     })

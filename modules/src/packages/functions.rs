@@ -31,29 +31,19 @@ fn names(arguments: &mut Arguments) -> Vec<String> {
 fn checked(names: &[String]) -> Result<Vec<&str>, Error> {
     names
         .iter()
-        .map(|name| {
-            check_name(name)
-                .map(|()| name.as_str())
-                .map_err(Error::Failed)
-        })
+        .map(|name| check_name(name).map(|()| name.as_str()).map_err(Error::Failed))
         .collect()
 }
 
 fn refresh(arguments: &mut Arguments) -> Refresh {
-    match arguments.flag(
-        "refresh",
-        "Whether to refresh the lists first. On by default.",
-    ) {
+    match arguments.flag("refresh", "Whether to refresh the lists first. On by default.") {
         Some(false) => Refresh::Never,
         _ => Refresh::IfInDoubt,
     }
 }
 
 fn versions_as(arguments: &mut Arguments) -> fn(&str) -> Value {
-    match arguments.is_set(
-        "versions_as_list",
-        "Give each package's versions as a list.",
-    ) {
+    match arguments.is_set("versions_as_list", "Give each package's versions as a list.") {
         true => |versions| versions.split_terminator(',').collect(),
         false => |versions| versions.into(),
     }
@@ -87,11 +77,7 @@ fn version(arguments: &mut Arguments) -> Action {
                 versions.set(name, shape(&inventory.versions(name).join(",")));
             }
         }
-        Ok(if names.iter().any(is_glob) {
-            versions.into()
-        } else {
-            one_or_many(versions)
-        })
+        Ok(if names.iter().any(is_glob) { versions.into() } else { one_or_many(versions) })
     })
 }
 
@@ -110,18 +96,14 @@ fn version_cmp(arguments: &mut Arguments) -> Action {
 
 fn list_pkgs(arguments: &mut Arguments) -> Action {
     let shape = versions_as(arguments);
-    let presence = match arguments.is_set(
-        "removed",
-        "List those of which only the configuration is left.",
-    ) {
-        true => Presence::Residue,
-        false => Presence::Installed,
-    };
+    let presence =
+        match arguments.is_set("removed", "List those of which only the configuration is left.") {
+            true => Presence::Residue,
+            false => Presence::Installed,
+        };
     Action::observing(move |facts| {
         let listing = facts.get(&AllPackages)?.listing(presence).into_iter();
-        Ok(listing
-            .map(|(name, versions)| (name, shape(&versions)))
-            .collect::<Map>())
+        Ok(listing.map(|(name, versions)| (name, shape(&versions))).collect::<Map>())
     })
 }
 
@@ -132,40 +114,24 @@ async fn newer(
     refresh: Refresh,
 ) -> Result<Map, Error> {
     let mut manager = Manager::take(host, options).await?;
-    let offers = manager
-        .offers(&checked(names)?, Lists::Own(refresh))
-        .await?;
+    let offers = manager.offers(&checked(names)?, Lists::Own(refresh)).await?;
     let upgrade = |name: &String| manager.before.upgrade(name, offers.get(name)?);
-    Ok(names
-        .iter()
-        .map(|name| (name, upgrade(name).unwrap_or_default()))
-        .collect())
+    Ok(names.iter().map(|name| (name, upgrade(name).unwrap_or_default())).collect())
 }
 
 fn latest_version(arguments: &mut Arguments) -> Action {
-    let (names, refresh, options) = (
-        names(arguments),
-        refresh(arguments),
-        Options::parse(arguments),
-    );
+    let (names, refresh, options) =
+        (names(arguments), refresh(arguments), Options::parse(arguments));
     Action::new(move |host| async move {
-        newer(&host, &names, &options, refresh)
-            .await
-            .map(one_or_many)
+        newer(&host, &names, &options, refresh).await.map(one_or_many)
     })
 }
 
 fn upgrade_available(arguments: &mut Arguments) -> Action {
-    let (names, refresh, options) = (
-        names(arguments),
-        refresh(arguments),
-        Options::parse(arguments),
-    );
+    let (names, refresh, options) =
+        (names(arguments), refresh(arguments), Options::parse(arguments));
     Action::new(move |host| async move {
-        Ok(newer(&host, &names, &options, refresh)
-            .await?
-            .values()
-            .any(Value::is_truthy))
+        Ok(newer(&host, &names, &options, refresh).await?.values().any(Value::is_truthy))
     })
 }
 
@@ -173,10 +139,7 @@ fn list_upgrades(arguments: &mut Arguments) -> Action {
     let (refresh, mut options) = (refresh(arguments), Options::parse(arguments));
     options.dist_upgrade |= arguments.peek("dist_upgrade").is_none();
     Action::new(move |host| async move {
-        let upgrades = Manager::take(&host, &options)
-            .await?
-            .upgrades(Lists::Own(refresh))
-            .await?;
+        let upgrades = Manager::take(&host, &options).await?.upgrades(Lists::Own(refresh)).await?;
         Ok(upgrades.into_iter().collect::<Map>())
     })
 }
@@ -196,19 +159,10 @@ fn refresh_db(arguments: &mut Arguments) -> Action {
     let failhard = arguments.is_set("failhard", "Fail if any repository cannot be read (apt).");
     Action::new(move |host| async move {
         let mut manager = Manager::take(&host, &options).await?;
-        let when = if options.lists_last.is_zero() {
-            Refresh::Always
-        } else {
-            Refresh::Once
-        };
+        let when = if options.lists_last.is_zero() { Refresh::Always } else { Refresh::Once };
         let said = manager.refresh(when).await?.unwrap_or_default();
-        match said
-            .lines()
-            .find(|line| failhard && line.starts_with("Err:"))
-        {
-            Some(line) => Err(Error::Failed(format!(
-                "cannot refresh the package lists: {line}"
-            ))),
+        match said.lines().find(|line| failhard && line.starts_with("Err:")) {
+            Some(line) => Err(Error::Failed(format!("cannot refresh the package lists: {line}"))),
             None => Ok(manager.before.backend.read_refresh(&said)),
         }
     })

@@ -66,10 +66,7 @@ impl Inventory {
         };
         let packages =
             packages.map_err(|cause| format!("cannot list the installed packages: {cause}"))?;
-        Ok(Self {
-            backend,
-            packages: packages.into(),
-        })
+        Ok(Self { backend, packages: packages.into() })
     }
 
     pub(crate) fn manager(&self) -> &'static str {
@@ -92,9 +89,7 @@ impl Inventory {
 
     /// The installed versions, lowest first.
     pub(crate) fn versions<'i>(&'i self, name: &'i str) -> Vec<&'i str> {
-        let installed = self
-            .named(name)
-            .filter(|package| package.presence == Presence::Installed);
+        let installed = self.named(name).filter(|package| package.presence == Presence::Installed);
         installed
             .map(|package| package.version.as_str())
             .sorted_by(|a, b| self.compare(a, b))
@@ -109,50 +104,31 @@ impl Inventory {
         &self,
         versions: impl IntoIterator<Item = &'v String>,
     ) -> Option<&'v str> {
-        versions
-            .into_iter()
-            .map(String::as_str)
-            .max_by(|a, b| self.compare(a, b))
+        versions.into_iter().map(String::as_str).max_by(|a, b| self.compare(a, b))
     }
 
     /// The version that the manager would install.
     pub(crate) fn candidate<'o>(&self, offer: &'o Offer) -> Option<&'o str> {
-        let preferred = offer
-            .preferred
-            .as_deref()
-            .or_else(|| self.highest(&offer.versions));
+        let preferred = offer.preferred.as_deref().or_else(|| self.highest(&offer.versions));
         preferred.filter(|version| !version.is_empty())
     }
 
     /// The candidate, if nothing as new is installed.
     pub(crate) fn upgrade<'o>(&self, name: &str, offer: &'o Offer) -> Option<&'o str> {
-        let is_newer = |new: &&str| {
-            self.versions(name)
-                .iter()
-                .all(|old| self.compare(old, new).is_lt())
-        };
+        let is_newer =
+            |new: &&str| self.versions(name).iter().all(|old| self.compare(old, new).is_lt());
         self.candidate(offer).filter(is_newer)
     }
 
     /// Each name with its versions, which commas part.
     pub(crate) fn listing(&self, presence: Presence) -> BTreeMap<&str, String> {
-        let packages = self
-            .packages
-            .iter()
-            .filter(|package| package.presence == presence);
-        let groups = packages
-            .map(|package| (package.name.as_str(), &package.version))
-            .into_group_map();
+        let packages = self.packages.iter().filter(|package| package.presence == presence);
+        let groups =
+            packages.map(|package| (package.name.as_str(), &package.version)).into_group_map();
         let join = |versions: Vec<&String>| {
-            versions
-                .into_iter()
-                .sorted_by(|a, b| self.compare(a, b))
-                .join(",")
+            versions.into_iter().sorted_by(|a, b| self.compare(a, b)).join(",")
         };
-        groups
-            .into_iter()
-            .map(|(name, versions)| (name, join(versions)))
-            .collect()
+        groups.into_iter().map(|(name, versions)| (name, join(versions))).collect()
     }
 
     /// The `old` and `new` versions of whatever differs in `after`.
@@ -164,10 +140,7 @@ impl Inventory {
         (old.keys().merge(new.keys()).dedup())
             .filter(|name| old.get(*name) != new.get(*name))
             .map(|name| {
-                (
-                    *name,
-                    map! { "old" => version(&old, name), "new" => version(&new, name) },
-                )
+                (*name, map! { "old" => version(&old, name), "new" => version(&new, name) })
             })
             .collect()
     }
@@ -221,18 +194,8 @@ impl Fact for AllPackages {
 
 /// By single names, since distributions move these folders and link to them.
 fn records_packages(path: &Path) -> bool {
-    let within = [
-        "dpkg",
-        "rpm",
-        "dnf",
-        "yum",
-        "zypp",
-        "pacman",
-        "apk",
-        "os-release",
-    ];
+    let within = ["dpkg", "rpm", "dnf", "yum", "zypp", "pacman", "apk", "os-release"];
     let above = ["etc", "usr", "var", "lib", "sysimage"];
-    path.iter()
-        .any(|part| within.iter().any(|name| part == *name))
+    path.iter().any(|part| within.iter().any(|name| part == *name))
         || above.iter().any(|name| path.ends_with(name))
 }

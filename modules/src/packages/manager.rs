@@ -66,23 +66,13 @@ pub(crate) struct Manager<'h> {
 impl<'h> Manager<'h> {
     pub(crate) async fn take(host: &'h Host, options: &'h Options) -> Result<Self, Error> {
         let refreshed_for = host.package_turns().refreshed_for.lock().await;
-        let before = host
-            .observe(|facts| facts.get(&AllPackages).cloned())
-            .await?;
-        Ok(Self {
-            host,
-            options,
-            refreshed_for,
-            before,
-        })
+        let before = host.observe(|facts| facts.get(&AllPackages).cloned()).await?;
+        Ok(Self { host, options, refreshed_for, before })
     }
 
     /// All the packages now, and how the installed ones have changed in this turn.
     pub(crate) async fn review(&self) -> Result<(Inventory, Map), Error> {
-        let after = self
-            .host
-            .observe(|facts| facts.get(&AllPackages).cloned())
-            .await?;
+        let after = self.host.observe(|facts| facts.get(&AllPackages).cloned()).await?;
         let changes = self.before.changes(&after, Presence::Installed);
         Ok((after, changes))
     }
@@ -94,10 +84,7 @@ impl<'h> Manager<'h> {
         }
         let in_doubt = &self.host.package_turns().in_doubt;
         let stamp = Script::call(&PACKAGES, "package_repositories_stamp");
-        let stamp = self
-            .host
-            .observe(|facts| Ok(facts.get(&stamp)?.output.clone()))
-            .await?;
+        let stamp = self.host.observe(|facts| Ok(facts.get(&stamp)?.output.clone())).await?;
         let is_due = match (self.refreshed_for.as_ref(), when) {
             (None, _) => !self.are_lists_young().await?,
             (Some(last), _) if *last != stamp => true,
@@ -120,9 +107,7 @@ impl<'h> Manager<'h> {
         }
         let check = Script::call(&PACKAGES, "package_lists_are_younger")
             .arg(self.options.lists_last.as_secs().to_string());
-        self.host
-            .observe(|facts| Ok(facts.get(&check)?.succeeded()))
-            .await
+        self.host.observe(|facts| Ok(facts.get(&check)?.succeeded())).await
     }
 
     /// Has an entry for each of `names`.
@@ -135,25 +120,13 @@ impl<'h> Manager<'h> {
             return Ok(HashMap::new());
         }
         let backend = self.before.backend;
-        let text = self
-            .query(
-                "look up packages",
-                &backend.offers(names, self.options),
-                lists,
-            )
-            .await?;
+        let text =
+            self.query("look up packages", &backend.offers(names, self.options), lists).await?;
         let offers = backend.read_offers(&text);
         // apt leaves out the architecture where it is the native one.
-        let offer = |name: &str| {
-            offers
-                .get(name)
-                .or_else(|| offers.get(name.split(':').next()?))
-                .cloned()
-        };
-        Ok(names
-            .iter()
-            .map(|name| ((*name).to_owned(), offer(name).unwrap_or_default()))
-            .collect())
+        let offer =
+            |name: &str| offers.get(name).or_else(|| offers.get(name.split(':').next()?)).cloned();
+        Ok(names.iter().map(|name| ((*name).to_owned(), offer(name).unwrap_or_default())).collect())
     }
 
     /// The new version of each package that an upgrade would bring.
@@ -162,9 +135,7 @@ impl<'h> Manager<'h> {
         lists: Lists,
     ) -> Result<IndexMap<String, String>, Error> {
         let backend = self.before.backend;
-        let text = self
-            .query("list upgrades", &backend.upgrades(self.options), lists)
-            .await?;
+        let text = self.query("list upgrades", &backend.upgrades(self.options), lists).await?;
         Ok(backend.read_upgrades(&text))
     }
 
@@ -208,10 +179,7 @@ impl<'h> Manager<'h> {
     pub(crate) async fn hold(&self, names: &[&str], hold: bool) -> Result<(), Error> {
         match self.before.backend.hold(names, hold) {
             _ if names.is_empty() => Ok(()),
-            Some(words) => self
-                .run("change which packages are held", &words)
-                .await
-                .map(drop),
+            Some(words) => self.run("change which packages are held", &words).await.map(drop),
             None => Err(Error::Failed(format!(
                 "push cannot hold packages with {}",
                 self.before.manager()
@@ -233,21 +201,14 @@ impl<'h> Manager<'h> {
 
     async fn run(&self, purpose: &str, words: &[String]) -> Result<String, Error> {
         let program = words.first().map_or("", String::as_str);
-        self.persist(
-            purpose,
-            Command::program(program).args(words.iter().skip(1)),
-        )
-        .await
+        self.persist(purpose, Command::program(program).args(words.iter().skip(1))).await
     }
 
     /// Tries again for as long as another process has the manager's lock, and `--lock-wait` allows.
     async fn persist(&self, purpose: &str, command: Command) -> Result<String, Error> {
         let backend = self.before.backend;
-        let given = self
-            .options
-            .environment
-            .iter()
-            .map(|(name, value)| (name.as_str(), value.as_str()));
+        let given =
+            self.options.environment.iter().map(|(name, value)| (name.as_str(), value.as_str()));
         let environment = given
             .chain(backend.environment().iter().copied())
             .chain([("LC_ALL", "C"), ("LANGUAGE", "C")]);
@@ -295,10 +256,7 @@ fn complaint(purpose: &str, output: &Output) -> Error {
     let mut message = format!("cannot {purpose} ({ending})");
     for stream in [&output.stdout, &output.stderr] {
         let text = String::from_utf8_lossy(stream);
-        let lines: Vec<&str> = text
-            .lines()
-            .filter(|line| !line.trim().is_empty())
-            .collect();
+        let lines: Vec<&str> = text.lines().filter(|line| !line.trim().is_empty()).collect();
         for line in lines.iter().skip(lines.len().saturating_sub(LINES_QUOTED)) {
             message.extend(["\n", line]);
         }

@@ -30,10 +30,6 @@ pub(crate) fn check_name(name: &str) -> Result<(), String> {
     let is_name = name
         .starts_with(|first: char| first.is_ascii_alphanumeric() || matches!(first, '_' | '*'))
         && !name.ends_with('-')
-        && name
-            .chars()
-            .all(|c| c.is_ascii_alphanumeric() || "+-._:@~*".contains(c));
-    is_name
-        .then_some(())
-        .ok_or_else(|| format!("{name:?} cannot be the name of a package"))
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || "+-._:@~*".contains(c));
+    is_name.then_some(()).ok_or_else(|| format!("{name:?} cannot be the name of a package"))
 }

@@ -50,36 +50,24 @@ impl Options {
             arguments.is_set("no_recommends", "The same as `install_recommends: False`.");
         let environment = arguments.map("env", "Variables for the package manager's environment.");
         Self {
-            from_repository: from_repository
-                .or(repository)
-                .filter(|name| !name.is_empty()),
+            from_repository: from_repository.or(repository).filter(|name| !name.is_empty()),
             recommends: no_recommends.then_some(false).or(recommends),
             skip_verify: arguments.is_set("skip_verify", "Accept packages that are not signed."),
-            only_upgrade: arguments.is_set(
-                "only_upgrade",
-                "Install nothing that is not there already (apt).",
-            ),
+            only_upgrade: arguments
+                .is_set("only_upgrade", "Install nothing that is not there already (apt)."),
             force: arguments.is_set("force_yes", "Pass `--force-yes` (apt)."),
-            new_configuration: arguments.is_set(
-                "force_conf_new",
-                "Replace edited configuration files (apt).",
-            ),
-            dist_upgrade: arguments.is_set(
-                "dist_upgrade",
-                "Let an upgrade add and remove packages (apt, zypper).",
-            ),
+            new_configuration: arguments
+                .is_set("force_conf_new", "Replace edited configuration files (apt)."),
+            dist_upgrade: arguments
+                .is_set("dist_upgrade", "Let an upgrade add and remove packages (apt, zypper)."),
             update_holds: arguments.is_set(
                 "update_holds",
                 "Change held packages too, and hold them again. Under apt, always.",
             ),
-            import_keys: arguments.is_set(
-                "gpgautoimport",
-                "Trust a repository's new keys when refreshing (zypper).",
-            ),
-            enabled_repositories: arguments.list(
-                "enablerepo",
-                "Repositories to use though they are disabled (dnf, yum).",
-            ),
+            import_keys: arguments
+                .is_set("gpgautoimport", "Trust a repository's new keys when refreshing (zypper)."),
+            enabled_repositories: arguments
+                .list("enablerepo", "Repositories to use though they are disabled (dnf, yum)."),
             disabled_repositories: arguments
                 .list("disablerepo", "Repositories to leave out (dnf, yum)."),
             without_excludes: arguments.list(

@@ -25,12 +25,8 @@ impl Backend for Pacman {
         if let Some(error) = text.lines().find(|line| line.starts_with("error: ")) {
             return Err(error.to_owned());
         }
-        let rows = text
-            .lines()
-            .filter_map(|line| line.split(' ').collect_tuple());
-        Ok(rows
-            .map(|(name, version)| Package::plain(name, version))
-            .collect())
+        let rows = text.lines().filter_map(|line| line.split(' ').collect_tuple());
+        Ok(rows.map(|(name, version)| Package::plain(name, version)).collect())
     }
 
     fn refresh(&self, _: &Options) -> Words {
@@ -41,19 +37,14 @@ impl Backend for Pacman {
     fn offers(&self, _: &[&str], options: &Options) -> Words {
         pacman(
             ["--sync", "--list"],
-            &options
-                .from_repository
-                .iter()
-                .map(String::as_str)
-                .collect_vec(),
+            &options.from_repository.iter().map(String::as_str).collect_vec(),
         )
     }
 
     /// Of the repositories that have a package, the first counts.
     fn read_offers(&self, text: &str) -> HashMap<String, Offer> {
-        let rows = text
-            .lines()
-            .filter_map(|line| line.split(' ').skip(1).next_tuple::<(&str, &str)>());
+        let rows =
+            text.lines().filter_map(|line| line.split(' ').skip(1).next_tuple::<(&str, &str)>());
         Offer::collect(rows.unique_by(|(name, _)| *name))
     }
 
@@ -62,9 +53,7 @@ impl Backend for Pacman {
     }
 
     fn read_upgrades(&self, text: &str) -> IndexMap<String, String> {
-        text.lines()
-            .filter_map(|line| line.split(' ').map(str::to_owned).collect_tuple())
-            .collect()
+        text.lines().filter_map(|line| line.split(' ').map(str::to_owned).collect_tuple()).collect()
     }
 
     fn version_of_file(&self, path: &str) -> Words {
@@ -72,24 +61,15 @@ impl Backend for Pacman {
     }
 
     fn install(&self, targets: &[Target], options: &Options) -> Vec<Words> {
-        let from = options
-            .from_repository
-            .iter()
-            .map(|name| format!("{name}/"))
-            .join("");
+        let from = options.from_repository.iter().map(|name| format!("{name}/")).join("");
         let (files, names): (Vec<_>, Vec<_>) =
             targets.iter().partition(|target| target.file.is_some());
         let files: Words = files.iter().map(|target| target.spelled("")).collect();
-        let names: Words = names
-            .iter()
-            .map(|target| format!("{from}{}", target.name))
-            .collect();
+        let names: Words = names.iter().map(|target| format!("{from}{}", target.name)).collect();
         let batches = [("--sync", names), ("--upgrade", files)]
             .into_iter()
             .filter(|(_, batch)| !batch.is_empty());
-        batches
-            .map(|(operation, batch)| [pacman([operation], &[]), batch].concat())
-            .collect()
+        batches.map(|(operation, batch)| [pacman([operation], &[]), batch].concat()).collect()
     }
 
     fn remove(&self, names: &[&str], purge: bool, _: &Options) -> Words {
@@ -99,17 +79,7 @@ impl Backend for Pacman {
     }
 
     fn upgrade(&self, names: &[&str], _: &Options) -> Words {
-        pacman(
-            [
-                "--sync",
-                if names.is_empty() {
-                    "--sysupgrade"
-                } else {
-                    "--needed"
-                },
-            ],
-            names,
-        )
+        pacman(["--sync", if names.is_empty() { "--sysupgrade" } else { "--needed" }], names)
     }
 
     fn tells_of_lock(&self, line: &str) -> bool {

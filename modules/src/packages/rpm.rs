@@ -17,10 +17,8 @@ pub(super) fn read_installed(text: &str) -> Result<Vec<Package>, String> {
         return Err(error.to_owned());
     }
     let machine = text.lines().next().unwrap_or_default();
-    let locked: HashSet<&str> = text
-        .lines()
-        .filter_map(|line| locked_name(line.strip_prefix("lock\t")?))
-        .collect();
+    let locked: HashSet<&str> =
+        text.lines().filter_map(|line| locked_name(line.strip_prefix("lock\t")?)).collect();
     let package = |line: &str| {
         let ["package", name, architecture, version] = line.split('\t').collect::<Vec<_>>()[..]
         else {
@@ -32,11 +30,7 @@ pub(super) fn read_installed(text: &str) -> Result<Vec<Package>, String> {
         let qualified = format!("{name}.{architecture}");
         // rpm files the keys that it trusts as packages.
         (name != "gpg-pubkey").then(|| Package {
-            name: if is_foreign {
-                qualified.clone()
-            } else {
-                name.to_owned()
-            },
+            name: if is_foreign { qualified.clone() } else { name.to_owned() },
             qualified,
             version: version.trim_start_matches("0:").to_owned(),
             presence: Presence::Installed,
@@ -64,15 +58,7 @@ fn locked_name(line: &str) -> Option<&str> {
 
 pub(super) fn version_of_file(path: &str) -> Words {
     let format = "%|EPOCH?{%{EPOCH}:}|%{VERSION}-%{RELEASE}";
-    words([
-        "rpm",
-        "--query",
-        "--nosignature",
-        "--queryformat",
-        format,
-        "--package",
-        path,
-    ])
+    words(["rpm", "--query", "--nosignature", "--queryformat", format, "--package", path])
 }
 
 #[cfg(test)]
@@ -81,12 +67,9 @@ mod tests {
 
     #[test]
     fn every_list_of_locks_is_understood() {
-        for line in [
-            "a-b-0:1.0-1.el9.*",
-            "0:a-b-1.0-1.el7.*",
-            "name = \"a-b\"",
-            "solvable_name: a-b",
-        ] {
+        for line in
+            ["a-b-0:1.0-1.el9.*", "0:a-b-1.0-1.el7.*", "name = \"a-b\"", "solvable_name: a-b"]
+        {
             assert_eq!(locked_name(line), Some("a-b"), "{line}");
         }
         assert_eq!(locked_name("!a-b-0:1.0-1.*"), None);

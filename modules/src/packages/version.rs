@@ -5,10 +5,7 @@ use std::cmp::Ordering;
 /// The epoch, the upstream version and the packager's release.
 pub(super) fn parts(version: &str) -> (&str, &str, Option<&str>) {
     let is_epoch = |(epoch, _): &(&str, &str)| epoch.bytes().all(|byte| byte.is_ascii_digit());
-    let (epoch, rest) = version
-        .split_once(':')
-        .filter(is_epoch)
-        .unwrap_or(("", version));
+    let (epoch, rest) = version.split_once(':').filter(is_epoch).unwrap_or(("", version));
     match rest.rsplit_once('-') {
         Some((upstream, release)) => (epoch, upstream, Some(release)),
         None => (epoch, rest, None),
@@ -41,10 +38,7 @@ fn dpkg_part(mut left: &str, mut right: &str) -> Ordering {
     while !left.is_empty() || !right.is_empty() {
         let order = weights(take(&mut left, is_text))
             .cmp(&weights(take(&mut right, is_text)))
-            .then(numbers(
-                take(&mut left, is_digit),
-                take(&mut right, is_digit),
-            ));
+            .then(numbers(take(&mut left, is_digit), take(&mut right, is_digit)));
         if order.is_ne() {
             return order;
         }
@@ -64,16 +58,11 @@ pub(super) fn pacman(left: &str, right: &str) -> Ordering {
 
 /// Numbers, perhaps a letter, suffixes such as `_rc1` and `_p2`, and the release, such as `-r3`.
 pub(super) fn apk(left: &str, right: &str) -> Ordering {
-    const SUFFIXES: [&str; 10] = [
-        "alpha", "beta", "pre", "rc", "", "cvs", "svn", "git", "hg", "p",
-    ];
+    const SUFFIXES: [&str; 10] = ["alpha", "beta", "pre", "rc", "", "cvs", "svn", "git", "hg", "p"];
     let suffixes = |text: &str| -> Vec<(Option<usize>, u128)> {
         let suffix = |mut text| {
             let word = take(&mut text, |c| c.is_ascii_alphabetic());
-            (
-                SUFFIXES.iter().position(|known| *known == word),
-                text.parse().unwrap_or(0),
-            )
+            (SUFFIXES.iter().position(|known| *known == word), text.parse().unwrap_or(0))
         };
         text.split('_').skip(1).chain([""]).map(suffix).collect()
     };
@@ -82,11 +71,7 @@ pub(super) fn apk(left: &str, right: &str) -> Ordering {
         [left, right].map(|version| version.split('_').next().unwrap_or_default());
     rpm(left_stem, right_stem)
         .then_with(|| suffixes(left).cmp(&suffixes(right)))
-        .then_with(|| {
-            left_release
-                .zip(right_release)
-                .map_or(Ordering::Equal, |(a, b)| rpm(a, b))
-        })
+        .then_with(|| left_release.zip(right_release).map_or(Ordering::Equal, |(a, b)| rpm(a, b)))
 }
 
 /// In ascending order.
@@ -102,35 +87,21 @@ enum Segment<'t> {
 }
 
 fn by_segments<'t>(left: &'t str, right: &'t str, end: Segment<'t>) -> Ordering {
-    let compare = |left, right| {
-        segments(left)
-            .chain([end])
-            .cmp(segments(right).chain([end]))
-    };
+    let compare = |left, right| segments(left).chain([end]).cmp(segments(right).chain([end]));
     let (left, right) = (parts(left), parts(right));
     numbers(left.0, right.0)
         .then_with(|| compare(left.1, right.1))
-        .then_with(|| {
-            left.2
-                .zip(right.2)
-                .map_or(Ordering::Equal, |(a, b)| compare(a, b))
-        })
+        .then_with(|| left.2.zip(right.2).map_or(Ordering::Equal, |(a, b)| compare(a, b)))
 }
 
 fn segments(mut text: &str) -> impl Iterator<Item = Segment<'_>> {
     std::iter::from_fn(move || {
-        take(&mut text, |c| {
-            !c.is_ascii_alphanumeric() && !matches!(c, '~' | '^')
-        });
+        take(&mut text, |c| !c.is_ascii_alphanumeric() && !matches!(c, '~' | '^'));
         let first = text.chars().next()?;
         Some(match first {
             '~' | '^' => {
                 text = &text[1..];
-                if first == '~' {
-                    Segment::Tilde
-                } else {
-                    Segment::Caret
-                }
+                if first == '~' { Segment::Tilde } else { Segment::Caret }
             }
             '0'..='9' => {
                 let digits = take(&mut text, |c| c.is_ascii_digit()).trim_start_matches('0');

@@ -29,19 +29,11 @@ impl Backend for Zypper {
             (options.skip_verify, "--no-gpg-checks"),
             (options.import_keys, "--gpg-auto-import-keys"),
         ]);
-        [
-            words(["zypper", "--non-interactive"]),
-            flags,
-            words(["refresh"]),
-        ]
-        .concat()
+        [words(["zypper", "--non-interactive"]), flags, words(["refresh"])].concat()
     }
 
     fn offers(&self, names: &[&str], options: &Options) -> Words {
-        let search = zypper(
-            options,
-            ["search", "--details", "--match-exact", "--type=package"],
-        );
+        let search = zypper(options, ["search", "--details", "--match-exact", "--type=package"]);
         [search, repository("--repo", options), operands(names)].concat()
     }
 
@@ -55,11 +47,7 @@ impl Backend for Zypper {
     }
 
     fn upgrades(&self, options: &Options) -> Words {
-        [
-            zypper(options, ["list-updates"]),
-            repository("--repo", options),
-        ]
-        .concat()
+        [zypper(options, ["list-updates"]), repository("--repo", options)].concat()
     }
 
     fn read_upgrades(&self, text: &str) -> IndexMap<String, String> {
@@ -98,17 +86,8 @@ impl Backend for Zypper {
     }
 
     fn upgrade(&self, names: &[&str], options: &Options) -> Words {
-        let verb = if options.dist_upgrade && names.is_empty() {
-            "dist-upgrade"
-        } else {
-            "update"
-        };
-        [
-            change(verb, options),
-            repository("--repo", options),
-            operands(names),
-        ]
-        .concat()
+        let verb = if options.dist_upgrade && names.is_empty() { "dist-upgrade" } else { "update" };
+        [change(verb, options), repository("--repo", options), operands(names)].concat()
     }
 
     fn hold(&self, names: &[&str], hold: bool) -> Option<Words> {
@@ -128,18 +107,8 @@ impl Backend for Zypper {
 }
 
 fn zypper<const N: usize>(options: &Options, command: [&str; N]) -> Words {
-    let general = words([
-        "zypper",
-        "--non-interactive",
-        "--no-refresh",
-        "--table-style=0",
-    ]);
-    [
-        general,
-        flags([(options.skip_verify, "--no-gpg-checks")]),
-        words(command),
-    ]
-    .concat()
+    let general = words(["zypper", "--non-interactive", "--no-refresh", "--table-style=0"]);
+    [general, flags([(options.skip_verify, "--no-gpg-checks")]), words(command)].concat()
 }
 
 fn change(verb: &str, options: &Options) -> Words {
@@ -151,11 +120,7 @@ fn change(verb: &str, options: &Options) -> Words {
 }
 
 fn repository(flag: &str, options: &Options) -> Words {
-    options
-        .from_repository
-        .iter()
-        .map(|name| format!("{flag}={name}"))
-        .collect()
+    options.from_repository.iter().map(|name| format!("{flag}={name}")).collect()
 }
 
 fn operands(names: &[&str]) -> Words {
@@ -163,7 +128,5 @@ fn operands(names: &[&str]) -> Words {
 }
 
 fn rows(table: &str) -> impl Iterator<Item = Vec<&str>> {
-    table
-        .lines()
-        .map(|line| line.split('|').map(str::trim).collect())
+    table.lines().map(|line| line.split('|').map(str::trim).collect())
 }

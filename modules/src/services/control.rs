@@ -57,10 +57,8 @@ impl Control {
         Self {
             no_block: arguments.is_set("no_block", "Do not wait for systemd to finish the job."),
             unmask: arguments.is_set("unmask", "Unmask the systemd unit first."),
-            unmask_runtime: arguments.is_set(
-                "unmask_runtime",
-                "Take away a mask that lasts until reboot first.",
-            ),
+            unmask_runtime: arguments
+                .is_set("unmask_runtime", "Take away a mask that lasts until reboot first."),
         }
     }
 
@@ -75,9 +73,7 @@ impl Control {
             Init::Systemd => {
                 self.prepare(host, service, verb).await?;
                 let flags = self.no_block.then_some("--no-block");
-                systemctl()
-                    .args(flags)
-                    .args([verb.word(), "--", &service.id])
+                systemctl().args(flags).args([verb.word(), "--", &service.id])
             }
             Init::OpenRc => drive("openrc", service, verb),
             Init::SysV => drive("sysv", service, verb),
@@ -107,9 +103,7 @@ impl Control {
         runtime: bool,
     ) -> Result<(), Error> {
         let verb = if masked { "mask" } else { "unmask" };
-        let command = systemctl()
-            .args(runtime.then_some("--runtime"))
-            .args([verb, "--", unit]);
+        let command = systemctl().args(runtime.then_some("--runtime")).args([verb, "--", unit]);
         run(host, &format!("{verb} {unit}"), &command).await
     }
 }
@@ -122,9 +116,7 @@ pub(crate) async fn reload_units(host: &Host) -> Result<(), Error> {
 /// `purpose` follows "cannot".
 async fn run(host: &Host, purpose: &str, command: &Command) -> Result<(), Error> {
     let complaint = |error| Error::Failed(format!("cannot {purpose}: {error}"));
-    stdout_of(host.run(command).await?)
-        .map(drop)
-        .map_err(complaint)
+    stdout_of(host.run(command).await?).map(drop).map_err(complaint)
 }
 
 fn systemctl() -> Command {

@@ -57,10 +57,7 @@ fn order(arguments: &mut Arguments, verb: Verb) -> Action {
         if !service.exists {
             return Err(Error::Failed(service.absence()));
         }
-        control
-            .order(&host, &mut service, verb)
-            .await
-            .map(|()| true)
+        control.order(&host, &mut service, verb).await.map(|()| true)
     })
 }
 
@@ -71,10 +68,7 @@ fn status(arguments: &mut Arguments) -> Action {
             return Ok(Value::from(signature.service(facts, &name)?.running));
         }
         let services = survey(facts, &name.0)?.into_iter();
-        Ok(services
-            .map(|(name, service)| (name, service.running))
-            .collect::<Map>()
-            .into())
+        Ok(services.map(|(name, service)| (name, service.running)).collect::<Map>().into())
     })
 }
 
@@ -90,15 +84,10 @@ fn list(is_listed: fn(&Service) -> bool) -> Action {
 
 fn survey<'f>(facts: &'f Facts, glob: &str) -> Result<Vec<(String, &'f Service)>, Stop> {
     let mut services = Vec::new();
-    Stop::for_each(
-        names(facts)?
-            .into_iter()
-            .filter(|name| glob_match(glob, name)),
-        |name| {
-            services.push((name.clone(), facts.get(&ServiceNamed(name))?));
-            Ok(())
-        },
-    )?;
+    Stop::for_each(names(facts)?.into_iter().filter(|name| glob_match(glob, name)), |name| {
+        services.push((name.clone(), facts.get(&ServiceNamed(name))?));
+        Ok(())
+    })?;
     Ok(services)
 }
 
@@ -106,10 +95,7 @@ fn names(facts: &Facts) -> Result<Vec<String>, Stop> {
     let reply = facts.get(&Script::call(&SERVICES, "service_names"))?;
     let text = reply.text();
     if !reply.succeeded() {
-        return Err(Stop::failed(format!(
-            "cannot list the services: {}",
-            text.trim()
-        )));
+        return Err(Stop::failed(format!("cannot list the services: {}", text.trim())));
     }
     let units = text.lines().filter_map(|line| line.split(' ').next());
     let names = units.map(|unit| unit.strip_suffix(".service").unwrap_or(unit).to_owned());
@@ -119,9 +105,7 @@ fn names(facts: &Facts) -> Result<Vec<String>, Stop> {
 fn mask(arguments: &mut Arguments, masked: bool) -> Action {
     let (unit, runtime) = (unit_name(&name(arguments).0), runtime(arguments));
     Action::new(move |host| async move {
-        Control::mask(&host, &unit, masked, runtime)
-            .await
-            .map(|()| true)
+        Control::mask(&host, &unit, masked, runtime).await.map(|()| true)
     })
 }
 

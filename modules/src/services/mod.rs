@@ -73,11 +73,7 @@ impl Service {
 
 impl Boot {
     fn of(enabled: bool) -> Self {
-        if enabled {
-            Self::Enabled
-        } else {
-            Self::Disabled
-        }
+        if enabled { Self::Enabled } else { Self::Disabled }
     }
 }
 
@@ -88,9 +84,7 @@ impl Fact for ServiceNamed {
     type Value = Service;
 
     fn scripts(batch: &[Self]) -> Vec<Script> {
-        let names = batch
-            .iter()
-            .flat_map(|Self(name)| [name.clone(), systemd::probe(name)]);
+        let names = batch.iter().flat_map(|Self(name)| [name.clone(), systemd::probe(name)]);
         vec![Script::call(&SERVICES, "service_survey").args(names)]
     }
 
@@ -108,8 +102,6 @@ impl Fact for ServiceNamed {
             _ => return Err(format!("cannot look at services: {}", text.trim())),
         };
         let services = names.zip(marks.lines());
-        Ok(services
-            .map(|(name, marks)| Service::scripted(init, name, marks))
-            .collect())
+        Ok(services.map(|(name, marks)| Service::scripted(init, name, marks)).collect())
     }
 }

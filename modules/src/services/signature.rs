@@ -14,9 +14,8 @@ pub(crate) struct Signature(Option<Regex>);
 impl Signature {
     pub(crate) fn parse(arguments: &mut Arguments) -> Self {
         let about = "Without systemd, the service runs if a process's command line matches this.";
-        let pattern = arguments.typed("sig", about, "a regular expression", |sig| {
-            Regex::new(&sig.to_string()).ok()
-        });
+        let pattern = arguments
+            .typed("sig", about, "a regular expression", |sig| Regex::new(&sig.to_string()).ok());
         Self(pattern.filter(|pattern| !pattern.as_str().is_empty()))
     }
 
@@ -50,10 +49,6 @@ impl Fact for Processes {
     fn read(_: &[Self], replies: &[Reply]) -> Result<Vec<Vec<String>>, String> {
         let text: String = replies.iter().map(Reply::text).collect();
         let lines = text.lines().filter(|line| !line.starts_with("==> /proc/"));
-        Ok(vec![
-            lines
-                .map(|line| line.trim_end_matches('\0').replace('\0', " "))
-                .collect(),
-        ])
+        Ok(vec![lines.map(|line| line.trim_end_matches('\0').replace('\0', " ")).collect()])
     }
 }

@@ -80,18 +80,12 @@ pub(super) fn read<'n>(names: impl Iterator<Item = &'n str>, survey: &str) -> Ve
 fn service(name: &str, marks: &str, properties: &[&str], files: &HashMap<&str, &str>) -> Service {
     let property = |key: &str| {
         let values = properties.iter().filter_map(|line| line.split_once('='));
-        values
-            .into_iter()
-            .find(|(name, _)| *name == key)
-            .map_or("", |(_, value)| value)
+        values.into_iter().find(|(name, _)| *name == key).map_or("", |(_, value)| value)
     };
     let file = files.get(property("Id")).copied();
     let is_loaded = property("LoadState") != "not-found";
     let has_script = marks.contains("script");
-    let running = matches!(
-        property("ActiveState"),
-        "active" | "reloading" | "refreshing"
-    );
+    let running = matches!(property("ActiveState"), "active" | "reloading" | "refreshing");
     let is_on_disk = file.is_some() || has_script;
     let boot = match file {
         Some("enabled" | "enabled-runtime") => Boot::Enabled,
@@ -105,11 +99,7 @@ fn service(name: &str, marks: &str, properties: &[&str], files: &HashMap<&str, &
     let is_alias = probe(name) == unit && is_loaded;
     Service {
         init: Init::Systemd,
-        id: if is_alias {
-            property("Id").to_owned()
-        } else {
-            unit
-        },
+        id: if is_alias { property("Id").to_owned() } else { unit },
         exists: is_loaded || is_on_disk || running,
         running,
         boot,

@@ -40,10 +40,7 @@ pub(crate) struct Arguments<'a> {
 
 impl<'a> Arguments<'a> {
     pub(crate) fn new(name: &'a Value, values: &'a Map, saltenv: &'a str) -> Self {
-        let saltenv = values
-            .get("saltenv")
-            .and_then(Value::as_str)
-            .unwrap_or(saltenv);
+        let saltenv = values.get("saltenv").and_then(Value::as_str).unwrap_or(saltenv);
         let (parameters, mistakes) = (Vec::with_capacity(48), Vec::new());
         Self {
             name,
@@ -96,10 +93,7 @@ impl<'a> Arguments<'a> {
     }
 
     pub(crate) fn value(&mut self, name: &'static str, about: &'static str) -> Option<&'a Value> {
-        self.parameters.push(Parameter {
-            name,
-            support: Support::Honoured(about),
-        });
+        self.parameters.push(Parameter { name, support: Support::Honoured(about) });
         self.peek(name)
     }
 
@@ -125,11 +119,7 @@ impl<'a> Arguments<'a> {
         if converted.is_none() {
             // Only the kind of a longer value is named, as it may be a secret.
             let text = value.repr().to_string();
-            let found = if text.len() <= 12 {
-                &text
-            } else {
-                value.kind()
-            };
+            let found = if text.len() <= 12 { &text } else { value.kind() };
             self.reject(name, format!("`{name}` must be {expected}, not {found}"));
         }
         converted
@@ -162,9 +152,7 @@ impl<'a> Arguments<'a> {
         name: &'static str,
         about: &'static str,
     ) -> Option<T> {
-        self.typed(name, about, "a whole number", |value| {
-            scalar(value)?.parse().ok()
-        })
+        self.typed(name, about, "a whole number", |value| scalar(value)?.parse().ok())
     }
 
     pub(crate) fn seconds(&mut self, name: &'static str, about: &'static str) -> Option<Duration> {
@@ -179,38 +167,28 @@ impl<'a> Arguments<'a> {
     /// A single value counts as a list of one.
     pub(crate) fn list(&mut self, name: &'static str, about: &'static str) -> Vec<String> {
         let texts = |value| items(value).iter().map(scalar).collect();
-        self.typed(name, about, "text or a list of text", texts)
-            .unwrap_or_default()
+        self.typed(name, about, "text or a list of text", texts).unwrap_or_default()
     }
 
     /// A list of small mappings counts as one mapping.
     pub(crate) fn map(&mut self, name: &'static str, about: &'static str) -> Map {
         let merge = |value: &Value| {
-            let parts = items(value)
-                .iter()
-                .filter(|part| part.is_truthy())
-                .map(Value::as_map);
+            let parts = items(value).iter().filter(|part| part.is_truthy()).map(Value::as_map);
             let parts: Vec<&Map> = parts.collect::<Option<_>>()?;
             Some(parts.into_iter().flat_map(Map::clone).collect())
         };
-        self.typed(name, about, "a mapping", merge)
-            .unwrap_or_default()
+        self.typed(name, about, "a mapping", merge).unwrap_or_default()
     }
 
     /// See [`Support::Moot`].
     pub(crate) fn moot(&mut self, names: &[&'static str]) {
-        self.parameters.extend(names.iter().map(|name| Parameter {
-            name,
-            support: Support::Moot,
-        }));
+        self.parameters.extend(names.iter().map(|name| Parameter { name, support: Support::Moot }));
     }
 
     /// See [`Support::Missing`]. A false or empty value passes, since it asks for nothing.
     pub(crate) fn missing(&mut self, names: &[&'static str]) {
-        self.parameters.extend(names.iter().map(|name| Parameter {
-            name,
-            support: Support::Missing,
-        }));
+        self.parameters
+            .extend(names.iter().map(|name| Parameter { name, support: Support::Missing }));
     }
 
     /// Fails the state when its turn comes, as Salt does.
@@ -240,10 +218,7 @@ impl<'a> Arguments<'a> {
 
     /// Takes some arguments whose names are not known beforehand, to hand them on.
     pub(crate) fn take(&mut self, is_wanted: impl Fn(&str) -> bool) -> Map {
-        let wanted = self
-            .values
-            .iter()
-            .filter(|(key, _)| key.as_str().is_some_and(&is_wanted));
+        let wanted = self.values.iter().filter(|(key, _)| key.as_str().is_some_and(&is_wanted));
         let wanted: Map = wanted.map(|(k, v)| (k.clone(), v.clone())).collect();
         self.taken.extend(wanted.keys().cloned());
         wanted
@@ -261,15 +236,12 @@ impl<'a> Arguments<'a> {
     }
 
     pub(crate) fn has_read(&self, name: &str) -> bool {
-        self.parameters
-            .iter()
-            .any(|parameter| parameter.name == name)
+        self.parameters.iter().any(|parameter| parameter.name == name)
             || self.taken.iter().any(|key| key.as_str() == Some(name))
     }
 
     fn knows(&self, key: &Value) -> bool {
-        key.as_str()
-            .is_some_and(|name| name.starts_with("__") || self.has_read(name))
+        key.as_str().is_some_and(|name| name.starts_with("__") || self.has_read(name))
     }
 
     pub(crate) fn parameters(&self) -> &[Parameter] {
@@ -295,11 +267,8 @@ impl<'a> Arguments<'a> {
 
     /// The arguments that ask for something that push lacks, each with a message.
     pub(crate) fn refusals(&self) -> impl Iterator<Item = (&'static str, String)> {
-        let is_missing = |name| {
-            self.parameters
-                .iter()
-                .all(|p| p.name != name || p.support == Support::Missing)
-        };
+        let is_missing =
+            |name| self.parameters.iter().all(|p| p.name != name || p.support == Support::Missing);
         (self.parameters.iter())
             .filter(|p| {
                 p.support == Support::Missing && self.peek(p.name).is_some_and(Value::is_truthy)
@@ -326,7 +295,5 @@ pub(crate) fn seconds(value: &Value) -> Option<Duration> {
 pub(crate) fn octal(value: &Value) -> Option<u32> {
     let text = scalar(value)?;
     let digits = text.trim_matches(['"', '\'']).trim_start_matches("0o");
-    u32::from_str_radix(digits, 8)
-        .ok()
-        .filter(|mode| *mode <= 0o7777)
+    u32::from_str_radix(digits, 8).ok().filter(|mode| *mode <= 0o7777)
 }

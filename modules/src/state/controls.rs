@@ -35,22 +35,15 @@ impl Controls {
         let checks = if arguments.has_read("check_cmd") {
             Vec::new()
         } else {
-            arguments.list(
-                "check_cmd",
-                "Commands run after the state, which then decide its result.",
-            )
+            arguments
+                .list("check_cmd", "Commands run after the state, which then decide its result.")
         };
-        let unread: Vec<_> = ["runas", "umask"]
-            .into_iter()
-            .filter(|name| !arguments.has_read(name))
-            .collect();
+        let unread: Vec<_> =
+            ["runas", "umask"].into_iter().filter(|name| !arguments.has_read(name)).collect();
         arguments.missing(&unread);
         arguments.missing(&["fire_event", "provider", "runas_password", "onfail_stop"]);
         arguments.moot(&["aggregate", "reload_modules", "reload_pillar"]);
-        arguments.text(
-            "saltenv",
-            "The environment in which `salt://` sources are looked up.",
-        );
+        arguments.text("saltenv", "The environment in which `salt://` sources are looked up.");
         Self {
             guards: Guards::parse(arguments),
             retry: arguments
@@ -100,23 +93,14 @@ impl Retry {
     fn parse(settings: &Map) -> Self {
         let attempts = settings.get("attempts").and_then(Value::as_int);
         Self {
-            attempts: attempts
-                .and_then(|attempts| attempts.try_into().ok())
-                .unwrap_or(2),
-            until: settings
-                .get("until")
-                .and_then(Value::as_bool)
-                .unwrap_or(true),
-            interval: settings
-                .get("interval")
-                .and_then(seconds)
-                .unwrap_or(Duration::from_secs(30)),
+            attempts: attempts.and_then(|attempts| attempts.try_into().ok()).unwrap_or(2),
+            until: settings.get("until").and_then(Value::as_bool).unwrap_or(true),
+            interval: settings.get("interval").and_then(seconds).unwrap_or(Duration::from_secs(30)),
             splay: settings.get("splay").and_then(seconds).unwrap_or_default(),
         }
     }
 
     pub fn pause(&self) -> Duration {
-        self.interval
-            .saturating_add(self.splay.mul_f64(fastrand::f64()))
+        self.interval.saturating_add(self.splay.mul_f64(fastrand::f64()))
     }
 }

@@ -40,10 +40,7 @@ impl Declaration {
         };
         let controls = Controls::parse(&mut arguments);
 
-        let review = Review {
-            chunk,
-            arguments: &arguments,
-        };
+        let review = Review { chunk, arguments: &arguments };
         let refusals = review.refusals();
         if !refusals.is_empty() {
             return Err(refusals);
@@ -52,25 +49,17 @@ impl Declaration {
         let mut warnings = review.warnings();
         let is_built_in = |_: &&String| states::find(&function).is_some();
         warnings.extend(chunk.python_module.iter().filter(is_built_in).map(|path| {
-            let message = format!(
-                "push does not run Python, and uses its own {} states",
-                chunk.state
-            );
+            let message =
+                format!("push does not run Python, and uses its own {} states", chunk.state);
             Diagnostic::new(push_compiler::Place::new(path.as_str(), 0), message)
         }));
         if !arguments.mistakes().is_empty() {
             let reasons = arguments.mistakes().iter().map(|(_, reason)| reason);
             state = Box::new(Mistaken(reasons.unique().join("; ")));
         }
-        let names_an_account = ["user", "owner", "group", "runas"]
-            .iter()
-            .any(|name| arguments.peek(name).is_some());
-        Ok(Self {
-            state,
-            controls,
-            warnings,
-            names_an_account,
-        })
+        let names_an_account =
+            ["user", "owner", "group", "runas"].iter().any(|name| arguments.peek(name).is_some());
+        Ok(Self { state, controls, warnings, names_an_account })
     }
 
     /// All that it touches: through its function, its guards, and the accounts that it names.
@@ -87,10 +76,7 @@ impl Declaration {
 /// The tree's program for a state function that push lacks.
 fn users_own(chunk: &Chunk, function: &str, tree: &Tree) -> Result<Program, Box<Diagnostic>> {
     let about = |message: String| {
-        Diagnostic::new(
-            chunk.function_place(),
-            format!("state '{}': {message}", chunk.id),
-        )
+        Diagnostic::new(chunk.function_place(), format!("state '{}': {message}", chunk.id))
     };
     if let Some(found) = Program::find(tree, chunk) {
         return found.map_err(|reason| about(reason).into());

@@ -25,16 +25,8 @@ pub struct Guards {
 pub struct Test(Kind);
 
 enum Kind {
-    Shell {
-        command: Box<Command>,
-        also_true: Vec<i32>,
-        has_timeout: bool,
-    },
-    Function {
-        name: String,
-        call: Call,
-        get_return: Option<String>,
-    },
+    Shell { command: Box<Command>, also_true: Vec<i32>, has_timeout: bool },
+    Function { name: String, call: Call, get_return: Option<String> },
 }
 
 /// Where the guards stand, given the verdicts of the tests that have run so far.
@@ -50,10 +42,7 @@ pub enum GuardsSay<'g> {
 
 impl Guards {
     pub(super) fn parse(arguments: &mut Arguments) -> Self {
-        let onlyif = arguments.value(
-            "onlyif",
-            "Run the state only if all these commands succeed.",
-        );
+        let onlyif = arguments.value("onlyif", "Run the state only if all these commands succeed.");
         let unless = arguments.value("unless", "Skip the state if all these commands succeed.");
         let creates = arguments.list("creates", "Skip the state if all these paths exist.");
         let creates = arguments.peek("creates").map(|_| creates);
@@ -62,48 +51,33 @@ impl Guards {
             "Arguments, such as `shell`, that guards should not take over.",
         );
         if onlyif.or(unless).is_none() {
-            return Self {
-                creates,
-                ..Self::default()
-            };
+            return Self { creates, ..Self::default() };
         }
 
         // Guards run as a command with this state's arguments would, whatever its function is.
         let shared = Setting::ARGUMENTS
             .into_iter()
             .filter(|name| !excluded.iter().any(|other| other == name));
-        let shared: Map = shared
-            .filter_map(|name| Some((name, arguments.peek(name)?.clone())))
-            .collect();
+        let shared: Map =
+            shared.filter_map(|name| Some((name, arguments.peek(name)?.clone()))).collect();
         let setting = Setting::parse(&mut Arguments::new(&Value::Null, &shared, ""));
         arguments.moot(&Setting::ARGUMENTS);
 
         let mut tests = |name, entries: Option<&Value>| -> Vec<Option<Test>> {
             let entries = entries.map_or(&[][..], items);
-            let tests: Vec<_> = entries
-                .iter()
-                .map(|entry| Test::parse(entry, &setting))
-                .collect();
+            let tests: Vec<_> = entries.iter().map(|entry| Test::parse(entry, &setting)).collect();
             if tests.iter().any(Option::is_none) {
                 arguments.warn(name, format!("an entry of `{name}` that is neither a command nor a mapping with `fun` skips nothing"));
             }
             tests
         };
         // In Salt such an entry ends `onlyif` as true, and as the last one makes `unless` false.
-        let onlyif = tests("onlyif", onlyif)
-            .into_iter()
-            .map_while(|test| test)
-            .collect();
+        let onlyif = tests("onlyif", onlyif).into_iter().map_while(|test| test).collect();
         let mut unless = tests("unless", unless);
         if matches!(unless.last(), Some(None)) {
             unless.clear();
         }
-        Self {
-            onlyif,
-            unless: unless.into_iter().flatten().collect(),
-            creates,
-            setting,
-        }
+        Self { onlyif, unless: unless.into_iter().flatten().collect(), creates, setting }
     }
 
     pub fn has_tests(&self) -> bool {
@@ -115,24 +89,14 @@ impl Guards {
     }
 
     pub fn needs(&self, facts: &Facts, needs: &mut Needs) {
-        needs.note(
-            self.setting
-                .runas
-                .as_ref()
-                .map(|user| facts.user(user))
-                .transpose(),
-        );
+        needs.note(self.setting.runas.as_ref().map(|user| facts.user(user)).transpose());
         for path in self.creates.iter().flatten().chain(&self.setting.cwd) {
             needs.file(Aspect::Stat, path);
         }
     }
 
     pub(super) fn claims(&self) -> Vec<Claim> {
-        let created = self
-            .creates
-            .iter()
-            .flatten()
-            .map(|path| Claim::Reads(path.into()));
+        let created = self.creates.iter().flatten().map(|path| Claim::Reads(path.into()));
         created.chain(self.setting.claims()).collect()
     }
 
@@ -152,9 +116,7 @@ impl Guards {
             let home = Path::new(&facts.host().identity().home);
             let mut all_exist = true;
             Stop::for_each(paths, |path| {
-                facts
-                    .kind(&home.join(path))
-                    .map(|kind| all_exist &= kind.is_some())
+                facts.kind(&home.join(path)).map(|kind| all_exist &= kind.is_some())
             })?;
             reasons.extend(
                 all_exist.then(|| format!("it creates {}, which is there", paths.join(", "))),
@@ -162,10 +124,7 @@ impl Guards {
         }
         Ok(match reasons.as_slice() {
             [] => GuardsSay::Go,
-            _ => GuardsSay::Skip(Outcome::unchanged(format!(
-                "Skipped: {}",
-                reasons.join("; ")
-            ))),
+            _ => GuardsSay::Skip(Outcome::unchanged(format!("Skipped: {}", reasons.join("; ")))),
         })
     }
 
@@ -202,10 +161,7 @@ impl Guards {
         if let Some(user) = &self.setting.runas
             && facts.user(user)?.is_none()
         {
-            return Ok(Some((
-                format!("there is no user `{user}`"),
-                Expected::User(user.clone()),
-            )));
+            return Ok(Some((format!("there is no user `{user}`"), Expected::User(user.clone()))));
         }
         let Some(cwd) = &self.setting.cwd else {
             return Ok(None);
@@ -228,18 +184,11 @@ impl Test {
             Value::Map(entry) => {
                 let mut kwargs = entry.clone();
                 let name = kwargs.shift_remove("fun")?.to_string();
-                let args = kwargs
-                    .shift_remove("args")
-                    .map(|args| items(&args).to_vec());
-                let get_return = kwargs
-                    .shift_remove("get_return")
-                    .map(|path| path.to_string());
+                let args = kwargs.shift_remove("args").map(|args| items(&args).to_vec());
+                let get_return = kwargs.shift_remove("get_return").map(|path| path.to_string());
                 Kind::Function {
                     name,
-                    call: Call {
-                        args: args.unwrap_or_default(),
-                        kwargs,
-                    },
+                    call: Call { args: args.unwrap_or_default(), kwargs },
                     get_return,
                 }
             }
@@ -250,32 +199,23 @@ impl Test {
     /// A script that succeeds if the test is true, for those that a plain exit status settles.
     pub fn script(&self, host: &Host) -> Option<Script> {
         match &self.0 {
-            Kind::Shell {
-                command,
-                also_true,
-                has_timeout: false,
-            } if also_true.is_empty() => Some(host.environment().around(command).check()),
+            Kind::Shell { command, also_true, has_timeout: false } if also_true.is_empty() => {
+                Some(host.environment().around(command).check())
+            }
             _ => None,
         }
     }
 
     pub async fn run(&self, host: &Host) -> Result<bool, Error> {
         match &self.0 {
-            Kind::Shell {
-                command, also_true, ..
-            } => Ok(match host.run(command).await?.end {
+            Kind::Shell { command, also_true, .. } => Ok(match host.run(command).await?.end {
                 End::Exited(status) => status == 0 || also_true.contains(&status),
                 _ => false,
             }),
-            Kind::Function {
-                name,
-                call,
-                get_return,
-            } => {
+            Kind::Function { name, call, get_return } => {
                 let (answer, retcode) = host.call_with_status(name, call.clone()).await?;
-                let picked = get_return
-                    .as_ref()
-                    .map_or(Some(&answer), |path| traverse(&answer, path, ":"));
+                let picked =
+                    get_return.as_ref().map_or(Some(&answer), |path| traverse(&answer, path, ":"));
                 Ok(retcode == 0 && picked.is_some_and(Value::is_truthy))
             }
         }

@@ -21,26 +21,15 @@ impl Outcome {
     }
 
     pub fn changed(comment: impl Into<String>, changes: Map) -> Self {
-        Self {
-            result: Some(true),
-            changes,
-            comment: comment.into(),
-            warnings: Vec::new(),
-        }
+        Self { result: Some(true), changes, comment: comment.into(), warnings: Vec::new() }
     }
 
     pub fn pending(comment: impl Into<String>, changes: Map) -> Self {
-        Self {
-            result: None,
-            ..Self::changed(comment, changes)
-        }
+        Self { result: None, ..Self::changed(comment, changes) }
     }
 
     pub fn failed(comment: impl Into<String>) -> Self {
-        Self {
-            result: Some(false),
-            ..Self::unchanged(comment)
-        }
+        Self { result: Some(false), ..Self::unchanged(comment) }
     }
 
     #[must_use]
@@ -133,12 +122,7 @@ impl<'s> Plan<'s> {
     }
 
     fn change(forecast: Outcome, work: Work<'s>) -> Self {
-        Self::Change(Box::new(Change {
-            forecast,
-            rehearsal: None,
-            creates: Vec::new(),
-            work,
-        }))
+        Self::Change(Box::new(Change { forecast, rehearsal: None, creates: Vec::new(), work }))
     }
 }
 

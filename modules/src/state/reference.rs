@@ -83,10 +83,7 @@ mod tests {
     fn functions_read_every_argument_of_their_signature() {
         for function in crate::functions::all() {
             let known = function.reference().parameters;
-            for name in function
-                .positional()
-                .map(|name| name.trim_start_matches('*'))
-            {
+            for name in function.positional().map(|name| name.trim_start_matches('*')) {
                 let is_read = known.iter().any(|parameter| parameter.name == name);
                 assert!(is_read, "{} does not read `{name}`", function.name());
             }

@@ -26,11 +26,8 @@ impl Review<'_> {
             .unique()
             .map(|(name, reason)| self.about(name, reason))
             .collect();
-        let given = self
-            .chunk
-            .arguments
-            .iter()
-            .filter_map(|(key, value)| Some((key.as_str()?, value)));
+        let given =
+            self.chunk.arguments.iter().filter_map(|(key, value)| Some((key.as_str()?, value)));
         for (name, value) in given.chain([("name", &self.chunk.name)]) {
             // No path or command can hold one, and it would spoil a request that states share.
             if has_nul(value) && !matches!(name, "contents" | "stdin" | "context" | "defaults") {
@@ -50,32 +47,17 @@ impl Review<'_> {
 
     /// What Salt lets pass, or fails only this state for.
     pub(super) fn warnings(&self) -> Vec<Diagnostic> {
-        let noted = self
-            .arguments
-            .mistakes()
-            .iter()
-            .chain(self.arguments.warnings())
-            .unique();
+        let noted = self.arguments.mistakes().iter().chain(self.arguments.warnings()).unique();
         let noted = noted.map(|(name, reason)| self.about(name, reason.clone()));
         noted
-            .chain(
-                self.arguments
-                    .unknown()
-                    .filter_map(|key| self.unknown(&key.to_string())),
-            )
+            .chain(self.arguments.unknown().filter_map(|key| self.unknown(&key.to_string())))
             .collect()
     }
 
     fn unknown(&self, name: &str) -> Option<Diagnostic> {
-        let Chunk {
-            state, function, ..
-        } = self.chunk;
+        let Chunk { state, function, .. } = self.chunk;
         let warning = |consequence| {
-            let known = self
-                .arguments
-                .parameters()
-                .iter()
-                .map(|parameter| parameter.name);
+            let known = self.arguments.parameters().iter().map(|parameter| parameter.name);
             self.about(
                 name,
                 format!("{state}.{function} has no argument `{name}`, so {consequence}"),

@@ -15,11 +15,7 @@ use crate::{Edit, Error, Facts, Host, Needs, Stop};
 
 pub(super) const FUNCTIONS: &[Definition] = &[
     define!("alias.absent", "Removes a mail alias.", Alias::absent),
-    define!(
-        "alias.present",
-        "Keeps a mail alias pointing to its target.",
-        Alias::present
-    ),
+    define!("alias.present", "Keeps a mail alias pointing to its target.", Alias::present),
 ];
 
 const ALIASES: &str = "/etc/aliases";
@@ -31,10 +27,7 @@ struct Alias {
 
 impl Alias {
     fn absent(arguments: &mut Arguments) -> Self {
-        Self {
-            name: arguments.name(),
-            target: None,
-        }
+        Self { name: arguments.name(), target: None }
     }
 
     fn present(arguments: &mut Arguments) -> Self {
@@ -48,15 +41,9 @@ impl Alias {
         if target.is_empty() {
             arguments.reject("target", "`target` is required");
         } else if line.contains('\n') || split(&line) != Some((&name, target.clone(), "")) {
-            arguments.reject(
-                "name",
-                format!("{line:?} would not be read back as this alias"),
-            );
+            arguments.reject("name", format!("{line:?} would not be read back as this alias"));
         }
-        Self {
-            name,
-            target: Some(target),
-        }
+        Self { name, target: Some(target) }
     }
 
     /// The file's new text, unless it is right as it is.
@@ -85,14 +72,10 @@ impl Alias {
             format!("Alias {} was {verb}", self.name),
             map! { "alias" => &self.name },
         );
-        let output = host
-            .run(&Command::script(Script::program("newaliases")))
-            .await?;
+        let output = host.run(&Command::script(Script::program("newaliases"))).await?;
         if output.end != End::Exited(NOT_FOUND) {
             let failure = Error::reason(stdout_of(output))?;
-            outcome
-                .warnings
-                .extend(failure.map(|reason| format!("newaliases failed: {reason}")));
+            outcome.warnings.extend(failure.map(|reason| format!("newaliases failed: {reason}")));
         }
         Ok(outcome)
     }
@@ -107,25 +90,15 @@ impl State for Alias {
         let path = path(facts)?;
         let old = facts.text(&path)?.unwrap_or_default();
         let Some(text) = self.edit(old.as_str()) else {
-            return Ok(Plan::unchanged(format!(
-                "Alias {} is as it should be",
-                self.name
-            )));
+            return Ok(Plan::unchanged(format!("Alias {} is as it should be", self.name)));
         };
         let mut draft = Draft::new(facts);
         draft.rewrite(
             &path,
             old.encode(&text),
-            &WriteOptions {
-                umask: Some(0o022),
-                ..WriteOptions::default()
-            },
+            &WriteOptions { umask: Some(0o022), ..WriteOptions::default() },
         )?;
-        let verb = if self.target.is_some() {
-            "set"
-        } else {
-            "removed"
-        };
+        let verb = if self.target.is_some() { "set" } else { "removed" };
         let forecast = Outcome::pending(format!("Alias {} would be {verb}", self.name), Map::new());
         Ok(match draft.into_edits() {
             Ok(edits) => Plan::task(forecast, move |host| self.save(host, edits, verb)),
@@ -140,12 +113,7 @@ impl State for Alias {
 
 fn path(facts: &Facts) -> Result<PathBuf, Stop> {
     facts.absolute(
-        facts
-            .host()
-            .option("aliases.file")
-            .as_ref()
-            .and_then(Value::as_str)
-            .unwrap_or(ALIASES),
+        facts.host().option("aliases.file").as_ref().and_then(Value::as_str).unwrap_or(ALIASES),
     )
 }
 
@@ -165,19 +133,9 @@ fn entries(text: &str) -> Vec<String> {
 
 /// An entry's name, its target on one line, and its comment with the space before it.
 fn split(entry: &str) -> Option<(&str, String, &str)> {
-    let (name, rest) = entry
-        .split_once(':')
-        .filter(|(name, _)| !name.contains('#'))?;
+    let (name, rest) = entry.split_once(':').filter(|(name, _)| !name.contains('#'))?;
     let is_comment = |at: &usize| rest[..*at].ends_with([' ', '\t']) && !rest[*at..].contains('\n');
-    let end = rest
-        .match_indices('#')
-        .map(|(at, _)| at)
-        .find(is_comment)
-        .unwrap_or(rest.len());
+    let end = rest.match_indices('#').map(|(at, _)| at).find(is_comment).unwrap_or(rest.len());
     let (target, comment) = rest.split_at(rest[..end].trim_end().len());
-    Some((
-        name.trim(),
-        target.trim().lines().map(str::trim).join(" "),
-        comment.trim_end(),
-    ))
+    Some((name.trim(), target.trim().lines().map(str::trim).join(" "), comment.trim_end()))
 }

@@ -8,33 +8,22 @@ use crate::state::{Arguments, Definition, Outcome, Plan, State};
 use crate::{Error, Facts, Host, Needs, Stop};
 
 pub(super) const FUNCTIONS: &[Definition] = &[
-    define!(
-        "alternatives.auto",
-        "Lets the highest priority choose among alternatives.",
-        |a| Alternative::parse(a, |_| Aim::Automatic)
-    ),
-    define!(
-        "alternatives.install",
-        "Makes a path one of the choices for a link.",
-        |a| Alternative::parse(a, |a| {
+    define!("alternatives.auto", "Lets the highest priority choose among alternatives.", |a| {
+        Alternative::parse(a, |_| Aim::Automatic)
+    }),
+    define!("alternatives.install", "Makes a path one of the choices for a link.", |a| {
+        Alternative::parse(a, |a| {
             let (link, path, priority) = parse_choice(a);
-            Aim::Offered {
-                link,
-                path,
-                priority,
-            }
+            Aim::Offered { link, path, priority }
         })
-    ),
-    define!(
-        "alternatives.remove",
-        "Takes a path out of the choices for a link.",
-        |a| Alternative::parse(a, |a| Aim::Gone(parse_path(a)))
-    ),
-    define!(
-        "alternatives.set",
-        "Chooses one of a link's alternatives.",
-        |a| Alternative::parse(a, |a| Aim::Chosen(parse_path(a)))
-    ),
+    }),
+    define!("alternatives.remove", "Takes a path out of the choices for a link.", |a| {
+        Alternative::parse(a, |a| Aim::Gone(parse_path(a)))
+    }),
+    define!("alternatives.set", "Chooses one of a link's alternatives.", |a| Alternative::parse(
+        a,
+        |a| Aim::Chosen(parse_path(a))
+    )),
 ];
 
 struct Alternative {
@@ -43,11 +32,7 @@ struct Alternative {
 }
 
 enum Aim {
-    Offered {
-        link: String,
-        path: String,
-        priority: i64,
-    },
+    Offered { link: String, path: String, priority: i64 },
     Gone(String),
     Chosen(String),
     Automatic,
@@ -56,23 +41,14 @@ enum Aim {
 impl Alternative {
     fn parse(arguments: &mut Arguments, aim: fn(&mut Arguments) -> Aim) -> Self {
         let name = arguments.name();
-        Self {
-            name: GroupName::checked(arguments, name),
-            aim: aim(arguments),
-        }
+        Self { name: GroupName::checked(arguments, name), aim: aim(arguments) }
     }
 
     fn holds(&self, group: &Group) -> bool {
         match &self.aim {
-            Aim::Offered {
-                link,
-                path,
-                priority,
-            } => {
+            Aim::Offered { link, path, priority } => {
                 group.link == *link
-                    && group
-                        .choice(path)
-                        .is_some_and(|choice| choice.priority == Some(*priority))
+                    && group.choice(path).is_some_and(|choice| choice.priority == Some(*priority))
             }
             Aim::Gone(path) => group.choice(path).is_none(),
             Aim::Chosen(path) => group.current.as_ref() == Some(path),
@@ -96,11 +72,9 @@ impl Alternative {
     async fn apply(&self, host: Host) -> Result<Outcome, Error> {
         let name = &self.name;
         let said = match &self.aim {
-            Aim::Offered {
-                link,
-                path,
-                priority,
-            } => name.install(&host, link, path, *priority).await?,
+            Aim::Offered { link, path, priority } => {
+                name.install(&host, link, path, *priority).await?
+            }
             Aim::Gone(path) => name.order(&host, "--remove", Some(path)).await?,
             Aim::Chosen(path) => name.order(&host, "--set", Some(path)).await?,
             Aim::Automatic => name.order(&host, "--auto", None).await?,
@@ -113,11 +87,7 @@ impl Alternative {
             )));
         }
         let changes = match &self.aim {
-            Aim::Offered {
-                link,
-                path,
-                priority,
-            } => {
+            Aim::Offered { link, path, priority } => {
                 map! { "name" => &name.0, "link" => link, "path" => path, "priority" => *priority }
             }
             Aim::Gone(_) | Aim::Chosen(_) => map! { "path" => after.current },
@@ -136,9 +106,6 @@ impl State for Alternative {
         if self.holds(&self.name.read(facts)?) {
             return Ok(Plan::unchanged(self.said("is")));
         }
-        Ok(Plan::task(
-            Outcome::pending(self.said("would be"), Map::new()),
-            |host| self.apply(host),
-        ))
+        Ok(Plan::task(Outcome::pending(self.said("would be"), Map::new()), |host| self.apply(host)))
     }
 }

@@ -14,16 +14,8 @@ use crate::state::{Arguments, Definition, Outcome, Plan, State};
 use crate::{Error, Facts, Host, Needs, Stop};
 
 pub(super) const FUNCTIONS: &[Definition] = &[
-    define!(
-        "debconf.set",
-        "Answers a Debian package's questions beforehand.",
-        Answers::parse
-    ),
-    define!(
-        "debconf.set_file",
-        "Loads a file of answers, on every run.",
-        AnswerFile::parse
-    ),
+    define!("debconf.set", "Answers a Debian package's questions beforehand.", Answers::parse),
+    define!("debconf.set_file", "Loads a file of answers, on every run.", AnswerFile::parse),
 ];
 
 /// Read directly: debconf's own tools take a tenth of a second, and are not all installed.
@@ -51,11 +43,7 @@ impl Answer {
             }
             _ => scalar(value)?,
         };
-        let answer = Self {
-            question: scalar(question)?,
-            kind,
-            value,
-        };
+        let answer = Self { question: scalar(question)?, kind, value };
         // The format has no quoting: anything else would run into the next field or answer.
         let fits = is_word(&answer.question)
             && is_word(&answer.kind)
@@ -73,27 +61,17 @@ impl Answer {
     }
 
     fn shown(&self) -> &str {
-        if self.is_secret() {
-            "(password hidden)"
-        } else {
-            &self.value
-        }
+        if self.is_secret() { "(password hidden)" } else { &self.value }
     }
 
     fn is_given(&self, facts: &Facts, package: &str) -> Result<bool, Stop> {
         let database = facts.content(self.database())?.unwrap_or_default();
         let database = String::from_utf8_lossy(&database);
         let heading = format!("Name: {}\n", self.question);
-        let entry = database
-            .split("\n\n")
-            .find(|entry| entry.starts_with(&heading))
-            .unwrap_or_default();
-        let field = |name: &str| {
-            entry
-                .lines()
-                .find_map(|line| line.strip_prefix(name))
-                .map(str::trim)
-        };
+        let entry =
+            database.split("\n\n").find(|entry| entry.starts_with(&heading)).unwrap_or_default();
+        let field =
+            |name: &str| entry.lines().find_map(|line| line.strip_prefix(name)).map(str::trim);
         let is_owned = field("Owners:").is_some_and(|owners| owners.split(", ").contains(&package));
         Ok(is_owned && field("Value:").unwrap_or_default() == self.value.trim())
     }
@@ -107,10 +85,7 @@ impl Answers {
     fn parse(arguments: &mut Arguments) -> Self {
         let package = arguments.name();
         if !is_word(&package) {
-            arguments.reject(
-                "name",
-                format!("{package:?} cannot be the name of a package"),
-            );
+            arguments.reject("name", format!("{package:?} cannot be the name of a package"));
         }
         let about = "For each question, a mapping with its `type` and its `value`.";
         let expected = "a mapping of questions, each with a `type` and a one-line `value`";
@@ -120,10 +95,7 @@ impl Answers {
         if arguments.peek("data").is_none() {
             arguments.reject("data", "`data` is required");
         }
-        Self {
-            package,
-            answers: answers.unwrap_or_default(),
-        }
+        Self { package, answers: answers.unwrap_or_default() }
     }
 
     fn due(&self, facts: &Facts) -> Result<Vec<&Answer>, Stop> {
@@ -137,10 +109,7 @@ impl Answers {
 
     async fn apply(&self, host: Host, due: Vec<&Answer>) -> Result<Outcome, Error> {
         let line = |answer: &&Answer| {
-            format!(
-                "{} {} {} {}\n",
-                self.package, answer.question, answer.kind, answer.value
-            )
+            format!("{} {} {} {}\n", self.package, answer.question, answer.kind, answer.value)
         };
         load(&host, due.iter().map(line).collect::<String>().into()).await?;
         if let Some(answer) = host.observe(|facts| self.due(facts)).await?.first() {
@@ -149,40 +118,27 @@ impl Answers {
                 answer.question
             )));
         }
-        let changes = due
-            .iter()
-            .map(|answer| (&answer.question, answer.shown()))
-            .collect();
-        Ok(Outcome::changed(
-            format!("The answers for {} were set", self.package),
-            changes,
-        ))
+        let changes = due.iter().map(|answer| (&answer.question, answer.shown())).collect();
+        Ok(Outcome::changed(format!("The answers for {} were set", self.package), changes))
     }
 }
 
 impl State for Answers {
     fn needs(&self, _: &Facts, needs: &mut Needs) {
-        self.answers
-            .iter()
-            .for_each(|answer| needs.file(Aspect::Content, answer.database()));
+        self.answers.iter().for_each(|answer| needs.file(Aspect::Content, answer.database()));
     }
 
     fn plan(&self, facts: &Facts) -> Result<Plan<'_>, Stop> {
         let due = self.due(facts)?;
         if due.is_empty() {
-            return Ok(Plan::unchanged(format!(
-                "The answers for {} are set",
-                self.package
-            )));
+            return Ok(Plan::unchanged(format!("The answers for {} are set", self.package)));
         }
         let changes = due
             .iter()
             .map(|answer| (&answer.question, format!("New value: {}", answer.shown())))
             .collect();
-        let forecast = Outcome::pending(
-            format!("The answers for {} would be set", self.package),
-            changes,
-        );
+        let forecast =
+            Outcome::pending(format!("The answers for {} would be set", self.package), changes);
         Ok(Plan::task(forecast, |host| self.apply(host, due)))
     }
 }
@@ -205,10 +161,7 @@ impl AnswerFile {
 
 impl State for AnswerFile {
     fn plan(&self, _: &Facts) -> Result<Plan<'_>, Stop> {
-        let sources = self
-            .sources
-            .as_ref()
-            .ok_or_else(|| Stop::failed("`source` is required"))?;
+        let sources = self.sources.as_ref().ok_or_else(|| Stop::failed("`source` is required"))?;
         let forecast = Outcome::pending("The answers would be loaded", Map::new());
         Ok(Plan::task(forecast, move |host| async move {
             let read = |facts: &Facts| {

@@ -36,10 +36,9 @@ impl SetEnv {
             match value {
                 Value::Str(text) => drop(variables.insert(name, Some(text))),
                 Value::Bool(false) => drop(variables.insert(name, (!unsets).then(String::new))),
-                _ => arguments.reject(
-                    "value",
-                    format!("the value of {name} must be text or False"),
-                ),
+                _ => {
+                    arguments.reject("value", format!("the value of {name} must be text or False"))
+                }
             }
         }
         Self(variables)
@@ -56,12 +55,8 @@ impl State for SetEnv {
         let differs = |(name, value): &(&String, &Option<String>)| {
             current.get(name.as_str()).and_then(Value::as_str) != value.as_deref()
         };
-        let changes: Map = self
-            .0
-            .iter()
-            .filter(differs)
-            .map(|(name, value)| (name, value.as_ref()))
-            .collect();
+        let changes: Map =
+            self.0.iter().filter(differs).map(|(name, value)| (name, value.as_ref())).collect();
         if changes.is_empty() {
             return Ok(Plan::unchanged("The variables are as they should be"));
         }

@@ -9,34 +9,14 @@ use crate::state::{Arguments, Definition, Outcome, Plan, State};
 use crate::{Facts, Needs, Stop};
 
 pub(super) const FUNCTIONS: &[Definition] = &[
-    define!(
-        "grains.absent",
-        "Empties or removes a static grain.",
-        Grain::absent
-    ),
-    define!(
-        "grains.append",
-        "Keeps a value in a list grain that exists.",
-        Grain::append
-    ),
+    define!("grains.absent", "Empties or removes a static grain.", Grain::absent),
+    define!("grains.append", "Keeps a value in a list grain that exists.", Grain::append),
     define!("grains.exists", "Fails unless the host has a grain.", |a| {
         Grain::parse(a, Goal::Exists)
     }),
-    define!(
-        "grains.list_absent",
-        "Keeps values out of a list grain.",
-        Grain::list_absent
-    ),
-    define!(
-        "grains.list_present",
-        "Keeps values in a list grain.",
-        Grain::list_present
-    ),
-    define!(
-        "grains.present",
-        "Keeps a static grain at a value.",
-        Grain::present
-    ),
+    define!("grains.list_absent", "Keeps values out of a list grain.", Grain::list_absent),
+    define!("grains.list_present", "Keeps values in a list grain.", Grain::list_present),
+    define!("grains.present", "Keeps a static grain at a value.", Grain::present),
 ];
 
 struct Grain {
@@ -65,20 +45,14 @@ struct Update {
 
 impl Update {
     fn plain(value: impl Into<Option<Value>>, changes: Map) -> Option<Self> {
-        Some(Self {
-            value: value.into(),
-            foreseen: changes,
-            done: None,
-        })
+        Some(Self { value: value.into(), foreseen: changes, done: None })
     }
 }
 
 impl Grain {
     fn parse(arguments: &mut Arguments, goal: Goal) -> Self {
-        let delimiter = arguments.text(
-            "delimiter",
-            "What parts the levels of `name`. By default `:`.",
-        );
+        let delimiter =
+            arguments.text("delimiter", "What parts the levels of `name`. By default `:`.");
         let name = arguments.name();
         Self {
             path: GrainPath::new(&name, &delimiter.unwrap_or_default()),
@@ -89,14 +63,9 @@ impl Grain {
     }
 
     fn forceful(arguments: &mut Arguments, goal: Goal) -> Self {
-        let force = arguments.is_set(
-            "force",
-            "Replace a list or a mapping, or put one in a plain value's place.",
-        );
-        Self {
-            force,
-            ..Self::parse(arguments, goal)
-        }
+        let force = arguments
+            .is_set("force", "Replace a list or a mapping, or put one in a plain value's place.");
+        Self { force, ..Self::parse(arguments, goal) }
     }
 
     fn present(arguments: &mut Arguments) -> Self {
@@ -144,10 +113,9 @@ impl Grain {
                 done: Some(|grain| grain),
             }),
             (Goal::Gone { entirely: true }, _) => Update::plain(None, map! { "deleted" => name }),
-            (Goal::Gone { .. }, _) => Update::plain(
-                Value::Null,
-                map! { "grain" => name, "value" => Value::Null },
-            ),
+            (Goal::Gone { .. }, _) => {
+                Update::plain(Value::Null, map! { "grain" => name, "value" => Value::Null })
+            }
             (Goal::Appended { value, convert }, Some(old)) => {
                 let list = match old {
                     Value::List(list) => list,
@@ -169,11 +137,8 @@ impl Grain {
                 .filter(|_| !items(values).iter().all(|value| list.contains(value)))
             }
             (Goal::Unlisted(values), old) => {
-                let (gone, kept): (Vec<_>, Vec<_>) = self
-                    .list(old)?
-                    .iter()
-                    .cloned()
-                    .partition(|item| items(values).contains(item));
+                let (gone, kept): (Vec<_>, Vec<_>) =
+                    self.list(old)?.iter().cloned().partition(|item| items(values).contains(item));
                 let is_change = !gone.is_empty();
                 Update::plain(Value::from(kept), map! { "deleted" => gone }).filter(|_| is_change)
             }
@@ -181,9 +146,8 @@ impl Grain {
     }
 
     fn list<'v>(&self, old: Option<&'v Value>) -> Result<&'v [Value], Stop> {
-        old.filter(|old| old.is_truthy()).map_or(Ok(&[]), |old| {
-            old.as_list().ok_or_else(|| self.not_a_list())
-        })
+        old.filter(|old| old.is_truthy())
+            .map_or(Ok(&[]), |old| old.as_list().ok_or_else(|| self.not_a_list()))
     }
 
     fn not_a_list(&self) -> Stop {
@@ -208,10 +172,7 @@ fn value(arguments: &mut Arguments, about: &'static str) -> Value {
 }
 
 fn with(list: &[Value], more: &[Value]) -> Value {
-    list.iter()
-        .chain(more.iter().filter(|item| !list.contains(item)))
-        .cloned()
-        .collect()
+    list.iter().chain(more.iter().filter(|item| !list.contains(item))).cloned().collect()
 }
 
 impl State for Grain {
@@ -221,12 +182,7 @@ impl State for Grain {
 
     fn plan(&self, facts: &Facts) -> Result<Plan<'_>, Stop> {
         let (name, old) = (&self.name, self.path.get(facts)?);
-        let Some(Update {
-            value,
-            foreseen,
-            done,
-        }) = self.update(old.as_ref())?
-        else {
+        let Some(Update { value, foreseen, done }) = self.update(old.as_ref())? else {
             return Ok(Plan::unchanged(format!("Grain {name} is as it should be")));
         };
         let forecast = Outcome::pending(format!("Grain {name} would be updated"), foreseen.clone());

@@ -17,14 +17,10 @@ pub(super) const FUNCTIONS: &[Definition] = &[
         "Calls execution functions. Give each as a key, with a list of its arguments; or give one as `name`, with its arguments beside it and its own `name` as `m_name`.",
         Calls::parse
     ),
-    define!(
-        "module.wait",
-        "Like `module.run`, when a watched state changes.",
-        |a| Wait(Calls::parse(a))
-    ),
-    define!("module.watch", "Another name for `module.wait`.", |a| Wait(
+    define!("module.wait", "Like `module.run`, when a watched state changes.", |a| Wait(
         Calls::parse(a)
     )),
+    define!("module.watch", "Another name for `module.wait`.", |a| Wait(Calls::parse(a))),
 ];
 
 /// A function's arguments that would be taken for the state's own, so they are spelt with `m_`.
@@ -52,10 +48,8 @@ struct Step {
 impl Calls {
     fn parse(arguments: &mut Arguments) -> Self {
         arguments.missing(&["returner"]);
-        let keywords = arguments.map(
-            "kwargs",
-            "With the function in `name`: more keywords for it.",
-        );
+        let keywords =
+            arguments.map("kwargs", "With the function in `name`: more keywords for it.");
         let keyed = arguments.take(|key| key.contains('.'));
         let steps = if keyed.is_empty() {
             vec![Step::beside_name(arguments, keywords)]
@@ -80,12 +74,7 @@ impl Calls {
     async fn run(&self, host: Host) -> Result<Outcome, Error> {
         let mut outcome = Outcome::unchanged(format!("Called {}", self.names()));
         let mut failures = Vec::new();
-        for Step {
-            function,
-            call,
-            key,
-        } in &self.steps
-        {
+        for Step { function, call, key } in &self.steps {
             let (value, retcode) = match host.call_with_status(function, call.clone()).await {
                 Ok(returned) => returned,
                 Err(error @ Error::Transport(_)) => return Err(error),
@@ -139,9 +128,7 @@ impl Step {
                 let reads = known.reference().parameters;
                 arguments.take(|key| {
                     key != "saltenv"
-                        && reads
-                            .iter()
-                            .any(|parameter| parameter.name == own_name(key))
+                        && reads.iter().any(|parameter| parameter.name == own_name(key))
                 })
             }
             None => {
@@ -154,26 +141,14 @@ impl Step {
             }
         };
         kwargs.extend(
-            given
-                .into_iter()
-                .map(|(key, value)| (own_name(&key.to_string()).into(), value)),
+            given.into_iter().map(|(key, value)| (own_name(&key.to_string()).into(), value)),
         );
-        Self {
-            function,
-            call: Call {
-                args: Vec::new(),
-                kwargs,
-            },
-            key: None,
-        }
+        Self { function, call: Call { args: Vec::new(), kwargs }, key: None }
     }
 }
 
 fn own_name(key: &str) -> &str {
-    RENAMED
-        .iter()
-        .find(|(spelt, _)| *spelt == key)
-        .map_or(key, |(_, name)| name)
+    RENAMED.iter().find(|(spelt, _)| *spelt == key).map_or(key, |(_, name)| name)
 }
 
 /// Salt judges by the value alone.

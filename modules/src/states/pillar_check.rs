@@ -11,30 +11,17 @@ type Demand = (&'static str, &'static str, &'static str, fn(&Value) -> bool);
 
 const DEMANDS: [Demand; 6] = [
     ("present", "Keys that must be there.", "there", |_| true),
-    (
-        "boolean",
-        "Keys that must be booleans.",
-        "a boolean",
-        |value| matches!(value, Value::Bool(_)),
-    ),
-    (
-        "integer",
-        "Keys that must be whole numbers.",
-        "a whole number",
-        |value| matches!(value, Value::Int(_) | Value::Bool(_)),
-    ),
-    ("string", "Keys that must be text.", "text", |value| {
-        matches!(value, Value::Str(_))
+    ("boolean", "Keys that must be booleans.", "a boolean", |value| {
+        matches!(value, Value::Bool(_))
     }),
-    ("listing", "Keys that must be lists.", "a list", |value| {
-        matches!(value, Value::List(_))
+    ("integer", "Keys that must be whole numbers.", "a whole number", |value| {
+        matches!(value, Value::Int(_) | Value::Bool(_))
     }),
-    (
-        "dictionary",
-        "Keys that must be mappings.",
-        "a mapping",
-        |value| matches!(value, Value::Map(_)),
-    ),
+    ("string", "Keys that must be text.", "text", |value| matches!(value, Value::Str(_))),
+    ("listing", "Keys that must be lists.", "a list", |value| matches!(value, Value::List(_))),
+    ("dictionary", "Keys that must be mappings.", "a mapping", |value| {
+        matches!(value, Value::Map(_))
+    }),
 ];
 
 pub(super) struct PillarCheck {
@@ -46,20 +33,12 @@ impl PillarCheck {
     pub(super) fn parse(arguments: &mut Arguments) -> Self {
         let mut keys = Vec::new();
         for demand @ (name, about, ..) in DEMANDS {
-            keys.extend(
-                arguments
-                    .list(name, about)
-                    .into_iter()
-                    .map(|key| (key, demand)),
-            );
+            keys.extend(arguments.list(name, about).into_iter().map(|key| (key, demand)));
         }
         if keys.is_empty() {
             arguments.reject("present", "name at least one pillar key to check");
         }
-        Self {
-            keys,
-            is_verbose: arguments.is_set("verbose", "Name the keys that pass too."),
-        }
+        Self { keys, is_verbose: arguments.is_set("verbose", "Name the keys that pass too.") }
     }
 }
 
@@ -70,14 +49,12 @@ impl State for PillarCheck {
         for (key, (_, _, wanted, fits)) in &self.keys {
             match traverse(&pillar, key, ":") {
                 None | Some(Value::Null) => faults.push(format!("Pillar key {key} is missing")),
-                Some(value) if !fits(value) => faults.push(format!(
-                    "Pillar key {key} is {}, not {wanted}",
-                    value.kind()
-                )),
-                Some(_) => passes.extend(
-                    self.is_verbose
-                        .then(|| format!("Pillar key {key} is {wanted}")),
-                ),
+                Some(value) if !fits(value) => {
+                    faults.push(format!("Pillar key {key} is {}, not {wanted}", value.kind()))
+                }
+                Some(_) => {
+                    passes.extend(self.is_verbose.then(|| format!("Pillar key {key} is {wanted}")))
+                }
             }
         }
         match (faults.is_empty(), [faults, passes].concat().join("\n")) {

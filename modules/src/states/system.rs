@@ -21,10 +21,7 @@ impl State for Reboot {
         let forecast = Outcome::pending("The host would be rebooted", changes());
         Ok(Plan::task(forecast, move |host| async move {
             self.run(&host).await?;
-            Ok(Outcome::changed(
-                "The host has rebooted and is back",
-                changes(),
-            ))
+            Ok(Outcome::changed("The host has rebooted and is back", changes()))
         }))
     }
 }

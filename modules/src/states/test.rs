@@ -17,32 +17,18 @@ pub(super) const FUNCTIONS: &[Definition] = &[
         "Reports the result and changes that it is given.",
         Pretence::configurable
     ),
-    define!(
-        "test.fail_with_changes",
-        "Fails, and reports a change.",
-        |a| Pretence::fixed(a, false, true)
-    ),
-    define!("test.fail_without_changes", "Fails.", |a| Pretence::fixed(
-        a, false, false
+    define!("test.fail_with_changes", "Fails, and reports a change.", |a| Pretence::fixed(
+        a, false, true
     )),
-    define!(
-        "test.nop",
-        "Does nothing; a place to hang requisites on.",
-        |a| Pretence::fixed(a, true, false)
-    ),
-    define!(
-        "test.show_notification",
-        "Shows a text among the results.",
-        Pretence::notification
-    ),
-    define!(
-        "test.succeed_with_changes",
-        "Succeeds, and reports a change.",
-        |a| Pretence::fixed(a, true, true)
-    ),
-    define!("test.succeed_without_changes", "Succeeds.", |a| {
-        Pretence::fixed(a, true, false)
-    }),
+    define!("test.fail_without_changes", "Fails.", |a| Pretence::fixed(a, false, false)),
+    define!("test.nop", "Does nothing; a place to hang requisites on.", |a| Pretence::fixed(
+        a, true, false
+    )),
+    define!("test.show_notification", "Shows a text among the results.", Pretence::notification),
+    define!("test.succeed_with_changes", "Succeeds, and reports a change.", |a| Pretence::fixed(
+        a, true, true
+    )),
+    define!("test.succeed_without_changes", "Succeeds.", |a| { Pretence::fixed(a, true, false) }),
 ];
 
 struct Pretence {
@@ -58,10 +44,7 @@ impl Pretence {
         let pretended = map! { "testing" => map! { "old" => "Unchanged", "new" => "Something pretended to change" } };
         let changes_made = if changes { pretended } else { Map::new() };
         Self {
-            outcome: Outcome {
-                result: Some(succeeds),
-                ..Outcome::changed(comment, changes_made)
-            },
+            outcome: Outcome { result: Some(succeeds), ..Outcome::changed(comment, changes_made) },
             foreseen: (!changes).then_some(succeeds),
             reaction: (true, None),
         }
@@ -71,11 +54,7 @@ impl Pretence {
         arguments.moot(&["runas", "umask"]);
         let comment = arguments.text("comment", "The comment to report.");
         let usual = if succeeds { "Success!" } else { "Failure!" };
-        Self::new(
-            succeeds,
-            changes,
-            comment.unwrap_or_else(|| usual.to_owned()),
-        )
+        Self::new(succeeds, changes, comment.unwrap_or_else(|| usual.to_owned()))
     }
 
     fn notification(arguments: &mut Arguments) -> Self {
@@ -84,24 +63,15 @@ impl Pretence {
 
     fn configurable(arguments: &mut Arguments) -> Self {
         let mut choice = |name, about| {
-            arguments.typed(
-                name,
-                about,
-                "True, False or 'Random'",
-                |value| match value {
-                    Value::Str(text) if text.eq_ignore_ascii_case("random") => {
-                        Some(fastrand::bool())
-                    }
-                    other => other.as_bool(),
-                },
-            )
+            arguments.typed(name, about, "True, False or 'Random'", |value| match value {
+                Value::Str(text) if text.eq_ignore_ascii_case("random") => Some(fastrand::bool()),
+                other => other.as_bool(),
+            })
         };
         let succeeds =
             choice("result", "`True` (the default), `False` or `Random`.").unwrap_or(true);
         let changes = choice("changes", "`True` (the default), `False` or `Random`.");
-        let comment = arguments
-            .text("comment", "The comment to report.")
-            .unwrap_or_default();
+        let comment = arguments.text("comment", "The comment to report.").unwrap_or_default();
         let mut pretence = Self::new(succeeds, changes.unwrap_or(true), comment);
         pretence.outcome.warnings = arguments.list("warnings", "Warnings to report.");
         pretence.reaction = (succeeds, changes);
@@ -116,10 +86,7 @@ impl Pretence {
 
 impl State for Pretence {
     fn plan(&self, _: &Facts) -> Result<Plan<'_>, Stop> {
-        let forecast = Outcome {
-            result: self.foreseen,
-            ..self.outcome.clone()
-        };
+        let forecast = Outcome { result: self.foreseen, ..self.outcome.clone() };
         Ok(Plan::edits(Vec::new(), forecast, self.outcome.clone()))
     }
 
@@ -130,10 +97,7 @@ impl State for Pretence {
             _ => map! { "Requisites with changes" => watch.changed.clone() },
         };
         let outcome = Outcome::changed("A watched state has changed", changes);
-        Some(Ok(Plan::Settled(Outcome {
-            result: Some(succeeds),
-            ..outcome
-        })))
+        Some(Ok(Plan::Settled(Outcome { result: Some(succeeds), ..outcome })))
     }
 
     fn claims(&self) -> Vec<Claim> {

@@ -36,10 +36,7 @@ pub(super) struct Stream {
 
 impl Board {
     pub(crate) fn new(limit: usize) -> Self {
-        Self {
-            jobs: Mutex::default(),
-            limit,
-        }
+        Self { jobs: Mutex::default(), limit }
     }
 
     pub(super) fn add(&self, id: &str) -> watch::Receiver<Progress> {
@@ -85,9 +82,7 @@ impl Stream {
         match key {
             "cut" => self.cut = true,
             _ if self.sent.len() > limit => {}
-            "hex" => self
-                .sent
-                .extend(hex::decode(parse::<String>(value)?.replace(' ', "")).ok()?),
+            "hex" => self.sent.extend(hex::decode(parse::<String>(value)?.replace(' ', "")).ok()?),
             "line" => self.sent.extend([value, b"\n"].concat()),
             "last" => {
                 let (size, line) = first_word(value)?;
@@ -102,10 +97,7 @@ impl Stream {
 
 fn first_word(bytes: &[u8]) -> Option<(&str, &[u8])> {
     let mut parts = bytes.splitn(2, |&byte| byte == b' ');
-    Some((
-        str::from_utf8(parts.next()?).ok()?,
-        parts.next().unwrap_or_default(),
-    ))
+    Some((str::from_utf8(parts.next()?).ok()?, parts.next().unwrap_or_default()))
 }
 
 fn parse<T: std::str::FromStr>(bytes: &[u8]) -> Option<T> {

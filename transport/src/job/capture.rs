@@ -19,10 +19,7 @@ impl Capture {
             Some(end) => bytes.truncate(end),
             None => {}
         }
-        Self {
-            bytes,
-            whole: end.is_some(),
-        }
+        Self { bytes, whole: end.is_some() }
     }
 }
 

@@ -52,19 +52,8 @@ pub(crate) struct Job<'a> {
 impl<'a> Job<'a> {
     pub(crate) fn new(login: &'a Login, command: &'a Command) -> Self {
         let id = new_id();
-        let keep = if command.background {
-            Keep::Discard
-        } else {
-            Keep::Record
-        };
-        Self {
-            progress: login.jobs.add(&id),
-            id,
-            login,
-            command,
-            keep,
-            origin: None,
-        }
+        let keep = if command.background { Keep::Discard } else { Keep::Record };
+        Self { progress: login.jobs.add(&id), id, login, command, keep, origin: None }
     }
 
     /// `holder` is the lock that the job keeps taken, should its controller die.
@@ -82,22 +71,17 @@ impl<'a> Job<'a> {
         if self.command.background {
             self.wait_until(|progress| progress.pid.is_some()).await?;
         } else {
-            self.wait_until(|progress| progress.status.is_some())
-                .await?;
+            self.wait_until(|progress| progress.status.is_some()).await?;
             output.duration = started.elapsed();
-            let late = self
-                .command
-                .timeout
-                .is_some_and(|limit| output.duration >= limit);
+            let late = self.command.timeout.is_some_and(|limit| output.duration >= limit);
             output.end = match self.progress.borrow().status.unwrap_or(KILLED) {
                 KILLED if late => End::TimedOut,
                 status => End::Exited(status),
             };
             let limit = self.login.settings().max_output;
             let streams = self.collect(grace).await?;
-            output.truncated = streams
-                .iter()
-                .any(|stream| !stream.whole || stream.bytes.len() > limit);
+            output.truncated =
+                streams.iter().any(|stream| !stream.whole || stream.bytes.len() > limit);
             [output.stdout, output.stderr] = streams.map(|stream| stream.bytes);
             output.stdout.truncate(limit);
             output.stderr.truncate(limit);
@@ -153,22 +137,11 @@ impl<'a> Job<'a> {
             Keep::Relay => "relay",
             Keep::Discard => "discard",
         };
-        let input = self
-            .command
-            .stdin
-            .as_ref()
-            .map(crate::Input::read)
-            .transpose()?
-            .unwrap_or_default();
+        let input =
+            self.command.stdin.as_ref().map(crate::Input::read).transpose()?.unwrap_or_default();
         let script = Script::call(&JOB, "push_start")
             .needing(&LAUNCH)
-            .args([
-                &self.id,
-                keep,
-                &self.blocks(),
-                &format!("{umask:03o}"),
-                holder,
-            ])
+            .args([&self.id, keep, &self.blocks(), &format!("{umask:03o}"), holder])
             .arg(printf_format(&input));
         Ok(self.command.words_after(script))
     }
@@ -217,9 +190,9 @@ impl<'a> Job<'a> {
 
     fn require_record(&self) -> Result<(), Error> {
         match self.origin.as_ref().and_then(|shell| shell.end()) {
-            Some(Error::Lost(cause)) if self.keep != Keep::Record => Err(Error::Lost(format!(
-                "{cause}, and the host has no record of the command"
-            ))),
+            Some(Error::Lost(cause)) if self.keep != Keep::Record => {
+                Err(Error::Lost(format!("{cause}, and the host has no record of the command")))
+            }
             _ => Ok(()),
         }
     }
@@ -233,26 +206,14 @@ impl<'a> Job<'a> {
             let _ = timeout(pause, self.progress.wait_for(|progress| progress.drained)).await;
             let (drained, cut) = {
                 let progress = self.progress.borrow();
-                (
-                    progress.drained,
-                    progress.streams.each_ref().map(|stream| stream.cut),
-                )
+                (progress.drained, progress.streams.each_ref().map(|stream| stream.cut))
             };
-            let streams = self
-                .streams()
-                .await?
-                .map(|bytes| Capture::new(bytes, &self.id, drained));
-            let settled = streams
-                .iter()
-                .zip(cut)
-                .all(|(stream, cut)| stream.whole || cut);
+            let streams = self.streams().await?.map(|bytes| Capture::new(bytes, &self.id, drained));
+            let settled = streams.iter().zip(cut).all(|(stream, cut)| stream.whole || cut);
             if drained || settled || began.elapsed() > self.login.settings().idle_timeout {
                 if !drained && self.keep == Keep::Record {
-                    self.login.tell(
-                        Script::call(&JOB, "push_release")
-                            .needing(&STOP)
-                            .arg(&self.id),
-                    );
+                    self.login
+                        .tell(Script::call(&JOB, "push_release").needing(&STOP).arg(&self.id));
                 }
                 return Ok(streams);
             }
@@ -264,10 +225,7 @@ impl<'a> Job<'a> {
         self.require_record()?;
         let scripts = {
             let progress = self.progress.borrow();
-            let sent = progress
-                .streams
-                .each_ref()
-                .map(|stream| stream.sent.clone());
+            let sent = progress.streams.each_ref().map(|stream| stream.sent.clone());
             if self.keep == Keep::Relay {
                 return Ok(sent);
             }
@@ -307,21 +265,13 @@ pub(crate) fn recall(id: &str, progress: &Progress) -> Script {
 
 /// Removes the records of these jobs, and any that are long forgotten.
 pub(crate) fn tidy(ids: &[String]) -> Script {
-    Script::call(&JOB, "push_tidy")
-        .arg(today().saturating_sub(KEPT_DAYS).to_string())
-        .args(ids)
+    Script::call(&JOB, "push_tidy").arg(today().saturating_sub(KEPT_DAYS).to_string()).args(ids)
 }
 
 pub(crate) fn only(mut replies: Vec<Reply>) -> Result<Reply, Error> {
-    replies
-        .pop()
-        .ok_or_else(|| Error::Protocol("left a request unanswered".into()))
+    replies.pop().ok_or_else(|| Error::Protocol("left a request unanswered".into()))
 }
 
 fn today() -> u64 {
-    SystemTime::UNIX_EPOCH
-        .elapsed()
-        .unwrap_or_default()
-        .as_secs()
-        / 86_400
+    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs() / 86_400
 }

@@ -21,10 +21,7 @@ pub(super) enum Part {
 
 impl Frames {
     pub(super) fn new(mark: &str) -> Self {
-        Self {
-            mark: mark.into(),
-            unread: BytesMut::new(),
-        }
+        Self { mark: mark.into(), unread: BytesMut::new() }
     }
 
     pub(super) fn feed(&mut self, bytes: &[u8]) {
@@ -84,14 +81,7 @@ mod tests {
                 }
             }
             assert_eq!(output, b"noise MA\0\xffMAR\n");
-            assert_eq!(
-                seen,
-                [
-                    (8, "reply 0".into()),
-                    (14, "done".into()),
-                    (14, "job 1".into())
-                ]
-            );
+            assert_eq!(seen, [(8, "reply 0".into()), (14, "done".into()), (14, "job 1".into())]);
         }
     }
 

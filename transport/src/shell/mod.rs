@@ -77,11 +77,7 @@ impl Shell {
             };
             let _ = end.end.set(error);
         });
-        Self {
-            requests,
-            status,
-            task: task.abort_handle(),
-        }
+        Self { requests, status, task: task.abort_handle() }
     }
 
     /// Queues the request now. It is sent even if the result is not awaited.

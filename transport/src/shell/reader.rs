@@ -24,11 +24,7 @@ pub(super) struct Pending {
 
 impl Pending {
     pub(super) fn new(request: Arc<Request>, answer: oneshot::Sender<Vec<Reply>>) -> Self {
-        Self {
-            request,
-            replies: Vec::new(),
-            answer,
-        }
+        Self { request, replies: Vec::new(), answer }
     }
 
     fn is_complete(&self) -> bool {
@@ -89,10 +85,7 @@ impl Reader {
         let mut since = Instant::now();
         loop {
             let probed = !self.greeted()
-                || self
-                    .waiting
-                    .front()
-                    .is_some_and(|first| first.request.kind == Kind::Probe);
+                || self.waiting.front().is_some_and(|first| first.request.kind == Kind::Probe);
             tokio::select! {
                 biased;
                 Some(pending) = sent.recv() => {
@@ -125,8 +118,7 @@ impl Reader {
             return Error::Silent(self.idle_timeout);
         }
         Error::NoShell(
-            self.noise
-                .explain(&format!("waited {:?} (--idle-timeout)", self.idle_timeout)),
+            self.noise.explain(&format!("waited {:?} (--idle-timeout)", self.idle_timeout)),
         )
     }
 
@@ -186,10 +178,7 @@ impl Reader {
             ("ready", "") => self.cue.try_send(true).ok()?,
             ("skip", "") => self.cue.try_send(false).ok()?,
             ("reply", status) => {
-                let request = self
-                    .waiting
-                    .front_mut()
-                    .filter(|request| !request.is_complete())?;
+                let request = self.waiting.front_mut().filter(|request| !request.is_complete())?;
                 request.replies.push(Reply {
                     status: status.parse().ok()?,
                     output: std::mem::take(&mut self.output),

@@ -49,12 +49,8 @@ impl Request {
         scripts: &[Script],
         journal: Option<&str>,
     ) -> Result<Arc<Self>, Error> {
-        let mut request = Self {
-            kind,
-            decisive: Vec::new(),
-            libraries: Vec::new(),
-            steps: Vec::new(),
-        };
+        let mut request =
+            Self { kind, decisive: Vec::new(), libraries: Vec::new(), steps: Vec::new() };
         let mut text = b"{ push_begin; }\n".to_vec();
         for script in scripts {
             for library in &script.libraries {
@@ -86,18 +82,12 @@ impl Request {
     }
 
     pub(crate) fn round_trips(&self) -> u64 {
-        1 + self
-            .steps
-            .iter()
-            .filter(|step| matches!(step, Step::Stream(_)))
-            .count() as u64
+        1 + self.steps.iter().filter(|step| matches!(step, Step::Stream(_))).count() as u64
     }
 
     fn push_text(&mut self, text: Vec<u8>) -> Result<(), Error> {
         if text.contains(&0) {
-            return Err(Error::Request(
-                "a name, argument or command contains a NUL byte".into(),
-            ));
+            return Err(Error::Request("a name, argument or command contains a NUL byte".into()));
         }
         self.steps.push(Step::Text(text.into()));
         Ok(())

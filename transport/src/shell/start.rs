@@ -39,17 +39,9 @@ impl<'a> Start<'a> {
         {
             return Err(Error::Config(format!("{user:?} is not a user name")));
         }
-        let prompt = if doas.is_some() {
-            "doas (".to_owned()
-        } else {
-            format!("push-password-{}", token())
-        };
-        Ok(Self {
-            escalation,
-            tty,
-            ready: format!("push-ready-{}", token()),
-            prompt,
-        })
+        let prompt =
+            if doas.is_some() { "doas (".to_owned() } else { format!("push-password-{}", token()) };
+        Ok(Self { escalation, tty, ready: format!("push-ready-{}", token()), prompt })
     }
 
     /// A line that sh, fish and tcsh all read alike.
@@ -67,10 +59,7 @@ impl<'a> Start<'a> {
         let Some(Escalation { method, user, .. }) = self.escalation else {
             return format!("exec {shell}");
         };
-        let user = user
-            .as_ref()
-            .map(|user| format!(" -u '{user}'"))
-            .unwrap_or_default();
+        let user = user.as_ref().map(|user| format!(" -u '{user}'")).unwrap_or_default();
         match method {
             Method::Sudo => format!("exec sudo -H -S -p {prompt}{user} {shell}"),
             Method::Doas if self.tty => format!("exec doas{user} {shell}"),
@@ -105,15 +94,10 @@ impl<'a> Start<'a> {
                 }
                 Cue::Prompt => answered = true,
             }
-            let password = match self
-                .escalation
-                .and_then(|escalation| escalation.password.clone())
+            let password = match self.escalation.and_then(|escalation| escalation.password.clone())
             {
                 Some(password) => Some(password),
-                None => {
-                    desk.ask_once(&format!("Password for {}: ", self.program()))
-                        .await
-                }
+                None => desk.ask_once(&format!("Password for {}: ", self.program())).await,
             };
             let password = password
                 .ok_or_else(|| self.failure(&said, "asks for a password, and none was given"))?;
@@ -123,10 +107,7 @@ impl<'a> Start<'a> {
                     self.program()
                 )));
             }
-            let _ = wire
-                .input
-                .send(format!("{}\n", password.reveal()).into())
-                .await;
+            let _ = wire.input.send(format!("{}\n", password.reveal()).into()).await;
         }
     }
 
@@ -138,9 +119,7 @@ impl<'a> Start<'a> {
                 Heard::Stdout(bytes) | Heard::Stderr(bytes) => bytes,
                 Heard::Exit(how) => return Err(self.failure(said, &format!("failed ({how})"))),
                 Heard::Dropped | Heard::Silence(_) => {
-                    return Err(Error::Lost(
-                        "the connection dropped just after the login".into(),
-                    ));
+                    return Err(Error::Lost("the connection dropped just after the login".into()));
                 }
             };
             said.push(&bytes);
@@ -169,11 +148,7 @@ impl<'a> Start<'a> {
             said.remove(&self.prompt);
         }
         let message = said.explain(&format!("{} {what}", self.program()));
-        if self.escalation.is_some() {
-            Error::Escalation(message)
-        } else {
-            Error::NoShell(message)
-        }
+        if self.escalation.is_some() { Error::Escalation(message) } else { Error::NoShell(message) }
     }
 }
 

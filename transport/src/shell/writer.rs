@@ -30,11 +30,7 @@ pub(super) async fn write(
     send(&mut wire, prelude.into()).await;
     while let Some((request, answer)) = queue.recv().await {
         let _ = sent.send(Pending::new(request.clone(), answer));
-        for library in request
-            .libraries
-            .iter()
-            .filter(|library| loaded.insert(library.name))
-        {
+        for library in request.libraries.iter().filter(|library| loaded.insert(library.name)) {
             send(&mut wire, ["{\n", library.source, "\n}\n"].concat().into()).await;
         }
         for step in &request.steps {
@@ -85,11 +81,7 @@ async fn stream(wire: &mut WireInput, pieces: &[Piece]) -> Result<(), Error> {
             }
             left -= wanted;
             if chunk.len() == CHUNK {
-                send(
-                    wire,
-                    std::mem::replace(&mut chunk, Vec::with_capacity(CHUNK)).into(),
-                )
-                .await;
+                send(wire, std::mem::replace(&mut chunk, Vec::with_capacity(CHUNK)).into()).await;
             }
         }
     }

@@ -23,18 +23,13 @@ impl Agent {
             // It unlocks keys that are restricted to certain hosts. Older agents decline.
             let _ = client.bind_session(binding, false).await;
         }
-        Ok(Self {
-            identities: client.request_identities().await?,
-            client,
-        })
+        Ok(Self { identities: client.request_identities().await?, client })
     }
 
     /// Takes out of the list, and returns, the key itself and the certificates for it.
     pub(super) fn take(&mut self, key: &PublicKey) -> Vec<AgentIdentity> {
         self.identities
-            .extract_if(.., |identity| {
-                identity.public_key().key_data() == key.key_data()
-            })
+            .extract_if(.., |identity| identity.public_key().key_data() == key.key_data())
             .collect()
     }
 }

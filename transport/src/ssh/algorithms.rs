@@ -19,23 +19,14 @@ const MACS: &str = "hmac-sha2-256-etm@openssh.com hmac-sha2-512-etm@openssh.com 
 const HOST_KEYS: &str = "ssh-ed25519 ecdsa-sha2-nistp256 ecdsa-sha2-nistp384 ecdsa-sha2-nistp521 rsa-sha2-512 rsa-sha2-256 | ssh-rsa";
 
 pub(super) fn preferred(lookup: &Lookup<'_>) -> Result<Preferred, Error> {
-    let mut kex = choose(lookup, "kexalgorithms", KEX, |name| {
-        kex::Name::try_from(name).ok()
-    })?;
-    kex.extend([
-        kex::EXTENSION_SUPPORT_AS_CLIENT,
-        kex::EXTENSION_OPENSSH_STRICT_KEX_AS_CLIENT,
-    ]);
+    let mut kex = choose(lookup, "kexalgorithms", KEX, |name| kex::Name::try_from(name).ok())?;
+    kex.extend([kex::EXTENSION_SUPPORT_AS_CLIENT, kex::EXTENSION_OPENSSH_STRICT_KEX_AS_CLIENT]);
     Ok(Preferred {
         kex: kex.into(),
-        key: choose(lookup, "hostkeyalgorithms", HOST_KEYS, |name| {
-            Algorithm::new(name).ok()
-        })?
-        .into(),
-        cipher: choose(lookup, "ciphers", CIPHERS, |name| {
-            cipher::Name::try_from(name).ok()
-        })?
-        .into(),
+        key: choose(lookup, "hostkeyalgorithms", HOST_KEYS, |name| Algorithm::new(name).ok())?
+            .into(),
+        cipher: choose(lookup, "ciphers", CIPHERS, |name| cipher::Name::try_from(name).ok())?
+            .into(),
         mac: choose(lookup, "macs", MACS, |name| mac::Name::try_from(name).ok())?.into(),
         ..Preferred::DEFAULT
     })
@@ -55,23 +46,15 @@ fn choose<T>(
     let list = directive.value().replace("-cert-v01@openssh.com", "");
     let patterns = list.trim_start_matches(['+', '-', '^']).split(',');
     let named = patterns.clone().flat_map(|wanted| {
-        table
-            .split_whitespace()
-            .filter(move |name| pattern::matches([wanted], name))
+        table.split_whitespace().filter(move |name| pattern::matches([wanted], name))
     });
     let names: Vec<_> = match list.chars().next() {
         Some('+') => default.chain(named).collect(),
         Some('^') => named.chain(default).collect(),
-        Some('-') => default
-            .filter(|name| !pattern::matches(patterns.clone(), name))
-            .collect(),
+        Some('-') => default.filter(|name| !pattern::matches(patterns.clone(), name)).collect(),
         _ => named.collect(),
     };
-    let chosen: Vec<_> = names
-        .into_iter()
-        .filter(|&name| name != "|")
-        .filter_map(parse)
-        .collect();
+    let chosen: Vec<_> = names.into_iter().filter(|&name| name != "|").filter_map(parse).collect();
     if chosen.is_empty() {
         return Err(directive.error("leaves no algorithm that push supports"));
     }

@@ -36,17 +36,14 @@ pub(super) async fn exec(
     idle_timeout: Duration,
 ) -> Result<Wire, Error> {
     let failed = |error| match error {
-        russh::Error::ChannelOpenFailure(why) => Error::NoShell(format!(
-            "the server refused a session: {}",
-            why.description()
-        )),
+        russh::Error::ChannelOpenFailure(why) => {
+            Error::NoShell(format!("the server refused a session: {}", why.description()))
+        }
         _ => Error::Lost("the connection dropped just after the login".into()),
     };
     let opening = timeout(idle_timeout, connection.handle.channel_open_session());
     let channel = opening.await.map_err(|_| {
-        Error::NoShell(format!(
-            "the server opened no session within {idle_timeout:?}"
-        ))
+        Error::NoShell(format!("the server opened no session within {idle_timeout:?}"))
     })?;
     let (reader, writer) = channel.map_err(failed)?.split();
     if tty {
@@ -58,25 +55,13 @@ pub(super) async fn exec(
     writer.exec(true, command).await.map_err(failed)?;
 
     let input = sink::unfold(writer, |writer, bytes: Bytes| async move {
-        writer
-            .data_bytes(bytes)
-            .await
-            .map(|()| writer)
-            .map_err(|_| Closed)
+        writer.data_bytes(bytes).await.map(|()| writer).map_err(|_| Closed)
     });
     let output = stream::unfold(
-        Listener {
-            reader,
-            connection,
-            idle_timeout,
-            exit: None,
-        },
+        Listener { reader, connection, idle_timeout, exit: None },
         |mut listener| async move { Some((listener.next().await, listener)) },
     );
-    Ok(Wire {
-        input: Box::pin(input),
-        output: output.boxed(),
-    })
+    Ok(Wire { input: Box::pin(input), output: output.boxed() })
 }
 
 struct Listener {
@@ -90,9 +75,7 @@ impl Listener {
     async fn next(&mut self) -> Heard {
         loop {
             let message = match self.exit {
-                Some(_) => timeout(LAST_WORDS, self.reader.wait())
-                    .await
-                    .unwrap_or_default(),
+                Some(_) => timeout(LAST_WORDS, self.reader.wait()).await.unwrap_or_default(),
                 None => self.reader.wait().await,
             };
             match message {

@@ -77,10 +77,7 @@ impl client::Handler for Events {
 
     async fn check_server_key(&mut self, key: &PublicKeyOrCertificate) -> Result<bool, Setback> {
         let hosts = &mut locked(&self.client.known_hosts);
-        let verdict = self
-            .server
-            .trust
-            .judge(key, &self.expected, hosts, &self.client.desk)?;
+        let verdict = self.server.trust.judge(key, &self.expected, hosts, &self.client.desk)?;
         let _ = self.heard.verdict.set(verdict);
         Ok(true)
     }
@@ -162,35 +159,22 @@ impl Client {
         let (halves, carrier) = self.reach(server, heard, turn, clock).await?;
         turn.resume().await;
         let (stream, leash) = Stream::new(halves, self.idle_timeout);
-        let events = Events {
-            client: self.clone(),
-            server: server.clone(),
-            expected,
-            heard: heard.clone(),
-        };
-        let mut handle = clock
-            .run(client::connect_stream(Arc::new(config), stream, events))
-            .await??;
+        let events =
+            Events { client: self.clone(), server: server.clone(), expected, heard: heard.clone() };
+        let mut handle =
+            clock.run(client::connect_stream(Arc::new(config), stream, events)).await??;
 
         let passwords = heard.verdict.get() == Some(&Verdict::Trusted);
         let mut authentication =
             Authentication::new(&mut handle, &server.credentials, clock, &self.desk);
-        let why = match (
-            authentication.run(&self.keys, passwords).await,
-            heard.farewell.get(),
-        ) {
+        let why = match (authentication.run(&self.keys, passwords).await, heard.farewell.get()) {
             (Ok(true), _) => {
-                return Ok(Connection {
-                    handle,
-                    leash,
-                    _carrier: carrier,
-                });
+                return Ok(Connection { handle, leash, _carrier: carrier });
             }
             (Ok(false), _) if passwords => authentication.report(),
-            (Ok(false), _) => format!(
-                "{}; its key has changed, so it gets no password",
-                authentication.report()
-            ),
+            (Ok(false), _) => {
+                format!("{}; its key has changed, so it gets no password", authentication.report())
+            }
             (Err(Setback::Dropped), Some(farewell)) => {
                 format!("{farewell}; {}", authentication.report())
             }
@@ -217,10 +201,7 @@ impl Client {
         match &server.way {
             Way::Direct { only_ipv6, from } => {
                 let dial = turn.dial(stream::dial(&server.host, server.port, *only_ipv6, *from));
-                Ok((
-                    clock.run(dial).await?.map_err(|error| failed(&error))?,
-                    Carrier::default(),
-                ))
+                Ok((clock.run(dial).await?.map_err(|error| failed(&error))?, Carrier::default()))
             }
             Way::Jump(bastion) => {
                 let bastion = turn.dial(self.bastion(bastion)).await?;
@@ -240,10 +221,7 @@ impl Client {
                 let (reader, writer) = tokio::io::split(tunnel.into_stream());
                 Ok((
                     Halves(Box::pin(reader), Box::pin(writer)),
-                    Carrier {
-                        _bastion: Some(bastion),
-                        _proxy: None,
-                    },
+                    Carrier { _bastion: Some(bastion), _proxy: None },
                 ))
             }
             Way::Command(command) => {
@@ -256,10 +234,7 @@ impl Client {
                 }));
                 Ok((
                     Halves(Box::pin(proxy.stdout), Box::pin(proxy.stdin)),
-                    Carrier {
-                        _bastion: None,
-                        _proxy: Some(proxy.child),
-                    },
+                    Carrier { _bastion: None, _proxy: Some(proxy.child) },
                 ))
             }
         }

@@ -75,15 +75,10 @@ impl Trust {
         let key = offered.public_key();
         let fingerprint = format!("{} {}", key.algorithm(), key.fingerprint(HashAlg::Sha256));
         let refuse = |what: String| {
-            Err(Error::HostKey(format!(
-                "the host key of {} ({fingerprint}) {what}",
-                self.name
-            )))
+            Err(Error::HostKey(format!("the host key of {} ({fingerprint}) {what}", self.name)))
         };
         let listed = |marker, key: &_| {
-            expected
-                .iter()
-                .find(|known| known.marker == marker && known.key.key_data() == key)
+            expected.iter().find(|known| known.marker == marker && known.key.key_data() == key)
         };
         let signer = offered.certificate().map(Certificate::signature_key);
 
@@ -107,11 +102,8 @@ impl Trust {
         }
 
         // Looked up afresh: another entry for the same server may have added it meanwhile.
-        let recorded: Vec<_> = self
-            .known(hosts)?
-            .into_iter()
-            .filter(|known| known.marker == Marker::Plain)
-            .collect();
+        let recorded: Vec<_> =
+            self.known(hosts)?.into_iter().filter(|known| known.marker == Marker::Plain).collect();
         match (recorded.first(), self.policy, flaw.flatten()) {
             _ if recorded.iter().any(|known| known.key.key_data() == key.key_data()) => Ok(Verdict::Trusted),
             (Some(_), Policy::Lax, _) => Ok(Verdict::Doubtful),
@@ -131,17 +123,12 @@ impl Trust {
     fn flaw(&self, certificate: &Certificate, authority: &PublicKey) -> Option<&'static str> {
         if certificate.cert_type() != CertType::Host || !certificate.critical_options().is_empty() {
             Some("is not a plain host certificate")
-        } else if certificate
-            .validate([&authority.fingerprint(HashAlg::Sha256)])
-            .is_err()
-        {
+        } else if certificate.validate([&authority.fingerprint(HashAlg::Sha256)]).is_err() {
             Some("has expired, is not valid yet, or is badly signed")
         } else {
             let names = certificate.valid_principals();
             let named = names.is_empty()
-                || names
-                    .iter()
-                    .any(|name| pattern::matches([name.as_str()], &self.host));
+                || names.iter().any(|name| pattern::matches([name.as_str()], &self.host));
             (!named).then_some("names other hosts")
         }
     }
@@ -153,22 +140,17 @@ impl Trust {
         hosts: &mut KnownHosts,
         desk: &Desk,
     ) -> Result<(), Error> {
-        let Some(file) = self
-            .own_files
-            .first()
-            .filter(|file| file.as_os_str() != "/dev/null")
+        let Some(file) = self.own_files.first().filter(|file| file.as_os_str() != "/dev/null")
         else {
             return Ok(());
         };
-        hosts
-            .add(file, &self.name, self.hash, key)
-            .map_err(|error| {
-                Error::HostKey(format!(
-                    "cannot add the key of {} to {}: {error}",
-                    self.name,
-                    file.display()
-                ))
-            })?;
+        hosts.add(file, &self.name, self.hash, key).map_err(|error| {
+            Error::HostKey(format!(
+                "cannot add the key of {} to {}: {error}",
+                self.name,
+                file.display()
+            ))
+        })?;
         desk.notice(Notice::HostKeyAdded {
             name: self.name.clone(),
             fingerprint,
@@ -184,9 +166,7 @@ pub(super) fn prefer_known(algorithms: &mut Preferred, known: &[Known]) {
         let same_kind = |key: &PublicKey| {
             key.algorithm() == *offered || (key.algorithm().is_rsa() && offered.clone().is_rsa())
         };
-        !known
-            .iter()
-            .any(|known| known.marker == Marker::Plain && same_kind(&known.key))
+        !known.iter().any(|known| known.marker == Marker::Plain && same_kind(&known.key))
     });
     if known.iter().any(|known| known.marker == Marker::Authority) {
         algorithms.host_key_certificates = algorithms.key.clone();

@@ -41,8 +41,7 @@ impl Keys {
     pub(super) fn get(&self, path: &Path, passphrase: Option<&Secret>) -> Arc<KeyFile> {
         let mut files = locked(&self.0);
         let file = files.entry((path.to_owned(), passphrase.cloned()));
-        file.or_insert_with(|| Arc::new(KeyFile::read(path, passphrase.cloned())))
-            .clone()
+        file.or_insert_with(|| Arc::new(KeyFile::read(path, passphrase.cloned()))).clone()
     }
 }
 
@@ -71,13 +70,7 @@ impl KeyFile {
                 .ok()
                 .or_else(|| load_public_key(beside(path, ".pub")).ok()),
         };
-        Self {
-            path: path.to_owned(),
-            public,
-            content,
-            passphrase,
-            decrypted: OnceCell::new(),
-        }
+        Self { path: path.to_owned(), public, content, passphrase, decrypted: OnceCell::new() }
     }
 
     /// Whether using it means asking the operator.
@@ -93,8 +86,7 @@ impl KeyFile {
             .iter()
             .chain((!others.contains(&own)).then_some(&own))
             .flat_map(load_openssh_certificate);
-        all.filter(|certificate| certificate.public_key() == key.key_data())
-            .collect()
+        all.filter(|certificate| certificate.public_key() == key.key_data()).collect()
     }
 
     pub(super) async fn private(&self, desk: Option<&Desk>) -> Result<Arc<PrivateKey>, String> {
@@ -102,11 +94,9 @@ impl KeyFile {
             Content::Missing => Err("no such file".into()),
             Content::Unusable(why) => Err(why.clone()),
             Content::Plain(key) => Ok(key.clone()),
-            Content::Encrypted(text) => self
-                .decrypted
-                .get_or_init(|| self.unlock(text, desk))
-                .await
-                .clone(),
+            Content::Encrypted(text) => {
+                self.decrypted.get_or_init(|| self.unlock(text, desk)).await.clone()
+            }
         }
     }
 
@@ -144,10 +134,7 @@ async fn decrypt(text: &Arc<str>, passphrase: Secret) -> Result<Arc<PrivateKey>,
         decode_secret_key(&text, Some(passphrase.reveal())).ok()
     })
     .await;
-    key.ok()
-        .flatten()
-        .map(Arc::new)
-        .ok_or_else(|| "the passphrase is wrong".to_owned())
+    key.ok().flatten().map(Arc::new).ok_or_else(|| "the passphrase is wrong".to_owned())
 }
 
 fn beside(path: &Path, suffix: &str) -> PathBuf {

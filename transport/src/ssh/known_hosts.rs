@@ -59,9 +59,8 @@ impl KnownHosts {
             .iter()
             .filter(|(salt, hash, _)| hmac::sign(salt, name.as_bytes()).as_ref() == hash);
         let lines = file.named.get(name).into_iter().flatten();
-        let lines = lines
-            .chain(patterns.map(|(_, line)| line))
-            .chain(hashed.map(|(_, _, line)| line));
+        let lines =
+            lines.chain(patterns.map(|(_, line)| line)).chain(hashed.map(|(_, _, line)| line));
         let known = |line: &Line| {
             let key = parse_public_key_base64(&line.key).ok()?;
             Some(Known {
@@ -90,27 +89,15 @@ impl KnownHosts {
         let line = format!("{name} {kind} {}\n", key.public_key_base64());
         let file = self.file(path)?;
         if let Some(folder) = path.parent() {
-            fs::DirBuilder::new()
-                .recursive(true)
-                .mode(0o700)
-                .create(folder)?;
+            fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
         }
-        let mut target = OpenOptions::new()
-            .read(true)
-            .append(true)
-            .create(true)
-            .open(path)?;
+        let mut target = OpenOptions::new().read(true).append(true).create(true).open(path)?;
         let mut last = *b"\n";
         if let Some(offset) = target.metadata()?.len().checked_sub(1) {
             target.read_exact_at(&mut last, offset)?;
         }
         target.write_all(
-            if last == *b"\n" {
-                line.clone()
-            } else {
-                format!("\n{line}")
-            }
-            .as_bytes(),
+            if last == *b"\n" { line.clone() } else { format!("\n{line}") }.as_bytes(),
         )?;
         file.learn(&line);
         file.version = version(path);
@@ -121,21 +108,13 @@ impl KnownHosts {
         let file = self.0.entry(path.to_owned()).or_default();
         let version = version(path);
         if file.version != version {
-            let bytes = if version.is_some() {
-                fs::read(path)?
-            } else {
-                Vec::new()
-            };
-            *file = File {
-                version,
-                ..File::default()
-            };
-            String::from_utf8_lossy(&bytes)
-                .trim_start_matches('\u{feff}')
-                .lines()
-                .for_each(|line| {
+            let bytes = if version.is_some() { fs::read(path)? } else { Vec::new() };
+            *file = File { version, ..File::default() };
+            String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').lines().for_each(
+                |line| {
                     file.learn(line);
-                });
+                },
+            );
         }
         Ok(file)
     }
@@ -152,22 +131,14 @@ impl File {
             other if other.starts_with(['#', '@']) => return None,
             hosts => (Marker::Plain, hosts),
         };
-        let line = Line {
-            number: self.line_count,
-            marker,
-            key: words.nth(1)?.to_owned(),
-        };
+        let line = Line { number: self.line_count, marker, key: words.nth(1)?.to_owned() };
         if let Some(hashed) = hosts.strip_prefix("|1|") {
             let (salt, hash) = hashed.split_once('|')?;
             let salt = hmac_key(&BASE64.decode(salt.as_bytes()).ok()?);
-            self.hashed
-                .push((salt, BASE64.decode(hash.as_bytes()).ok()?, line));
+            self.hashed.push((salt, BASE64.decode(hash.as_bytes()).ok()?, line));
         } else if pattern::is_literal(hosts) {
             hosts.split(',').for_each(|name| {
-                self.named
-                    .entry(name.to_lowercase())
-                    .or_default()
-                    .push(line.clone())
+                self.named.entry(name.to_lowercase()).or_default().push(line.clone())
             });
         } else {
             self.patterns.push((hosts.to_lowercase(), line));
@@ -188,9 +159,5 @@ fn hmac_key(salt: &[u8]) -> hmac::Key {
 fn hashed(name: &str) -> String {
     let salt: [u8; 20] = rand::random();
     let hash = hmac::sign(&hmac_key(&salt), name.as_bytes());
-    format!(
-        "|1|{}|{}",
-        BASE64.encode(&salt),
-        BASE64.encode(hash.as_ref())
-    )
+    format!("|1|{}|{}", BASE64.encode(&salt), BASE64.encode(hash.as_ref()))
 }

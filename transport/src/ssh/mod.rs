@@ -76,10 +76,7 @@ impl Client {
     ) -> Result<Arc<Server>, Error> {
         let read = || {
             let config = Config::read(self.config_file.as_deref())?;
-            Ok(Arc::new(Resolver {
-                config,
-                options: config::parse_options(&self.options)?,
-            }))
+            Ok(Arc::new(Resolver { config, options: config::parse_options(&self.options)? }))
         };
         let resolver = self.resolver.get_or_init(read).clone()?;
         let connect_timeout = connect_timeout.or(self.connect_timeout);
@@ -90,9 +87,7 @@ impl Client {
         let ssh = ssh.clone();
         let server =
             tokio::task::spawn_blocking(move || resolver.resolve(&ssh, connect_timeout)).await;
-        server
-            .map_err(|error| Error::Config(error.to_string()))?
-            .map(Arc::new)
+        server.map_err(|error| Error::Config(error.to_string()))?.map(Arc::new)
     }
 
     pub(crate) async fn open(
@@ -102,13 +97,7 @@ impl Client {
         tty: bool,
         turn: Turn,
     ) -> Result<Wire, Error> {
-        channel::exec(
-            self.connect(server, turn).await?,
-            command,
-            tty,
-            self.idle_timeout,
-        )
-        .await
+        channel::exec(self.connect(server, turn).await?, command, tty, self.idle_timeout).await
     }
 
     /// One login serves all the hosts behind a bastion, and one failure is reported to all who
@@ -125,12 +114,7 @@ impl Client {
             return login.clone();
         }
         let (client, server) = (self.clone(), server.clone());
-        let login = async move {
-            client
-                .connect(&server, Turn::unlimited())
-                .await
-                .map(Arc::new)
-        };
+        let login = async move { client.connect(&server, Turn::unlimited()).await.map(Arc::new) };
         let login = login.boxed().shared();
         bastions.insert(name, login.clone());
         login

@@ -56,13 +56,7 @@ impl Stream {
             silent: silent.clone(),
             leash,
         };
-        (
-            stream,
-            Leash {
-                silent,
-                _held: held,
-            },
-        )
+        (stream, Leash { silent, _held: held })
     }
 
     /// Takes the place of `Poll::Pending`.
@@ -80,11 +74,7 @@ impl Stream {
         poll: Poll<io::Result<T>>,
         context: &mut Context<'_>,
     ) -> Poll<io::Result<T>> {
-        if poll.is_ready() {
-            poll
-        } else {
-            self.wait(context)
-        }
+        if poll.is_ready() { poll } else { self.wait(context) }
     }
 }
 
@@ -140,11 +130,8 @@ pub(super) async fn dial(
                 if index > 0 {
                     sleep(HEAD_START * index).await;
                 }
-                let socket = if address.is_ipv6() {
-                    TcpSocket::new_v6()
-                } else {
-                    TcpSocket::new_v4()
-                }?;
+                let socket =
+                    if address.is_ipv6() { TcpSocket::new_v6() } else { TcpSocket::new_v4() }?;
                 from.map_or(Ok(()), |from| socket.bind((from, 0).into()))?;
                 socket.connect(address).await
             })
@@ -156,10 +143,7 @@ pub(super) async fn dial(
     let (socket, _) = select_ok(attempts).await?;
     socket.set_nodelay(true)?;
     let (reader, writer) = socket.into_split();
-    Ok(Halves(
-        Box::pin(BufReader::with_capacity(4096, Prompt(reader))),
-        Box::pin(writer),
-    ))
+    Ok(Halves(Box::pin(BufReader::with_capacity(4096, Prompt(reader))), Box::pin(writer)))
 }
 
 /// Acknowledges at once. Until its session starts, sshd holds each small packet back until the

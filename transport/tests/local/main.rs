@@ -29,11 +29,7 @@ impl Host {
         let scratch = tempfile::tempdir().unwrap();
         let mut endpoint = Endpoint::local("here");
         endpoint.state_folder = Some(scratch.path().join("state").display().to_string());
-        Self {
-            scratch,
-            pool: Pool::new(settings),
-            endpoint,
-        }
+        Self { scratch, pool: Pool::new(settings), endpoint }
     }
 
     /// A host with a file where its state folder should be, and the usual one.
@@ -49,10 +45,7 @@ impl Host {
 
     /// A session of another controller.
     async fn rival(&self) -> Session {
-        Pool::new(Settings::default())
-            .session(&self.endpoint)
-            .await
-            .unwrap()
+        Pool::new(Settings::default()).session(&self.endpoint).await.unwrap()
     }
 
     fn path(&self, name: &str) -> PathBuf {
@@ -61,31 +54,19 @@ impl Host {
 
     /// The process whose id a command writes to the file `name`.
     async fn pid_in(&self, name: &str) -> u32 {
-        let read = || {
-            std::fs::read_to_string(self.path(name))
-                .ok()?
-                .trim()
-                .parse()
-                .ok()
-        };
+        let read = || std::fs::read_to_string(self.path(name)).ok()?.trim().parse().ok();
         eventually(|| read().is_some()).await;
         read().unwrap()
     }
 }
 
 async fn kill_serving_shell(session: &Session) {
-    let pid = session
-        .ask(&[Script::call(&FUNCTIONS, "own_pid")])
-        .await
-        .unwrap()[0]
+    let pid = session.ask(&[Script::call(&FUNCTIONS, "own_pid")]).await.unwrap()[0]
         .text()
         .trim()
         .parse()
         .unwrap();
-    std::process::Command::new("sh")
-        .args(["-c", &format!("kill -s KILL {pid}")])
-        .status()
-        .unwrap();
+    std::process::Command::new("sh").args(["-c", &format!("kill -s KILL {pid}")]).status().unwrap();
     eventually(|| !is_running(pid)).await;
 }
 

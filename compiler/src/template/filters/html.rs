@@ -6,18 +6,10 @@ use crate::template::python::strings::{self, escape_html, escaped};
 use crate::template::python::{Arguments, Builtin, Python, Result, Value, View, fail, pairs_of};
 
 pub(super) const FILTERS: &[(&str, Builtin)] = &[
-    ("escape", |call| {
-        escaped(call.only()?.value()?).map(Value::from_safe_string)
-    }),
-    ("e", |call| {
-        escaped(call.only()?.value()?).map(Value::from_safe_string)
-    }),
-    ("forceescape", |call| {
-        Ok(Value::from_safe_string(escape_html(&call.only()?.text()?)))
-    }),
-    ("safe", |call| {
-        Ok(Value::from_safe_string(call.only()?.text()?.into_owned()))
-    }),
+    ("escape", |call| escaped(call.only()?.value()?).map(Value::from_safe_string)),
+    ("e", |call| escaped(call.only()?.value()?).map(Value::from_safe_string)),
+    ("forceescape", |call| Ok(Value::from_safe_string(escape_html(&call.only()?.text()?)))),
+    ("safe", |call| Ok(Value::from_safe_string(call.only()?.text()?.into_owned()))),
     ("striptags", strip_tags),
     ("xmlattr", xml_attributes),
     ("urlencode", url_encode),
@@ -36,19 +28,12 @@ fn remove_between(text: &str, open: &str, close: &str) -> String {
 }
 
 fn strip_tags(call: Arguments) -> Result {
-    let text = remove_between(
-        &remove_between(&call.only()?.text()?, "<!--", "-->"),
-        "<",
-        ">",
-    );
+    let text = remove_between(&remove_between(&call.only()?.text()?, "<!--", "-->"), "<", ">");
     let text = text.split_whitespace().join(" ");
     let mut parts = text.split('&');
     let first = parts.next().unwrap_or_default().to_owned();
     let rest = parts.map(|part| {
-        match part
-            .split_once(';')
-            .and_then(|(name, rest)| Some((entity(name)?, rest)))
-        {
+        match part.split_once(';').and_then(|(name, rest)| Some((entity(name)?, rest))) {
             Some((c, rest)) => format!("{c}{rest}"),
             None => format!("&{part}"),
         }
@@ -57,24 +42,15 @@ fn strip_tags(call: Arguments) -> Result {
 }
 
 fn entity(name: &str) -> Option<char> {
-    let named = [
-        ("amp", '&'),
-        ("lt", '<'),
-        ("gt", '>'),
-        ("quot", '"'),
-        ("apos", '\''),
-        ("nbsp", '\u{a0}'),
-    ];
+    let named =
+        [("amp", '&'), ("lt", '<'), ("gt", '>'), ("quot", '"'), ("apos", '\''), ("nbsp", '\u{a0}')];
     let code = match name.strip_prefix('#') {
         Some(number) if let Some(hex) = number.strip_prefix(['x', 'X']) => {
             u32::from_str_radix(hex, 16)
         }
         Some(number) => number.parse(),
         None => {
-            return named
-                .iter()
-                .find(|(known, _)| *known == name)
-                .map(|(_, c)| *c);
+            return named.iter().find(|(known, _)| *known == name).map(|(_, c)| *c);
         }
     };
     char::from_u32(code.ok()?)
@@ -88,21 +64,14 @@ fn xml_attributes(call: Arguments) -> Result {
         .into_iter()
         .filter(|(_, value)| !value.is_none() && !value.is_missing());
     let attributes = pairs.map(|(name, value)| {
-        match name
-            .text()?
-            .contains(|c: char| c.is_whitespace() || "/>=".contains(c))
-        {
+        match name.text()?.contains(|c: char| c.is_whitespace() || "/>=".contains(c)) {
             true => Err(fail(format!("'{name}' cannot be the name of an attribute"))),
             false => Ok(format!("{}=\"{}\"", escaped(&name)?, escaped(&value)?)),
         }
     });
     let text = strings::join(attributes, " ")?;
-    Ok(if leading_space.flag_or(true)? && !text.is_empty() {
-        format!(" {text}")
-    } else {
-        text
-    }
-    .into())
+    Ok(if leading_space.flag_or(true)? && !text.is_empty() { format!(" {text}") } else { text }
+        .into())
 }
 
 fn percent_encode(value: &Value, in_query: bool) -> Result<String> {
@@ -135,10 +104,7 @@ fn link_addresses(call: Arguments) -> Result {
         .split_whitespace()
         .chain(["noopener"])
         .chain(nofollow.flag()?.then_some("nofollow"));
-    let mut attributes = format!(
-        " rel=\"{}\"",
-        escape_html(&relations.sorted().dedup().join(" "))
-    );
+    let mut attributes = format!(" rel=\"{}\"", escape_html(&relations.sorted().dedup().join(" ")));
     if target.flag()? {
         attributes += &format!(" target=\"{}\"", escaped(target.value()?)?);
     }
@@ -148,22 +114,12 @@ fn link_addresses(call: Arguments) -> Result {
         let shown = address
             .char_indices()
             .nth(limit)
-            .map_or(address.to_owned(), |(end, _)| {
-                format!("{}...", &address[..end])
-            });
+            .map_or(address.to_owned(), |(end, _)| format!("{}...", &address[..end]));
         let link = if address.starts_with("http://") || address.starts_with("https://") {
             format!("<a href=\"{address}\"{attributes}>{shown}</a>")
         } else if is_mail_address(address.trim_start_matches("mailto:")) {
-            format!(
-                "<a href=\"mailto:{0}\">{0}</a>",
-                address.trim_start_matches("mailto:")
-            )
-        } else if is_web_host(
-            address
-                .split(['/', ':', '?', '#'])
-                .next()
-                .unwrap_or_default(),
-        ) {
+            format!("<a href=\"mailto:{0}\">{0}</a>", address.trim_start_matches("mailto:"))
+        } else if is_web_host(address.split(['/', ':', '?', '#']).next().unwrap_or_default()) {
             format!("<a href=\"https://{address}\"{attributes}>{shown}</a>")
         } else {
             address.to_owned()
@@ -181,11 +137,7 @@ fn split_punctuation(word: &str) -> (&str, &str, &str) {
         .trim_end()
         .trim_end_matches(|c| c == '.' || c == ',' || closes_outside(c))
         .trim_end_matches("&gt;");
-    (
-        &word[..word.len() - rest.len()],
-        middle,
-        &rest[middle.len()..],
-    )
+    (&word[..word.len() - rest.len()], middle, &rest[middle.len()..])
 }
 
 fn is_mail_address(text: &str) -> bool {
@@ -195,10 +147,7 @@ fn is_mail_address(text: &str) -> bool {
 
 fn is_domain(text: &str) -> bool {
     let is_label = |label: &str| {
-        !label.is_empty()
-            && label
-                .chars()
-                .all(|c| c.is_alphanumeric() || "-_".contains(c))
+        !label.is_empty() && label.chars().all(|c| c.is_alphanumeric() || "-_".contains(c))
     };
     text.contains('.') && text.split('.').all(is_label)
 }

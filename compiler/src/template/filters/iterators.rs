@@ -8,20 +8,10 @@ pub(super) const FILTERS: &[(&str, Builtin)] = &[
     ("zip", zip),
     ("zip_longest", zip_longest),
     ("product", product),
-    ("permutations", |call| {
-        choose(call, |items, size| {
-            rows(items.into_iter().permutations(size))
-        })
-    }),
-    ("combinations", |call| {
-        choose(call, |items, size| {
-            rows(items.into_iter().combinations(size))
-        })
-    }),
+    ("permutations", |call| choose(call, |items, size| rows(items.into_iter().permutations(size)))),
+    ("combinations", |call| choose(call, |items, size| rows(items.into_iter().combinations(size)))),
     ("combinations_with_replacement", |call| {
-        choose(call, |items, size| {
-            rows(items.into_iter().combinations_with_replacement(size))
-        })
+        choose(call, |items, size| rows(items.into_iter().combinations_with_replacement(size)))
     }),
     ("compress", compress),
 ];
@@ -46,19 +36,13 @@ fn zip_longest(call: Arguments) -> Result {
     let (columns, filler) = (columns(values)?, filler.or(()));
     let length = columns.iter().map(Vec::len).max().unwrap_or(0);
     rows((0..length).map(|index| {
-        columns
-            .iter()
-            .map(|column| column.get(index).unwrap_or(&filler).clone())
-            .collect()
+        columns.iter().map(|column| column.get(index).unwrap_or(&filler).clone()).collect()
     }))
 }
 
 fn product(call: Arguments) -> Result {
     let (values, [repeat]) = call.rest(["repeat"])?;
-    let (columns, count) = (
-        columns(values)?,
-        values.len().saturating_mul(repeat.size_or(1)?),
-    );
+    let (columns, count) = (columns(values)?, values.len().saturating_mul(repeat.size_or(1)?));
     limits::spend_on_items(count.saturating_mul(4))?;
     rows(
         columns
@@ -81,8 +65,6 @@ fn choose(call: Arguments, choose: fn(Vec<Value>, usize) -> Result) -> Result {
 fn compress(call: Arguments) -> Result {
     let [data, selectors] = call.bind(["data", "selectors"])?;
     let pairs = data.items()?.into_iter().zip(selectors.items()?);
-    let kept = pairs
-        .map(|(item, selector)| Ok(selector.truth()?.then_some(item)))
-        .flatten_ok();
+    let kept = pairs.map(|(item, selector)| Ok(selector.truth()?.then_some(item))).flatten_ok();
     Ok(Shape::Generator.of(kept.collect::<Result<_>>()?))
 }

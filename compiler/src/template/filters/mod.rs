@@ -47,12 +47,7 @@ pub(super) fn all() -> impl Iterator<Item = (&'static str, Builtin)> {
 }
 
 pub(super) fn find(name: &str) -> Result<(&'static str, Builtin)> {
-    let unknown = || {
-        misspelt(
-            format!("there is no filter '{name}'"),
-            name,
-            all().map(|(name, _)| name),
-        )
-    };
+    let unknown =
+        || misspelt(format!("there is no filter '{name}'"), name, all().map(|(name, _)| name));
     all().find(|(known, _)| *known == name).ok_or_else(unknown)
 }

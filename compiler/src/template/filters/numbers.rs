@@ -14,9 +14,7 @@ pub(super) const FILTERS: &[(&str, Builtin)] = &[
     ("to_bool", to_bool),
     ("to_num", to_number),
     ("str_to_num", to_number),
-    ("is_hex", |call| {
-        Ok(call.only()?.value()?.as_str().is_some_and(is_hex).into())
-    }),
+    ("is_hex", |call| Ok(call.only()?.value()?.as_str().is_some_and(is_hex).into())),
     ("human_to_bytes", human_to_bytes),
 ];
 
@@ -51,41 +49,28 @@ fn absolute(call: Arguments) -> Result {
     match value.value()?.view() {
         View::Float(number) => Ok(number.abs().into()),
         View::Int(..0) => negate(value.value()?),
-        other => other
-            .whole_number()
-            .map(Value::from)
-            .ok_or_else(|| value.unexpected("a number")),
+        other => other.whole_number().map(Value::from).ok_or_else(|| value.unexpected("a number")),
     }
 }
 
 fn round(call: Arguments) -> Result {
     let [value, precision, method] = call.bind(["value", "precision", "method"])?;
-    let (view, precision) = (
-        value.value()?.view(),
-        precision.int_or(0)?.clamp(-300, 300) as i32,
-    );
+    let (view, precision) = (value.value()?.view(), precision.int_or(0)?.clamp(-300, 300) as i32);
     let number = view.number().ok_or_else(|| value.unexpected("a number"))?;
     let scale = 10_f64.powi(precision);
     let to_tens = || (number / 10_f64.powi(-precision)).round_ties_even() * 10_f64.powi(-precision);
-    Ok(
-        match (
-            method.str_or("common")?,
-            view.whole_number(),
-            usize::try_from(precision),
-        ) {
-            ("ceil", ..) => ((number * scale).ceil() / scale).into(),
-            ("floor", ..) => ((number * scale).floor() / scale).into(),
-            ("common", Some(whole), Ok(_)) => whole.into(),
-            ("common", Some(_), Err(_)) => (to_tens() as i128).into(),
-            // Formatting rounds the exact binary value, as Python does.
-            ("common", None, Ok(places)) => format!("{number:.places$}")
-                .parse()
-                .unwrap_or(number)
-                .into(),
-            ("common", None, Err(_)) => to_tens().into(),
-            _ => return Err(fail("the method of round must be common, ceil or floor")),
-        },
-    )
+    Ok(match (method.str_or("common")?, view.whole_number(), usize::try_from(precision)) {
+        ("ceil", ..) => ((number * scale).ceil() / scale).into(),
+        ("floor", ..) => ((number * scale).floor() / scale).into(),
+        ("common", Some(whole), Ok(_)) => whole.into(),
+        ("common", Some(_), Err(_)) => (to_tens() as i128).into(),
+        // Formatting rounds the exact binary value, as Python does.
+        ("common", None, Ok(places)) => {
+            format!("{number:.places$}").parse().unwrap_or(number).into()
+        }
+        ("common", None, Err(_)) => to_tens().into(),
+        _ => return Err(fail("the method of round must be common, ceil or floor")),
+    })
 }
 
 fn average(call: Arguments) -> Result {
@@ -94,25 +79,17 @@ fn average(call: Arguments) -> Result {
         return Ok(number.into());
     }
     let items = value.items()?;
-    let sum = items
-        .iter()
-        .try_fold(Value::from(0), |sum, item| Operator::Add.apply(&sum, item))?;
+    let sum = items.iter().try_fold(Value::from(0), |sum, item| Operator::Add.apply(&sum, item))?;
     Operator::Divide.apply(&sum, &items.len().into())
 }
 
 fn file_size(call: Arguments) -> Result {
     let [value, binary] = call.bind(["value", "binary"])?;
     let bytes = as_float(value.value()?)?.ok_or_else(|| value.unexpected("a number"))?;
-    let (base, prefixes, unit) = if binary.flag()? {
-        (1024_f64, "KMGTPEZY", "iB")
-    } else {
-        (1000.0, "kMGTPEZY", "B")
-    };
-    let fitting = prefixes
-        .chars()
-        .zip(1..)
-        .take_while(|(_, power)| bytes >= base.powi(*power))
-        .last();
+    let (base, prefixes, unit) =
+        if binary.flag()? { (1024_f64, "KMGTPEZY", "iB") } else { (1000.0, "kMGTPEZY", "B") };
+    let fitting =
+        prefixes.chars().zip(1..).take_while(|(_, power)| bytes >= base.powi(*power)).last();
     Ok(Value::from(match fitting {
         Some((prefix, power)) => format!("{:.1} {prefix}{unit}", bytes / base.powi(power)),
         None if bytes == 1.0 => "1 Byte".to_owned(),
@@ -141,9 +118,7 @@ fn to_number(call: Arguments) -> Result {
         }
         other => {
             let number = other.whole_number().or(other.number().and_then(truncated));
-            number
-                .map(Value::from)
-                .ok_or_else(|| value.unexpected("a string or a number"))
+            number.map(Value::from).ok_or_else(|| value.unexpected("a string or a number"))
         }
     }
 }
@@ -157,10 +132,8 @@ fn is_hex(text: &str) -> bool {
 fn human_to_bytes(call: Arguments) -> Result {
     let [size, default_unit, metric] = call.bind(["size", "default_unit", "handle_metric"])?;
     let size = size.text()?.trim().to_lowercase();
-    let (number, unit) = size.split_at(
-        size.find(|c: char| c != '.' && !c.is_ascii_digit())
-            .unwrap_or(size.len()),
-    );
+    let (number, unit) =
+        size.split_at(size.find(|c: char| c != '.' && !c.is_ascii_digit()).unwrap_or(size.len()));
     let unit = if unit.is_empty() {
         default_unit.str_or("b")?.to_lowercase()
     } else {
@@ -174,9 +147,5 @@ fn human_to_bytes(call: Arguments) -> Result {
         _ => return Ok(0.into()),
     };
     let bytes = number.parse::<f64>().ok().zip("bkmgtpezy".find(prefix));
-    Ok(bytes
-        .map_or(0, |(number, power)| {
-            (number * base.powi(power as i32)) as i128
-        })
-        .into())
+    Ok(bytes.map_or(0, |(number, power)| (number * base.powi(power as i32)) as i128).into())
 }

@@ -14,9 +14,7 @@ pub(super) const FILTERS: &[(&str, Builtin)] = &[
     ("regex_search", |call| find(call, Regex::search)),
     ("regex_match", |call| find(call, Regex::match_start)),
     ("regex_replace", replace),
-    ("regex_escape", |call| {
-        Ok(regex::escape(call.only()?.str()?).into())
-    }),
+    ("regex_escape", |call| Ok(regex::escape(call.only()?.str()?).into())),
     ("check_whitelist_blacklist", check_lists),
 ];
 
@@ -45,11 +43,7 @@ fn find(call: Arguments, search: Search) -> Result {
     };
     limits::reserve_text(found.groups().count(), found.text().len())?;
     let groups: Vec<_> = found.groups().map(Value::from).collect();
-    Ok(if groups.is_empty() {
-        tuple([found.text().into()])
-    } else {
-        tuple(groups)
-    })
+    Ok(if groups.is_empty() { tuple([found.text().into()]) } else { tuple(groups) })
 }
 
 fn replace(call: Arguments) -> Result {

@@ -13,10 +13,9 @@ pub(super) fn filter(call: Arguments) -> Result {
 /// A copy in which every dict has its keys in order.
 fn sorted(value: &Value) -> Result {
     limits::nested(|| match value.view() {
-        View::List(items) => Ok(items.shape().of(items
-            .iter()
-            .map(|item| sorted(&item))
-            .collect::<Result<_>>()?)),
+        View::List(items) => {
+            Ok(items.shape().of(items.iter().map(|item| sorted(&item)).collect::<Result<_>>()?))
+        }
         View::Dict(dict) => {
             let pairs = sort_by_key(dict.pairs()?, false, |(key, _)| Ok(key.clone()))
                 .or_else(|_| dict.pairs())?;
@@ -43,10 +42,8 @@ fn format(value: &Value, column: usize, trailing: usize, is_top: bool) -> Result
     }
     let (brackets, entries): (_, Vec<_>) = match value.view() {
         View::Dict(dict) => {
-            let labelled = dict
-                .pairs()?
-                .into_iter()
-                .map(|(key, value)| Ok((repr(&key)? + ": ", value)));
+            let labelled =
+                dict.pairs()?.into_iter().map(|(key, value)| Ok((repr(&key)? + ": ", value)));
             (("{", "}"), labelled.collect::<Result<_>>()?)
         }
         View::List(items) => {
@@ -55,10 +52,7 @@ fn format(value: &Value, column: usize, trailing: usize, is_top: bool) -> Result
                 Shape::Tuple => ("(", if items.len() == 1 { ",)" } else { ")" }),
                 _ => return Ok(flat),
             };
-            (
-                brackets,
-                items.iter().map(|item| (String::new(), item)).collect(),
-            )
+            (brackets, items.iter().map(|item| (String::new(), item)).collect())
         }
         View::Str(text) if is_top => {
             return fold(text, 1, trailing + 1)
@@ -68,11 +62,7 @@ fn format(value: &Value, column: usize, trailing: usize, is_top: bool) -> Result
         _ => return Ok(flat),
     };
     let lines = entries.iter().enumerate().map(|(index, (label, value))| {
-        let trailing = if index + 1 == entries.len() {
-            trailing + brackets.1.len()
-        } else {
-            1
-        };
+        let trailing = if index + 1 == entries.len() { trailing + brackets.1.len() } else { 1 };
         Ok(label.clone()
             + &limits::nested(|| format(value, column + 1 + width(label), trailing, false))?)
     });

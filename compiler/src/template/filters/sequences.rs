@@ -21,9 +21,7 @@ pub(super) const FILTERS: &[(&str, Builtin)] = &[
     ("max", |call| extreme(call, Ordering::Greater)),
     ("sort", sort),
     ("sorted_ignorecase", |call| {
-        list(sort_by_key(call.only()?.items()?, false, |it| {
-            Ok(fold_case(it, false))
-        })?)
+        list(sort_by_key(call.only()?.items()?, false, |it| Ok(fold_case(it, false)))?)
     }),
     ("dictsort", sort_dict),
     ("items", items),
@@ -56,10 +54,7 @@ fn end(call: Arguments, index: i128) -> Result {
         _ if index == 0 => value.items()?.into_iter().next(),
         _ => value.items()?.pop(),
     };
-    Ok(
-        found
-            .unwrap_or_else(|| Undefined::because(format!("an empty sequence has no {name} item"))),
-    )
+    Ok(found.unwrap_or_else(|| Undefined::because(format!("an empty sequence has no {name} item"))))
 }
 
 fn reverse(call: Arguments) -> Result {
@@ -73,32 +68,16 @@ fn reverse(call: Arguments) -> Result {
 /// Follows a path such as `address.0.port`.
 fn follow(start: &Value, path: &Value, default: Option<&Value>) -> Result {
     let Some(path) = path.as_str() else {
-        return if path.is_none() {
-            Ok(start.clone())
-        } else {
-            item(start, path)
-        };
+        return if path.is_none() { Ok(start.clone()) } else { item(start, path) };
     };
     path.split('.').try_fold(start.clone(), |owner, step| {
-        let found = item(
-            &owner,
-            &step
-                .parse::<u64>()
-                .map_or_else(|_| step.into(), Value::from),
-        )?;
-        Ok(default
-            .filter(|it| found.is_missing() && !it.is_none())
-            .cloned()
-            .unwrap_or(found))
+        let found = item(&owner, &step.parse::<u64>().map_or_else(|_| step.into(), Value::from))?;
+        Ok(default.filter(|it| found.is_missing() && !it.is_none()).cloned().unwrap_or(found))
     })
 }
 
 fn attributes(value: &Argument, path: &Argument) -> Result<Vec<Value>> {
-    value
-        .items()?
-        .iter()
-        .map(|it| follow(it, &path.or(()), None))
-        .collect()
+    value.items()?.iter().map(|it| follow(it, &path.or(()), None)).collect()
 }
 
 fn fold_case(value: &Value, case_sensitive: bool) -> Value {
@@ -116,41 +95,29 @@ fn join(call: Arguments) -> Result {
 
 fn sum(call: Arguments) -> Result {
     let [value, path, start] = call.bind(["value", "attribute", "start"])?;
-    attributes(&value, &path)?
-        .iter()
-        .try_fold(start.or(0), |sum, item| {
-            limits::spend(sum.as_str().map_or(0, str::len))?;
-            Operator::Add.apply(&sum, item)
-        })
+    attributes(&value, &path)?.iter().try_fold(start.or(0), |sum, item| {
+        limits::spend(sum.as_str().map_or(0, str::len))?;
+        Operator::Add.apply(&sum, item)
+    })
 }
 
 fn extreme(call: Arguments, wanted: Ordering) -> Result {
     let name = call.function;
     let mut items = call.only()?.items()?.into_iter();
-    let first = items
-        .next()
-        .ok_or_else(|| fail(format!("an empty sequence has no {name}")))?;
-    items.try_fold(first, |best, item| {
-        Ok(if order(&item, &best)? == wanted {
-            item
-        } else {
-            best
-        })
-    })
+    let first = items.next().ok_or_else(|| fail(format!("an empty sequence has no {name}")))?;
+    items.try_fold(first, |best, item| Ok(if order(&item, &best)? == wanted { item } else { best }))
 }
 
 fn sort(call: Arguments) -> Result {
     let [value, reverse, case_sensitive, paths] =
         call.bind(["value", "reverse", "case_sensitive", "attribute"])?;
     let (case_sensitive, paths) = (case_sensitive.flag()?, paths.or(()));
-    let paths = paths.as_str().map_or_else(
-        || vec![paths.clone()],
-        |text| text.split(',').map(Value::from).collect(),
-    );
+    let paths = paths
+        .as_str()
+        .map_or_else(|| vec![paths.clone()], |text| text.split(',').map(Value::from).collect());
     list(sort_by_key(value.items()?, reverse.flag()?, |item| {
-        let keys = paths
-            .iter()
-            .map(|path| Ok(fold_case(&follow(item, path, None)?, case_sensitive)));
+        let keys =
+            paths.iter().map(|path| Ok(fold_case(&follow(item, path, None)?, case_sensitive)));
         keys.collect::<Result<Vec<_>>>().map(tuple)
     })?)
 }
@@ -163,24 +130,16 @@ fn sort_dict(call: Arguments) -> Result {
         _ => return Err(fail("dictsort sorts by 'key' or by 'value'")),
     };
     let pairs = sort_by_key(value.dict()?.pairs()?, reverse.flag()?, |(key, value)| {
-        Ok(fold_case(
-            if by_value { value } else { key },
-            case_sensitive.flag()?,
-        ))
+        Ok(fold_case(if by_value { value } else { key }, case_sensitive.flag()?))
     })?;
     list(pairs.into_iter().map(|(key, value)| tuple([key, value])))
 }
 
 fn items(call: Arguments) -> Result {
     let value = call.only()?;
-    let pairs = if value.value()?.is_missing() {
-        Vec::new()
-    } else {
-        value.dict()?.pairs()?
-    };
-    Ok(Shape::Generator.of(limits::collect(
-        pairs.into_iter().map(|(key, value)| tuple([key, value])),
-    )?))
+    let pairs = if value.value()?.is_missing() { Vec::new() } else { value.dict()?.pairs()? };
+    Ok(Shape::Generator
+        .of(limits::collect(pairs.into_iter().map(|(key, value)| tuple([key, value])))?))
 }
 
 fn group_by(call: Arguments) -> Result {
@@ -195,9 +154,8 @@ fn group_by(call: Arguments) -> Result {
             _ => groups.push(vec![item]),
         }
     }
-    let groups = groups
-        .into_iter()
-        .map(|group| Ok(Shape::Group.of(vec![label(&group[0])?, list(group)?])));
+    let groups =
+        groups.into_iter().map(|group| Ok(Shape::Group.of(vec![label(&group[0])?, list(group)?])));
     list(groups.collect::<Result<Vec<_>>>()?)
 }
 
@@ -216,9 +174,7 @@ fn filled(items: impl Iterator<Item = Value>, length: usize, filler: &Argument) 
 fn batch(call: Arguments) -> Result {
     let [value, size, filler] = call.bind(["value", "linecount", "fill_with"])?;
     let (items, size) = (value.items()?, positive(&size)?);
-    let batches = items
-        .chunks(size)
-        .map(|batch| filled(batch.iter().cloned(), size, &filler));
+    let batches = items.chunks(size).map(|batch| filled(batch.iter().cloned(), size, &filler));
     Ok(Shape::Generator.of(batches.collect::<Result<_>>()?))
 }
 
@@ -228,22 +184,14 @@ fn slice(call: Arguments) -> Result {
     let (size, longer) = (items.len() / count, items.len() % count);
     limits::spend_on_items(4 * count)?;
     let slices = (0..count).map(|index| {
-        filled(
-            items.by_ref().take(size + usize::from(index < longer)),
-            size + 1,
-            &filler,
-        )
+        filled(items.by_ref().take(size + usize::from(index < longer)), size + 1, &filler)
     });
     Ok(Shape::Generator.of(slices.collect::<Result<_>>()?))
 }
 
 /// Jinja's `map` and `select` take anything false for an empty sequence.
 fn items_if_any(value: &Argument) -> Result<Vec<Value>> {
-    if value.flag()? {
-        value.items()
-    } else {
-        Ok(Vec::new())
-    }
+    if value.flag()? { value.items() } else { Ok(Vec::new()) }
 }
 
 /// Applies a filter or test to `item`, with the arguments that are left in `call`.
@@ -251,11 +199,7 @@ fn apply((function, run): (&str, Builtin), item: Value, call: &Arguments) -> Res
     limits::spend(item.as_str().map_or(0, str::len))?;
     let positional = &[&[item], call.positional].concat();
     let result = limits::nested(|| {
-        run(Arguments {
-            function,
-            positional,
-            keywords: call.keywords.clone(),
-        })
+        run(Arguments { function, positional, keywords: call.keywords.clone() })
     })?;
     limits::spend(result.as_str().map_or(0, str::len)).map(|()| result)
 }
@@ -265,9 +209,7 @@ fn map(mut call: Arguments) -> Result {
     let items = items_if_any(&value)?.into_iter();
     let mapped: Result<_> = if call.positional.is_empty() {
         let [path, default] = call.bind(["attribute", "default"])?;
-        items
-            .map(|item| follow(&item, path.value()?, default.passed()))
-            .collect()
+        items.map(|item| follow(&item, path.value()?, default.passed())).collect()
     } else {
         let [name] = call.take(["filter"]);
         let filter = super::find(name.str()?)?;
@@ -278,15 +220,10 @@ fn map(mut call: Arguments) -> Result {
 
 fn select(mut call: Arguments, path: Option<&'static str>, wanted: bool) -> Result {
     let [value] = call.take(["value"]);
-    let path = path
-        .map(|name| call.take([name])[0].value().cloned())
-        .transpose()?
-        .unwrap_or(().into());
+    let path =
+        path.map(|name| call.take([name])[0].value().cloned()).transpose()?.unwrap_or(().into());
     let [name] = call.take(["test"]);
-    let test = name
-        .given()
-        .map(|name| predicates::find(name.str()?))
-        .transpose()?;
+    let test = name.given().map(|name| predicates::find(name.str()?)).transpose()?;
     let mut kept = Vec::new();
     for item in items_if_any(&value)? {
         let subject = follow(&item, &path, None)?;

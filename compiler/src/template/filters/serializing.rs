@@ -21,19 +21,13 @@ pub(super) const FILTERS: &[(&str, Builtin)] = &[
     ("json", |call| unless_undefined(call, write_json)),
     ("tojson", |call| unless_undefined(call, write_safe_json)),
     ("yaml", |call| unless_undefined(call, write_yaml)),
-    ("dict_to_sls_yaml_params", |call| {
-        unless_undefined(call, write_parameters)
-    }),
+    ("dict_to_sls_yaml_params", |call| unless_undefined(call, write_parameters)),
     ("python", |call| unless_undefined(call, pretty::filter)),
     ("pprint", pretty::filter),
     ("xml", |call| unless_undefined(call, xml::filter)),
     ("json_query", query),
-    ("yaml_dquote", |call| {
-        quote(&call.only()?.text()?, Quotes::Double)
-    }),
-    ("yaml_squote", |call| {
-        quote(&call.only()?.text()?, Quotes::Single)
-    }),
+    ("yaml_dquote", |call| quote(&call.only()?.text()?, Quotes::Double)),
+    ("yaml_squote", |call| quote(&call.only()?.text()?, Quotes::Single)),
     ("yaml_encode", encode_scalar),
     ("load_yaml", |call| unless_undefined(call, load_yaml)),
     ("load_json", |call| unless_undefined(call, load_json)),
@@ -49,10 +43,7 @@ fn unless_undefined(call: Arguments, filter: Builtin) -> Result {
 }
 
 fn dump_json(value: &Value, options: &Map) -> Result<String> {
-    let text = json::dump(
-        &freeze(value)?,
-        &serializers::json_style(options).map_err(fail)?,
-    );
+    let text = json::dump(&freeze(value)?, &serializers::json_style(options).map_err(fail)?);
     limits::reserve_text(1, text.len()).map(|()| text)
 }
 
@@ -77,15 +68,11 @@ fn write_safe_json(mut call: Arguments) -> Result {
 
 fn dump_yaml(value: &Value, flow: Value) -> Result {
     let data = freeze_sorted(value, |dict| dict.order() == KeyOrder::Plain)?;
-    let style = yaml::Style {
-        flow: (!flow.is_none()).then_some(flow.truth()?),
-        ..yaml::Style::default()
-    };
+    let style =
+        yaml::Style { flow: (!flow.is_none()).then_some(flow.truth()?), ..yaml::Style::default() };
     let text = yaml::dump(&data, &style).map_err(fail)?;
     limits::reserve_text(1, text.len())?;
-    Ok(Value::from_safe_string(
-        text.trim().trim_end_matches("\n...").to_owned(),
-    ))
+    Ok(Value::from_safe_string(text.trim().trim_end_matches("\n...").to_owned()))
 }
 
 fn write_yaml(call: Arguments) -> Result {
@@ -95,21 +82,12 @@ fn write_yaml(call: Arguments) -> Result {
 
 fn write_parameters(call: Arguments) -> Result {
     let [value, flow] = call.bind(["value", "flow_style"])?;
-    let parameters = value
-        .dict()?
-        .pairs()?
-        .into_iter()
-        .map(|pair| Dict::of([pair]));
-    dump_yaml(
-        &list(parameters.collect::<Result<Vec<_>>>()?)?,
-        flow.or(false),
-    )
+    let parameters = value.dict()?.pairs()?.into_iter().map(|pair| Dict::of([pair]));
+    dump_yaml(&list(parameters.collect::<Result<Vec<_>>>()?)?, flow.or(false))
 }
 
 fn quote(text: &str, quotes: Quotes) -> Result {
-    yaml::quote(text, quotes, quotes == Quotes::Single)
-        .map(Value::from)
-        .map_err(fail)
+    yaml::quote(text, quotes, quotes == Quotes::Single).map(Value::from).map_err(fail)
 }
 
 fn encode_scalar(call: Arguments) -> Result {
@@ -125,9 +103,7 @@ fn query(call: Arguments) -> Result {
     let [data, expression] = call.bind(["data", "expr"])?;
     let (data, expression) = (freeze(data.value()?)?, expression.str()?);
     if expression.len() > MAX_QUERY_BYTES {
-        return Err(fail(format!(
-            "a query is limited to {MAX_QUERY_BYTES} bytes"
-        )));
+        return Err(fail(format!("a query is limited to {MAX_QUERY_BYTES} bytes")));
     }
     let data = serde_json::to_value(data).map_err(fail)?;
     let stack = (64 + expression.len()) * STACK_BYTES_PER_QUERY_BYTE;
@@ -156,11 +132,7 @@ fn load(
 ) -> Result {
     let value = call.only()?;
     let module = value.value()?.downcast_object_ref::<Module>();
-    let text = if module.is_some() {
-        value.text()?
-    } else {
-        value.str()?.into()
-    };
+    let text = if module.is_some() { value.text()? } else { value.str()?.into() };
     limits::spend(8 * text.len())?;
     let parsed = match module {
         Some(module) => module.template().remember_data(format, &text, parse),
@@ -171,26 +143,18 @@ fn load(
         Err(problem) => problem,
     };
     let Some(module) = module else {
-        let excerpt = text
-            .lines()
-            .nth(line.saturating_sub(1))
-            .unwrap_or_default()
-            .trim();
+        let excerpt = text.lines().nth(line.saturating_sub(1)).unwrap_or_default().trim();
         return Err(fail(format!(
             "bad {format} in line {line} of the text, `{excerpt:.120}`: {message}"
         )));
     };
-    let diagnostic = Diagnostic::new(
-        Place::new(module.name(), line),
-        format!("bad {format}: {message}"),
-    );
+    let diagnostic =
+        Diagnostic::new(Place::new(module.name(), line), format!("bad {format}: {message}"));
     Err(fail("a bad import").with_source(diagnostic.with_source(&text)))
 }
 
 fn load_yaml(call: Arguments) -> Result {
-    load(call, "YAML", |text| {
-        yaml::load(text).map_err(|error| (error.line, error.message))
-    })
+    load(call, "YAML", |text| yaml::load(text).map_err(|error| (error.line, error.message)))
 }
 
 fn load_json(call: Arguments) -> Result {

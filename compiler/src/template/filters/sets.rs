@@ -5,19 +5,12 @@ use crate::template::python::{
 };
 
 pub(super) const FILTERS: &[(&str, Builtin)] = &[
-    ("unique", |call| {
-        call.only()
-            .and_then(|value| shape(&[&value]).of_unique(value.items()?))
-    }),
-    ("union", |call| {
-        combine(call, |a, b| Ok([a.items()?, b.items()?].concat()))
-    }),
+    ("unique", |call| call.only().and_then(|value| shape(&[&value]).of_unique(value.items()?))),
+    ("union", |call| combine(call, |a, b| Ok([a.items()?, b.items()?].concat()))),
     ("intersect", |call| combine(call, |a, b| pick(a, b, true))),
     ("difference", |call| combine(call, |a, b| pick(a, b, false))),
     ("symmetric_difference", |call| {
-        combine(call, |a, b| {
-            Ok([pick(a, b, false)?, pick(b, a, false)?].concat())
-        })
+        combine(call, |a, b| Ok([pick(a, b, false)?, pick(b, a, false)?].concat()))
     }),
     ("compare_lists", compare_lists),
     ("compare_dicts", compare_dicts),
@@ -32,11 +25,7 @@ fn shape(values: &[&Argument]) -> Shape {
         View::List(items) => items.shape().is_tuple(),
         other => matches!(other, View::Str(_)),
     };
-    if values.iter().all(is_immutable) {
-        Shape::Set
-    } else {
-        Shape::List
-    }
+    if values.iter().all(is_immutable) { Shape::Set } else { Shape::List }
 }
 
 fn combine(call: Arguments, combine: fn(&Argument, &Argument) -> Result<Vec<Value>>) -> Result {
@@ -55,10 +44,7 @@ fn pick(from: &Argument, other: &Argument, inside: bool) -> Result<Vec<Value>> {
 
 fn compare_lists(call: Arguments) -> Result {
     let [old, new] = call.bind(["old", "new"])?;
-    let sides = [
-        ("new", pick(&new, &old, false)?),
-        ("old", pick(&old, &new, false)?),
-    ];
+    let sides = [("new", pick(&new, &old, false)?), ("old", pick(&old, &new, false)?)];
     Dict::of(
         sides
             .into_iter()
@@ -74,10 +60,7 @@ fn compare_dicts(call: Arguments) -> Result {
         let sides = match (old.dict()?.get(&key)?, new.dict()?.get(&key)?) {
             (Some(old), Some(new)) if equal(&old, &new)? => continue,
             (Some(old), None) => [("new", "".into()), ("old", old)],
-            (old, new) => [
-                ("old", old.unwrap_or("".into())),
-                ("new", new.unwrap_or_default()),
-            ],
+            (old, new) => [("old", old.unwrap_or("".into())), ("new", new.unwrap_or_default())],
         };
         changes.push((key, Dict::of(sides)?));
     }
@@ -96,10 +79,7 @@ fn substring_in_list(call: Arguments) -> Result {
 
 fn exactly_n_true(call: Arguments) -> Result {
     let [items, amount] = call.bind(["iterable", "amount"])?;
-    let count = items
-        .items()?
-        .iter()
-        .map(|item| item.truth().map(usize::from))
-        .sum::<Result<usize>>()?;
+    let count =
+        items.items()?.iter().map(|item| item.truth().map(usize::from)).sum::<Result<usize>>()?;
     Ok((count == amount.size_or(1)?).into())
 }

@@ -26,14 +26,10 @@ pub(super) const FILTERS: &[(&str, Builtin)] = &[
     ("wordcount", |call| convert(call, word_count)),
     ("quote", quote),
     ("skip", |call| call.only().map(|_| "".into())),
-    ("contains_whitespace", |call| {
-        convert(call, |text| text.contains(strings::is_space))
-    }),
+    ("contains_whitespace", |call| convert(call, |text| text.contains(strings::is_space))),
     ("to_snake_case", |call| convert(call, snake_case)),
     ("to_camelcase", camel_case),
-    ("to_bytes", |call| {
-        Ok(Value::from_bytes(call.only()?.bytes()?.to_vec()))
-    }),
+    ("to_bytes", |call| Ok(Value::from_bytes(call.only()?.bytes()?.to_vec()))),
     ("path_join", path_join),
     ("strftime", format_date),
     ("date_format", format_date),
@@ -57,17 +53,12 @@ fn title(text: &str) -> String {
 }
 
 fn word_count(text: &str) -> usize {
-    text.split(|c: char| c != '_' && !c.is_alphanumeric())
-        .filter(|word| !word.is_empty())
-        .count()
+    text.split(|c: char| c != '_' && !c.is_alphanumeric()).filter(|word| !word.is_empty()).count()
 }
 
 fn trim(call: Arguments) -> Result {
     let [value, chars] = call.bind(["value", "chars"])?;
-    Ok(value
-        .text()?
-        .trim_matches(strings::stripped_chars(&chars)?)
-        .into())
+    Ok(value.text()?.trim_matches(strings::stripped_chars(&chars)?).into())
 }
 
 fn replace(call: Arguments) -> Result {
@@ -83,19 +74,11 @@ fn indent(call: Arguments) -> Result {
     };
     let (text, first, blank) = (value.str()?.to_owned() + "\n", first.flag()?, blank.flag()?);
     let lines = strings::lines(&text).enumerate().map(|(index, (line, _))| {
-        let is_indented = if index == 0 {
-            first
-        } else {
-            blank || !line.is_empty()
-        };
+        let is_indented = if index == 0 { first } else { blank || !line.is_empty() };
         Ok([if is_indented { &margin } else { "" }, line].concat())
     });
     let indented = strings::join(lines, "\n")?;
-    Ok(if value.value()?.is_safe() {
-        Value::from_safe_string(indented)
-    } else {
-        indented.into()
-    })
+    Ok(if value.value()?.is_safe() { Value::from_safe_string(indented) } else { indented.into() })
 }
 
 fn format(mut call: Arguments) -> Result {
@@ -124,31 +107,17 @@ fn truncate(call: Arguments) -> Result {
         return Ok(text.into());
     }
     let kept: String = text.chars().take(room).collect();
-    let cut = if kill_words.flag()? {
-        None
-    } else {
-        kept.rfind(' ')
-    };
+    let cut = if kill_words.flag()? { None } else { kept.rfind(' ') };
     Ok([&kept[..cut.unwrap_or(kept.len())], end].concat().into())
 }
 
 fn word_wrap(call: Arguments) -> Result {
-    let [value, width, break_long, separator, hyphens] = call.bind([
-        "value",
-        "width",
-        "break_long_words",
-        "wrapstring",
-        "break_on_hyphens",
-    ])?;
+    let [value, width, break_long, separator, hyphens] =
+        call.bind(["value", "width", "break_long_words", "wrapstring", "break_on_hyphens"])?;
     let (width, separator) = (width.size_or(79)?, separator.str_or("\n")?);
     limits::spend_on_items(value.str()?.len())?;
     let paragraphs = strings::lines(value.str()?).map(|(line, _)| {
-        let lines = strings::wrap(
-            line,
-            width,
-            break_long.flag_or(true)?,
-            hyphens.flag_or(true)?,
-        );
+        let lines = strings::wrap(line, width, break_long.flag_or(true)?, hyphens.flag_or(true)?);
         strings::join(lines.into_iter().map(Ok), separator)
     });
     strings::join(paragraphs, separator).map(Value::from)
@@ -159,9 +128,7 @@ fn quote(call: Arguments) -> Result {
     let value = call.only()?;
     let text = if value.flag()? { value.str()? } else { "" };
     if !text.is_empty()
-        && text
-            .chars()
-            .all(|c| c.is_ascii_alphanumeric() || "_@%+=:,./-".contains(c))
+        && text.chars().all(|c| c.is_ascii_alphanumeric() || "_@%+=:,./-".contains(c))
     {
         return Ok(text.into());
     }
@@ -195,11 +162,9 @@ fn camel_case(call: Arguments) -> Result {
 
 fn path_join(call: Arguments) -> Result {
     let (parts, [_]) = call.rest(["use_posixpath"])?;
-    let parts = parts.iter().map(|part| {
-        part.as_str()
-            .map(paths::normalize)
-            .ok_or_else(|| part.unexpected("a path"))
-    });
+    let parts = parts
+        .iter()
+        .map(|part| part.as_str().map(paths::normalize).ok_or_else(|| part.unexpected("a path")));
     let parts = parts.collect::<Result<Vec<_>>>()?.into_iter();
     let joined = parts.reduce(|path, part| paths::join(&path, part.trim_start_matches('/')));
     Ok(paths::normalize(&joined.unwrap_or_default()).into())
@@ -217,10 +182,7 @@ fn format_date(call: Arguments) -> Result {
         }
     };
     let time = BrokenDownTime::from(&moment.to_zoned(TimeZone::system()));
-    let format = format
-        .str_or("%Y-%m-%d")?
-        .split("%%")
-        .map(|part| part.replace("%f", "%6f"));
+    let format = format.str_or("%Y-%m-%d")?.split("%%").map(|part| part.replace("%f", "%6f"));
     let config = Config::new().custom(PosixCustom::new()).lenient(true);
     time.to_string_with_config(&config, format.collect::<Vec<_>>().join("%%"))
         .map(Value::from)

@@ -5,10 +5,7 @@ use crate::template::python::{Arguments, Python, Result, Value, View, fail, limi
 pub(super) fn filter(call: Arguments) -> Result {
     let value = call.only()?;
     let root = match value.value()?.as_dict() {
-        Some(dict) => dict
-            .pairs()?
-            .pop()
-            .filter(|(_, content)| content.as_list().is_none()),
+        Some(dict) => dict.pairs()?.pop().filter(|(_, content)| content.as_list().is_none()),
         None => None,
     };
     let (name, content) =
@@ -19,17 +16,10 @@ pub(super) fn filter(call: Arguments) -> Result {
 }
 
 fn escape(value: &Value) -> Result<String> {
-    let entities = [
-        ('&', "&amp;"),
-        ('<', "&lt;"),
-        ('>', "&gt;"),
-        ('"', "&quot;"),
-    ];
+    let entities = [('&', "&amp;"), ('<', "&lt;"), ('>', "&gt;"), ('"', "&quot;")];
     Ok(entities
         .iter()
-        .fold(value.text()?.into_owned(), |text, (c, entity)| {
-            text.replace(*c, entity)
-        }))
+        .fold(value.text()?.into_owned(), |text, (c, entity)| text.replace(*c, entity)))
 }
 
 fn element(name: &str, content: &Value, margin: &str, text: &mut String) -> Result<()> {
@@ -46,9 +36,8 @@ fn element(name: &str, content: &Value, margin: &str, text: &mut String) -> Resu
             return Ok(());
         }
     };
-    let (children, attributes): (Vec<_>, Vec<_>) = pairs
-        .iter()
-        .partition(|(_, value)| matches!(value.view(), View::Dict(_) | View::List(_)));
+    let (children, attributes): (Vec<_>, Vec<_>) =
+        pairs.iter().partition(|(_, value)| matches!(value.view(), View::Dict(_) | View::List(_)));
     text.push_str(&format!("{margin}<{name}"));
     for (key, value) in attributes {
         text.push_str(&format!(" {}=\"{}\"", key.text()?, escape(value)?));

@@ -33,11 +33,7 @@ impl<'a> Arguments<'a> {
             }
             _ => (values, Vec::new()),
         };
-        Self {
-            function,
-            positional,
-            keywords,
-        }
+        Self { function, positional, keywords }
     }
 
     /// Binds the named parameters, and refuses any further argument.
@@ -47,10 +43,7 @@ impl<'a> Arguments<'a> {
     ) -> Result<[Argument<'a>; N]> {
         let bound = self.take(names);
         if !self.positional.is_empty() {
-            return Err(fail(format!(
-                "{} was given too many arguments",
-                self.function
-            )));
+            return Err(fail(format!("{} was given too many arguments", self.function)));
         }
         self.refuse_keywords(&names).map(|()| bound)
     }
@@ -58,11 +51,7 @@ impl<'a> Arguments<'a> {
     /// Binds the named parameters, and leaves the rest.
     pub(crate) fn take<const N: usize>(&mut self, names: [&'static str; N]) -> [Argument<'a>; N] {
         names.map(|name| match self.positional.split_off_first() {
-            Some(value) => Argument {
-                function: self.function,
-                name,
-                value: Some(value.clone()),
-            },
+            Some(value) => Argument { function: self.function, name, value: Some(value.clone()) },
             None => self.keyword(name),
         })
     }
@@ -73,21 +62,13 @@ impl<'a> Arguments<'a> {
         names: [&'static str; N],
     ) -> Result<(&'a [Value], [Argument<'a>; N])> {
         let bound = names.map(|name| self.keyword(name));
-        self.refuse_keywords(&names)
-            .map(|()| (self.positional, bound))
+        self.refuse_keywords(&names).map(|()| (self.positional, bound))
     }
 
     pub(crate) fn keyword(&mut self, name: &'static str) -> Argument<'a> {
-        let index = self
-            .keywords
-            .iter()
-            .position(|(key, _)| key.as_str() == Some(name));
+        let index = self.keywords.iter().position(|(key, _)| key.as_str() == Some(name));
         let value = index.map(|index| self.keywords.remove(index).1);
-        Argument {
-            function: self.function,
-            name,
-            value,
-        }
+        Argument { function: self.function, name, value }
     }
 
     /// The one argument of a filter that takes no others.
@@ -118,12 +99,7 @@ pub(crate) struct Argument<'a> {
 impl Argument<'_> {
     /// The value, which may be undefined.
     pub(crate) fn value(&self) -> Result<&Value> {
-        let missing = || {
-            fail(format!(
-                "{} needs its argument '{}'",
-                self.function, self.name
-            ))
-        };
+        let missing = || fail(format!("{} needs its argument '{}'", self.function, self.name));
         self.value.as_ref().ok_or_else(missing)
     }
 
@@ -138,10 +114,7 @@ impl Argument<'_> {
 
     /// The argument, unless it is absent or `None`.
     pub(crate) fn given(&self) -> Option<&Self> {
-        self.value
-            .as_ref()
-            .is_some_and(|value| !value.is_none())
-            .then_some(self)
+        self.value.as_ref().is_some_and(|value| !value.is_none()).then_some(self)
     }
 
     pub(crate) fn str(&self) -> Result<&str> {
@@ -161,16 +134,11 @@ impl Argument<'_> {
     }
 
     pub(crate) fn bytes(&self) -> Result<&[u8]> {
-        self.value()?
-            .as_bytes()
-            .ok_or_else(|| self.unexpected("a string"))
+        self.value()?.as_bytes().ok_or_else(|| self.unexpected("a string"))
     }
 
     pub(crate) fn int(&self) -> Result<i128> {
-        self.value()?
-            .view()
-            .whole_number()
-            .ok_or_else(|| self.unexpected("an integer"))
+        self.value()?.view().whole_number().ok_or_else(|| self.unexpected("an integer"))
     }
 
     pub(crate) fn int_or(&self, default: i128) -> Result<i128> {
@@ -204,15 +172,11 @@ impl Argument<'_> {
     }
 
     pub(crate) fn dict(&self) -> Result<&Dict> {
-        self.value()?
-            .as_dict()
-            .ok_or_else(|| self.unexpected("a dict"))
+        self.value()?.as_dict().ok_or_else(|| self.unexpected("a dict"))
     }
 
     pub(crate) fn list(&self) -> Result<&List> {
-        self.value()?
-            .downcast_object_ref()
-            .ok_or_else(|| self.unexpected("a list"))
+        self.value()?.downcast_object_ref().ok_or_else(|| self.unexpected("a list"))
     }
 
     pub(crate) fn unexpected(&self, wanted: &str) -> Error {

@@ -31,9 +31,7 @@ pub(super) const SET: &[(&str, Builtin)] = &[
 
 pub(super) const DICT: &[(&str, Builtin)] = &[
     ("get", get),
-    ("items", |call| {
-        view(call, "items", |key, value| tuple([key, value]))
-    }),
+    ("items", |call| view(call, "items", |key, value| tuple([key, value]))),
     ("keys", |call| view(call, "keys", |key, _| key)),
     ("values", |call| view(call, "values", |_, value| value)),
     ("update", update),
@@ -41,9 +39,7 @@ pub(super) const DICT: &[(&str, Builtin)] = &[
     ("pop", pop_key),
     ("popitem", pop_item),
     ("copy", |call| call.only()?.dict()?.copy()),
-    ("clear", |call| {
-        Ok(call.only()?.dict().map(Dict::clear)?.into())
-    }),
+    ("clear", |call| Ok(call.only()?.dict().map(Dict::clear)?.into())),
     ("fromkeys", from_keys),
 ];
 
@@ -112,21 +108,13 @@ fn remove(call: Arguments) -> Result {
 fn index(call: Arguments) -> Result {
     let [this, item, start, stop] = call.bind(["self", "item", "start", "stop"])?;
     let range = super::strings::window(&start, &stop, this.list()?.len())?;
-    let items = this
-        .list()?
-        .iter()
-        .enumerate()
-        .take(range.end)
-        .skip(range.start);
+    let items = this.list()?.iter().enumerate().take(range.end).skip(range.start);
     find(items, item.value()?).map(Value::from)
 }
 
 fn count(call: Arguments) -> Result {
     let [this, item] = call.bind(["self", "item"])?;
-    let matches = this
-        .list()?
-        .iter()
-        .map(|it| Ok(usize::from(equal(&it, item.value()?)?)));
+    let matches = this.list()?.iter().map(|it| Ok(usize::from(equal(&it, item.value()?)?)));
     matches.sum::<Result<usize>>().map(Value::from)
 }
 
@@ -140,10 +128,7 @@ fn sort(mut call: Arguments) -> Result {
 
 fn get(call: Arguments) -> Result {
     let [this, key, default] = call.bind(["self", "key", "default"])?;
-    Ok(this
-        .dict()?
-        .get(key.value()?)?
-        .unwrap_or_else(|| default.or(())))
+    Ok(this.dict()?.get(key.value()?)?.unwrap_or_else(|| default.or(())))
 }
 
 fn view(call: Arguments, name: &'static str, pick: fn(Value, Value) -> Value) -> Result {
@@ -164,10 +149,7 @@ pub(crate) fn update_dict(dict: &Dict, call: Arguments) -> Result<()> {
         [other] => pairs_of(other, call.function)?,
         _ => return Err(fail(format!("{} takes one dict at most", call.function))),
     };
-    pairs
-        .into_iter()
-        .chain(call.keywords)
-        .try_for_each(|(key, value)| dict.insert(key, value))
+    pairs.into_iter().chain(call.keywords).try_for_each(|(key, value)| dict.insert(key, value))
 }
 
 pub(crate) fn pairs_of(value: &Value, function: &str) -> Result<Vec<(Value, Value)>> {
@@ -177,10 +159,7 @@ pub(crate) fn pairs_of(value: &Value, function: &str) -> Result<Vec<(Value, Valu
     }
     let items = value.items().map_err(|_| wrong())?;
     let pair = |item: &Value| Some(<[Value; 2]>::try_from(item.items().ok()?).ok()?.into());
-    items
-        .iter()
-        .map(|item| pair(item).ok_or_else(wrong))
-        .collect()
+    items.iter().map(|item| pair(item).ok_or_else(wrong)).collect()
 }
 
 fn set_default(call: Arguments) -> Result {
@@ -194,16 +173,9 @@ fn set_default(call: Arguments) -> Result {
 
 fn pop_key(call: Arguments) -> Result {
     let [this, key, default] = call.bind(["self", "key", "default"])?;
-    match this
-        .dict()?
-        .remove(key.value()?)?
-        .or(default.passed().cloned())
-    {
+    match this.dict()?.remove(key.value()?)?.or(default.passed().cloned()) {
         Some(value) => Ok(value),
-        None => Err(fail(format!(
-            "the dict has no key {} to pop",
-            repr(key.value()?)?
-        ))),
+        None => Err(fail(format!("the dict has no key {} to pop", repr(key.value()?)?))),
     }
 }
 

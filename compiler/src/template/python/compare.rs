@@ -21,8 +21,7 @@ pub(crate) fn equal(left: &Value, right: &Value) -> Result<bool> {
         (View::Dict(a), View::Dict(b)) if ptr::eq(a, b) => true,
         (View::Dict(a), View::Dict(b)) if a.len()? == b.len()? => limits::nested(|| {
             all(a.pairs()?, |(key, value)| {
-                b.get(&key)?
-                    .map_or(Ok(false), |other| equal(&value, &other))
+                b.get(&key)?.map_or(Ok(false), |other| equal(&value, &other))
             })
         })?,
         (View::Other, View::Other) => same(left, right),
@@ -32,9 +31,7 @@ pub(crate) fn equal(left: &Value, right: &Value) -> Result<bool> {
 
 fn all<T>(items: impl IntoIterator<Item = T>, test: impl Fn(T) -> Result<bool>) -> Result<bool> {
     let mut results = items.into_iter().map(test);
-    results
-        .find(|result| !matches!(result, Ok(true)))
-        .unwrap_or(Ok(true))
+    results.find(|result| !matches!(result, Ok(true))).unwrap_or(Ok(true))
 }
 
 fn are_comparable(left: &List, right: &List) -> bool {
@@ -81,13 +78,7 @@ pub(crate) fn order(left: &Value, right: &Value) -> Result<Ordering> {
         })?),
         (a, b) => order_numbers(a, b),
     };
-    found.ok_or_else(|| {
-        fail(format!(
-            "cannot compare {} with {}",
-            left.noun(),
-            right.noun()
-        ))
-    })
+    found.ok_or_else(|| fail(format!("cannot compare {} with {}", left.noun(), right.noun())))
 }
 
 pub(crate) fn is_among(wanted: &Value, items: impl IntoIterator<Item = Value>) -> Result<bool> {
@@ -115,11 +106,7 @@ pub(crate) fn sort_by_key<T>(
     key: impl Fn(&T) -> Result,
 ) -> Result<Vec<T>> {
     let keyed = items.into_iter().map(|item| Ok((key(&item)?, item)));
-    let wanted = if reverse {
-        Ordering::Greater
-    } else {
-        Ordering::Less
-    };
+    let wanted = if reverse { Ordering::Greater } else { Ordering::Less };
     let sorted = merge_sort(keyed.collect::<Result<_>>()?, wanted)?;
     Ok(sorted.into_iter().map(|(_, item)| item).collect())
 }
@@ -130,9 +117,7 @@ fn merge_sort<T>(mut items: Vec<(Value, T)>, wanted: Ordering) -> Result<Vec<(Va
         return Ok(items);
     }
     let mut merged = Vec::with_capacity(items.len());
-    let mut back = merge_sort(items.split_off(items.len() / 2), wanted)?
-        .into_iter()
-        .peekable();
+    let mut back = merge_sort(items.split_off(items.len() / 2), wanted)?.into_iter().peekable();
     for item in merge_sort(items, wanted)? {
         while let Some((key, _)) = back.peek()
             && order(key, &item.0)? == wanted

@@ -16,9 +16,7 @@ pub(crate) fn thaw(data: &Data, order: KeyOrder) -> Result {
         Data::Bytes(bytes) => Value::from_bytes(bytes.clone()),
         Data::List(items) => {
             limits::spend_on_items(items.len())?;
-            Shape::List.of(limits::nested(|| {
-                items.iter().map(|item| thaw(item, order)).collect()
-            })?)
+            Shape::List.of(limits::nested(|| items.iter().map(|item| thaw(item, order)).collect())?)
         }
         Data::Map(map) => Dict::with(order, thaw_map(map, order)?)?,
     })
@@ -30,9 +28,7 @@ pub(crate) fn thaw_map(map: &Map, order: KeyOrder) -> Result<Vec<(Value, Value)>
         _ => thaw(key, order),
     };
     limits::nested(|| {
-        map.iter()
-            .map(|(key, value)| Ok((thaw_key(key)?, thaw(value, order)?)))
-            .collect()
+        map.iter().map(|(key, value)| Ok((thaw_key(key)?, thaw(value, order)?))).collect()
     })
 }
 
@@ -50,11 +46,7 @@ pub(crate) fn freeze_sorted(value: &Value, sorts: fn(&Dict) -> bool) -> Result<D
         View::Str(text) => limits::spend(text.len()).map(|()| text.into())?,
         View::Bytes(bytes) => limits::spend(bytes.len()).map(|()| Data::Bytes(bytes.to_vec()))?,
         View::List(items) => limits::nested(|| {
-            items
-                .snapshot()?
-                .iter()
-                .map(|item| freeze_sorted(item, sorts))
-                .collect()
+            items.snapshot()?.iter().map(|item| freeze_sorted(item, sorts)).collect()
         })?,
         View::Dict(dict) => Data::Map(limits::nested(|| {
             let mut pairs = dict.pairs()?;
@@ -76,18 +68,12 @@ pub(crate) fn freeze_sorted(value: &Value, sorts: fn(&Dict) -> bool) -> Result<D
 pub(crate) fn deep_copy(value: &Value) -> Result {
     match value.view() {
         View::List(items) => limits::nested(|| {
-            let copies = items
-                .snapshot()?
-                .iter()
-                .map(deep_copy)
-                .collect::<Result<_>>()?;
+            let copies = items.snapshot()?.iter().map(deep_copy).collect::<Result<_>>()?;
             Ok(items.shape().of(copies))
         }),
         View::Dict(dict) => limits::nested(|| {
-            let copies = dict
-                .pairs()?
-                .into_iter()
-                .map(|(key, value)| Ok((key, deep_copy(&value)?)));
+            let copies =
+                dict.pairs()?.into_iter().map(|(key, value)| Ok((key, deep_copy(&value)?)));
             Dict::with(dict.order(), copies.collect::<Result<Vec<_>>>()?)
         }),
         _ => Ok(value.clone()),

@@ -77,18 +77,13 @@ impl Dict {
     }
 
     pub(super) fn name(&self) -> &'static str {
-        self.lock()
-            .source
-            .as_ref()
-            .map_or("the dict", |it| it.name())
+        self.lock().source.as_ref().map_or("the dict", |it| it.name())
     }
 
     pub(super) fn known_keys(&self) -> Vec<Value> {
         let state = self.lock();
         let fetched = state.entries.keys().map(|key| key.0.clone());
-        fetched
-            .chain(state.source.iter().flat_map(|it| it.known_keys()))
-            .collect()
+        fetched.chain(state.source.iter().flat_map(|it| it.known_keys())).collect()
     }
 
     pub(crate) fn get(&self, key: &Value) -> Result<Option<Value>> {
@@ -117,11 +112,7 @@ impl Dict {
     }
 
     pub(super) fn pop(&self) -> Result<Option<(Value, Value)>> {
-        Ok(self
-            .filled()?
-            .entries
-            .pop()
-            .map(|(key, value)| (key.0, value)))
+        Ok(self.filled()?.entries.pop().map(|(key, value)| (key.0, value)))
     }
 
     pub(super) fn clear(&self) {
@@ -139,11 +130,7 @@ impl Dict {
     pub(crate) fn pairs(&self) -> Result<Vec<(Value, Value)>> {
         let state = self.filled()?;
         limits::spend_on_items(state.entries.len())?;
-        Ok(state
-            .entries
-            .iter()
-            .map(|(key, value)| (key.0.clone(), value.clone()))
-            .collect())
+        Ok(state.entries.iter().map(|(key, value)| (key.0.clone(), value.clone())).collect())
     }
 
     pub(crate) fn copy(&self) -> Result {
@@ -165,10 +152,7 @@ impl Dict {
         let mut state = self.lock();
         // What was looked up earlier may have been changed since.
         entries.extend(mem::take(&mut state.entries));
-        *state = State {
-            entries,
-            source: None,
-        };
+        *state = State { entries, source: None };
         Ok(state)
     }
 }

@@ -85,10 +85,7 @@ impl Undefined {
 fn missing_member(owner: &Value, key: &Value) -> Error {
     let quoted = repr(key).unwrap_or_default();
     let (message, mut names) = match owner.view() {
-        View::Dict(dict) => (
-            format!("{} has no key {quoted}", dict.name()),
-            dict.known_keys(),
-        ),
+        View::Dict(dict) => (format!("{} has no key {quoted}", dict.name()), dict.known_keys()),
         View::List(items) if key.is_integer() => {
             return fail(format!("a list of {} has no item {quoted}", items.len()));
         }
@@ -98,16 +95,9 @@ fn missing_member(owner: &Value, key: &Value) -> Error {
             let owner = module.map_or_else(|| owner.to_string(), |it| it.name().to_owned());
             (format!("{owner} has no {quoted}"), names.collect())
         }
-        _ => (
-            format!("{} has no attribute {quoted}", owner.noun()),
-            Vec::new(),
-        ),
+        _ => (format!("{} has no attribute {quoted}", owner.noun()), Vec::new()),
     };
-    names.extend(
-        lookup::methods_of(owner)
-            .iter()
-            .map(|(name, _)| Value::from(*name)),
-    );
+    names.extend(lookup::methods_of(owner).iter().map(|(name, _)| Value::from(*name)));
     let word = key.as_str().unwrap_or(&quoted);
     misspelt(message, word, names.iter().filter_map(Value::as_str))
 }

@@ -9,10 +9,7 @@ use super::{Arguments, Dict, Python, Result, Value, View, attribute, fail, item,
 const MAX_WIDTH_DIGITS: usize = 6;
 
 fn apply(style: FormatStyle, field: &str, value: Value) -> Result<String> {
-    if field
-        .split(|c: char| !c.is_ascii_digit())
-        .any(|number| number.len() > MAX_WIDTH_DIGITS)
-    {
+    if field.split(|c: char| !c.is_ascii_digit()).any(|number| number.len() > MAX_WIDTH_DIGITS) {
         return Err(fail(format!("the format '{field}' is too wide")));
     }
     let Some(text) = value.as_str().filter(|text| !text.is_ascii()) else {
@@ -21,10 +18,7 @@ fn apply(style: FormatStyle, field: &str, value: Value) -> Result<String> {
     // minijinja measures text in bytes, so it lays out a stand-in of one byte for each character.
     let laid_out = formatting::format(style, field, &["\0".repeat(text.chars().count()).into()])?;
     let mut chars = text.chars();
-    Ok(laid_out
-        .chars()
-        .filter_map(|c| if c == '\0' { chars.next() } else { Some(c) })
-        .collect())
+    Ok(laid_out.chars().filter_map(|c| if c == '\0' { chars.next() } else { Some(c) }).collect())
 }
 
 fn push(text: &mut String, piece: &str) -> Result<()> {
@@ -39,11 +33,7 @@ pub(crate) fn percent_format(mut template: &str, operand: &Value) -> Result {
         _ => vec![operand.clone()],
     }
     .into_iter();
-    let mut next = || {
-        values
-            .next()
-            .ok_or_else(|| fail("too few values for the format string"))
-    };
+    let mut next = || values.next().ok_or_else(|| fail("too few values for the format string"));
     let mut text = String::new();
     while let Some((before, rest)) = template.split_once('%') {
         let (key, rest) = rest
@@ -99,46 +89,25 @@ fn percent_field(spec: &str, kind: char, value: &Value) -> Result<String> {
 pub(super) fn brace_format(mut call: Arguments) -> Result {
     let [this] = call.take(["self"]);
     let named = Dict::of(call.keywords)?;
-    Fields {
-        positional: call.positional,
-        named: &named,
-        used: 0,
-    }
-    .fill(this.str()?)
-    .map(Value::from)
+    Fields { positional: call.positional, named: &named, used: 0 }
+        .fill(this.str()?)
+        .map(Value::from)
 }
 
 pub(super) fn brace_format_map(call: Arguments) -> Result {
     let [this, mapping] = call.bind(["self", "mapping"])?;
-    Fields {
-        positional: &[],
-        named: mapping.value()?,
-        used: 0,
-    }
-    .fill(this.str()?)
-    .map(Value::from)
+    Fields { positional: &[], named: mapping.value()?, used: 0 }.fill(this.str()?).map(Value::from)
 }
 
 /// `{:.1%}`, which minijinja lacks. The sign counts towards the width.
 fn percentage(spec: &str, number: f64) -> Result<String> {
     let format = |spec: &str| {
-        apply(
-            FormatStyle::StrFormat,
-            &format!("{{:{spec}f}}"),
-            (number * 100.0).into(),
-        )
+        apply(FormatStyle::StrFormat, &format!("{{:{spec}f}}"), (number * 100.0).into())
     };
     let (layout, precision) = spec.split_at(spec.rfind('.').unwrap_or(spec.len()));
     let flags = layout.trim_end_matches(|c: char| c.is_ascii_digit());
-    let width = layout[flags.len()..]
-        .parse()
-        .unwrap_or(0_usize)
-        .saturating_sub(1);
-    let zero = if layout[flags.len()..].starts_with('0') {
-        "0"
-    } else {
-        ""
-    };
+    let width = layout[flags.len()..].parse().unwrap_or(0_usize).saturating_sub(1);
+    let zero = if layout[flags.len()..].starts_with('0') { "0" } else { "" };
     let mut text = format(&if width > 0 {
         format!("{flags}{zero}{width}{precision}")
     } else {
@@ -208,11 +177,7 @@ impl Fields<'_> {
     fn look_up(&mut self, path: &str) -> Result {
         let mut steps = path.split(['.', '[']);
         let first = steps.next().unwrap_or_default();
-        let index = if first.is_empty() {
-            Some(self.used)
-        } else {
-            first.parse().ok()
-        };
+        let index = if first.is_empty() { Some(self.used) } else { first.parse().ok() };
         self.used += usize::from(first.is_empty());
         let start = match index {
             Some(index) => self
@@ -223,10 +188,7 @@ impl Fields<'_> {
             None => item(self.named, &first.into())?,
         };
         steps.try_fold(start, |owner, step| match step.strip_suffix(']') {
-            Some(key) => item(
-                &owner,
-                &key.parse::<i64>().map_or_else(|_| key.into(), Value::from),
-            ),
+            Some(key) => item(&owner, &key.parse::<i64>().map_or_else(|_| key.into(), Value::from)),
             None => attribute(&owner, &step.into()),
         })
     }

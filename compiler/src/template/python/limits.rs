@@ -31,9 +31,7 @@ pub(crate) fn within<T>(steps: u64, work: impl FnOnce() -> T) -> T {
 }
 
 pub(crate) fn spend(units: usize) -> Result<()> {
-    let left = UNITS_LEFT
-        .get()
-        .map(|left| left.saturating_sub(units as u64));
+    let left = UNITS_LEFT.get().map(|left| left.saturating_sub(units as u64));
     UNITS_LEFT.set(left);
     match left {
         Some(0) => Err(minijinja::ErrorKind::OutOfFuel.into()),
@@ -53,10 +51,7 @@ pub(crate) fn reserve_text(count: usize, size: usize) -> Result<()> {
 
 pub(crate) fn check_text(bytes: usize) -> Result<()> {
     if bytes > MAX_TEXT_BYTES {
-        return Err(fail(format!(
-            "text is limited to {} MiB",
-            MAX_TEXT_BYTES >> 20
-        )));
+        return Err(fail(format!("text is limited to {} MiB", MAX_TEXT_BYTES >> 20)));
     }
     Ok(())
 }
@@ -83,8 +78,6 @@ pub(crate) fn with_stack<T>(work: impl FnOnce() -> T) -> T {
 
 /// Collects items, paying for each as it comes.
 pub(crate) fn collect(items: impl IntoIterator<Item = impl Into<Value>>) -> Result<Vec<Value>> {
-    let paid = items
-        .into_iter()
-        .map(|item| spend(ITEM_COST).map(|()| item.into()));
+    let paid = items.into_iter().map(|item| spend(ITEM_COST).map(|()| item.into()));
     paid.collect()
 }

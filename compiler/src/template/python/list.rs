@@ -84,11 +84,7 @@ impl List {
 }
 
 pub(super) fn position(index: i128, length: usize) -> Option<usize> {
-    let index = if index < 0 {
-        index + length as i128
-    } else {
-        index
-    };
+    let index = if index < 0 { index + length as i128 } else { index };
     usize::try_from(index).ok().filter(|index| *index < length)
 }
 

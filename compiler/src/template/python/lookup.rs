@@ -53,9 +53,9 @@ fn element(owner: &Value, key: &Value) -> Result<Option<Value>> {
         View::Str(text) => index
             .and_then(|index| text.chars().nth(position(index, text.chars().count())?))
             .map(Value::from),
-        View::Bytes(bytes) => index
-            .and_then(|index| position(index, bytes.len()))
-            .map(|index| bytes[index].into()),
+        View::Bytes(bytes) => {
+            index.and_then(|index| position(index, bytes.len())).map(|index| bytes[index].into())
+        }
         View::Other if key.as_object().is_none() => {
             Some(owner.get_item(key)?).filter(|it| !it.is_undefined())
         }
@@ -142,11 +142,7 @@ pub(crate) fn slice(arguments: Arguments) -> Result {
         }
         View::Bytes(bytes) => Ok(Value::from_bytes(pick(bytes, start, stop, step))),
         View::List(items) => {
-            let shape = if items.shape().is_tuple() {
-                Shape::Tuple
-            } else {
-                Shape::List
-            };
+            let shape = if items.shape().is_tuple() { Shape::Tuple } else { Shape::List };
             let picked = pick(&items.lock(), start, stop, step);
             limits::spend_on_items(picked.len()).map(|()| shape.of(picked))
         }
@@ -162,11 +158,7 @@ fn pick<T: Clone>(items: &[T], start: Option<i128>, stop: Option<i128>, step: i1
         let from_start = if bound < 0 { bound + length } else { bound };
         from_start.saturating_add(shift).clamp(0, length) as usize
     };
-    let (low, high) = if step < 0 {
-        (stop, start)
-    } else {
-        (start, stop)
-    };
+    let (low, high) = if step < 0 { (stop, start) } else { (start, stop) };
     let range = low.map_or(0, edge)..high.map_or(items.len(), edge);
     let within = items.get(range).unwrap_or_default().iter();
     let stride = usize::try_from(step.unsigned_abs()).unwrap_or(usize::MAX);

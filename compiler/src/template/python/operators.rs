@@ -45,9 +45,7 @@ impl Operator {
                 if matches!(a.shape(), Shape::Set | Shape::DictView(_)) =>
             {
                 let kept = a.iter().filter_map(|item| {
-                    is_among(&item, b.iter())
-                        .map(|found| (!found).then_some(item))
-                        .transpose()
+                    is_among(&item, b.iter()).map(|found| (!found).then_some(item)).transpose()
                 });
                 Ok(Shape::Set.of(kept.collect::<Result<_>>()?))
             }
@@ -64,15 +62,10 @@ impl Operator {
 
     fn mismatch(self, left: &Value, right: &Value) -> minijinja::Error {
         let symbol = ["+", "-", "*", "/", "//", "%", "**", "~"][self as usize];
-        let error = fail(format!(
-            "cannot use '{symbol}' on {} and {}",
-            left.noun(),
-            right.noun()
-        ));
+        let error = fail(format!("cannot use '{symbol}' on {} and {}", left.noun(), right.noun()));
         if self == Self::Add && (left.as_str().is_some() || right.as_str().is_some()) {
-            return error.with_source(super::Hint::Advice(
-                "'~' joins any two values as text".into(),
-            ));
+            return error
+                .with_source(super::Hint::Advice("'~' joins any two values as text".into()));
         }
         error
     }
@@ -86,18 +79,13 @@ impl Operator {
             return Err(fail("division by zero"));
         }
         // Python rounds quotients down, so a remainder has the sign of the divisor.
-        let rounds_up = || {
-            a.checked_rem(b)
-                .is_some_and(|rest| rest != 0 && (rest < 0) != (b < 0))
-        };
+        let rounds_up = || a.checked_rem(b).is_some_and(|rest| rest != 0 && (rest < 0) != (b < 0));
         let result = match self {
             Self::Add => a.checked_add(b),
             Self::Subtract => a.checked_sub(b),
             Self::Multiply => a.checked_mul(b),
             Self::FloorDivide => a.checked_div(b).map(|it| it - i128::from(rounds_up())),
-            Self::Remainder => a
-                .checked_rem(b)
-                .map(|it| if rounds_up() { it + b } else { it }),
+            Self::Remainder => a.checked_rem(b).map(|it| if rounds_up() { it + b } else { it }),
             _ => u32::try_from(b).ok().and_then(|b| a.checked_pow(b)),
         };
         integer(result)
@@ -131,12 +119,9 @@ fn integer(result: Option<i128>) -> Result {
 pub(crate) fn negate(value: &Value) -> Result {
     match value.view() {
         View::Float(number) => Ok(Value::from(-number)),
-        other => integer(
-            other
-                .whole_number()
-                .ok_or_else(|| value.unexpected("a number"))?
-                .checked_neg(),
-        ),
+        other => {
+            integer(other.whole_number().ok_or_else(|| value.unexpected("a number"))?.checked_neg())
+        }
     }
 }
 

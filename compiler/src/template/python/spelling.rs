@@ -26,10 +26,7 @@ struct Speller {
 
 impl Speller {
     fn spell(value: &Value, for_yaml: bool) -> Result<String> {
-        let mut speller = Self {
-            text: String::new(),
-            for_yaml,
-        };
+        let mut speller = Self { text: String::new(), for_yaml };
         speller.value(value)?;
         Ok(speller.text)
     }
@@ -58,11 +55,9 @@ impl Speller {
             Shape::Set if items.len() == 0 => return self.push("set()"),
             Shape::Set => ("{".into(), "}"),
             Shape::DictView(name) => (format!("dict_{name}([").into(), "])"),
-            Shape::Range {
-                start,
-                stop,
-                step: 1,
-            } => return self.push(&format!("range({start}, {stop})")),
+            Shape::Range { start, stop, step: 1 } => {
+                return self.push(&format!("range({start}, {stop})"));
+            }
             Shape::Range { start, stop, step } => {
                 return self.push(&format!("range({start}, {stop}, {step})"));
             }

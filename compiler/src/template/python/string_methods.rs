@@ -19,18 +19,10 @@ pub(super) const STRING: &[(&str, Builtin)] = &[
     ("rstrip", |call| strip(call, Side::Right)),
     ("format", brace_format),
     ("format_map", brace_format_map),
-    ("startswith", |call| {
-        has_affix(call, |text, affix| text.starts_with(affix))
-    }),
-    ("endswith", |call| {
-        has_affix(call, |text, affix| text.ends_with(affix))
-    }),
-    ("removeprefix", |call| {
-        remove_affix(call, |text, affix| text.strip_prefix(affix))
-    }),
-    ("removesuffix", |call| {
-        remove_affix(call, |text, affix| text.strip_suffix(affix))
-    }),
+    ("startswith", |call| has_affix(call, |text, affix| text.starts_with(affix))),
+    ("endswith", |call| has_affix(call, |text, affix| text.ends_with(affix))),
+    ("removeprefix", |call| remove_affix(call, |text, affix| text.strip_prefix(affix))),
+    ("removesuffix", |call| remove_affix(call, |text, affix| text.strip_suffix(affix))),
     ("join", join),
     ("replace", replace),
     ("splitlines", split_lines),
@@ -42,12 +34,8 @@ pub(super) const STRING: &[(&str, Builtin)] = &[
     ("capitalize", |call| convert(call, strings::capitalize)),
     ("title", |call| convert(call, title)),
     ("swapcase", |call| convert(call, swap_case)),
-    ("find", |call| {
-        Ok(find(call, Side::Left)?.map_or(Value::from(-1), Value::from))
-    }),
-    ("rfind", |call| {
-        Ok(find(call, Side::Right)?.map_or(Value::from(-1), Value::from))
-    }),
+    ("find", |call| Ok(find(call, Side::Left)?.map_or(Value::from(-1), Value::from))),
+    ("rfind", |call| Ok(find(call, Side::Right)?.map_or(Value::from(-1), Value::from))),
     ("index", |call| index(call, Side::Left)),
     ("rindex", |call| index(call, Side::Right)),
     ("count", count),
@@ -57,26 +45,18 @@ pub(super) const STRING: &[(&str, Builtin)] = &[
     ("zfill", zero_fill),
     ("expandtabs", expand_tabs),
     ("isdigit", |call| consists_of(call, char::is_numeric)),
-    ("isdecimal", |call| {
-        consists_of(call, |c| c.is_ascii_digit())
-    }),
+    ("isdecimal", |call| consists_of(call, |c| c.is_ascii_digit())),
     ("isnumeric", |call| consists_of(call, char::is_numeric)),
     ("isalpha", |call| consists_of(call, char::is_alphabetic)),
     ("isalnum", |call| consists_of(call, char::is_alphanumeric)),
     ("isspace", |call| consists_of(call, is_space)),
     ("isascii", |call| convert(call, str::is_ascii)),
-    ("isprintable", |call| {
-        convert(call, |text| !text.contains(char::is_control))
-    }),
+    ("isprintable", |call| convert(call, |text| !text.contains(char::is_control))),
     ("isidentifier", |call| convert(call, is_identifier)),
     ("islower", |call| convert(call, strings::is_lower)),
     ("isupper", |call| convert(call, strings::is_upper)),
-    ("istitle", |call| {
-        convert(call, |text| text.contains(is_cased) && title(text) == text)
-    }),
-    ("encode", |call| {
-        Ok(Value::from_bytes(recode(call)?.into_bytes()))
-    }),
+    ("istitle", |call| convert(call, |text| text.contains(is_cased) && title(text) == text)),
+    ("encode", |call| Ok(Value::from_bytes(recode(call)?.into_bytes()))),
 ];
 
 pub(super) const BYTES: &[(&str, Builtin)] = &[
@@ -105,26 +85,18 @@ fn is_identifier(text: &str) -> bool {
 }
 
 fn title(text: &str) -> String {
-    text.split_inclusive(|c| !is_cased(c))
-        .map(strings::capitalize)
-        .collect()
+    text.split_inclusive(|c| !is_cased(c)).map(strings::capitalize).collect()
 }
 
 fn swap_case(text: &str) -> String {
     let swap = |c: char| {
-        if c.is_lowercase() {
-            c.to_uppercase().to_string()
-        } else {
-            c.to_lowercase().to_string()
-        }
+        if c.is_lowercase() { c.to_uppercase().to_string() } else { c.to_lowercase().to_string() }
     };
     text.chars().map(swap).collect()
 }
 
 fn separator<'a>(argument: &'a Argument) -> Result<&'a str> {
-    Some(argument.str()?)
-        .filter(|it| !it.is_empty())
-        .ok_or_else(|| fail("the separator is empty"))
+    Some(argument.str()?).filter(|it| !it.is_empty()).ok_or_else(|| fail("the separator is empty"))
 }
 
 fn split(call: Arguments, side: Side) -> Result {
@@ -153,9 +125,7 @@ fn words(mut rest: &str, most: usize, side: Side) -> impl Iterator<Item = &str> 
         let cut = match side {
             _ if number == most => None,
             Side::Left => rest.split_once(is_space),
-            _ => rest
-                .rsplit_once(is_space)
-                .map(|(before, word)| (word, before)),
+            _ => rest.rsplit_once(is_space).map(|(before, word)| (word, before)),
         };
         let word;
         (word, rest) = cut.unwrap_or((rest, ""));
@@ -177,12 +147,8 @@ fn partition(call: Arguments, side: Side) -> Result {
     let (text, sep) = (this.str()?, separator(&sep)?);
     limits::spend(text.len())?;
     let parts = match side {
-        Side::Left => text
-            .split_once(sep)
-            .map_or([text, "", ""], |(a, b)| [a, sep, b]),
-        _ => text
-            .rsplit_once(sep)
-            .map_or(["", "", text], |(a, b)| [a, sep, b]),
+        Side::Left => text.split_once(sep).map_or([text, "", ""], |(a, b)| [a, sep, b]),
+        _ => text.rsplit_once(sep).map_or(["", "", text], |(a, b)| [a, sep, b]),
     };
     Ok(tuple(parts.map(Value::from)))
 }
@@ -205,69 +171,48 @@ fn between<'a>(this: &'a Argument, start: &Argument, end: &Argument) -> Result<(
         return Ok((text, 0));
     }
     let range = strings::window(start, end, text.chars().count())?;
-    let offset = |index| {
-        text.char_indices()
-            .nth(index)
-            .map_or(text.len(), |(offset, _)| offset)
-    };
-    Ok((
-        text.get(offset(range.start)..offset(range.end))
-            .unwrap_or_default(),
-        range.start,
-    ))
+    let offset = |index| text.char_indices().nth(index).map_or(text.len(), |(offset, _)| offset);
+    Ok((text.get(offset(range.start)..offset(range.end)).unwrap_or_default(), range.start))
 }
 
 fn has_affix(call: Arguments, test: fn(&str, &str) -> bool) -> Result {
     let [this, affix, start, end] = call.bind(["self", "affix", "start", "end"])?;
     let (text, _) = between(&this, &start, &end)?;
     Ok(Value::from(match affix.value()?.view() {
-        View::List(choices) if choices.shape().is_tuple() => choices
-            .iter()
-            .any(|choice| choice.as_str().is_some_and(|it| test(text, it))),
+        View::List(choices) if choices.shape().is_tuple() => {
+            choices.iter().any(|choice| choice.as_str().is_some_and(|it| test(text, it)))
+        }
         _ => test(text, affix.str()?),
     }))
 }
 
 fn remove_affix(call: Arguments, remove: for<'a> fn(&'a str, &str) -> Option<&'a str>) -> Result {
     let [this, affix] = call.bind(["self", "affix"])?;
-    Ok(remove(this.str()?, affix.str()?)
-        .unwrap_or(this.str()?)
-        .into())
+    Ok(remove(this.str()?, affix.str()?).unwrap_or(this.str()?).into())
 }
 
 fn find(call: Arguments, side: Side) -> Result<Option<usize>> {
     let [this, part, start, end] = call.bind(["self", "sub", "start", "end"])?;
     let (text, skipped) = between(&this, &start, &end)?;
-    let found = if side == Side::Left {
-        text.find(part.str()?)
-    } else {
-        text.rfind(part.str()?)
-    };
+    let found = if side == Side::Left { text.find(part.str()?) } else { text.rfind(part.str()?) };
     Ok(found.map(|offset| skipped + text[..offset].chars().count()))
 }
 
 fn index(call: Arguments, side: Side) -> Result {
-    find(call, side)?
-        .map(Value::from)
-        .ok_or_else(|| fail("the string does not contain that text"))
+    find(call, side)?.map(Value::from).ok_or_else(|| fail("the string does not contain that text"))
 }
 
 fn count(call: Arguments) -> Result {
     let [this, part, start, end] = call.bind(["self", "sub", "start", "end"])?;
-    Ok(between(&this, &start, &end)?
-        .0
-        .matches(part.str()?)
-        .count()
-        .into())
+    Ok(between(&this, &start, &end)?.0.matches(part.str()?).count().into())
 }
 
 fn join(call: Arguments) -> Result {
     let [this, items] = call.bind(["self", "items"])?;
     let items = items.items()?;
-    let parts = items.iter().map(|item| {
-        item.as_str()
-            .ok_or_else(|| item.unexpected("only strings to join"))
-    });
+    let parts = items
+        .iter()
+        .map(|item| item.as_str().ok_or_else(|| item.unexpected("only strings to join")));
     strings::join(parts, this.str()?).map(Value::from)
 }
 
@@ -310,11 +255,7 @@ fn expand_tabs(call: Arguments) -> Result {
             (c, 1)
         };
         expanded.extend(std::iter::repeat_n(c, count));
-        column = if matches!(c, '\n' | '\r') {
-            0
-        } else {
-            column + count
-        };
+        column = if matches!(c, '\n' | '\r') { 0 } else { column + count };
     }
     Ok(expanded.into())
 }
@@ -323,17 +264,12 @@ fn expand_tabs(call: Arguments) -> Result {
 fn recode(call: Arguments) -> Result<String> {
     let [this, encoding] = call.bind(["self", "encoding"])?;
     let text = str::from_utf8(this.bytes()?).map_err(fail)?;
-    match encoding
-        .str_or("utf8")?
-        .to_lowercase()
-        .replace(['-', '_'], "")
-        .as_str()
-    {
+    match encoding.str_or("utf8")?.to_lowercase().replace(['-', '_'], "").as_str() {
         "utf8" => Ok(text.to_owned()),
         "ascii" if text.is_ascii() => Ok(text.to_owned()),
         "ascii" => Err(fail("the text is not ASCII")),
-        other => Err(fail(format!(
-            "the encoding '{other}' is not supported: only UTF-8 and ASCII are"
-        ))),
+        other => {
+            Err(fail(format!("the encoding '{other}' is not supported: only UTF-8 and ASCII are")))
+        }
     }
 }

@@ -86,24 +86,12 @@ pub(super) fn window(start: &Argument, stop: &Argument, length: usize) -> Result
 /// The value as HTML, unless it is marked as being that already.
 pub(crate) fn escaped(value: &Value) -> Result<String> {
     let text = value.text()?;
-    Ok(if value.is_safe() {
-        text.into_owned()
-    } else {
-        escape_html(&text)
-    })
+    Ok(if value.is_safe() { text.into_owned() } else { escape_html(&text) })
 }
 
 pub(crate) fn escape_html(text: &str) -> String {
-    let entities = [
-        ('&', "&amp;"),
-        ('<', "&lt;"),
-        ('>', "&gt;"),
-        ('"', "&#34;"),
-        ('\'', "&#39;"),
-    ];
-    entities.iter().fold(text.to_owned(), |text, (c, entity)| {
-        text.replace(*c, entity)
-    })
+    let entities = [('&', "&amp;"), ('<', "&lt;"), ('>', "&gt;"), ('"', "&#34;"), ('\'', "&#39;")];
+    entities.iter().fold(text.to_owned(), |text, (c, entity)| text.replace(*c, entity))
 }
 
 /// Python's `int(text, base)`. Base 0 means whichever the prefix names.
@@ -114,9 +102,7 @@ pub(crate) fn parse_int(text: &str, base: u32) -> Option<i128> {
         .into_iter()
         .find(|(prefix, named)| digits.starts_with(prefix) && [0, *named].contains(&base));
     let (digits, base) = prefixed
-        .map_or((digits, if base == 0 { 10 } else { base }), |(_, base)| {
-            (&digits[2..], base)
-        });
+        .map_or((digits, if base == 0 { 10 } else { base }), |(_, base)| (&digits[2..], base));
     if !(2..=36).contains(&base) || digits.starts_with(['+', '-']) {
         return None;
     }
@@ -131,9 +117,7 @@ pub(crate) fn parse_float(text: &str) -> Option<f64> {
 
 fn without_underscores(number: &str) -> Option<String> {
     let groups = number.trim().split('_');
-    groups
-        .map(|group| (!group.is_empty()).then_some(group))
-        .collect()
+    groups.map(|group| (!group.is_empty()).then_some(group)).collect()
 }
 
 /// Python's `textwrap.wrap()`.

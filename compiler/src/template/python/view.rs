@@ -64,10 +64,7 @@ pub(crate) trait Python {
     fn as_list(&self) -> Option<&List>;
 
     fn is_iterable(&self) -> bool {
-        matches!(
-            self.view(),
-            View::Str(_) | View::Bytes(_) | View::List(_) | View::Dict(_)
-        )
+        matches!(self.view(), View::Str(_) | View::Bytes(_) | View::List(_) | View::Dict(_))
     }
 
     /// What to call this kind of value in a message.
@@ -164,8 +161,7 @@ impl Python for Value {
     }
 
     fn as_list(&self) -> Option<&List> {
-        self.downcast_object_ref::<List>()
-            .filter(|items| items.shape() == Shape::List)
+        self.downcast_object_ref::<List>().filter(|items| items.shape() == Shape::List)
     }
 
     fn unexpected(&self, wanted: &str) -> Error {

@@ -6,11 +6,7 @@
 use minijinja::machinery::Token;
 
 pub(super) const MAX_LINKS: usize = 10_000;
-const STACK_BYTES_PER_LINK: usize = if cfg!(debug_assertions) {
-    48 << 10
-} else {
-    6 << 10
-};
+const STACK_BYTES_PER_LINK: usize = if cfg!(debug_assertions) { 48 << 10 } else { 6 << 10 };
 
 /// Counts the links of the longest chain, in nested groups.
 #[derive(Default)]

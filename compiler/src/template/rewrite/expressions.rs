@@ -23,11 +23,7 @@ impl Writer<'_> {
             Expr::List(list) => self.collection("list", list.span(), &list.items)?,
             Expr::Tuple(tuple) => self.collection("tuple", tuple.span(), &tuple.items)?,
             Expr::Map(map) => {
-                let items = map
-                    .keys
-                    .iter()
-                    .zip(&map.values)
-                    .flat_map(|(key, value)| [key, value]);
+                let items = map.keys.iter().zip(&map.values).flat_map(|(key, value)| [key, value]);
                 self.collection("dict", map.span(), items)?;
             }
             Expr::GetAttr(lookup) => {

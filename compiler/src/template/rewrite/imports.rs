@@ -78,11 +78,7 @@ impl Writer<'_> {
     /// Leaves what `__template` defines in `__module`.
     fn run(&mut self, with_context: bool) {
         self.macro_shares_context |= with_context;
-        self.push(if with_context {
-            IMPORT_WITH_CONTEXT
-        } else {
-            IMPORT_WITHOUT_CONTEXT
-        });
+        self.push(if with_context { IMPORT_WITH_CONTEXT } else { IMPORT_WITHOUT_CONTEXT });
     }
 
     /// Whether the statement ends with `word context`, which the syntax tree does not record.

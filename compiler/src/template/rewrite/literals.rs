@@ -7,10 +7,7 @@ pub(super) fn unescape(mut rest: &str) -> Option<String> {
         text.push_str(before);
         let code = |start: usize, end: usize, radix| {
             let digits = escape.get(start..end).filter(|it| !it.starts_with('+'))?;
-            Some((
-                char::from_u32(u32::from_str_radix(digits, radix).ok()?),
-                end,
-            ))
+            Some((char::from_u32(u32::from_str_radix(digits, radix).ok()?), end))
         };
         let (c, length) = match escape.chars().next()? {
             '\n' => (None, 1),
@@ -25,11 +22,7 @@ pub(super) fn unescape(mut rest: &str) -> Option<String> {
             'x' => code(1, 3, 16)?,
             'u' => code(1, 5, 16).filter(|(c, _)| c.is_some())?,
             'U' => code(1, 9, 16).filter(|(c, _)| c.is_some())?,
-            '0'..='7' => code(
-                0,
-                escape.chars().take(3).take_while(|c| c.is_digit(8)).count(),
-                8,
-            )?,
+            '0'..='7' => code(0, escape.chars().take(3).take_while(|c| c.is_digit(8)).count(), 8)?,
             _ => (Some('\\'), 0),
         };
         text.extend(c);
@@ -39,9 +32,6 @@ pub(super) fn unescape(mut rest: &str) -> Option<String> {
 }
 
 pub(super) fn quote(text: &str) -> String {
-    let escaped = text
-        .replace('\\', "\\\\")
-        .replace('"', "\\\"")
-        .replace('\n', "\\n");
+    let escaped = text.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n");
     format!("\"{escaped}\"")
 }

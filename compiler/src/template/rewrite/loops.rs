@@ -17,20 +17,12 @@ impl Writer<'_> {
             self.push(&format!("{{% set {rounds} = []|__list %}}"));
         }
         let target = self.target(&repeat.target)?;
-        let items = if matches!(repeat.target, Expr::List(_)) {
-            "|__rows"
-        } else {
-            "|__iterable"
-        };
+        let items = if matches!(repeat.target, Expr::List(_)) { "|__rows" } else { "|__iterable" };
         self.tag(&format!("{{% for {target} in "), &repeat.iter, items)?;
         if let Some(filter) = &repeat.filter_expr {
             self.tag(" if ", filter, "|__tested")?;
         }
-        self.push(if repeat.recursive {
-            " recursive %}"
-        } else {
-            " %}"
-        });
+        self.push(if repeat.recursive { " recursive %}" } else { " %}" });
         let outer = self.scopes_in_loop.replace(0);
         self.body(&repeat.body)?;
         self.scopes_in_loop = outer;
@@ -44,11 +36,7 @@ impl Writer<'_> {
         if !repeat.else_body.is_empty() {
             self.scope(&repeat.else_body, "", |_| Ok(()))?;
         }
-        self.push(if counts_rounds {
-            "{% endif %}"
-        } else {
-            "{% endfor %}"
-        });
+        self.push(if counts_rounds { "{% endif %}" } else { "{% endfor %}" });
         Ok(())
     }
 
@@ -68,11 +56,7 @@ impl Writer<'_> {
         for statement in statements {
             self.statement(statement)?;
             if self.scopes_in_loop > Some(0) && may_jump(statement) {
-                self.push(if mem::replace(&mut guarded, true) {
-                    "{% endif %}"
-                } else {
-                    ""
-                });
+                self.push(if mem::replace(&mut guarded, true) { "{% endif %}" } else { "" });
                 self.push("{% if not __jump %}");
             }
         }

@@ -10,35 +10,24 @@ use super::{Result, Writer};
 impl Writer<'_> {
     pub(super) fn declare_macro(&mut self, declaration: &Spanned<Macro>, name: &str) -> Result {
         let outer_names = self.out.names.clone();
-        let parameters = declaration
-            .args
-            .iter()
-            .map(|it| self.target(it))
-            .collect::<Result<Vec<_>>>()?;
+        let parameters =
+            declaration.args.iter().map(|it| self.target(it)).collect::<Result<Vec<_>>>()?;
         let source = self.text_of(declaration.span());
         let catch_alls = ["varargs", "kwargs"]
             .into_iter()
             .filter(|name| source.contains(name) && !parameters.iter().any(|it| it == name));
         let catch_alls = catch_alls.collect_vec();
         self.mark_start(declaration.span());
-        let all = parameters
-            .iter()
-            .map(String::as_str)
-            .chain(catch_alls.iter().copied());
+        let all = parameters.iter().map(String::as_str).chain(catch_alls.iter().copied());
         self.push(&format!("{{% macro {name}({}) %}}", all.format(",")));
         let outer_shares = mem::take(&mut self.macro_shares_context);
         self.defaults(&parameters, &declaration.defaults)?;
         self.apart_from_loop(&declaration.body)?;
         if self.macro_shares_context {
             // A macro sees only the outer variables that it mentions.
-            let names = outer_names
-                .iter()
-                .map(String::as_str)
-                .chain(["tplfile", "tpldir", "tpldot"]);
-            self.push(&format!(
-                "{{% if false %}}{{{{ [{}] }}}}{{% endif %}}",
-                names.format(",")
-            ));
+            let names =
+                outer_names.iter().map(String::as_str).chain(["tplfile", "tpldir", "tpldot"]);
+            self.push(&format!("{{% if false %}}{{{{ [{}] }}}}{{% endif %}}", names.format(",")));
         }
         self.macro_shares_context |= outer_shares;
         self.push("{% endmacro %}");

@@ -31,9 +31,7 @@ impl From<minijinja::Error> for SyntaxError {
     fn from(error: minijinja::Error) -> Self {
         Self {
             offset: error.range().map_or(0, |range| range.start),
-            message: error
-                .detail()
-                .map_or_else(|| error.kind().to_string(), str::to_owned),
+            message: error.detail().map_or_else(|| error.kind().to_string(), str::to_owned),
         }
     }
 }
@@ -74,10 +72,7 @@ pub(super) fn rewrite(
     });
     match written {
         Ok(()) => Ok(writer.out),
-        Err(error) => Err(SyntaxError {
-            offset: respelled.origin(error.offset),
-            ..error
-        }),
+        Err(error) => Err(SyntaxError { offset: respelled.origin(error.offset), ..error }),
     }
 }
 
@@ -114,8 +109,5 @@ impl Writer<'_> {
 }
 
 fn refuse<T>(span: Span, message: &str) -> Result<T> {
-    Err(SyntaxError {
-        offset: span.start_offset as usize,
-        message: message.to_owned(),
-    })
+    Err(SyntaxError { offset: span.start_offset as usize, message: message.to_owned() })
 }

@@ -91,11 +91,7 @@ impl Writer<'_> {
             let store = format!("|__store(\"{}\", {value}) %}}", field.name);
             return self.tag("{% set __ = ", &field.expr, &store);
         }
-        let unpack = if matches!(target, Expr::List(_)) {
-            "|__iterable"
-        } else {
-            ""
-        };
+        let unpack = if matches!(target, Expr::List(_)) { "|__iterable" } else { "" };
         let target = self.target(target)?;
         self.push(&format!("{{% set {target} = {value}{unpack} %}}"));
         Ok(())
@@ -133,9 +129,7 @@ impl Writer<'_> {
             writer.push("{% set __value %}");
             Ok(())
         })?;
-        filter.map_or(Ok(()), |filter| {
-            self.tag("{% set __value = ", filter, " %}")
-        })
+        filter.map_or(Ok(()), |filter| self.tag("{% set __value = ", filter, " %}"))
     }
 
     fn with(&mut self, block: &WithBlock) -> Result {

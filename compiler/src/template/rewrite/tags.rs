@@ -44,10 +44,7 @@ impl Respelled {
     pub(super) fn origin(&self, offset: usize) -> usize {
         let next = self.runs.partition_point(|(start, _)| *start <= offset);
         let (start, source) = self.runs[next.saturating_sub(1)];
-        let limit = self
-            .runs
-            .get(next)
-            .map_or(usize::MAX, |(_, source)| *source);
+        let limit = self.runs.get(next).map_or(usize::MAX, |(_, source)| *source);
         (source + offset - start).min(limit)
     }
 }
@@ -60,15 +57,11 @@ pub(super) fn respell(source: &str, syntax: &SyntaxConfig) -> Result<Respelled> 
             Ok(editor) => return Ok(editor.apply(&source)),
             Err(error) => error,
         };
-        let next = source
-            .get(error.offset..)
-            .and_then(|rest| rest.chars().next());
+        let next = source.get(error.offset..).and_then(|rest| rest.chars().next());
         let space = next.filter(|c| c.is_whitespace() && !c.is_ascii());
         let range = error.offset..error.offset + space.map_or(0, char::len_utf8);
         space.ok_or(error)?;
-        source
-            .to_mut()
-            .replace_range(range.clone(), &" ".repeat(range.len()));
+        source.to_mut().replace_range(range.clone(), &" ".repeat(range.len()));
     }
     Ok(Editor::scan(&source, syntax)?.apply(&source))
 }
@@ -87,18 +80,15 @@ impl Word<'_> {
     }
 
     fn opens(&self) -> bool {
-        matches!(
-            self.token,
-            Token::ParenOpen | Token::BracketOpen | Token::BraceOpen
-        )
+        matches!(self.token, Token::ParenOpen | Token::BracketOpen | Token::BraceOpen)
     }
 
     fn ends_operand(&self) -> bool {
         match self.token {
-            Token::Ident(name) => ![
-                "and", "or", "not", "in", "if", "elif", "else", "do", "print", "include",
-            ]
-            .contains(&name),
+            Token::Ident(name) => {
+                !["and", "or", "not", "in", "if", "elif", "else", "do", "print", "include"]
+                    .contains(&name)
+            }
             Token::Str(_)
             | Token::String(_)
             | Token::Int(_)
@@ -110,10 +100,7 @@ impl Word<'_> {
 }
 
 fn closes(token: &Token) -> bool {
-    matches!(
-        token,
-        Token::ParenClose | Token::BracketClose | Token::BraceClose
-    )
+    matches!(token, Token::ParenClose | Token::BracketClose | Token::BraceClose)
 }
 
 #[derive(Default)]
@@ -131,10 +118,7 @@ impl Editor {
         for token in machinery::tokenize(source, false, syntax.clone()) {
             let (token, span) = token.map_err(|error| match (error.range(), words.last()) {
                 // A bad escape comes without a place.
-                (None, Some(word)) => SyntaxError {
-                    offset: word.range.end,
-                    ..error.into()
-                },
+                (None, Some(word)) => SyntaxError { offset: word.range.end, ..error.into() },
                 _ => error.into(),
             })?;
             let (start, end) = (span.start_offset as usize, span.end_offset as usize);
@@ -144,15 +128,10 @@ impl Editor {
                 Token::BlockEnd => editor.statement(&mem::take(&mut words), start),
                 Token::VariableEnd => editor.bare_tuple(&mem::take(&mut words), 0),
                 token => {
-                    let depth = words
-                        .last()
-                        .map_or(0, |last| last.depth + usize::from(last.opens()));
+                    let depth =
+                        words.last().map_or(0, |last| last.depth + usize::from(last.opens()));
                     let depth = depth.saturating_sub(closes(&token).into());
-                    let word = Word {
-                        token,
-                        range: start..end,
-                        depth,
-                    };
+                    let word = Word { token, range: start..end, depth };
                     editor.word(source, &words, &word)?;
                     words.push(word);
                 }
@@ -161,10 +140,7 @@ impl Editor {
                 let message = format!(
                     "an expression is limited to {MAX_LINKS} operations, and an 'if' to as many branches"
                 );
-                return Err(SyntaxError {
-                    offset: start,
-                    message,
-                });
+                return Err(SyntaxError { offset: start, message });
             }
         }
         Ok(editor)
@@ -192,10 +168,7 @@ impl Editor {
                 self.insert(word.range.end, if self.sets_self { "_" } else { "" });
             }
             (Token::BracketClose, _) => {
-                let start = before
-                    .iter()
-                    .rposition(|it| it.depth <= word.depth)
-                    .unwrap_or(0);
+                let start = before.iter().rposition(|it| it.depth <= word.depth).unwrap_or(0);
                 if start > 0
                     && before[start - 1].ends_operand()
                     && !is_test_name(&before[..start - 1])
@@ -209,48 +182,26 @@ impl Editor {
     }
 
     fn statement(&mut self, words: &[Word], end: usize) {
-        let [
-            keyword @ Word {
-                token: Token::Ident(name),
-                ..
-            },
-            rest @ ..,
-        ] = words
-        else {
+        let [keyword @ Word { token: Token::Ident(name), .. }, rest @ ..] = words else {
             return;
         };
         let rest = match rest {
-            [
-                rest @ ..,
-                colon @ Word {
-                    token: Token::Colon,
-                    ..
-                },
-            ] => {
+            [rest @ .., colon @ Word { token: Token::Colon, .. }] => {
                 self.replace(colon, "");
                 rest
             }
             _ => rest,
         };
         let is_set_block = *name == "set"
-            && !rest
-                .iter()
-                .any(|it| it.depth == 0 && matches!(it.token, Token::Assign));
-        self.blocks
-            .count_statement(name, is_set_block || BLOCKS.contains(name));
+            && !rest.iter().any(|it| it.depth == 0 && matches!(it.token, Token::Assign));
+        self.blocks.count_statement(name, is_set_block || BLOCKS.contains(name));
         match (*name, rest) {
             ("do", _) => self.replace(keyword, "set __ ="),
             ("print", _) => self.replace(keyword, format!("set {PRINTED} =")),
             ("for", _) => {
-                let iterable = rest
-                    .split(|word| word.is_bare("in"))
-                    .nth(1)
-                    .unwrap_or_default();
+                let iterable = rest.split(|word| word.is_bare("in")).nth(1).unwrap_or_default();
                 self.bare_tuple(
-                    iterable
-                        .split(|word| word.is_bare("if"))
-                        .next()
-                        .unwrap_or_default(),
+                    iterable.split(|word| word.is_bare("if")).next().unwrap_or_default(),
                     0,
                 );
             }
@@ -281,9 +232,7 @@ impl Editor {
     /// Puts `a, b` in parentheses.
     fn bare_tuple(&mut self, words: &[Word], depth: usize) {
         if let [first, .., last] = words
-            && words
-                .iter()
-                .any(|word| word.depth == depth && matches!(word.token, Token::Comma))
+            && words.iter().any(|word| word.depth == depth && matches!(word.token, Token::Comma))
         {
             self.insert(first.range.start, " (");
             self.insert(last.range.end, ")");
@@ -299,8 +248,7 @@ impl Editor {
     }
 
     fn apply(mut self, source: &str) -> Respelled {
-        self.edits
-            .sort_by_key(|(range, _)| (range.start, range.end));
+        self.edits.sort_by_key(|(range, _)| (range.start, range.end));
         let (mut text, mut runs, mut done) = (String::new(), vec![(0, 0)], 0);
         for (range, replacement) in self.edits {
             text.push_str(&source[done..range.start]);
@@ -310,11 +258,7 @@ impl Editor {
         }
         text.push_str(&source[done..]);
         let stack_bytes = self.operations.stack_bytes() + self.blocks.stack_bytes();
-        Respelled {
-            text,
-            runs,
-            stack_bytes,
-        }
+        Respelled { text, runs, stack_bytes }
     }
 }
 

@@ -40,9 +40,7 @@ fn take_line<'o>(output: &'o [u8], name: &[u8]) -> Option<(Digest, &'o [u8])> {
             b'\r' => Some(b"\\r"),
             _ => None,
         };
-        let after_escape = escaped
-            .and(escape)
-            .and_then(|escape| rest.strip_prefix(escape));
+        let after_escape = escaped.and(escape).and_then(|escape| rest.strip_prefix(escape));
         rest = after_escape.or_else(|| rest.strip_prefix(&[*byte]))?;
     }
     Some((Digest::from_hex(digest)?, rest.strip_prefix(b"\n")?))

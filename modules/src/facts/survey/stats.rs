@@ -26,9 +26,7 @@ pub(super) struct Record<'o> {
 
 impl Format {
     pub(super) fn new() -> Self {
-        Self {
-            token: format!("<{:x}>", fastrand::u64(..)),
-        }
+        Self { token: format!("<{:x}>", fastrand::u64(..)) }
     }
 
     pub(super) fn text(&self) -> String {
@@ -42,15 +40,8 @@ impl Format {
 
     /// What stands between the records: the complaints of `find` and `stat`.
     pub(super) fn other_lines(&self, output: &[u8]) -> String {
-        let between = self
-            .split(output)
-            .into_iter()
-            .step_by(4)
-            .map(<[u8]>::trim_ascii);
-        between
-            .filter(|text| !text.is_empty())
-            .map(String::from_utf8_lossy)
-            .join("\n")
+        let between = self.split(output).into_iter().step_by(4).map(<[u8]>::trim_ascii);
+        between.filter(|text| !text.is_empty()).map(String::from_utf8_lossy).join("\n")
     }
 
     fn split<'o>(&self, output: &'o [u8]) -> Vec<&'o [u8]> {
@@ -84,20 +75,13 @@ fn record<'o>(numbers: &[u8], name: &'o [u8], described: &[u8]) -> Option<Record
         let target = link_target(name, described).filter(|t| t.len() as u64 == node.stat.size);
         node.link_target = target.map(|target| OsStr::from_bytes(target).into());
     }
-    Some(Record {
-        path: OsStr::from_bytes(name).as_ref(),
-        node,
-        inode: inode.parse().ok()?,
-    })
+    Some(Record { path: OsStr::from_bytes(name).as_ref(), node, inode: inode.parse().ok()? })
 }
 
 /// Reads `name -> target`, or the same with both in single quotes.
 fn link_target<'d>(name: &[u8], described: &'d [u8]) -> Option<&'d [u8]> {
     match described.strip_prefix(b"'") {
-        Some(quoted) => quoted
-            .strip_prefix(name)?
-            .strip_prefix(b"' -> '")?
-            .strip_suffix(b"'"),
+        Some(quoted) => quoted.strip_prefix(name)?.strip_prefix(b"' -> '")?.strip_suffix(b"'"),
         None => described.strip_prefix(name)?.strip_prefix(b" -> "),
     }
 }

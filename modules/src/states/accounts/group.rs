@@ -32,25 +32,12 @@ impl Present {
             leaving: arguments.list("delusers", "Users who must not be members."),
         };
         if state.members.is_some()
-            && arguments
-                .peek("addusers")
-                .or(arguments.peek("delusers"))
-                .is_some()
+            && arguments.peek("addusers").or(arguments.peek("delusers")).is_some()
         {
-            arguments.reject(
-                "members",
-                "`members` cannot go with `addusers` or `delusers`",
-            );
+            arguments.reject("members", "`members` cannot go with `addusers` or `delusers`");
         }
-        if let Some(user) = state
-            .joining
-            .iter()
-            .find(|user| state.leaving.contains(user))
-        {
-            arguments.reject(
-                "delusers",
-                format!("`{user}` is in both `addusers` and `delusers`"),
-            );
+        if let Some(user) = state.joining.iter().find(|user| state.leaving.contains(user)) {
+            arguments.reject("delusers", format!("`{user}` is in both `addusers` and `delusers`"));
         }
         state
     }
@@ -61,39 +48,19 @@ impl Present {
         };
         let joining = self.joining.iter().filter(|user| !current.contains(user));
         let leaving = self.leaving.iter().filter(|user| current.contains(user));
-        (self
-            .members
-            .iter()
-            .filter(differs)
-            .cloned()
-            .map(Action::SetMembers))
-        .chain(joining.cloned().map(Action::AddMember))
-        .chain(leaving.cloned().map(Action::RemoveMember))
-        .collect()
+        (self.members.iter().filter(differs).cloned().map(Action::SetMembers))
+            .chain(joining.cloned().map(Action::AddMember))
+            .chain(leaving.cloned().map(Action::RemoveMember))
+            .collect()
     }
 
     fn actions(&self, group: Option<&Group>) -> Vec<Action> {
-        let Self {
-            gid,
-            system,
-            shares_id,
-            ..
-        } = *self;
+        let Self { gid, system, shares_id, .. } = *self;
         let (first, members) = match group {
-            None => (
-                Some(Action::AddGroup {
-                    gid,
-                    system,
-                    shares_id,
-                }),
-                &[][..],
-            ),
+            None => (Some(Action::AddGroup { gid, system, shares_id }), &[][..]),
             Some(group) => {
                 let other = gid.filter(|gid| ![0, group.gid].contains(gid));
-                (
-                    other.map(|gid| Action::Renumber { gid, shares_id }),
-                    &group.members[..],
-                )
+                (other.map(|gid| Action::Renumber { gid, shares_id }), &group.members[..])
             }
         };
         first.into_iter().chain(self.membership(members)).collect()
@@ -107,19 +74,12 @@ impl Present {
     ) -> Result<Outcome, Error> {
         let name = &self.name;
         let failure = accounts::perform(&host, name, &actions).await?;
-        let Some(group) = host
-            .observe(|facts| Ok(named(facts, name)?.cloned()))
-            .await?
-        else {
+        let Some(group) = host.observe(|facts| Ok(named(facts, name)?.cloned())).await? else {
             let reason = failure.as_deref().unwrap_or("the host does not list it");
-            return Ok(Outcome::failed(format!(
-                "Group {name} was not created: {reason}"
-            )));
+            return Ok(Outcome::failed(format!("Group {name} was not created: {reason}")));
         };
         if !self.actions(Some(&group)).is_empty() {
-            let reason = failure
-                .as_deref()
-                .unwrap_or("the changes did not take effect");
+            let reason = failure.as_deref().unwrap_or("the changes did not take effect");
             let outcome = Outcome::failed(format!("Group {name} is not as it should be: {reason}"));
             return Ok(outcome.with_changes(map! { "Failed" => group.info() }));
         }
@@ -148,15 +108,9 @@ impl State for Present {
         }
         let verb = if is_new { "created" } else { "updated" };
         let forecast = Outcome::pending(format!("Group {name} would be {verb}"), Map::new());
-        let keys = self
-            .gid
-            .map(|gid| gid.to_string())
-            .into_iter()
-            .chain([name.clone()]);
-        Ok(
-            Plan::task(forecast, move |host| self.converge(host, actions, is_new))
-                .creating(keys.map(Expected::Group)),
-        )
+        let keys = self.gid.map(|gid| gid.to_string()).into_iter().chain([name.clone()]);
+        Ok(Plan::task(forecast, move |host| self.converge(host, actions, is_new))
+            .creating(keys.map(Expected::Group)))
     }
 
     fn claims(&self) -> Vec<Claim> {
@@ -171,19 +125,15 @@ pub(super) struct Absent {
 impl Absent {
     pub(super) fn parse(arguments: &mut Arguments) -> Self {
         arguments.missing(&["local"]);
-        Self {
-            name: arguments.name(),
-        }
+        Self { name: arguments.name() }
     }
 
     async fn remove(&self, host: Host) -> Result<Outcome, Error> {
         let name = &self.name;
-        Ok(
-            match accounts::perform(&host, name, &[Action::RemoveGroup]).await? {
-                Some(reason) => Outcome::failed(format!("Group {name} was not removed: {reason}")),
-                None => Outcome::changed(format!("Group {name} was removed"), map! { name => "" }),
-            },
-        )
+        Ok(match accounts::perform(&host, name, &[Action::RemoveGroup]).await? {
+            Some(reason) => Outcome::failed(format!("Group {name} was not removed: {reason}")),
+            None => Outcome::changed(format!("Group {name} was removed"), map! { name => "" }),
+        })
     }
 }
 

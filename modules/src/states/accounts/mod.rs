@@ -23,9 +23,7 @@ pub(super) const FUNCTIONS: &[Definition] = &[
 
 /// The tools lock the account files, so no two of these states may run at once.
 fn account_claims() -> Vec<Claim> {
-    ["/etc/passwd", "/etc/group", "/etc/shadow"]
-        .map(|path| Claim::Writes(path.into()))
-        .into()
+    ["/etc/passwd", "/etc/group", "/etc/shadow"].map(|path| Claim::Writes(path.into())).into()
 }
 
 /// Formulas write an empty text for an id that their pillar leaves open.

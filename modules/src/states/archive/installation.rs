@@ -49,10 +49,7 @@ impl Extracted {
         let (mut is_incomplete, mut mismatched) = (false, Vec::<PathBuf>::new());
         Stop::for_each(&manifest.members, |(member, kind)| {
             let path = target.join(member);
-            if !mismatched
-                .last()
-                .is_some_and(|parent| path.starts_with(parent))
-            {
+            if !mismatched.last().is_some_and(|parent| path.starts_with(parent)) {
                 match facts.entry_kind(&path)? {
                     None => is_incomplete = true,
                     Some(found) if found != *kind => mismatched.push(path),
@@ -107,15 +104,11 @@ impl Extracted {
         };
         let paths = || paths.iter().map(|path| bytes(path));
         let [user, group] = [uid, gid].map(|id| id.map(|id| id.to_string()).unwrap_or_default());
-        let foreign = facts.get(
-            &Script::call(&ARCHIVE, "first_foreign")
-                .args([&user, &group])
-                .args(paths()),
-        )?;
+        let foreign = facts
+            .get(&Script::call(&ARCHIVE, "first_foreign").args([&user, &group]).args(paths()))?;
         let owner = format!("{user}:{group}");
-        let chown = Script::program("chown")
-            .args(["-Rh", "--", owner.trim_end_matches(':')])
-            .args(paths());
+        let chown =
+            Script::program("chown").args(["-Rh", "--", owner.trim_end_matches(':')]).args(paths());
         Ok((!foreign.output.is_empty()).then_some(chown))
     }
 }
@@ -130,15 +123,10 @@ pub(super) struct Job<'s> {
 impl Job<'_> {
     pub(super) async fn rehearse(self, host: Host) -> Result<Outcome, Error> {
         let stage = host.scratch_path().await?;
-        let manifest = self
-            .state
-            .unpacker
-            .unpack(&host, &stage, self.fingerprint.clone())
-            .await;
+        let manifest = self.state.unpacker.unpack(&host, &stage, self.fingerprint.clone()).await;
         discard(&host, &stage).await?;
         let manifest = manifest?;
-        host.observe(|facts| self.state.foresee(facts, &self.target, &manifest))
-            .await
+        host.observe(|facts| self.state.foresee(facts, &self.target, &manifest)).await
     }
 
     /// `known` is the archive's manifest, if the host has it.
@@ -161,20 +149,15 @@ impl Job<'_> {
                 installed?
             }
         };
-        if let Some(chown) = host
-            .observe(|facts| state.chown(facts, target, &manifest))
-            .await?
-        {
+        if let Some(chown) = host.observe(|facts| state.chown(facts, target, &manifest)).await? {
             host.run_tool(chown).await?;
             changes.set("updated ownership", true);
         }
-        host.edit(&host.observe(|facts| self.record(facts, &manifest)).await?)
-            .await?;
+        host.edit(&host.observe(|facts| self.record(facts, &manifest)).await?).await?;
         Ok(match changes.contains_key("extracted_files") {
-            true => Outcome::changed(
-                format!("The archive was unpacked into {}", state.name),
-                changes,
-            ),
+            true => {
+                Outcome::changed(format!("The archive was unpacked into {}", state.name), changes)
+            }
             false => state.unchanged().with_changes(changes),
         })
     }
@@ -189,14 +172,9 @@ impl Job<'_> {
     }
 
     async fn install(&self, host: &Host, stage: &Path) -> Result<(Manifest, Map), Error> {
-        let manifest = self
-            .state
-            .unpacker
-            .unpack(host, stage, self.fingerprint.clone())
-            .await?;
-        let Some((edits, mut changes)) = host
-            .observe(|facts| self.make_room(facts, &manifest, stage))
-            .await?
+        let manifest = self.state.unpacker.unpack(host, stage, self.fingerprint.clone()).await?;
+        let Some((edits, mut changes)) =
+            host.observe(|facts| self.make_room(facts, &manifest, stage)).await?
         else {
             return Ok((manifest, Map::new()));
         };
@@ -230,17 +208,11 @@ impl Job<'_> {
         if !removed.is_empty() {
             changes.set(
                 "removed",
-                removed
-                    .iter()
-                    .map(|path| path.display().to_string())
-                    .collect::<Value>(),
+                removed.iter().map(|path| path.display().to_string()).collect::<Value>(),
             );
         }
         if facts.kind(&self.target)? != Some(Kind::Folder) {
-            let owner = Ownership {
-                group: None,
-                ..self.state.ownership.clone()
-            };
+            let owner = Ownership { group: None, ..self.state.ownership.clone() };
             let permissions = draft.permissions(&owner, None)?;
             draft.make_folder(&self.target, &permissions, true)?;
             changes.set(
@@ -254,17 +226,11 @@ impl Job<'_> {
     fn record(&self, facts: &Facts, manifest: &Manifest) -> Result<Vec<Edit>, Stop> {
         let mut draft = Draft::new(facts);
         let path = facts.real_path(&self.state.manifest_path(facts))?;
-        draft.write(
-            &path,
-            manifest.to_bytes().into(),
-            &WriteOptions::for_cache(),
-        )?;
+        draft.write(&path, manifest.to_bytes().into(), &WriteOptions::for_cache())?;
         draft.into_edits().map_err(Stop::Failed)
     }
 }
 
 async fn discard(host: &Host, stage: &Path) -> Result<(), Error> {
-    host.run_tool(Script::call(&ARCHIVE, "discard").arg(bytes(stage)))
-        .await
-        .map(drop)
+    host.run_tool(Script::call(&ARCHIVE, "discard").arg(bytes(stage))).await.map(drop)
 }

@@ -24,17 +24,10 @@ pub(super) enum Layout {
     Dotted,
 }
 
-const LAYOUTS: [(u8, Layout); 3] = [
-    (b't', Layout::Tidy),
-    (b'l', Layout::Loose),
-    (b'.', Layout::Dotted),
-];
-const KINDS: [(u8, Kind); 4] = [
-    (b'f', Kind::File),
-    (b'd', Kind::Folder),
-    (b'l', Kind::Link),
-    (b's', Kind::Special),
-];
+const LAYOUTS: [(u8, Layout); 3] =
+    [(b't', Layout::Tidy), (b'l', Layout::Loose), (b'.', Layout::Dotted)];
+const KINDS: [(u8, Kind); 4] =
+    [(b'f', Kind::File), (b'd', Kind::Folder), (b'l', Kind::Link), (b's', Kind::Special)];
 
 impl Manifest {
     /// `names` are the members as the archive spells them, if they are unpacked under those names.
@@ -43,23 +36,15 @@ impl Manifest {
         members: Vec<(PathBuf, Kind)>,
         names: Option<&str>,
     ) -> Self {
-        let mut manifest = Self {
-            fingerprint,
-            layout: Layout::Tidy,
-            members,
-        };
+        let mut manifest = Self { fingerprint, layout: Layout::Tidy, members };
         // Salt counts only the folders that a tar file has an entry for.
         let is_listed = |folder: &Path| {
             let entry = format!("{}/", folder.display());
             names.is_none_or(|names| names.lines().any(|name| name == entry))
         };
-        let folders = manifest
-            .top()
-            .filter(|(path, kind)| *kind == Kind::Folder && is_listed(path))
-            .count();
-        let has_files = manifest
-            .top()
-            .any(|(_, kind)| matches!(kind, Kind::File | Kind::Special));
+        let folders =
+            manifest.top().filter(|(path, kind)| *kind == Kind::Folder && is_listed(path)).count();
+        let has_files = manifest.top().any(|(_, kind)| matches!(kind, Kind::File | Kind::Special));
         let is_loose = has_files || folders > 1;
         if names.is_some_and(|names| names.lines().all(|name| name.starts_with("./"))) {
             manifest.layout = Layout::Dotted;
@@ -70,9 +55,7 @@ impl Manifest {
     }
 
     pub(super) fn top(&self) -> impl Iterator<Item = &(PathBuf, Kind)> {
-        self.members
-            .iter()
-            .filter(|(path, _)| path.iter().nth(1).is_none())
+        self.members.iter().filter(|(path, _)| path.iter().nth(1).is_none())
     }
 
     /// Records that end in NUL, each a letter and a name.
@@ -90,10 +73,8 @@ impl Manifest {
     }
 
     pub(super) fn from_bytes(bytes: &[u8]) -> Option<Self> {
-        let mut records = bytes
-            .strip_suffix(b"\0")?
-            .split(|byte| *byte == 0)
-            .map(<[u8]>::split_first);
+        let mut records =
+            bytes.strip_suffix(b"\0")?.split(|byte| *byte == 0).map(<[u8]>::split_first);
         let (layout, fingerprint) = records.next()??;
         let member = |record: Option<(&u8, &[u8])>| {
             let (kind, name) = record?;
@@ -108,15 +89,9 @@ impl Manifest {
 }
 
 fn letter<T: PartialEq>(table: &[(u8, T)], value: T) -> u8 {
-    table
-        .iter()
-        .find(|(_, other)| *other == value)
-        .map_or(b'?', |(letter, _)| *letter)
+    table.iter().find(|(_, other)| *other == value).map_or(b'?', |(letter, _)| *letter)
 }
 
 fn meaning<T: Copy>(table: &[(u8, T)], letter: u8) -> Option<T> {
-    table
-        .iter()
-        .find(|(other, _)| *other == letter)
-        .map(|(_, value)| *value)
+    table.iter().find(|(other, _)| *other == letter).map(|(_, value)| *value)
 }

@@ -46,16 +46,11 @@ impl Extracted {
     fn parse(arguments: &mut Arguments) -> Self {
         let about = "Report at most so many names; `True` for 100.";
         let most_names =
-            arguments.typed(
-                "trim_output",
-                about,
-                "a number or a boolean",
-                |value| match value {
-                    value if !value.is_truthy() => Some(usize::MAX),
-                    Value::Bool(_) => Some(TRIMMED),
-                    number => number.to_string().parse().ok(),
-                },
-            );
+            arguments.typed("trim_output", about, "a number or a boolean", |value| match value {
+                value if !value.is_truthy() => Some(usize::MAX),
+                Value::Bool(_) => Some(TRIMMED),
+                number => number.to_string().parse().ok(),
+            });
         let has_hash = arguments.peek("source_hash").is_some_and(Value::is_truthy);
         let state = Self {
             name: path_name(arguments),
@@ -75,11 +70,7 @@ impl Extracted {
         if state.clean && state.clean_parent {
             arguments.reject("clean", "give only one of `clean` and `clean_parent`");
         }
-        if state
-            .owned_path
-            .as_ref()
-            .is_some_and(|path| !Path::new(path).starts_with(&state.name))
-        {
+        if state.owned_path.as_ref().is_some_and(|path| !Path::new(path).starts_with(&state.name)) {
             arguments.reject(
                 "enforce_ownership_on",
                 "`enforce_ownership_on` must be an absolute path within `name`",
@@ -105,33 +96,22 @@ impl Extracted {
     }
 
     fn forecast(&self) -> Outcome {
-        Outcome::pending(
-            format!("The archive would be unpacked into {}", self.name),
-            Map::new(),
-        )
+        Outcome::pending(format!("The archive would be unpacked into {}", self.name), Map::new())
     }
 }
 
 impl State for Extracted {
     fn needs(&self, facts: &Facts, needs: &mut Needs) {
         needs.file(Aspect::Stat, &self.name);
-        self.if_missing
-            .iter()
-            .for_each(|path| needs.file(Aspect::Stat, path));
+        self.if_missing.iter().for_each(|path| needs.file(Aspect::Stat, path));
         needs.file(Aspect::Content, self.manifest_path(facts));
         self.ownership.needs(facts, needs);
     }
 
     fn plan(&self, facts: &Facts) -> Result<Plan<'_>, Stop> {
         let target = facts.real_path(&facts.absolute(&self.name)?)?;
-        if facts
-            .kind(&target)?
-            .is_some_and(|kind| kind != Kind::Folder)
-        {
-            return Err(Stop::failed(format!(
-                "{} exists and is not a folder",
-                self.name
-            )));
+        if facts.kind(&target)?.is_some_and(|kind| kind != Kind::Folder) {
+            return Err(Stop::failed(format!("{} exists and is not a folder", self.name)));
         }
         if let Some(path) = &self.if_missing
             && facts.kind(&facts.absolute(path)?)?.is_some()
@@ -153,38 +133,24 @@ impl State for Extracted {
             }
             fingerprint => fingerprint?,
         };
-        let known = self
-            .earlier_manifest(facts)?
-            .filter(|earlier| earlier.fingerprint == fingerprint);
+        let known =
+            self.earlier_manifest(facts)?.filter(|earlier| earlier.fingerprint == fingerprint);
         let forecast = match &known {
             Some(_) if self.trusts_hash => return Ok(Plan::Settled(self.unchanged())),
             Some(manifest) => match self.foresee(facts, &target, manifest)? {
-                settled @ Outcome {
-                    result: Some(_), ..
-                } => return Ok(Plan::Settled(settled)),
+                settled @ Outcome { result: Some(_), .. } => return Ok(Plan::Settled(settled)),
                 pending => pending,
             },
             None => self.forecast(),
         };
         let members = known.iter().flat_map(|manifest| &manifest.members);
-        let members: Vec<_> = members
-            .map(|(path, _)| Expected::Path(target.join(path)))
-            .collect();
+        let members: Vec<_> = members.map(|(path, _)| Expected::Path(target.join(path))).collect();
         let must_look = known.is_none() && sources.are_on_host();
-        let job = installation::Job {
-            state: self,
-            target,
-            fingerprint,
-        };
+        let job = installation::Job { state: self, target, fingerprint };
         let look = job.clone();
-        let plan = Plan::task(forecast, |host| job.run(host, known))
-            .creating(created)
-            .creating(members);
-        Ok(if must_look {
-            plan.rehearsed_by(|host| look.rehearse(host))
-        } else {
-            plan
-        })
+        let plan =
+            Plan::task(forecast, |host| job.run(host, known)).creating(created).creating(members);
+        Ok(if must_look { plan.rehearsed_by(|host| look.rehearse(host)) } else { plan })
     }
 
     fn claims(&self) -> Vec<Claim> {
@@ -194,11 +160,6 @@ impl State for Extracted {
             .as_ref()
             .or(self.ownership.group.as_ref())
             .map(|_| Claim::Reads("/etc/passwd".into()));
-        self.unpacker
-            .sources
-            .claims()
-            .chain(accounts)
-            .chain([writes(&self.name)])
-            .collect()
+        self.unpacker.sources.claims().chain(accounts).chain([writes(&self.name)]).collect()
     }
 }

@@ -68,10 +68,9 @@ impl Unpacker {
             format,
             options: options(arguments, format),
             password,
-            keeps_modes: arguments.flag(
-                "extract_perms",
-                "Keep the modes that a zip file records. On by default.",
-            ) != Some(false),
+            keeps_modes: arguments
+                .flag("extract_perms", "Keep the modes that a zip file records. On by default.")
+                != Some(false),
         }
     }
 
@@ -90,10 +89,8 @@ impl Unpacker {
                 .input(Input::Bytes(UNZIP.into()))
         };
         host.run_tool(call("list_members")).await?;
-        let names = host
-            .observe(|facts| facts.text(&stage.join("names")))
-            .await?
-            .unwrap_or_default();
+        let names =
+            host.observe(|facts| facts.text(&stage.join("names"))).await?.unwrap_or_default();
         let leads_outside =
             |name: &&str| name.starts_with('/') || name.split('/').any(|part| part == "..");
         if let Some(name) = names.as_str().lines().find(leads_outside) {
@@ -106,17 +103,13 @@ impl Unpacker {
         if let Some(password) = &self.password {
             unpack = unpack.env("PUSH_ZIP_PASSWORD", password).env(
                 "UNZIP",
-                format!(
-                    "-P \"{}\"",
-                    password.replace('\\', r"\\").replace('"', "\\\"")
-                ),
+                format!("-P \"{}\"", password.replace('\\', r"\\").replace('"', "\\\"")),
             );
         }
         stdout_of(host.run(&unpack).await?)?;
         let tree = tree(stage);
         if self.format == "zip" && !self.keeps_modes {
-            host.run_tool(Script::call(&ARCHIVE, "reset_modes").arg(bytes(&tree)))
-                .await?;
+            host.run_tool(Script::call(&ARCHIVE, "reset_modes").arg(bytes(&tree))).await?;
         }
         let members = host.observe(|facts| facts.descendants(&tree)).await?;
         if members.is_empty() {
@@ -125,34 +118,24 @@ impl Unpacker {
         let is_renamed =
             |option: &String| option.starts_with("--strip") || option.starts_with("--transform");
         let are_as_named = self.format == "tar" && !self.options.iter().any(is_renamed);
-        Ok(Manifest::new(
-            fingerprint,
-            members,
-            are_as_named.then_some(names.as_str()),
-        ))
+        Ok(Manifest::new(fingerprint, members, are_as_named.then_some(names.as_str())))
     }
 
     /// The archive's path on the host.
     async fn bring(&self, host: &Host) -> Result<PathBuf, Error> {
-        let content = host
-            .observe(|facts| self.sources.first(facts)?.content(facts, "", None))
-            .await?;
+        let content =
+            host.observe(|facts| self.sources.first(facts)?.content(facts, "", None)).await?;
         if let Content::OnHost { path, .. } = content {
             return Ok(path);
         }
         let path = host.scratch_path().await?;
         let upload = host.observe(|facts| {
             let mut draft = Draft::new(facts);
-            draft.write(
-                &facts.entry_path(&path)?,
-                content.clone(),
-                &WriteOptions::default(),
-            )?;
+            draft.write(&facts.entry_path(&path)?, content.clone(), &WriteOptions::default())?;
             draft.into_edits().map_err(Stop::Failed)
         });
         host.edit(&upload.await?).await?;
-        host.observe(|facts| self.sources.check_copy(facts, &path))
-            .await?;
+        host.observe(|facts| self.sources.check_copy(facts, &path)).await?;
         Ok(path)
     }
 }
@@ -172,12 +155,7 @@ fn format(arguments: &mut Arguments, sources: &Sources) -> &'static str {
     );
     let name = match given.filter(|format| !format.is_empty()) {
         Some(format) => format!(".{format}"),
-        None => sources
-            .urls()
-            .next()
-            .map(last_name)
-            .unwrap_or_default()
-            .to_owned(),
+        None => sources.urls().next().map(last_name).unwrap_or_default().to_owned(),
     };
     match name.to_lowercase() {
         name if name.ends_with(".zip") => return "zip",
@@ -185,10 +163,8 @@ fn format(arguments: &mut Arguments, sources: &Sources) -> &'static str {
             arguments.refuse("archive_format", "push unpacks tar and zip, not rar")
         }
         name if TAR_ENDINGS.iter().any(|ending| name.ends_with(ending)) => {}
-        _ => arguments.reject(
-            "archive_format",
-            "`archive_format` must say whether this is `tar` or `zip`",
-        ),
+        _ => arguments
+            .reject("archive_format", "`archive_format` must say whether this is `tar` or `zip`"),
     }
     "tar"
 }
@@ -200,18 +176,15 @@ fn options(arguments: &mut Arguments, format: &str) -> Vec<String> {
     });
     let mut words = words.unwrap_or_default();
     // As tar itself allows, the first word may be letters without a dash.
-    if let Some(letters) = words
-        .first_mut()
-        .filter(|word| format == "tar" && !word.starts_with('-'))
+    if let Some(letters) =
+        words.first_mut().filter(|word| format == "tar" && !word.starts_with('-'))
     {
         *letters = format!("-{}", letters.replace(['x', 'f', 'v'], ""));
     }
     words.retain(|word| !["-", "v", "-v", "--verbose"].contains(&word.as_str()));
-    if let Some(word) = words.iter().find(|word| {
-        REFUSED_OPTIONS
-            .iter()
-            .any(|option| word.starts_with(option))
-    }) {
+    if let Some(word) =
+        words.iter().find(|word| REFUSED_OPTIONS.iter().any(|option| word.starts_with(option)))
+    {
         arguments.refuse("options", format!("push unpacks beside the target and then moves the files in, so it cannot take `{word}`"));
     }
     words

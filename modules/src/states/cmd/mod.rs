@@ -12,24 +12,14 @@ pub(crate) use script::{RunScript, interpreter};
 
 pub(super) const FUNCTIONS: &[Definition] = &[
     define!("cmd.run", "Runs a shell command.", Run::parse),
-    define!(
-        "cmd.script",
-        "Sends a script to the host and runs it.",
-        RunScript::parse
-    ),
-    define!(
-        "cmd.wait",
-        "Runs a shell command when a watched state changes.",
-        |a| Wait(Run::parse(a))
-    ),
-    define!(
-        "cmd.wait_script",
-        "Runs a script when a watched state changes.",
-        |a| Wait(RunScript::parse(a))
-    ),
-    define!("cmd.watch", "Another name for `cmd.wait`.", |a| Wait(
+    define!("cmd.script", "Sends a script to the host and runs it.", RunScript::parse),
+    define!("cmd.wait", "Runs a shell command when a watched state changes.", |a| Wait(
         Run::parse(a)
     )),
+    define!("cmd.wait_script", "Runs a script when a watched state changes.", |a| Wait(
+        RunScript::parse(a)
+    )),
+    define!("cmd.watch", "Another name for `cmd.wait`.", |a| Wait(Run::parse(a))),
 ];
 
 /// A state that acts only when it is told of a change.

@@ -32,23 +32,17 @@ impl Run {
                 })
                 .await?;
         }
-        let completion = self
-            .invocation
-            .run(&host, self.invocation.setting.shell_command(&text))
-            .await?;
+        let completion =
+            self.invocation.run(&host, self.invocation.setting.shell_command(&text)).await?;
         Ok(self.reporting.outcome(command, completion))
     }
 }
 
 impl State for Run {
     fn plan(&self, _: &Facts) -> Result<Plan<'_>, Stop> {
-        let forecast = self
-            .reporting
-            .forecast(&self.command, map! { "cmd" => &self.command });
+        let forecast = self.reporting.forecast(&self.command, map! { "cmd" => &self.command });
         let plan = Plan::task(forecast, |host| self.run(host, &self.command));
-        Ok(self
-            .reporting
-            .with_rehearsal(plan, |host, command| self.run(host, command)))
+        Ok(self.reporting.with_rehearsal(plan, |host, command| self.run(host, command)))
     }
 
     fn react(&self, facts: &Facts, _: &Watch) -> Option<Result<Plan<'_>, Stop>> {

@@ -28,21 +28,19 @@ impl RunScript {
         let name = arguments.name();
         let sources = Sources::parse(arguments);
         let about = "The script's arguments, as a list or in shell quoting. By default what follows the first space in `name`.";
-        let args = arguments.typed(
-            "args",
-            about,
-            "a list, or words with closed quotes",
-            |args| match args {
-                Value::List(words) => Some(words.iter().map(Value::to_string).collect()),
-                words => shlex::split(&words.to_string()),
-            },
-        );
+        let args =
+            arguments.typed(
+                "args",
+                about,
+                "a list, or words with closed quotes",
+                |args| match args {
+                    Value::List(words) => Some(words.iter().map(Value::to_string).collect()),
+                    words => shlex::split(&words.to_string()),
+                },
+            );
         Self {
             sources: sources.unwrap_or_else(|| {
-                Sources::single(
-                    name.split(' ').next().unwrap_or_default(),
-                    arguments.saltenv(),
-                )
+                Sources::single(name.split(' ').next().unwrap_or_default(), arguments.saltenv())
             }),
             name,
             args: args.filter(|args: &Vec<String>| !args.is_empty()),
@@ -72,18 +70,11 @@ impl RunScript {
             .args(interpreter)
             .arg(&*script)
             .args(args);
-        let completion = self
-            .invocation
-            .run(&host, self.invocation.setting.apply(command))
-            .await;
+        let completion = self.invocation.run(&host, self.invocation.setting.apply(command)).await;
         if !completion.as_ref().is_ok_and(|completion| {
             completion.succeeded() && self.invocation.setting.timeout.is_none()
         }) {
-            host.edit(&[Edit {
-                path,
-                operation: Operation::Remove,
-            }])
-            .await?;
+            host.edit(&[Edit { path, operation: Operation::Remove }]).await?;
         }
         Ok(self.reporting.outcome(name, completion?))
     }
@@ -92,9 +83,8 @@ impl RunScript {
     fn stage(&self, facts: &Facts, stem: &str) -> Result<(PathBuf, Vec<String>, Vec<Edit>), Stop> {
         let source = self.sources.first(facts)?;
         let content = source.content(facts, &self.name, self.templating.as_ref())?;
-        let extension = Path::new(source.url())
-            .extension()
-            .and_then(|extension| extension.to_str());
+        let extension =
+            Path::new(source.url()).extension().and_then(|extension| extension.to_str());
         let extension = extension.filter(|extension| extension.chars().all(char::is_alphanumeric));
         let name = extension.map_or(stem.to_owned(), |extension| format!("{stem}.{extension}"));
         let path = facts.real_path(Path::new(STAGING_FOLDER))?.join(name);
@@ -104,19 +94,11 @@ impl RunScript {
             Content::OnHost { path, .. } => facts.content(path)?,
             content => content.bytes().cloned(),
         };
-        let shell = setting
-            .shell
-            .as_ref()
-            .unwrap_or(&facts.host().identity().shell);
-        let interpreter = start
-            .map(|start| interpreter(&start, shell))
-            .unwrap_or_default();
+        let shell = setting.shell.as_ref().unwrap_or(&facts.host().identity().shell);
+        let interpreter = start.map(|start| interpreter(&start, shell)).unwrap_or_default();
 
         let mut draft = Draft::new(facts);
-        let owner = Ownership {
-            user: setting.runas.clone(),
-            group: None,
-        };
+        let owner = Ownership { user: setting.runas.clone(), group: None };
         let options = WriteOptions {
             permissions: draft.permissions(&owner, Some(0o500))?,
             ..WriteOptions::default()
@@ -131,16 +113,11 @@ pub(crate) fn interpreter(script: &[u8], shell: &str) -> Vec<String> {
     if script.starts_with(b"\x7fELF") {
         return Vec::new();
     }
-    let first_line = script
-        .split(|byte| *byte == b'\n')
-        .next()
-        .unwrap_or_default();
+    let first_line = script.split(|byte| *byte == b'\n').next().unwrap_or_default();
     match String::from_utf8_lossy(first_line).strip_prefix("#!") {
-        Some(line) => line
-            .trim()
-            .splitn(2, [' ', '\t'])
-            .map(|word| word.trim().to_owned())
-            .collect(),
+        Some(line) => {
+            line.trim().splitn(2, [' ', '\t']).map(|word| word.trim().to_owned()).collect()
+        }
         None => vec![shell.to_owned()],
     }
 }
@@ -149,9 +126,7 @@ impl State for RunScript {
     fn plan(&self, _: &Facts) -> Result<Plan<'_>, Stop> {
         let forecast = self.reporting.forecast(&self.name, map! {});
         let plan = Plan::task(forecast, |host| self.run(host, &self.name));
-        Ok(self
-            .reporting
-            .with_rehearsal(plan, |host, name| self.run(host, name)))
+        Ok(self.reporting.with_rehearsal(plan, |host, name| self.run(host, name)))
     }
 
     fn react(&self, facts: &Facts, _: &Watch) -> Option<Result<Plan<'_>, Stop>> {
@@ -159,10 +134,6 @@ impl State for RunScript {
     }
 
     fn claims(&self) -> Vec<Claim> {
-        self.invocation
-            .setting
-            .claims()
-            .chain(self.sources.claims())
-            .collect()
+        self.invocation.setting.claims().chain(self.sources.claims()).collect()
     }
 }

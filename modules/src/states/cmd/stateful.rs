@@ -28,11 +28,7 @@ impl Reporting {
     }
 
     pub(super) fn forecast(&self, command: &str, changes: Map) -> Outcome {
-        let changes = if self.is_stateful {
-            Map::new()
-        } else {
-            changes
-        };
+        let changes = if self.is_stateful { Map::new() } else { changes };
         Outcome::pending(format!("Command \"{command}\" would be run"), changes)
     }
 
@@ -49,9 +45,8 @@ impl Reporting {
         };
         plan.rehearsed_by(move |host| async move {
             let mut outcome = run(host, command).await?;
-            outcome.result = outcome
-                .result
-                .filter(|succeeded| !succeeded || outcome.changes.is_empty());
+            outcome.result =
+                outcome.result.filter(|succeeded| !succeeded || outcome.changes.is_empty());
             Ok(outcome)
         })
     }
@@ -78,10 +73,8 @@ fn interpret(completion: &Completion) -> Result<Outcome, &'static str> {
         Ok(Value::Map(said)) => (said, ""),
         Ok(_) => return Err("a stateful command's JSON must be an object"),
         Err(_) => {
-            let (before, last) = completion
-                .stdout
-                .rsplit_once('\n')
-                .unwrap_or(("", &completion.stdout));
+            let (before, last) =
+                completion.stdout.rsplit_once('\n').unwrap_or(("", &completion.stdout));
             (
                 pairs(last).ok_or(
                     "a stateful command must print JSON, or end with a line of name=value pairs",
@@ -90,15 +83,9 @@ fn interpret(completion: &Completion) -> Result<Outcome, &'static str> {
             )
         }
     };
-    let comment = said
-        .shift_remove("comment")
-        .map(|comment| comment.to_string())
-        .unwrap_or_default();
-    match said
-        .get("changed")
-        .map(|changed| changed.to_string().to_lowercase())
-        .as_deref()
-    {
+    let comment =
+        said.shift_remove("comment").map(|comment| comment.to_string()).unwrap_or_default();
+    match said.get("changed").map(|changed| changed.to_string().to_lowercase()).as_deref() {
         None | Some("false" | "no" | "0") => return Ok(Outcome::unchanged(comment)),
         Some("true" | "yes" | "1") => {}
         Some(_) => return Err("a stateful command's `changed` must be yes or no"),
@@ -111,8 +98,5 @@ fn interpret(completion: &Completion) -> Result<Outcome, &'static str> {
 }
 
 fn pairs(line: &str) -> Option<Map> {
-    shlex::split(line)?
-        .iter()
-        .map(|pair| pair.split_once('='))
-        .collect()
+    shlex::split(line)?.iter().map(|pair| pair.split_once('=')).collect()
 }

@@ -23,9 +23,7 @@ pub(super) struct Crontab {
 impl Crontab {
     pub(super) fn parse(arguments: &mut Arguments) -> Self {
         let user = arguments.text("user", "Whose crontab it is. By default root's.");
-        Self {
-            user: user.unwrap_or_else(|| "root".to_owned()),
-        }
+        Self { user: user.unwrap_or_else(|| "root".to_owned()) }
     }
 
     pub(super) fn needs(&self, facts: &Facts, needs: &mut Needs) {
@@ -78,10 +76,7 @@ impl Crontab {
         let user = &self.user;
         let forecast = Outcome::pending(format!("{what} would be {verb} for {user}"), Map::new());
         if facts.user(user)?.is_none() && !facts.is_expected(&Expected::User(user.clone())) {
-            return Ok(Plan::blocked(
-                forecast,
-                format!("there is no user `{user}`"),
-            ));
+            return Ok(Plan::blocked(forecast, format!("there is no user `{user}`")));
         }
         let done = Outcome::changed(format!("{what} was {verb} for {user}"), changes);
         let script = Script::program("crontab")
@@ -94,11 +89,7 @@ impl Crontab {
     /// Only root may name a user, even itself.
     fn listing(&self, facts: &Facts) -> Listing {
         let is_own = self.user == facts.host().identity().user;
-        Listing(if is_own {
-            Vec::new()
-        } else {
-            vec!["-u".to_owned(), self.user.clone()]
-        })
+        Listing(if is_own { Vec::new() } else { vec!["-u".to_owned(), self.user.clone()] })
     }
 }
 
@@ -122,8 +113,6 @@ impl Fact for Listing {
 
     fn depends_on(path: &Path) -> bool {
         path.ends_with("passwd")
-            || path
-                .iter()
-                .any(|name| name.to_string_lossy().starts_with("cron"))
+            || path.iter().any(|name| name.to_string_lossy().starts_with("cron"))
     }
 }

@@ -29,16 +29,9 @@ impl File {
     }
 
     fn wanted(&self, facts: &Facts) -> Result<String, Stop> {
-        let text = self
-            .source
-            .first(facts)?
-            .text(facts, &self.name, self.templating.as_ref())?;
+        let text = self.source.first(facts)?.text(facts, &self.name, self.templating.as_ref())?;
         // Cron refuses a last line without its end.
-        Ok(text
-            .as_str()
-            .lines()
-            .flat_map(|line| [line, "\n"])
-            .collect())
+        Ok(text.as_str().lines().flat_map(|line| [line, "\n"]).collect())
     }
 }
 
@@ -57,14 +50,10 @@ impl State for File {
             )));
         }
         let changes = map! { "diff" => unified_diff(old.as_str().as_bytes(), new.as_bytes()) };
-        self.crontab
-            .install(facts, old.encode(&new), "The crontab", "replaced", changes)
+        self.crontab.install(facts, old.encode(&new), "The crontab", "replaced", changes)
     }
 
     fn claims(&self) -> Vec<Claim> {
-        Crontab::claims()
-            .into_iter()
-            .chain(self.source.claims())
-            .collect()
+        Crontab::claims().into_iter().chain(self.source.claims()).collect()
     }
 }

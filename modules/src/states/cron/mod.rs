@@ -15,26 +15,10 @@ use crate::state::{Arguments, Claim, Definition, Plan, State};
 use crate::{Facts, Needs, Stop};
 
 pub(super) const FUNCTIONS: &[Definition] = &[
-    define!(
-        "cron.absent",
-        "Removes a job from a crontab.",
-        Entry::absent
-    ),
-    define!(
-        "cron.env_absent",
-        "Removes a variable from a crontab.",
-        Entry::variable_absent
-    ),
-    define!(
-        "cron.env_present",
-        "Keeps a variable set in a crontab.",
-        Entry::variable
-    ),
-    define!(
-        "cron.file",
-        "Makes a file of the tree a user's whole crontab.",
-        file::File::parse
-    ),
+    define!("cron.absent", "Removes a job from a crontab.", Entry::absent),
+    define!("cron.env_absent", "Removes a variable from a crontab.", Entry::variable_absent),
+    define!("cron.env_present", "Keeps a variable set in a crontab.", Entry::variable),
+    define!("cron.file", "Makes a file of the tree a user's whole crontab.", file::File::parse),
     define!("cron.present", "Keeps a job in a crontab.", Entry::present),
 ];
 
@@ -63,11 +47,7 @@ enum Goal {
 impl Entry {
     fn new(goal: Goal, arguments: &mut Arguments) -> Self {
         let name = arguments.name().trim().to_owned();
-        Self {
-            name: one_line(arguments, "name", name),
-            crontab: Crontab::parse(arguments),
-            goal,
-        }
+        Self { name: one_line(arguments, "name", name), crontab: Crontab::parse(arguments), goal }
     }
 
     fn present(arguments: &mut Arguments) -> Self {
@@ -84,15 +64,7 @@ impl Entry {
 
     fn absent(arguments: &mut Arguments) -> Self {
         // So that `present` can become `absent` with no other edit.
-        arguments.moot(&[
-            "minute",
-            "hour",
-            "daymonth",
-            "month",
-            "dayweek",
-            "comment",
-            "commented",
-        ]);
+        arguments.moot(&["minute", "hour", "daymonth", "month", "dayweek", "comment", "commented"]);
         let goal = Goal::NoJob {
             identifier: identifier(arguments),
             special: schedule::special(arguments),
@@ -102,19 +74,12 @@ impl Entry {
 
     fn variable(arguments: &mut Arguments) -> Self {
         if !tab::is_variable(arguments.name().trim()) {
-            arguments.reject(
-                "name",
-                format!("{:?} is not the name of a variable", arguments.name()),
-            );
+            arguments
+                .reject("name", format!("{:?} is not the name of a variable", arguments.name()));
         }
         let value = arguments.text("value", "The variable's value. By default empty.");
-        let value = value
-            .filter(|value| !value.is_empty())
-            .unwrap_or_else(|| "\"\"".to_owned());
-        Self::new(
-            Goal::Variable(one_line(arguments, "value", value)),
-            arguments,
-        )
+        let value = value.filter(|value| !value.is_empty()).unwrap_or_else(|| "\"\"".to_owned());
+        Self::new(Goal::Variable(one_line(arguments, "value", value)), arguments)
     }
 
     fn variable_absent(arguments: &mut Arguments) -> Self {
@@ -125,19 +90,9 @@ impl Entry {
     fn edit(&self, tab: &mut Tab) -> Option<&'static str> {
         let name = &self.name;
         let was_there = match &self.goal {
-            Goal::Job {
-                identifier,
-                schedule,
-                comment,
-                is_disabled,
-            } => {
-                let position = tab
-                    .jobs
-                    .iter()
-                    .position(|job| job.is(identifier.as_deref(), name));
-                let old = position
-                    .map(|position| tab.jobs.remove(position))
-                    .unwrap_or_default();
+            Goal::Job { identifier, schedule, comment, is_disabled } => {
+                let position = tab.jobs.iter().position(|job| job.is(identifier.as_deref(), name));
+                let old = position.map(|position| tab.jobs.remove(position)).unwrap_or_default();
                 let job = Job {
                     schedule: schedule.over(&old.schedule),
                     command: name.clone(),
@@ -148,10 +103,7 @@ impl Entry {
                 (job != old).then(|| tab.jobs.push(job))?;
                 position.is_some()
             }
-            Goal::NoJob {
-                identifier,
-                special,
-            } => {
+            Goal::NoJob { identifier, special } => {
                 let is_meant = |job: &mut Job| {
                     job.is(identifier.as_deref(), name)
                         && special.as_ref() == job.schedule.first().filter(|_| job.is_special())
@@ -159,10 +111,7 @@ impl Entry {
                 return tab.jobs.extract_if(.., is_meant).last().map(|_| "removed");
             }
             Goal::Variable(value) => {
-                let old = tab
-                    .variables
-                    .extract_if(.., |(other, _)| other == name)
-                    .last();
+                let old = tab.variables.extract_if(.., |(other, _)| other == name).last();
                 let variable = (name.clone(), value.clone());
                 (old.as_ref() != Some(&variable)).then(|| tab.variables.push(variable))?;
                 old.is_some()
@@ -185,11 +134,7 @@ impl State for Entry {
     }
 
     fn plan(&self, facts: &Facts) -> Result<Plan<'_>, Stop> {
-        let Self {
-            name,
-            crontab,
-            goal,
-        } = self;
+        let Self { name, crontab, goal } = self;
         let what = match goal {
             Goal::Job { .. } | Goal::NoJob { .. } => format!("Cron job `{name}`"),
             Goal::Variable(_) | Goal::NoVariable => format!("Cron variable {name}"),

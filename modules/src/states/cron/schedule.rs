@@ -75,10 +75,7 @@ impl Field {
 pub(super) fn special(arguments: &mut Arguments) -> Option<String> {
     let about = "A schedule such as `@daily` or `@reboot`, in place of the five fields.";
     arguments.typed("special", about, "a word such as '@daily'", |value| {
-        value
-            .as_str()
-            .filter(|word| word.starts_with('@') && is_word(word))
-            .map(str::to_owned)
+        value.as_str().filter(|word| word.starts_with('@') && is_word(word)).map(str::to_owned)
     })
 }
 

@@ -33,14 +33,8 @@ pub(super) struct Job {
 impl Tab {
     pub(super) fn parse(text: &str) -> Self {
         let mut lines = text.lines();
-        let above = lines
-            .by_ref()
-            .take_while(|line| *line != DIVIDER)
-            .map(str::to_owned);
-        let mut tab = Self {
-            above: above.collect(),
-            ..Self::default()
-        };
+        let above = lines.by_ref().take_while(|line| *line != DIVIDER).map(str::to_owned);
+        let mut tab = Self { above: above.collect(), ..Self::default() };
         for line in lines.filter(|line| *line != DIVIDER && !line.trim().is_empty()) {
             if let Some(job) = Job::parse(line, &tab.last_comments) {
                 tab.jobs.push(job);
@@ -65,11 +59,7 @@ impl fmt::Display for Tab {
         let jobs = self.jobs.iter().sorted_by_key(|job| job.is_special());
         (self.above.iter().cloned())
             .chain([DIVIDER.to_owned()])
-            .chain(
-                self.variables
-                    .iter()
-                    .map(|(name, value)| format!("{name}={value}")),
-            )
+            .chain(self.variables.iter().map(|(name, value)| format!("{name}={value}")))
             .chain(self.strays.iter().cloned())
             .chain(jobs.map(Job::to_string))
             .chain(self.last_comments.iter().cloned())
@@ -93,15 +83,13 @@ impl Job {
         };
         let schedule = (0..length).map(|_| field()).collect::<Option<_>>()?;
         let mut identifier = None;
-        let mut remarks = comments
-            .iter()
-            .map(|line| match line.split_once(IDENTIFIER) {
-                Some((remark, name)) => {
-                    identifier = Some(name.to_owned());
-                    remark
-                }
-                None => line,
-            });
+        let mut remarks = comments.iter().map(|line| match line.split_once(IDENTIFIER) {
+            Some((remark, name)) => {
+                identifier = Some(name.to_owned());
+                remark
+            }
+            None => line,
+        });
         let comment = tidy_comment(&remarks.join("\n"));
         Some(Self {
             schedule,
@@ -118,9 +106,7 @@ impl Job {
 
     /// A job without an identifier is known by its command.
     pub(super) fn is(&self, identifier: Option<&str>, command: &str) -> bool {
-        self.identifier
-            .as_deref()
-            .map_or(self.command == command, |own| Some(own) == identifier)
+        self.identifier.as_deref().map_or(self.command == command, |own| Some(own) == identifier)
     }
 }
 
@@ -128,10 +114,7 @@ impl fmt::Display for Job {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let comment =
             Some(self.comment.replace('\n', "\n# ")).filter(|comment| !comment.is_empty());
-        let identifier = self
-            .identifier
-            .as_ref()
-            .map(|name| format!("{IDENTIFIER}{name}"));
+        let identifier = self.identifier.as_ref().map(|name| format!("{IDENTIFIER}{name}"));
         let heading = comment.into_iter().chain(identifier).join(" ");
         if !heading.is_empty() {
             writeln!(f, "# {heading}")?;
@@ -163,9 +146,6 @@ mod tests {
         );
         let tab = Tab::parse(&text);
         assert_eq!(tab.to_string(), text);
-        assert_eq!(
-            (&*tab.jobs[0].comment, &*tab.jobs[0].command),
-            ("one\ntwo", "a  b=c")
-        );
+        assert_eq!((&*tab.jobs[0].comment, &*tab.jobs[0].command), ("one\ntwo", "a  b=c"));
     }
 }

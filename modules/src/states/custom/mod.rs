@@ -28,9 +28,7 @@ impl Program {
         let listing = tree.list(&chunk.saltenv, FOLDER).ok()?;
         let is_program =
             |path: &str| path.split('.').next() == Some(&chunk.state) && !path.ends_with(".py");
-        let entry = listing
-            .iter()
-            .find(|entry| is_program(&entry.path) && entry.real.is_file())?;
+        let entry = listing.iter().find(|entry| is_program(&entry.path) && entry.real.is_file())?;
         let path = format!("{FOLDER}/{}", entry.path);
         let content = match tree.read(&chunk.saltenv, &path) {
             Ok(script) => Ok(script.replace("\r\n", "\n").into_bytes()),
@@ -38,10 +36,7 @@ impl Program {
         };
         Some(match content {
             Ok(content) if content.starts_with(b"#!") || content.starts_with(b"\x7fELF") => {
-                Ok(Self {
-                    path,
-                    content: content.into(),
-                })
+                Ok(Self { path, content: content.into() })
             }
             Ok(_) => Err(format!("{path} must start with a line such as #!/bin/sh")),
             Err(error) => Err(format!("cannot read {path}: {error}")),
@@ -56,12 +51,7 @@ impl Program {
         values.extend(arguments.take(|key| {
             !key.starts_with("__") && common.iter().all(|parameter| parameter.name != key)
         }));
-        Box::new(Custom {
-            program: self,
-            function: function.to_owned(),
-            values,
-            setting,
-        })
+        Box::new(Custom { program: self, function: function.to_owned(), values, setting })
     }
 }
 
@@ -96,10 +86,7 @@ impl Custom {
     /// The changes that the program prints.
     async fn run(&self, host: &Host, phase: &str) -> Result<Map, Error> {
         let context = |error| {
-            Error::Failed(format!(
-                "{} {} {phase}: {error}",
-                self.program.path, self.function
-            ))
+            Error::Failed(format!("{} {} {phase}: {error}", self.program.path, self.function))
         };
         let printed = stdout_of(host.run(&self.command(phase)?).await?).map_err(context)?;
         Ok(match (printed.trim(), serde_json::from_str(&printed)) {
@@ -127,10 +114,7 @@ impl Custom {
         }
         let made = self.run(&host, "apply").await?;
         let changes = if made.is_empty() { found.changes } else { made };
-        Ok(Outcome::changed(
-            format!("{} made changes", self.program.path),
-            changes,
-        ))
+        Ok(Outcome::changed(format!("{} made changes", self.program.path), changes))
     }
 }
 

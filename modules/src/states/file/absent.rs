@@ -17,9 +17,7 @@ pub(super) struct Absent {
 impl Absent {
     pub(super) fn parse(arguments: &mut Arguments) -> Self {
         arguments.moot(&["umask"]);
-        Self {
-            name: path_name(arguments),
-        }
+        Self { name: path_name(arguments) }
     }
 }
 
@@ -42,10 +40,7 @@ impl State for Absent {
         draft.remove(&entry);
         let changes = map! { "removed" => name };
         let forecast = Outcome::pending(format!("{name} would be removed"), changes.clone());
-        Ok(draft.finish(
-            forecast,
-            Outcome::changed(format!("{name} was removed"), changes),
-        ))
+        Ok(draft.finish(forecast, Outcome::changed(format!("{name} was removed"), changes)))
     }
 
     fn claims(&self) -> Vec<Claim> {
@@ -64,14 +59,9 @@ fn ensure_visible(facts: &Facts, entry: &Path) -> Result<(), Stop> {
         if uid == 0 || stat.kind != Kind::Folder || stat.mode & search_bits == search_bits {
             break;
         }
-        let can_search = Script::program("test")
-            .arg("-x")
-            .arg(folder.as_os_str().as_bytes());
+        let can_search = Script::program("test").arg("-x").arg(folder.as_os_str().as_bytes());
         if !facts.get(&can_search)?.succeeded() {
-            return Err(Stop::failed(format!(
-                "cannot look into {}",
-                folder.display()
-            )));
+            return Err(Stop::failed(format!("cannot look into {}", folder.display())));
         }
     }
     Ok(())

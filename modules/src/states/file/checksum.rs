@@ -11,14 +11,8 @@ use crate::{Facts, Stop};
 static CHECKSUM: Library = Library::new("checksum", include_str!("checksum.sh"));
 
 /// Each with the number of its hexadecimal digits.
-const ALGORITHMS: [(&str, usize); 6] = [
-    ("md5", 32),
-    ("sha1", 40),
-    ("sha224", 56),
-    ("sha256", 64),
-    ("sha384", 96),
-    ("sha512", 128),
-];
+const ALGORITHMS: [(&str, usize); 6] =
+    [("md5", 32), ("sha1", 40), ("sha224", 56), ("sha256", 64), ("sha384", 96), ("sha512", 128)];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Checksum {
@@ -36,14 +30,9 @@ impl Checksum {
     }
 
     fn of_digits(digits: &str) -> Option<Self> {
-        let (algorithm, _) = ALGORITHMS
-            .into_iter()
-            .find(|(_, length)| *length == digits.len())?;
+        let (algorithm, _) = ALGORITHMS.into_iter().find(|(_, length)| *length == digits.len())?;
         let is_hex = digits.bytes().all(|digit| digit.is_ascii_hexdigit());
-        is_hex.then(|| Self {
-            algorithm,
-            digits: digits.to_lowercase(),
-        })
+        is_hex.then(|| Self { algorithm, digits: digits.to_lowercase() })
     }
 
     /// Picks from a file of hashes: the one for the first of `names` that has one, or else the first.
@@ -53,23 +42,13 @@ impl Checksum {
                 .find_map(Self::of_digits)
         };
         let is_about = |line: &str, name: &str| {
-            line.strip_suffix(name)
-                .is_some_and(|rest| rest.ends_with([' ', '\t', '/', '\\', '*']))
-                || line
-                    .strip_prefix(name)
-                    .is_some_and(|rest| rest.starts_with([' ', '\t']))
+            line.strip_suffix(name).is_some_and(|rest| rest.ends_with([' ', '\t', '/', '\\', '*']))
+                || line.strip_prefix(name).is_some_and(|rest| rest.starts_with([' ', '\t']))
                 || line.contains(&format!("({name})"))
         };
         let lines = || list.lines().map(str::trim);
-        let named = |name: &&str| {
-            lines()
-                .filter(|line| is_about(line, name))
-                .find_map(in_line)
-        };
-        names
-            .iter()
-            .find_map(named)
-            .or_else(|| lines().find_map(in_line))
+        let named = |name: &&str| lines().filter(|line| is_about(line, name)).find_map(in_line);
+        names.iter().find_map(named).or_else(|| lines().find_map(in_line))
     }
 
     /// The same kind of hash of the file at `path`, if there is one.
@@ -114,16 +93,9 @@ mod tests {
     #[test]
     fn a_hash_must_be_as_long_as_its_kind() {
         let digits = "A".repeat(32);
-        assert_eq!(
-            Checksum::parse(&digits),
-            Checksum::parse(&format!("md5={digits}"))
-        );
+        assert_eq!(Checksum::parse(&digits), Checksum::parse(&format!("md5={digits}")));
         assert!(Checksum::parse(&digits).is_some());
-        for wrong in [
-            format!("sha1={digits}"),
-            format!("{digits}0"),
-            "g".repeat(32),
-        ] {
+        for wrong in [format!("sha1={digits}"), format!("{digits}0"), "g".repeat(32)] {
             assert_eq!(Checksum::parse(&wrong), None);
         }
     }
@@ -134,12 +106,7 @@ mod tests {
         let list = format!(
             "# hashes\n{a}  not-app.tgz\n{b} *./app.tgz\r\nSHA256 (bsd.tgz) = {c}\nfirst.tgz {d}\n"
         );
-        for (name, digits) in [
-            ("app.tgz", b),
-            ("bsd.tgz", c),
-            ("first.tgz", d),
-            ("other", a),
-        ] {
+        for (name, digits) in [("app.tgz", b), ("bsd.tgz", c), ("first.tgz", d), ("other", a)] {
             assert_eq!(Checksum::find(&list, &[name]), Checksum::parse(&digits));
         }
     }

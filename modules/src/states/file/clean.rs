@@ -23,19 +23,13 @@ impl Clean {
         if !arguments.is_set("clean", about) {
             return None;
         }
-        let required = arguments
-            .required_states()
-            .iter()
-            .filter(|chunk| chunk.state == "file")
-            .map(|chunk| {
+        let required =
+            arguments.required_states().iter().filter(|chunk| chunk.state == "file").map(|chunk| {
                 let selection = (chunk.function == "recurse")
                     .then(|| Selection::parse(&mut Arguments::of(chunk, &[])));
                 (chunk.name.to_string().into(), selection)
             });
-        Some(Self {
-            spared,
-            required: required.collect(),
-        })
+        Some(Self { spared, required: required.collect() })
     }
 
     /// Removes what lies below `folder`, but for `wanted`, which are relative to it.
@@ -58,9 +52,8 @@ impl Clean {
             kept.push(relative.to_owned());
             match selection {
                 Some(selection) => {
-                    let selected = selection
-                        .select(facts.host().renderer().tree())
-                        .unwrap_or_default();
+                    let selected =
+                        selection.select(facts.host().renderer().tree()).unwrap_or_default();
                     kept.extend(selected.paths().map(|path| relative.join(path)));
                 }
                 None => kept_whole.push(relative.to_owned()),

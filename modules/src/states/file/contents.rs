@@ -27,22 +27,14 @@ enum Origin {
 impl Contents {
     pub(super) fn parse(arguments: &mut Arguments) -> Option<Self> {
         let given = arguments.value("contents", "The content: a text, or a list of lines.");
-        let pillar = arguments.list(
-            "contents_pillar",
-            "The pillar key, or keys, to take the content from.",
-        );
-        let grains = arguments.list(
-            "contents_grains",
-            "The grain, or grains, to take the content from.",
-        );
-        let delimiter = arguments.text(
-            "contents_delimiter",
-            "What parts the levels of such a key. By default `:`.",
-        );
-        let ends_with_newline = arguments.flag(
-            "contents_newline",
-            "End the content with a newline. On by default.",
-        );
+        let pillar =
+            arguments.list("contents_pillar", "The pillar key, or keys, to take the content from.");
+        let grains =
+            arguments.list("contents_grains", "The grain, or grains, to take the content from.");
+        let delimiter = arguments
+            .text("contents_delimiter", "What parts the levels of such a key. By default `:`.");
+        let ends_with_newline =
+            arguments.flag("contents_newline", "End the content with a newline. On by default.");
         let allow_empty = arguments.flag("allow_empty", "Accept empty content. On by default.");
         let encoding = Encoding::parse(arguments);
         let mut origins = [
@@ -76,9 +68,7 @@ impl Contents {
     ) -> Result<Content, Stop> {
         let value = self.value(facts)?;
         if !self.allow_empty && !value.is_truthy() {
-            return Err(Stop::failed(
-                "the content is empty, and `allow_empty` is off",
-            ));
+            return Err(Stop::failed("the content is empty, and `allow_empty` is off"));
         }
         let text = match value {
             Value::Bytes(bytes) => match String::from_utf8(bytes) {
@@ -106,11 +96,7 @@ impl Contents {
     fn lines(&self, value: &Value) -> String {
         let mut text = String::new();
         for part in items(value) {
-            for line in part
-                .to_string()
-                .replace("\r\n", "\n")
-                .split_terminator(['\n', '\r'])
-            {
+            for line in part.to_string().replace("\r\n", "\n").split_terminator(['\n', '\r']) {
                 text.extend([line, "\n"]);
             }
         }
@@ -143,11 +129,10 @@ impl Contents {
         };
         match keys.as_slice() {
             [key] => look_up(key),
-            keys => Ok(itertools::join(
-                keys.iter().map(look_up).collect::<Result<Vec<_>, _>>()?,
-                "\n",
-            )
-            .into()),
+            keys => {
+                Ok(itertools::join(keys.iter().map(look_up).collect::<Result<Vec<_>, _>>()?, "\n")
+                    .into())
+            }
         }
     }
 }

@@ -44,12 +44,7 @@ impl Copy<'_> {
         let join = |root: &Path, relative: &Path| PathBuf::from_iter(root.iter().chain(relative));
         Stop::for_each(items, |(relative, item)| {
             let path = join(self.root, relative);
-            let changed = step(
-                &mut self.draft,
-                &path,
-                &join(&self.real_root, relative),
-                item,
-            )?;
+            let changed = step(&mut self.draft, &path, &join(&self.real_root, relative), item)?;
             if !changed.is_empty() {
                 self.changes.set(path.display().to_string(), changed);
             }
@@ -61,10 +56,7 @@ impl Copy<'_> {
 impl Copier {
     pub(super) fn needs(&self, facts: &Facts, needs: &mut Needs, root: &Path, selected: &Selected) {
         self.placement.needs(facts, needs);
-        let aspect = self
-            .clean
-            .as_ref()
-            .map_or(Aspect::Stat, |_| Aspect::Listing);
+        let aspect = self.clean.as_ref().map_or(Aspect::Stat, |_| Aspect::Listing);
         needs.file(aspect, root);
         for relative in selected.folders.iter().chain(selected.links.keys()) {
             needs.file(Aspect::Entry, root.join(relative));
@@ -95,17 +87,10 @@ impl Copier {
             changes: Map::new(),
         };
         let top = PathBuf::new();
-        let folders = (!existed)
-            .then_some(&top)
-            .into_iter()
-            .chain(&selected.folders);
-        copy.each(folders.map(|path| (path, ())), |draft, _, real, ()| {
-            self.folder(draft, real)
-        })?;
+        let folders = (!existed).then_some(&top).into_iter().chain(&selected.folders);
+        copy.each(folders.map(|path| (path, ())), |draft, _, real, ()| self.folder(draft, real))?;
         if self.clean.is_some() && !self.placement.keeps_content {
-            copy.each(&selected.files, |draft, _, real, _| {
-                remove_if_folder(draft, real)
-            })?;
+            copy.each(&selected.files, |draft, _, real, _| remove_if_folder(draft, real))?;
         }
         copy.each(&selected.files, |draft, path, real, source| {
             self.file(draft, path, real, source)
@@ -114,11 +99,7 @@ impl Copier {
             self.link(target).draft(draft, real, false)
         })?;
 
-        let Copy {
-            mut draft,
-            mut changes,
-            ..
-        } = copy;
+        let Copy { mut draft, mut changes, .. } = copy;
         if let (Some(clean), true) = (&self.clean, existed) {
             clean.draft(&mut draft, root, selected.paths(), &mut changes)?;
         }
@@ -150,14 +131,8 @@ impl Copier {
         source: &Source,
     ) -> Result<Map, Stop> {
         let facts = draft.facts;
-        let kept_mode = self
-            .placement
-            .keeps_mode
-            .then(|| source.mode(facts))
-            .transpose()?;
-        let options = self
-            .placement
-            .options(draft, kept_mode.or(self.placement.mode))?;
+        let kept_mode = self.placement.keeps_mode.then(|| source.mode(facts)).transpose()?;
+        let options = self.placement.options(draft, kept_mode.or(self.placement.mode))?;
         let content = || source.content(facts, &name.to_string_lossy(), self.templating.as_ref());
         self.placement.draft(draft, path, &options, Some(content))
     }

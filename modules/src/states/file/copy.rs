@@ -39,10 +39,8 @@ impl Copy {
             ),
             force: arguments.is_set("force", "Replace what is at `name`, if it differs."),
             makedirs: arguments.is_set("makedirs", "Make missing parent folders."),
-            preserve: arguments.is_set(
-                "preserve",
-                "Give the copy the owner and mode of the source.",
-            ),
+            preserve: arguments
+                .is_set("preserve", "Give the copy the owner and mode of the source."),
             subdir: arguments.is_set("subdir", "If `name` is a folder, copy into it."),
         }
     }
@@ -53,13 +51,8 @@ impl Copy {
             return Ok(source.into());
         }
         let identity = draft.facts.host().identity();
-        let owner = self
-            .ownership
-            .user
-            .as_ref()
-            .map(|user| draft.facts.user(user))
-            .transpose()?
-            .flatten();
+        let owner =
+            self.ownership.user.as_ref().map(|user| draft.facts.user(user)).transpose()?.flatten();
         let own_gid = owner.map_or(identity.gid, |owner| owner.gid);
         let given = draft.permissions(&self.ownership, self.mode.or(Some(source.mode)))?;
         Ok(Permissions {
@@ -70,18 +63,12 @@ impl Copy {
     }
 
     fn forecast(&self) -> Outcome {
-        Outcome::pending(
-            format!("{} would be copied to {}", self.source, self.name),
-            Map::new(),
-        )
+        Outcome::pending(format!("{} would be copied to {}", self.source, self.name), Map::new())
     }
 
     fn done(&self, to: &Path) -> Outcome {
         let (source, to) = (&self.source, to.display().to_string());
-        Outcome::changed(
-            format!("{source} was copied to {to}"),
-            map! { to => source },
-        )
+        Outcome::changed(format!("{source} was copied to {to}"), map! { to => source })
     }
 
     fn is_a_copy(&self) -> Plan<'_> {
@@ -106,20 +93,13 @@ impl Copy {
             Ok(edits) => edits,
             Err(reason) => return Ok(Plan::blocked(self.forecast(), reason)),
         };
-        let owner = permissions
-            .uid
-            .zip(permissions.gid)
-            .filter(|_| !self.preserve);
+        let owner = permissions.uid.zip(permissions.gid).filter(|_| !self.preserve);
         let script = Script::call(&COPY, "copy_folder")
             .args(
                 [from, to, &to.with_file_name(temporary_name())]
                     .map(|path| path.as_os_str().as_bytes()),
             )
-            .arg(
-                owner
-                    .map(|(uid, gid)| format!("{uid}:{gid}"))
-                    .unwrap_or_default(),
-            )
+            .arg(owner.map(|(uid, gid)| format!("{uid}:{gid}")).unwrap_or_default())
             .arg(format!("{:05o}", permissions.mode.unwrap_or_default()));
         let done = self.done(to);
         let task = move |host: Host| async move {
@@ -150,11 +130,7 @@ fn are_alike(facts: &Facts, one: &Path, other: &Path) -> Result<bool, Stop> {
 
 impl State for Copy {
     fn needs(&self, facts: &Facts, needs: &mut Needs) {
-        let aspect = if self.force {
-            Aspect::Digest
-        } else {
-            Aspect::Stat
-        };
+        let aspect = if self.force { Aspect::Digest } else { Aspect::Stat };
         needs.file(aspect, &self.source);
         needs.file(aspect, &self.name);
         self.ownership.needs(facts, needs);
@@ -171,10 +147,7 @@ impl State for Copy {
             return Err(Stop::failed(format!("there is no {} to copy", self.source)));
         }
         if replaced.is_some() && !self.force {
-            return Ok(Plan::unchanged(format!(
-                "{} exists, and is left alone",
-                path.display()
-            )));
+            return Ok(Plan::unchanged(format!("{} exists, and is left alone", path.display())));
         }
         let Some(stat) = stat else {
             let plan = Plan::blocked(self.forecast(), format!("there is no {}", self.source));
@@ -208,10 +181,7 @@ impl State for Copy {
         if replaced.is_some_and(|kind| kind != Kind::File) {
             draft.remove(&to);
         }
-        let content = Content::OnHost {
-            path: from,
-            size: stat.size,
-        };
+        let content = Content::OnHost { path: from, size: stat.size };
         if draft.write(&to, content, &options)?.is_empty() {
             return Ok(self.is_a_copy());
         }

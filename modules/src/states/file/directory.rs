@@ -65,31 +65,20 @@ impl Directory {
                 .mode("umask", "The umask for folders made without a mode.")
                 .map(|mask| 0o777 & !mask),
             makedirs: arguments.is_set("makedirs", "Make missing parent folders."),
-            children_only: arguments.is_set(
-                "children_only",
-                "Leave the folder's own owner and mode alone.",
-            ),
-            follow_symlinks: arguments.is_set(
-                "follow_symlinks",
-                "Correct what links point to, not the links.",
-            ),
+            children_only: arguments
+                .is_set("children_only", "Leave the folder's own owner and mode alone."),
+            follow_symlinks: arguments
+                .is_set("follow_symlinks", "Correct what links point to, not the links."),
             recursion,
             clean,
             room: Room {
-                force: arguments.is_set(
-                    "force",
-                    "Replace a file or link in the way, or an earlier backup.",
-                ),
+                force: arguments
+                    .is_set("force", "Replace a file or link in the way, or an earlier backup."),
                 allow_symlink: arguments
-                    .flag(
-                        "allow_symlink",
-                        "Take a link to a folder for the folder. On by default.",
-                    )
+                    .flag("allow_symlink", "Take a link to a folder for the folder. On by default.")
                     .unwrap_or(true),
-                backupname: arguments.text(
-                    "backupname",
-                    "Where to move a file or link that is in the way.",
-                ),
+                backupname: arguments
+                    .text("backupname", "Where to move a file or link that is in the way."),
             },
         }
     }
@@ -102,11 +91,8 @@ impl Directory {
         changes: &mut Map,
     ) -> Result<(), Stop> {
         let facts = draft.facts;
-        let entry = if self.follow_symlinks {
-            facts.real_path(path)?
-        } else {
-            facts.entry_path(path)?
-        };
+        let entry =
+            if self.follow_symlinks { facts.real_path(path)? } else { facts.entry_path(path)? };
         let corrected = draft.correct(&entry, permissions)?;
         if !corrected.is_empty() {
             changes.set(path.display().to_string(), corrected);
@@ -134,9 +120,7 @@ impl Directory {
         let of_files = (!recursion.has("ignore_files")).then(|| permissions(recursion.file_mode));
         let mut found = facts.descendants(path)?;
         found.retain(|(relative, _)| {
-            recursion
-                .max_depth
-                .is_none_or(|depth| relative.iter().count() <= depth)
+            recursion.max_depth.is_none_or(|depth| relative.iter().count() <= depth)
         });
         Stop::for_each(found, |(relative, kind)| {
             let path = path.join(relative);
@@ -160,14 +144,7 @@ impl Directory {
 impl State for Directory {
     fn needs(&self, facts: &Facts, needs: &mut Needs) {
         let looks_inside = self.recursion.is_some() || self.clean.is_some();
-        needs.file(
-            if looks_inside {
-                Aspect::Listing
-            } else {
-                Aspect::Stat
-            },
-            &self.name,
-        );
+        needs.file(if looks_inside { Aspect::Listing } else { Aspect::Stat }, &self.name);
         self.ownership.needs(facts, needs);
     }
 
@@ -188,9 +165,7 @@ impl State for Directory {
             changes.set(path.display().to_string(), map! { "directory" => "new" });
             if has_owner && draft.is_blocked() {
                 // For a missing parent, Salt's failure names the folder that was wanted.
-                return Ok(draft
-                    .conclude(&subject, changes.clone())
-                    .failing_with(changes));
+                return Ok(draft.conclude(&subject, changes.clone()).failing_with(changes));
             }
         } else {
             if !self.children_only {
@@ -205,25 +180,13 @@ impl State for Directory {
     }
 
     fn claims(&self) -> Vec<Claim> {
-        self.room
-            .backupname
-            .iter()
-            .chain([&self.name])
-            .map(|name| writes(name))
-            .collect()
+        self.room.backupname.iter().chain([&self.name]).map(|name| writes(name)).collect()
     }
 }
 
 impl Recursion {
     fn parse(arguments: &mut Arguments, dir_mode: Option<u32>) -> Option<Self> {
-        const WORDS: [&str; 6] = [
-            "user",
-            "group",
-            "mode",
-            "ignore_files",
-            "ignore_dirs",
-            "silent",
-        ];
+        const WORDS: [&str; 6] = ["user", "group", "mode", "ignore_files", "ignore_dirs", "silent"];
         let about = "What to keep right below the folder too: `user`, `group`, `mode`; with `ignore_files`, `ignore_dirs` or `silent`.";
         let recursion = Self {
             words: arguments.list("recurse", about),
@@ -235,14 +198,9 @@ impl Recursion {
                 .or(dir_mode),
             max_depth: arguments.number("max_depth", "How many levels down `recurse` goes."),
         };
-        let given = arguments
-            .peek("recurse")
-            .filter(|value| value.is_truthy())?;
+        let given = arguments.peek("recurse").filter(|value| value.is_truthy())?;
         if given.as_list().is_none()
-            || !recursion
-                .words
-                .iter()
-                .all(|word| WORDS.contains(&word.as_str()))
+            || !recursion.words.iter().all(|word| WORDS.contains(&word.as_str()))
         {
             arguments.reject(
                 "recurse",
@@ -303,13 +261,9 @@ pub(super) fn back_up(
             "`backupname` must be an absolute path or a plain name, not {name}"
         )));
     }
-    let backup = draft
-        .facts
-        .entry_path(&entry.with_file_name("").join(name))?;
+    let backup = draft.facts.entry_path(&entry.with_file_name("").join(name))?;
     if entry.starts_with(&backup) {
-        return Err(Stop::failed(format!(
-            "`backupname` {name} would replace what it is to save"
-        )));
+        return Err(Stop::failed(format!("`backupname` {name} would replace what it is to save")));
     }
     if draft.facts.entry_kind(&backup)?.is_some() {
         if !force {

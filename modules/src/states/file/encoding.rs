@@ -50,9 +50,7 @@ impl Encoding {
             }
         };
         let about = "The file's encoding: `utf-8`, `utf-8-sig`, `utf-16`, `utf-16-le`, `utf-16-be`, `latin-1` or `ascii`.";
-        let name = arguments
-            .text("encoding", about)
-            .filter(|name| !name.is_empty())?;
+        let name = arguments.text("encoding", about).filter(|name| !name.is_empty())?;
         let form = Form::named(&name);
         if form.is_none() {
             arguments.refuse(
@@ -60,33 +58,22 @@ impl Encoding {
                 format!("push writes UTF-8, UTF-16, Latin-1 and ASCII, not `{name}`"),
             );
         }
-        Some(Self {
-            form: form?,
-            errors,
-        })
+        Some(Self { form: form?, errors })
     }
 
     /// `name` is the file that the bytes are from.
     pub(crate) fn decode(self, bytes: &[u8], name: &str) -> Result<String, Stop> {
         let text = match self.form {
             Form::Utf8 { .. } => String::from_utf8(bytes.into()).ok(),
-            Form::Narrow { last } => bytes
-                .iter()
-                .map(|&byte| (byte <= last).then_some(char::from(byte)))
-                .collect(),
+            Form::Narrow { last } => {
+                bytes.iter().map(|&byte| (byte <= last).then_some(char::from(byte))).collect()
+            }
             Form::Utf16 { big_endian, marked } => {
                 let big_endian = big_endian || marked && bytes.starts_with(b"\xfe\xff");
-                let unit = if big_endian {
-                    u16::from_be_bytes
-                } else {
-                    u16::from_le_bytes
-                };
+                let unit = if big_endian { u16::from_be_bytes } else { u16::from_le_bytes };
                 let (pairs, rest) = bytes.as_chunks();
                 let units = pairs.iter().copied().map(unit);
-                char::decode_utf16(units)
-                    .collect::<Result<_, _>>()
-                    .ok()
-                    .filter(|_| rest.is_empty())
+                char::decode_utf16(units).collect::<Result<_, _>>().ok().filter(|_| rest.is_empty())
             }
         };
         text.ok_or_else(|| Stop::failed(format!("{name} is not in the given `encoding`")))
@@ -102,11 +89,7 @@ impl Encoding {
         match self.form {
             Form::Utf8 { marked } => Ok(with_mark(marked).into()),
             Form::Utf16 { big_endian, marked } => {
-                let bytes = if big_endian {
-                    u16::to_be_bytes
-                } else {
-                    u16::to_le_bytes
-                };
+                let bytes = if big_endian { u16::to_be_bytes } else { u16::to_le_bytes };
                 Ok(with_mark(marked).encode_utf16().flat_map(bytes).collect())
             }
             Form::Narrow { last } => (text.chars())
@@ -126,17 +109,15 @@ impl Encoding {
 impl Form {
     fn named(name: &str) -> Option<Self> {
         let utf16 = |big_endian, marked| Self::Utf16 { big_endian, marked };
-        Some(
-            match name.to_lowercase().replace(['-', '_', ' '], "").as_str() {
-                "utf8" => Self::Utf8 { marked: false },
-                "utf8sig" => Self::Utf8 { marked: true },
-                "utf16" => utf16(false, true),
-                "utf16le" => utf16(false, false),
-                "utf16be" => utf16(true, false),
-                "latin1" | "iso88591" => Self::Narrow { last: 0xff },
-                "ascii" | "usascii" => Self::Narrow { last: 0x7f },
-                _ => return None,
-            },
-        )
+        Some(match name.to_lowercase().replace(['-', '_', ' '], "").as_str() {
+            "utf8" => Self::Utf8 { marked: false },
+            "utf8sig" => Self::Utf8 { marked: true },
+            "utf16" => utf16(false, true),
+            "utf16le" => utf16(false, false),
+            "utf16be" => utf16(true, false),
+            "latin1" | "iso88591" => Self::Narrow { last: 0xff },
+            "ascii" | "usascii" => Self::Narrow { last: 0x7f },
+            _ => return None,
+        })
     }
 }

@@ -23,10 +23,7 @@ impl Loan {
         user: Option<&String>,
     ) -> Result<Self, Error> {
         let stem = temporary_name();
-        let owner = Ownership {
-            user: user.cloned(),
-            group: None,
-        };
+        let owner = Ownership { user: user.cloned(), group: None };
         let draft = |facts: &Facts| {
             let (mut draft, mut paths) = (Draft::new(facts), Vec::new());
             for (index, name) in names.iter().enumerate() {
@@ -45,9 +42,7 @@ impl Loan {
                     permissions: draft.permissions(&owner, Some(0o600))?,
                     ..WriteOptions::default()
                 };
-                let path = facts
-                    .real_path(Path::new(FOLDER))?
-                    .join(format!("{stem}-{index}"));
+                let path = facts.real_path(Path::new(FOLDER))?.join(format!("{stem}-{index}"));
                 draft.write(&path, content, &options)?;
                 paths.push(path);
             }
@@ -57,25 +52,15 @@ impl Loan {
         if !edits.is_empty() {
             host.edit(&edits).await?;
         }
-        Ok(Self {
-            paths,
-            copies: edits.into_iter().map(|edit| edit.path).collect(),
-        })
+        Ok(Self { paths, copies: edits.into_iter().map(|edit| edit.path).collect() })
     }
 
     pub(crate) async fn end(self, host: &Host) -> Result<(), Error> {
         let removals: Vec<_> = self
             .copies
             .into_iter()
-            .map(|path| Edit {
-                path,
-                operation: Operation::Remove,
-            })
+            .map(|path| Edit { path, operation: Operation::Remove })
             .collect();
-        if removals.is_empty() {
-            Ok(())
-        } else {
-            host.edit(&removals).await
-        }
+        if removals.is_empty() { Ok(()) } else { host.edit(&removals).await }
     }
 }

@@ -28,15 +28,9 @@ enum Origin {
 
 impl Managed {
     pub(super) fn parse(arguments: &mut Arguments) -> Self {
-        let (sources, contents) = (
-            Sources::parse_verified(arguments),
-            Contents::parse(arguments),
-        );
+        let (sources, contents) = (Sources::parse_verified(arguments), Contents::parse(arguments));
         if arguments.peek("source_hash").is_some_and(Value::is_truthy)
-            && sources
-                .iter()
-                .flat_map(Sources::urls)
-                .all(|url| url.starts_with("salt://"))
+            && sources.iter().flat_map(Sources::urls).all(|url| url.starts_with("salt://"))
         {
             arguments.warn(
                 "source_hash",
@@ -49,9 +43,7 @@ impl Managed {
         }
         Self {
             name: path_name(arguments),
-            origin: sources
-                .map(Origin::Sources)
-                .or(contents.map(Origin::Contents)),
+            origin: sources.map(Origin::Sources).or(contents.map(Origin::Contents)),
             create: arguments
                 .flag("create", "Create the file if it is missing. On by default.")
                 .unwrap_or(true),
@@ -88,11 +80,7 @@ impl Managed {
 impl State for Managed {
     fn needs(&self, facts: &Facts, needs: &mut Needs) {
         self.placement.needs(facts, needs);
-        let Some(origin) = self
-            .origin
-            .as_ref()
-            .filter(|_| !self.placement.keeps_content)
-        else {
+        let Some(origin) = self.origin.as_ref().filter(|_| !self.placement.keeps_content) else {
             return needs.file(Aspect::Stat, &self.name);
         };
         if let Origin::Sources(sources) = origin {
@@ -119,9 +107,7 @@ impl State for Managed {
         let mode = match &self.origin {
             Some(Origin::Sources(sources)) if self.placement.keeps_mode => {
                 let source = self.source(facts, sources)?;
-                (!is_remote(source.url()))
-                    .then(|| source.mode(facts))
-                    .transpose()?
+                (!is_remote(source.url())).then(|| source.mode(facts)).transpose()?
             }
             _ => self.placement.mode,
         };

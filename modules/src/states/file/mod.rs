@@ -39,46 +39,18 @@ use super::define;
 use crate::state::{Arguments, Claim, Definition};
 
 pub(super) const FUNCTIONS: &[Definition] = &[
-    define!(
-        "file.absent",
-        "Removes a file, a link or a whole folder.",
-        absent::Absent::parse
-    ),
-    define!(
-        "file.copy",
-        "Copies a file or folder within the host.",
-        copy::Copy::parse
-    ),
+    define!("file.absent", "Removes a file, a link or a whole folder.", absent::Absent::parse),
+    define!("file.copy", "Copies a file or folder within the host.", copy::Copy::parse),
     define!(
         "file.directory",
         "Keeps a folder there, with its owner and mode.",
         directory::Directory::parse
     ),
-    define!(
-        "file.exists",
-        "Fails unless a path exists.",
-        presence::Presence::exists
-    ),
-    define!(
-        "file.managed",
-        "Keeps a file's content, owner and mode.",
-        managed::Managed::parse
-    ),
-    define!(
-        "file.missing",
-        "Fails if a path exists.",
-        presence::Presence::missing
-    ),
-    define!(
-        "file.recurse",
-        "Copies a folder of the tree to the host.",
-        recurse::Recurse::parse
-    ),
-    define!(
-        "file.rename",
-        "Moves a file or folder within the host.",
-        rename::Rename::parse
-    ),
+    define!("file.exists", "Fails unless a path exists.", presence::Presence::exists),
+    define!("file.managed", "Keeps a file's content, owner and mode.", managed::Managed::parse),
+    define!("file.missing", "Fails if a path exists.", presence::Presence::missing),
+    define!("file.recurse", "Copies a folder of the tree to the host.", recurse::Recurse::parse),
+    define!("file.rename", "Moves a file or folder within the host.", rename::Rename::parse),
     define!(
         "file.serialize",
         "Keeps a file that holds data, as YAML, JSON or INI.",
@@ -89,11 +61,7 @@ pub(super) const FUNCTIONS: &[Definition] = &[
         "Keeps a symbolic link pointing to its target.",
         symlink::Symlink::parse
     ),
-    define!(
-        "file.touch",
-        "Creates an empty file, or sets a file's times.",
-        touch::Touch::parse
-    ),
+    define!("file.touch", "Creates an empty file, or sets a file's times.", touch::Touch::parse),
 ];
 
 const IN_PLACE: &str =

@@ -20,15 +20,8 @@ impl Patterns {
         about: &'static str,
     ) -> Self {
         let mut patterns = Vec::new();
-        for text in arguments
-            .list(name, about)
-            .into_iter()
-            .filter(|text| !text.is_empty())
-        {
-            match text
-                .strip_prefix("E@")
-                .map(|text| Regex::new(text, Flags::default()))
-            {
+        for text in arguments.list(name, about).into_iter().filter(|text| !text.is_empty()) {
+            match text.strip_prefix("E@").map(|text| Regex::new(text, Flags::default())) {
                 None => patterns.push(Pattern::Glob(text)),
                 Some(Ok(regex)) => patterns.push(Pattern::Regex(regex)),
                 Some(Err(error)) => arguments.reject(name, format!("`{name}`: {error}")),

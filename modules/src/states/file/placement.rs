@@ -41,11 +41,7 @@ impl Placement {
     /// `mode` is the name of the argument for the file's mode.
     pub(super) fn parse(arguments: &mut Arguments, mode: &'static str) -> Self {
         arguments.missing(&["attrs", "selinux"]);
-        arguments.missing(&[
-            "ignore_ordering",
-            "ignore_whitespace",
-            "ignore_comment_characters",
-        ]);
+        arguments.missing(&["ignore_ordering", "ignore_whitespace", "ignore_comment_characters"]);
         let keeps_mode = arguments
             .peek(mode)
             .and_then(Value::as_str)
@@ -66,19 +62,17 @@ impl Placement {
                 "The mode of folders that are made. By default it follows the file's.",
             ),
             makedirs: arguments.is_set("makedirs", "Make missing parent folders."),
-            keeps_content: is_off(arguments.flag(
-                "replace",
-                "Replace the content of a file that exists. On by default.",
-            )),
+            keeps_content: is_off(
+                arguments
+                    .flag("replace", "Replace the content of a file that exists. On by default."),
+            ),
             replaces_link: is_off(arguments.flag(
                 "follow_symlinks",
                 "Write through a link. On by default; off, the link is replaced.",
             )),
             umask: arguments.mode("umask", "The umask for a new file without a mode."),
             hide_diff: is_off(
-                arguments
-                    .flag("show_changes", "Show the diff. On by default.")
-                    .or(show_diff),
+                arguments.flag("show_changes", "Show the diff. On by default.").or(show_diff),
             ),
             in_place: arguments.is_set("in_place", super::IN_PLACE),
             diffs_new: arguments.is_set("new_file_diff", "Show the lines of a new file."),
@@ -104,10 +98,8 @@ impl Placement {
         mode: Option<u32>,
     ) -> Result<WriteOptions, Stop> {
         let permissions = draft.permissions(&self.ownership, mode)?;
-        let dir_mode = self
-            .dir_mode
-            .or(mode.map(searchable))
-            .or(self.umask.map(|mask| 0o777 & !mask));
+        let dir_mode =
+            self.dir_mode.or(mode.map(searchable)).or(self.umask.map(|mask| 0o777 & !mask));
         Ok(WriteOptions {
             makedirs: self.makedirs.then(|| permissions.with_mode(dir_mode)),
             permissions,
@@ -131,11 +123,7 @@ impl Placement {
         let facts = draft.facts;
         let own = facts.entry_path(path)?;
         let is_gone = draft.is_removed(&own);
-        let entry = if self.replaces_link || is_gone {
-            own
-        } else {
-            facts.real_path(path)?
-        };
+        let entry = if self.replaces_link || is_gone { own } else { facts.real_path(path)? };
         match (facts.kind(path)?.filter(|_| !is_gone), content) {
             (Some(Kind::Folder), _) => Err(Stop::failed(format!("{} is a folder", path.display()))),
             (Some(_), None) => draft.correct(&entry, &options.permissions),
@@ -166,10 +154,8 @@ impl Placement {
             return Ok(draft.conclude(&subject, changes));
         };
         let facts = draft.facts;
-        let forecast = draft.annotate(Outcome::pending(
-            format!("{subject} would be updated"),
-            changes.clone(),
-        ));
+        let forecast = draft
+            .annotate(Outcome::pending(format!("{subject} would be updated"), changes.clone()));
         let done = draft.annotate(Outcome::changed(format!("{subject} was updated"), changes));
         let edits = draft.into_edits().map_err(Stop::Failed)?;
         let created: Vec<_> = edits
@@ -190,25 +176,13 @@ impl Placement {
 }
 
 fn backup_suffix(arguments: &mut Arguments) -> Option<String> {
-    let kind = arguments.value(
-        "backup",
-        "`minion`, to keep each replaced file in the host's cache.",
-    );
-    if !matches!(
-        kind.filter(|kind| kind.is_truthy())?.as_str(),
-        Some("minion" | "both")
-    ) {
-        arguments.warn(
-            "backup",
-            "only `backup: minion` keeps a copy of the old file",
-        );
+    let kind =
+        arguments.value("backup", "`minion`, to keep each replaced file in the host's cache.");
+    if !matches!(kind.filter(|kind| kind.is_truthy())?.as_str(), Some("minion" | "both")) {
+        arguments.warn("backup", "only `backup: minion` keeps a copy of the old file");
         return None;
     }
-    Some(
-        jiff::Timestamp::now()
-            .strftime("_%Y-%m-%dT%H:%M:%S%.6fZ")
-            .to_string(),
-    )
+    Some(jiff::Timestamp::now().strftime("_%Y-%m-%dT%H:%M:%S%.6fZ").to_string())
 }
 
 /// The mode for the folders above a file: whoever may use the file may reach it.
@@ -222,10 +196,8 @@ pub(super) fn searchable(mode: u32) -> u32 {
 impl Check {
     fn parse(arguments: &mut Arguments) -> Option<Self> {
         let command = arguments.text("check_cmd", "A command that is given the new file's path, and must succeed before it is put in place.");
-        let folder = arguments.text(
-            "tmp_dir",
-            "Where `check_cmd` finds the new file. By default `/tmp`.",
-        );
+        let folder =
+            arguments.text("tmp_dir", "Where `check_cmd` finds the new file. By default `/tmp`.");
         let extension = arguments.text("tmp_ext", "How the name of that file ends.");
         Some(Self {
             command: command.filter(|command| !command.is_empty())?,
@@ -242,25 +214,17 @@ impl Check {
         let folder = Draft::new(facts).parent(&path, None)?;
         // The file itself is written last, after any backup.
         let is_write = |edit: &Edit| {
-            matches!(
-                edit.operation,
-                Operation::Write { .. } | Operation::Overwrite { .. }
-            )
+            matches!(edit.operation, Operation::Write { .. } | Operation::Overwrite { .. })
         };
         for edit in &edits[edits.iter().rposition(is_write).unwrap_or(0)..] {
             let (content, access) = match &edit.operation {
-                Operation::Write {
-                    content, access, ..
-                } => (content.clone(), Some(*access)),
+                Operation::Write { content, access, .. } => (content.clone(), Some(*access)),
                 Operation::Overwrite { content } => {
                     (content.clone(), facts.entry(&edit.path)?.map(Into::into))
                 }
                 Operation::Own { .. } | Operation::Mode { .. } => match facts.entry(&edit.path)? {
                     Some(old) if old.kind == Kind::File => (
-                        Content::OnHost {
-                            path: edit.path.clone(),
-                            size: old.size,
-                        },
+                        Content::OnHost { path: edit.path.clone(), size: old.size },
                         Some(old.into()),
                     ),
                     _ => continue,
@@ -269,11 +233,7 @@ impl Check {
             };
             return Ok(access.map(|access| Edit {
                 path,
-                operation: Operation::Write {
-                    content,
-                    access,
-                    folder,
-                },
+                operation: Operation::Write { content, access, folder },
             }));
         }
         Ok(None)
@@ -281,27 +241,15 @@ impl Check {
 
     async fn run(&self, host: &Host, candidate: Edit) -> Result<(), Error> {
         let path = candidate.path.clone();
-        let quoted = shlex::try_quote(&path.to_string_lossy())
-            .map_err(Error::failed)?
-            .into_owned();
+        let quoted = shlex::try_quote(&path.to_string_lossy()).map_err(Error::failed)?.into_owned();
         host.edit(&[candidate]).await?;
-        let output = host
-            .run(&Command::shell(format!(
-                "{} {quoted}",
-                self.command.trim_end()
-            )))
-            .await?;
-        host.edit(&[Edit {
-            path,
-            operation: Operation::Remove,
-        }])
-        .await?;
+        let output =
+            host.run(&Command::shell(format!("{} {quoted}", self.command.trim_end()))).await?;
+        host.edit(&[Edit { path, operation: Operation::Remove }]).await?;
         if output.end == End::Exited(0) {
             return Ok(());
         }
         let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-        Err(Error::failed(
-            format!("check_cmd rejected the new content\n{said}").trim_end(),
-        ))
+        Err(Error::failed(format!("check_cmd rejected the new content\n{said}").trim_end()))
     }
 }

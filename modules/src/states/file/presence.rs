@@ -14,17 +14,11 @@ pub(super) struct Presence {
 
 impl Presence {
     pub(super) fn exists(arguments: &mut Arguments) -> Self {
-        Self {
-            name: path_name(arguments),
-            is_wanted: true,
-        }
+        Self { name: path_name(arguments), is_wanted: true }
     }
 
     pub(super) fn missing(arguments: &mut Arguments) -> Self {
-        Self {
-            name: path_name(arguments),
-            is_wanted: false,
-        }
+        Self { name: path_name(arguments), is_wanted: false }
     }
 }
 
@@ -40,12 +34,9 @@ impl State for Presence {
             (true, true) => Ok(Plan::unchanged(format!("{name} exists"))),
             (false, false) => Ok(Plan::unchanged(format!("{name} is not there"))),
             (true, false) => Err(Stop::failed(format!("{name} exists"))),
-            (false, true) if facts.is_expected(&Expected::Path(path)) => {
-                Ok(Plan::Settled(Outcome::pending(
-                    format!("{name} would be made by an earlier state"),
-                    Map::new(),
-                )))
-            }
+            (false, true) if facts.is_expected(&Expected::Path(path)) => Ok(Plan::Settled(
+                Outcome::pending(format!("{name} would be made by an earlier state"), Map::new()),
+            )),
             (false, true) => Err(Stop::failed(format!("{name} does not exist"))),
         }
     }

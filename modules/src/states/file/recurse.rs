@@ -16,22 +16,13 @@ impl Recurse {
     pub(super) fn parse(arguments: &mut Arguments) -> Self {
         arguments.moot(&["keep_source"]);
         if arguments.peek("mode").is_some() {
-            arguments.reject(
-                "mode",
-                "file.recurse takes `file_mode` and `dir_mode`, not `mode`",
-            );
+            arguments.reject("mode", "file.recurse takes `file_mode` and `dir_mode`, not `mode`");
         }
         let name = path_name(arguments);
         let selection = Selection::parse(arguments);
-        let placement = Placement {
-            makedirs: true,
-            ..Placement::parse(arguments, "file_mode")
-        };
+        let placement = Placement { makedirs: true, ..Placement::parse(arguments, "file_mode") };
         if placement.check.is_some() {
-            arguments.refuse(
-                "check_cmd",
-                "push does not support `check_cmd` in file.recurse",
-            );
+            arguments.refuse("check_cmd", "push does not support `check_cmd` in file.recurse");
         }
         let copier = Copier {
             clean: Clean::parse(arguments, selection.excluded.clone()),
@@ -41,11 +32,7 @@ impl Recurse {
             templating: Templating::parse(arguments, || placement.variables()),
             placement,
         };
-        Self {
-            name,
-            selection,
-            copier,
-        }
+        Self { name, selection, copier }
     }
 }
 
@@ -60,8 +47,7 @@ impl State for Recurse {
     fn plan(&self, facts: &Facts) -> Result<Plan<'_>, Stop> {
         let root = facts.absolute(&self.name)?;
         let selected = self.selection.select(facts.host().renderer().tree());
-        self.copier
-            .plan(facts, &root, &selected.map_err(Stop::Failed)?)
+        self.copier.plan(facts, &root, &selected.map_err(Stop::Failed)?)
     }
 
     fn claims(&self) -> Vec<Claim> {

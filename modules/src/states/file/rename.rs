@@ -58,10 +58,7 @@ impl State for Rename {
         draft.rename(&from, &to);
         Ok(draft.finish(
             Outcome::pending(format!("{source} would be moved to {name}"), Map::new()),
-            Outcome::changed(
-                format!("{source} was moved to {name}"),
-                map! { name => source },
-            ),
+            Outcome::changed(format!("{source} was moved to {name}"), map! { name => source }),
         ))
     }
 

@@ -37,15 +37,10 @@ impl Selection {
             "source",
             "A `salt://` folder, or a list of which the first that exists is taken.",
         );
-        let sources: Option<Vec<_>> = urls
-            .iter()
-            .map(|url| TreePath::parse(url, &saltenv))
-            .collect();
+        let sources: Option<Vec<_>> =
+            urls.iter().map(|url| TreePath::parse(url, &saltenv)).collect();
         if sources.as_ref().is_none_or(Vec::is_empty) {
-            arguments.reject(
-                "source",
-                "`source` must be a `salt://` folder, or a list of them",
-            );
+            arguments.reject("source", "`source` must be a `salt://` folder, or a list of them");
         }
         Self {
             sources: sources.unwrap_or_default(),
@@ -60,34 +55,23 @@ impl Selection {
                 "exclude_pat",
                 "Neither copy nor clean these paths.",
             ),
-            maxdepth: arguments.number(
-                "maxdepth",
-                "How many folders down to copy; 0 for the top alone.",
-            ),
+            maxdepth: arguments
+                .number("maxdepth", "How many folders down to copy; 0 for the top alone."),
             include_empty: arguments.is_set("include_empty", "Copy empty folders too."),
-            keep_symlinks: arguments.is_set(
-                "keep_symlinks",
-                "Copy links as links, not what they point to.",
-            ),
+            keep_symlinks: arguments
+                .is_set("keep_symlinks", "Copy links as links, not what they point to."),
         }
     }
 
     /// All of a folder, with its links and empty folders.
     pub(super) fn everything(folder: TreePath) -> Self {
-        Self {
-            sources: vec![folder],
-            include_empty: true,
-            keep_symlinks: true,
-            ..Self::default()
-        }
+        Self { sources: vec![folder], include_empty: true, keep_symlinks: true, ..Self::default() }
     }
 
     pub(super) fn select(&self, tree: &Tree) -> Result<Selected, String> {
         let list = |source: &TreePath| tree.list(&source.saltenv, &source.path);
-        let listings = self
-            .sources
-            .iter()
-            .map(|source| list(source).map(|listing| (source, listing)));
+        let listings =
+            self.sources.iter().map(|source| list(source).map(|listing| (source, listing)));
         let (found, errors): (Vec<_>, Vec<_>) = listings.partition_result();
         if found.is_empty() {
             return Err(errors.iter().join("; "));
@@ -102,8 +86,7 @@ impl Selection {
     }
 
     fn wants(&self, path: &str) -> bool {
-        self.maxdepth
-            .is_none_or(|depth| path.matches('/').count() <= depth)
+        self.maxdepth.is_none_or(|depth| path.matches('/').count() <= depth)
             && (self.included.is_empty() || self.included.matches(path))
             && !self.excluded.matches(path)
     }
@@ -138,10 +121,6 @@ impl Selection {
 
 impl Selected {
     pub(super) fn paths(&self) -> impl Iterator<Item = &Path> {
-        self.folders
-            .iter()
-            .chain(self.files.keys())
-            .chain(self.links.keys())
-            .map(PathBuf::as_path)
+        self.folders.iter().chain(self.files.keys()).chain(self.links.keys()).map(PathBuf::as_path)
     }
 }

@@ -29,32 +29,29 @@ impl Serialize {
         arguments.missing(&["deserializer_opts"]);
         let dataset = arguments.value("dataset", "The data to write.").cloned();
         let pillar_key = arguments.text("dataset_pillar", "The pillar key to take the data from.");
-        if dataset.as_ref().map_or(pillar_key.is_none(), |dataset| {
-            dataset.is_truthy() && pillar_key.is_some()
-        }) {
+        if dataset
+            .as_ref()
+            .map_or(pillar_key.is_none(), |dataset| dataset.is_truthy() && pillar_key.is_some())
+        {
             arguments.reject("dataset", "give either `dataset` or `dataset_pillar`");
         }
-        let serializer = arguments.text(
-            "serializer",
-            "`yaml` (the default), `json` or `configparser`.",
-        );
+        let serializer =
+            arguments.text("serializer", "`yaml` (the default), `json` or `configparser`.");
         let formatter = arguments.text("formatter", "Another spelling of `serializer`.");
         if serializer.is_some() && formatter.is_some() {
             arguments.reject("formatter", "give only one of `serializer` and `formatter`");
         }
         let encoding = Encoding::parse(arguments);
-        let serializer = serializer
-            .or(formatter)
-            .map_or("yaml".to_owned(), |name| name.to_lowercase());
+        let serializer =
+            serializer.or(formatter).map_or("yaml".to_owned(), |name| name.to_lowercase());
         let mut options = match serializer.as_str() {
             "json" => map! { "indent" => 2, "sort_keys" => true },
             "yaml" => map! { "default_flow_style" => false, "allow_unicode" => encoding.is_some() },
             _ => Map::new(),
         };
-        options.extend(arguments.map(
-            "serializer_opts",
-            "Options of Python's `yaml.dump` or `json.dumps`.",
-        ));
+        options.extend(
+            arguments.map("serializer_opts", "Options of Python's `yaml.dump` or `json.dumps`."),
+        );
         let state = Self {
             name: path_name(arguments),
             dataset,
@@ -65,10 +62,7 @@ impl Serialize {
             create: arguments
                 .flag("create", "Create the file if it is missing. On by default.")
                 .unwrap_or(true),
-            merges: arguments.is_set(
-                "merge_if_exists",
-                "Merge the data into what the file holds.",
-            ),
+            merges: arguments.is_set("merge_if_exists", "Merge the data into what the file holds."),
             placement: Placement::parse(arguments, "mode"),
         };
         if let Err(reason) = state.write(&Map::new().into()) {
@@ -94,9 +88,7 @@ impl Serialize {
         };
         let pillar = Value::from(facts.host().renderer().pillar().clone());
         let found = traverse(&pillar, key, ":").filter(|value| !value.is_null());
-        found
-            .cloned()
-            .ok_or_else(|| Stop::failed(format!("there is no pillar key `{key}`")))
+        found.cloned().ok_or_else(|| Stop::failed(format!("there is no pillar key `{key}`")))
     }
 
     /// What the file holds now, as data.
@@ -117,11 +109,7 @@ impl Serialize {
 
     /// `None` if merging would add nothing to the file.
     fn content(&self, facts: &Facts) -> Result<Option<Content>, Stop> {
-        let existing = if self.merges {
-            self.existing(facts)?
-        } else {
-            Value::Null
-        };
+        let existing = if self.merges { self.existing(facts)? } else { Value::Null };
         let data = match (&existing, self.dataset(facts)?) {
             (Value::Null, data) => data,
             (Value::Map(old), Value::Map(new)) => {
@@ -149,22 +137,13 @@ impl Serialize {
 impl State for Serialize {
     fn needs(&self, facts: &Facts, needs: &mut Needs) {
         self.placement.needs(facts, needs);
-        needs.file(
-            if self.merges {
-                Aspect::Content
-            } else {
-                Aspect::Digest
-            },
-            &self.name,
-        );
+        needs.file(if self.merges { Aspect::Content } else { Aspect::Digest }, &self.name);
     }
 
     fn plan(&self, facts: &Facts) -> Result<Plan<'_>, Stop> {
         let (name, path) = (&self.name, facts.absolute(&self.name)?);
         if !self.create && !facts.is_file(&path)? {
-            return Ok(Plan::unchanged(format!(
-                "File {name} is missing, and `create` is off"
-            )));
+            return Ok(Plan::unchanged(format!("File {name} is missing, and `create` is off")));
         }
         let content = self.content(facts)?.map(|content| || Ok(content));
         let mut draft = Draft::new(facts);

@@ -21,20 +21,12 @@ impl TreePath {
     pub(crate) fn parse(url: &str, saltenv: &str) -> Option<Self> {
         let path = url.strip_prefix("salt://")?;
         let (path, saltenv) = path.split_once("?saltenv=").unwrap_or((path, saltenv));
-        Some(Self {
-            saltenv: saltenv.to_owned(),
-            path: path.trim_matches('/').to_owned(),
-        })
+        Some(Self { saltenv: saltenv.to_owned(), path: path.trim_matches('/').to_owned() })
     }
 
     pub(super) fn join(&self, relative: &str) -> Self {
-        let path = format!("{}/{relative}", self.path)
-            .trim_start_matches('/')
-            .to_owned();
-        Self {
-            saltenv: self.saltenv.clone(),
-            path,
-        }
+        let path = format!("{}/{relative}", self.path).trim_start_matches('/').to_owned();
+        Self { saltenv: self.saltenv.clone(), path }
     }
 }
 
@@ -72,10 +64,7 @@ impl Source {
         };
         let found = wanted.of(facts, path)?.filter(|found| found != wanted);
         Ok(found.map(|found| {
-            format!(
-                "{} has the hash {found}, but `source_hash` says {wanted}",
-                redacted(&self.url)
-            )
+            format!("{} has the hash {found}, but `source_hash` says {wanted}", redacted(&self.url))
         }))
     }
 
@@ -90,10 +79,9 @@ impl Source {
             return self.as_it_is(facts).map(|(content, _)| content);
         };
         let template = match &self.location {
-            Location::Tree(TreePath { saltenv, path }, _) => Template::File {
-                saltenv: saltenv.clone(),
-                path: path.clone(),
-            },
+            Location::Tree(TreePath { saltenv, path }, _) => {
+                Template::File { saltenv: saltenv.clone(), path: path.clone() }
+            }
             Location::Host(path) => Template::Text(
                 String::from_utf8_lossy(&facts.content(path)?.unwrap_or_default()).into(),
             ),
@@ -108,9 +96,7 @@ impl Source {
         name: &str,
         templating: Option<&Templating>,
     ) -> Result<Text, Stop> {
-        Ok(Text::decode(
-            &facts.bytes_of(&self.content(facts, name, templating)?)?,
-        ))
+        Ok(Text::decode(&facts.bytes_of(&self.content(facts, name, templating)?)?))
     }
 
     pub(crate) fn mode(&self, facts: &Facts) -> Result<u32, Stop> {
@@ -119,29 +105,17 @@ impl Source {
 
     fn as_it_is(&self, facts: &Facts) -> Result<(Content, u32), Stop> {
         let unreadable = |cause: &dyn ToString| {
-            Stop::failed(format!(
-                "cannot read {}: {}",
-                redacted(&self.url),
-                cause.to_string()
-            ))
+            Stop::failed(format!("cannot read {}: {}", redacted(&self.url), cause.to_string()))
         };
         match &self.location {
             Location::Tree(_, real) => {
-                let file = facts
-                    .host()
-                    .shared()
-                    .file(real)
-                    .map_err(|error| unreadable(&error))?;
+                let file = facts.host().shared().file(real).map_err(|error| unreadable(&error))?;
                 Ok((Content::Local(file.clone()), file.mode))
             }
             Location::Host(path) => match facts.stat(path)? {
-                Some(stat) if stat.kind == Kind::File => Ok((
-                    Content::OnHost {
-                        path: path.clone(),
-                        size: stat.size,
-                    },
-                    stat.mode,
-                )),
+                Some(stat) if stat.kind == Kind::File => {
+                    Ok((Content::OnHost { path: path.clone(), size: stat.size }, stat.mode))
+                }
                 _ => Err(unreadable(&"not a file")),
             },
         }

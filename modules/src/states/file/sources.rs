@@ -29,22 +29,14 @@ impl Sources {
         let url = |item: &Value| match item {
             Value::Map(with_hash) => {
                 let (url, hash) = with_hash.iter().next()?;
-                Some((
-                    url.as_str()?.to_owned(),
-                    hash.is_truthy().then(|| hash.to_string()),
-                ))
+                Some((url.as_str()?.to_owned(), hash.is_truthy().then(|| hash.to_string())))
             }
             other => Some((other.as_str()?.to_owned(), None)),
         };
-        let given = arguments
-            .value("source", about)
-            .filter(|source| source.is_truthy())?;
+        let given = arguments.value("source", about).filter(|source| source.is_truthy())?;
         let urls: Option<Vec<_>> = items(given).iter().map(url).collect();
         if urls.is_none() {
-            arguments.reject(
-                "source",
-                "`source` must be a URL or a path, or a list of them",
-            );
+            arguments.reject("source", "`source` must be a URL or a path, or a list of them");
         }
         let sources = Self {
             urls: urls?,
@@ -58,10 +50,7 @@ impl Sources {
     /// For the states that take a download only with `source_hash` or `skip_verify`.
     pub(crate) fn parse_verified(arguments: &mut Arguments) -> Option<Self> {
         let verification = Verification::parse(arguments);
-        Self::parse(arguments).map(|sources| Self {
-            verification,
-            ..sources
-        })
+        Self::parse(arguments).map(|sources| Self { verification, ..sources })
     }
 
     /// For the states that use every one of `sources`, or else the first of `source`.
@@ -77,10 +66,7 @@ impl Sources {
         );
         hashes.extend(arguments.list("source_hashes", "The same for each of `sources`."));
         let mut hashes = hashes.into_iter();
-        let each: Vec<_> = urls
-            .iter()
-            .map(|url| Self::single(url, arguments.saltenv()))
-            .collect();
+        let each: Vec<_> = urls.iter().map(|url| Self::single(url, arguments.saltenv())).collect();
         let mut all: Vec<_> = one.into_iter().chain(each).collect();
         for sources in &mut all {
             sources.refuse_other_schemes(arguments, "sources");
@@ -90,18 +76,11 @@ impl Sources {
     }
 
     pub(crate) fn single(url: &str, saltenv: String) -> Self {
-        Self {
-            urls: vec![(url.to_owned(), None)],
-            saltenv,
-            verification: Verification::default(),
-        }
+        Self { urls: vec![(url.to_owned(), None)], saltenv, verification: Verification::default() }
     }
 
     fn refuse_other_schemes(&self, arguments: &mut Arguments, name: &'static str) {
-        let schemes = self
-            .urls
-            .iter()
-            .filter_map(|(url, _)| Some(url.split_once("://")?.0));
+        let schemes = self.urls.iter().filter_map(|(url, _)| Some(url.split_once("://")?.0));
         for scheme in
             schemes.filter(|scheme| !["salt", "file", "http", "https", "ftp"].contains(scheme))
         {
@@ -110,8 +89,7 @@ impl Sources {
     }
 
     pub(crate) fn needs(&self, needs: &mut Needs) {
-        self.host_paths()
-            .for_each(|path| needs.file(Aspect::Digest, path));
+        self.host_paths().for_each(|path| needs.file(Aspect::Digest, path));
     }
 
     pub(crate) fn claims(&self) -> impl Iterator<Item = Claim> {
@@ -132,21 +110,15 @@ impl Sources {
 
     /// Whether an earlier state, whose change was only reported, would have made one of them.
     pub(crate) fn is_expected(&self, facts: &Facts) -> Result<bool, Stop> {
-        let paths: Vec<_> = self
-            .host_paths()
-            .map(|path| facts.real_path(path.as_ref()))
-            .try_collect()?;
-        Ok(paths
-            .into_iter()
-            .any(|path| facts.is_expected(&Expected::Path(path))))
+        let paths: Vec<_> =
+            self.host_paths().map(|path| facts.real_path(path.as_ref())).try_collect()?;
+        Ok(paths.into_iter().any(|path| facts.is_expected(&Expected::Path(path))))
     }
 
     /// The first source that exists. It must be what its hash says.
     pub(crate) fn first(&self, facts: &Facts) -> Result<Source, Stop> {
         let source = self.find(facts, None)?;
-        source
-            .flaw(facts)?
-            .map_or(Ok(source), |flaw| Err(Stop::Failed(flaw)))
+        source.flaw(facts)?.map_or(Ok(source), |flaw| Err(Stop::Failed(flaw)))
     }
 
     /// The first source that exists, whatever its [`Source::flaw`]. A file at `stand_in` that has
@@ -161,11 +133,7 @@ impl Sources {
                 Err(stop) => return Err(stop),
             }
         }
-        let missing = self
-            .urls()
-            .filter(|url| !is_remote(url))
-            .map(redacted)
-            .join(", ");
+        let missing = self.urls().filter(|url| !is_remote(url)).map(redacted).join(", ");
         reasons.extend((!missing.is_empty()).then(|| format!("source not found: {missing}")));
         Err(Stop::failed(reasons.join("\n")))
     }
@@ -179,17 +147,12 @@ impl Sources {
     ) -> Result<Option<Source>, Stop> {
         let (location, checksum) = match (TreePath::parse(url, &self.saltenv), host_path(url)) {
             (Some(name), _) => {
-                let real = facts
-                    .host()
-                    .renderer()
-                    .tree()
-                    .find(&name.saltenv, &name.path);
+                let real = facts.host().renderer().tree().find(&name.saltenv, &name.path);
                 (real.map(|real| Location::Tree(name, real)), None)
             }
-            (_, Some(path)) if facts.is_file(path.as_ref())? => (
-                Some(Location::Host(path.into())),
-                self.checksum(facts, url, hash)?,
-            ),
+            (_, Some(path)) if facts.is_file(path.as_ref())? => {
+                (Some(Location::Host(path.into())), self.checksum(facts, url, hash)?)
+            }
             _ if is_remote(url) => {
                 let checksum = self.checksum(facts, url, hash)?;
                 let path = match (&checksum, stand_in) {
@@ -200,11 +163,7 @@ impl Sources {
             }
             _ => (None, None),
         };
-        Ok(location.map(|location| Source {
-            url: url.to_owned(),
-            location,
-            checksum,
-        }))
+        Ok(location.map(|location| Source { url: url.to_owned(), location, checksum }))
     }
 
     fn checksum(
@@ -220,18 +179,14 @@ impl Sources {
     /// Holds a file of the tree to its hash, once the host has a copy of it at `path`.
     pub(crate) fn check_copy(&self, facts: &Facts, path: &Path) -> Result<(), Stop> {
         let url = self.find(facts, None)?.url;
-        let own = self
-            .urls
-            .iter()
-            .find(|(other, _)| *other == url)
-            .and_then(|(_, hash)| hash.as_deref());
+        let own =
+            self.urls.iter().find(|(other, _)| *other == url).and_then(|(_, hash)| hash.as_deref());
         let copy = Source {
             checksum: self.checksum(facts, &url, own)?,
             url,
             location: Location::Host(path.to_owned()),
         };
-        copy.flaw(facts)?
-            .map_or(Ok(()), |flaw| Err(Stop::Failed(flaw)))
+        copy.flaw(facts)?.map_or(Ok(()), |flaw| Err(Stop::Failed(flaw)))
     }
 
     /// A text that changes when the content does, found without a download where that can be.

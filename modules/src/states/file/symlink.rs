@@ -30,28 +30,18 @@ impl Symlink {
         arguments.moot(&["disallow_copy_and_unlink", "follow_symlinks"]);
         let atomic = arguments.is_set("atomic", "Like `force`.");
         let link = Link {
-            target: arguments
-                .required("target", "What the link points to.")
-                .into(),
+            target: arguments.required("target", "What the link points to.").into(),
             ownership: Ownership::parse(arguments),
             makedirs: arguments.is_set("makedirs", "Make missing parent folders."),
             dir_mode: arguments.mode("mode", "The mode of folders that `makedirs` makes."),
             force: arguments.is_set("force", "Replace a file in the way, or an earlier backup.")
                 || atomic,
-            backupname: arguments.text(
-                "backupname",
-                "Where to move a file or folder that is in the way.",
-            ),
+            backupname: arguments
+                .text("backupname", "Where to move a file or folder that is in the way."),
         };
-        let inherits_ownership = arguments.is_set(
-            "inherit_user_and_group",
-            "Keep an existing link's owner and group.",
-        );
-        Self {
-            name: path_name(arguments),
-            link,
-            inherits_ownership,
-        }
+        let inherits_ownership =
+            arguments.is_set("inherit_user_and_group", "Keep an existing link's owner and group.");
+        Self { name: path_name(arguments), link, inherits_ownership }
     }
 }
 
@@ -64,36 +54,22 @@ impl State for Symlink {
     fn plan(&self, facts: &Facts) -> Result<Plan<'_>, Stop> {
         let path = facts.absolute(&self.name)?;
         let mut draft = Draft::new(facts);
-        let changes = self
-            .link
-            .draft(&mut draft, &path, self.inherits_ownership)?;
-        Ok(draft.conclude(
-            &format!("Link {} -> {}", self.name, self.link.target.display()),
-            changes,
-        ))
+        let changes = self.link.draft(&mut draft, &path, self.inherits_ownership)?;
+        Ok(draft
+            .conclude(&format!("Link {} -> {}", self.name, self.link.target.display()), changes))
     }
 
     fn claims(&self) -> Vec<Claim> {
-        let target = Path::new(&self.name)
-            .with_file_name("")
-            .join(&self.link.target);
+        let target = Path::new(&self.name).with_file_name("").join(&self.link.target);
         let backup = self.link.backupname.iter().map(|name| writes(name));
-        backup
-            .chain([writes(&self.name), Claim::Reads(target)])
-            .collect()
+        backup.chain([writes(&self.name), Claim::Reads(target)]).collect()
     }
 }
 
 impl Link {
     fn needs(&self, facts: &Facts, needs: &mut Needs) {
         self.ownership.needs(facts, needs);
-        needs.note(
-            self.ownership
-                .user
-                .as_ref()
-                .map(|user| facts.user(user))
-                .transpose(),
-        );
+        needs.note(self.ownership.user.as_ref().map(|user| facts.user(user)).transpose());
     }
 
     pub(super) fn draft(
@@ -105,10 +81,7 @@ impl Link {
         let facts = draft.facts;
         let entry = facts.entry_path(path)?;
         let permissions = self.permissions(draft, &entry, inherits_ownership)?;
-        match facts
-            .entry_kind(&entry)?
-            .filter(|_| !draft.is_removed(&entry))
-        {
+        match facts.entry_kind(&entry)?.filter(|_| !draft.is_removed(&entry)) {
             Some(Kind::Link)
                 if facts
                     .link_target(&entry)?
@@ -130,12 +103,8 @@ impl Link {
             None | Some(Kind::Link) => {}
             Some(kind) => self.make_room(draft, &entry, kind)?,
         }
-        let parent = draft.parent(
-            &entry,
-            self.makedirs
-                .then(|| permissions.with_mode(self.dir_mode))
-                .as_ref(),
-        )?;
+        let parent = draft
+            .parent(&entry, self.makedirs.then(|| permissions.with_mode(self.dir_mode)).as_ref())?;
         draft.link(&entry, &self.target, &permissions, parent);
         Ok(map! { "new" => path.display().to_string() })
     }
@@ -149,21 +118,10 @@ impl Link {
     ) -> Result<Permissions, Stop> {
         let facts = draft.facts;
         let identity = facts.host().identity();
-        let old = if inherits {
-            facts.entry(entry)?.filter(|old| old.kind == Kind::Link)
-        } else {
-            None
-        };
-        let user = self
-            .ownership
-            .user
-            .clone()
-            .or(old.map(|old| old.uid.to_string()));
-        let group = self
-            .ownership
-            .group
-            .clone()
-            .or(old.map(|old| old.gid.to_string()));
+        let old =
+            if inherits { facts.entry(entry)?.filter(|old| old.kind == Kind::Link) } else { None };
+        let user = self.ownership.user.clone().or(old.map(|old| old.uid.to_string()));
+        let group = self.ownership.group.clone().or(old.map(|old| old.gid.to_string()));
         let group = match (group, &user) {
             (Some(group), _) => group,
             (None, None) => identity.gid.to_string(),
@@ -182,10 +140,7 @@ impl Link {
 
     fn make_room(&self, draft: &mut Draft, entry: &Path, kind: Kind) -> Result<(), Stop> {
         let in_the_way = |way_out| {
-            Stop::failed(format!(
-                "{} exists and is not a link; set {way_out}",
-                entry.display()
-            ))
+            Stop::failed(format!("{} exists and is not a link; set {way_out}", entry.display()))
         };
         match &self.backupname {
             Some(name) => super::directory::back_up(draft, entry, name, self.force),

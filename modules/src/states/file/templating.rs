@@ -16,10 +16,8 @@ pub(crate) fn wants_jinja(arguments: &mut Arguments) -> bool {
     let engine = arguments.value("template", "`jinja`, to render it as a template.");
     match engine.filter(|engine| engine.is_truthy()) {
         Some(engine) if engine.as_str() != Some("jinja") => {
-            arguments.refuse(
-                "template",
-                format!("push renders only Jinja templates, not {engine}"),
-            );
+            arguments
+                .refuse("template", format!("push renders only Jinja templates, not {engine}"));
             false
         }
         engine => engine.is_some(),
@@ -28,10 +26,8 @@ pub(crate) fn wants_jinja(arguments: &mut Arguments) -> bool {
 
 fn given_variables(arguments: &mut Arguments) -> Map {
     let mut variables = arguments.map("defaults", "Variables for the template.");
-    variables.extend(arguments.map(
-        "context",
-        "Variables for the template, which win over `defaults`.",
-    ));
+    variables
+        .extend(arguments.map("context", "Variables for the template, which win over `defaults`."));
     variables
 }
 
@@ -62,19 +58,14 @@ impl Templating {
         name: &str,
         source: Option<&str>,
     ) -> Result<Content, Stop> {
-        let mut variables = source
-            .map(|source| map! { "name" => name, "source" => source })
-            .unwrap_or_default();
+        let mut variables =
+            source.map(|source| map! { "name" => name, "source" => source }).unwrap_or_default();
         variables.extend(self.variables.clone());
         if let Some(accumulated) = facts.host().accumulators().variable(name) {
             variables.set("accumulator", accumulated);
         }
         facts
-            .rendered(Rendering {
-                purpose: name.to_owned(),
-                template,
-                variables,
-            })
+            .rendered(Rendering { purpose: name.to_owned(), template, variables })
             .map(Content::Bytes)
     }
 }

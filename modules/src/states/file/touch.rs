@@ -20,10 +20,8 @@ impl Touch {
     pub(super) fn parse(arguments: &mut Arguments) -> Self {
         Self {
             name: path_name(arguments),
-            atime: arguments.number(
-                "atime",
-                "The time of last access, in seconds since 1970. By default now.",
-            ),
+            atime: arguments
+                .number("atime", "The time of last access, in seconds since 1970. By default now."),
             mtime: arguments.number("mtime", "The time of last change, likewise."),
             makedirs: arguments.is_set("makedirs", "Make missing parent folders."),
         }

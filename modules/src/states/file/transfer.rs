@@ -28,20 +28,11 @@ impl Host {
         let (path, plan) = facts.settle(|facts| transfer.plan(facts)).await?;
         drop(facts);
 
-        let Outcome {
-            result,
-            changes,
-            comment,
-            ..
-        } = match plan {
+        let Outcome { result, changes, comment, .. } = match plan {
             Plan::Settled(outcome) => outcome,
             Plan::Change(change) => change.apply(self).await?,
         };
-        let changed = if transfer.folder.is_some() {
-            changes.len()
-        } else {
-            changes.len().min(1)
-        };
+        let changed = if transfer.folder.is_some() { changes.len() } else { changes.len().min(1) };
         match result {
             Some(false) => Err(Error::Failed(comment)),
             _ => Ok(map! { "path" => path.display().to_string(), "changed" => changed }.into()),
@@ -67,30 +58,14 @@ struct Transfer {
 
 impl Transfer {
     async fn new(host: &Host, source: &str, destination: String) -> Result<Self, Error> {
-        let name = Path::new(source)
-            .file_name()
-            .filter(|_| !source.ends_with('/'))
-            .map(PathBuf::from);
+        let name =
+            Path::new(source).file_name().filter(|_| !source.ends_with('/')).map(PathBuf::from);
         let (host, url) = (host.clone(), source.to_owned());
         let (source, folder) = compute(move || locate(&host, &url)).await??;
-        let placement = Placement {
-            keeps_mode: true,
-            makedirs: true,
-            hide_diff: true,
-            ..Placement::default()
-        };
-        let copier = Copier {
-            placement,
-            force_symlinks: true,
-            ..Copier::default()
-        };
-        Ok(Self {
-            source,
-            folder,
-            destination,
-            name,
-            copier,
-        })
+        let placement =
+            Placement { keeps_mode: true, makedirs: true, hide_diff: true, ..Placement::default() };
+        let copier = Copier { placement, force_symlinks: true, ..Copier::default() };
+        Ok(Self { source, folder, destination, name, copier })
     }
 
     fn needs(&self, facts: &Facts, needs: &mut Needs) {
@@ -123,10 +98,8 @@ impl Transfer {
         let plan = match &self.folder {
             Some(folder) => self.copier.plan(facts, &path, folder)?,
             None => {
-                let name = TreePath {
-                    saltenv: String::new(),
-                    path: self.source.display().to_string(),
-                };
+                let name =
+                    TreePath { saltenv: String::new(), path: self.source.display().to_string() };
                 let source = Source::in_tree(name, self.source.clone());
                 let mut draft = Draft::new(facts);
                 let changes = self.copier.file(&mut draft, &path, &path, &source)?;
@@ -140,18 +113,10 @@ impl Transfer {
 /// Finds a path or a `salt://` URL, and lists it if it is a folder.
 fn locate(host: &Host, source: &str) -> Result<(PathBuf, Option<Arc<Selected>>), Error> {
     let list = |tree: &Tree, name: TreePath| {
-        host.shared().folder(source, || {
-            Selection::everything(name)
-                .select(tree)
-                .map_err(Error::Failed)
-        })
+        host.shared()
+            .folder(source, || Selection::everything(name).select(tree).map_err(Error::Failed))
     };
-    let saltenv = host
-        .renderer()
-        .opts()
-        .get("saltenv")
-        .and_then(Value::as_str)
-        .unwrap_or("base");
+    let saltenv = host.renderer().opts().get("saltenv").and_then(Value::as_str).unwrap_or("base");
     if let Some(name) = TreePath::parse(source, saltenv) {
         let tree = host.renderer().tree();
         return Ok(match tree.find(&name.saltenv, &name.path) {
@@ -160,15 +125,10 @@ fn locate(host: &Host, source: &str) -> Result<(PathBuf, Option<Arc<Selected>>),
         });
     }
     let path = PathBuf::from(source);
-    let metadata = path
-        .metadata()
-        .map_err(|error| Error::failed(format!("cannot read {source}: {error}")))?;
-    let root = TreePath {
-        saltenv: "base".to_owned(),
-        path: String::new(),
-    };
-    let folder = metadata
-        .is_dir()
-        .then(|| list(&Tree::new(Roots::base([&path]), Roots::default()), root));
+    let metadata =
+        path.metadata().map_err(|error| Error::failed(format!("cannot read {source}: {error}")))?;
+    let root = TreePath { saltenv: "base".to_owned(), path: String::new() };
+    let folder =
+        metadata.is_dir().then(|| list(&Tree::new(Roots::base([&path]), Roots::default()), root));
     Ok((path, folder.transpose()?))
 }

@@ -39,22 +39,15 @@ impl Verification {
             .value("source_hash", about)
             .filter(|hash| hash.is_truthy())
             .map(Value::to_string);
-        let name = arguments.text(
-            "source_hash_name",
-            "The name to look for in a file of hashes.",
-        );
+        let name = arguments.text("source_hash_name", "The name to look for in a file of hashes.");
         let skips = arguments.is_set(
             "skip_verify",
             "Take a download without a hash, and do not fetch it again while it is kept.",
         );
-        let follows = arguments.is_set(
-            "use_etag",
-            "Take a download without a hash, and fetch it again on every run.",
-        );
-        let keeps = arguments.flag(
-            "keep_source",
-            "Keep a download in the host's cache. On by default.",
-        );
+        let follows = arguments
+            .is_set("use_etag", "Take a download without a hash, and fetch it again on every run.");
+        let keeps =
+            arguments.flag("keep_source", "Keep a download in the host's cache. On by default.");
         let own_name = arguments.name();
         Self {
             hash,
@@ -66,10 +59,9 @@ impl Verification {
             needs_hash: !skips && !follows,
             skips,
             keeps: keeps.unwrap_or(true) && !follows,
-            ignores_certificates: arguments.flag(
-                "verify_ssl",
-                "Check the server's certificate. On by default.",
-            ) == Some(false),
+            ignores_certificates: arguments
+                .flag("verify_ssl", "Check the server's certificate. On by default.")
+                == Some(false),
         }
     }
 
@@ -97,19 +89,13 @@ impl Verification {
         };
         if !given.starts_with('/') && !given.contains("://") {
             let reason = "`source_hash` must be an md5, sha1 or sha2 hash of the right length, or the URL or path of a file of them";
-            return Checksum::parse(given)
-                .map(Some)
-                .ok_or_else(|| Stop::failed(reason));
+            return Checksum::parse(given).map(Some).ok_or_else(|| Stop::failed(reason));
         }
         let mut list = Sources::single(given, saltenv.to_owned());
         list.verification.ignores_certificates = self.ignores_certificates;
         let list = facts.bytes_of(&list.first(facts)?.content(facts, given, None)?)?;
-        let names: Vec<_> = self
-            .names
-            .iter()
-            .map(String::as_str)
-            .chain([last_name(url), url])
-            .collect();
+        let names: Vec<_> =
+            self.names.iter().map(String::as_str).chain([last_name(url), url]).collect();
         let found = Checksum::find(&String::from_utf8_lossy(&list), &names);
         found
             .map(Some)
@@ -145,10 +131,6 @@ impl Verification {
 
 /// The name of the file at a path or URL.
 pub(crate) fn last_name(url: &str) -> &str {
-    let path = if url.contains("://") {
-        url.split(['?', '#']).next()
-    } else {
-        None
-    };
+    let path = if url.contains("://") { url.split(['?', '#']).next() } else { None };
     path.unwrap_or(url).rsplit('/').next().unwrap_or_default()
 }

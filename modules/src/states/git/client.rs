@@ -32,9 +32,7 @@ impl Account {
 
     /// A home may be missing, and the login's own is closed to others.
     pub(super) fn command(&self, script: Script) -> Command {
-        let command = Command::script(script)
-            .cwd("/")
-            .env("GIT_TERMINAL_PROMPT", "0");
+        let command = Command::script(script).cwd("/").env("GIT_TERMINAL_PROMPT", "0");
         self.0.iter().fold(command, Command::run_as)
     }
 
@@ -61,10 +59,7 @@ impl Account {
             _ if !has_git.succeeded() => "git is not installed".to_owned(),
             _ => return Ok(None),
         };
-        Ok(Some(Plan::blocked(
-            Outcome::pending("git would be run", Map::new()),
-            reason,
-        )))
+        Ok(Some(Plan::blocked(Outcome::pending("git would be run", Map::new()), reason)))
     }
 }
 
@@ -85,10 +80,8 @@ impl Remote {
             arguments.reject("target", "`target` must be an absolute path below /");
         }
         let user = arguments.text("https_user", "The user for an `https://` remote.");
-        let password = arguments.text(
-            "https_pass",
-            "That user's password. It is not stored in the clone.",
-        );
+        let password =
+            arguments.text("https_pass", "That user's password. It is not stored in the clone.");
         let login = (user.is_some() || password.is_some())
             .then(|| (user.unwrap_or_default(), password.unwrap_or_default()));
         let url = arguments.name();
@@ -113,10 +106,7 @@ impl Remote {
 
     pub(super) fn claims(&self) -> Vec<Claim> {
         // git itself, keys and a remote on the same host may be anywhere.
-        vec![
-            Claim::Reads("/".into()),
-            Claim::Writes(self.target.clone().into()),
-        ]
+        vec![Claim::Reads("/".into()), Claim::Writes(self.target.clone().into())]
     }
 
     /// Does `work` with the keys in place.
@@ -128,19 +118,10 @@ impl Remote {
     where
         F: Future<Output = Result<Outcome, Error>>,
     {
-        let loan = Loan::new(
-            &host,
-            &self.identities,
-            &self.saltenv,
-            self.account.0.as_ref(),
-        )
-        .await?;
-        let outcome = work(Git {
-            host: host.clone(),
-            remote: self,
-            keys: loan.paths.clone(),
-        })
-        .await;
+        let loan =
+            Loan::new(&host, &self.identities, &self.saltenv, self.account.0.as_ref()).await?;
+        let outcome =
+            work(Git { host: host.clone(), remote: self, keys: loan.paths.clone() }).await;
         loan.end(&host).await?;
         outcome
     }
@@ -155,8 +136,7 @@ pub(super) struct Git<'g> {
 impl Git<'_> {
     /// Runs git in the clone.
     pub(super) async fn run(&self, words: &[&str]) -> Result<String, Error> {
-        self.run_outside(&[&["-C", &self.remote.target], words].concat())
-            .await
+        self.run_outside(&[&["-C", &self.remote.target], words].concat()).await
     }
 
     pub(super) async fn run_outside(&self, words: &[&str]) -> Result<String, Error> {
@@ -166,9 +146,7 @@ impl Git<'_> {
         }
         let mut command = self.remote.account.command(script.args(words));
         if let Some((user, password)) = &self.remote.login {
-            command = command
-                .env("PUSH_GIT_USER", user)
-                .env("PUSH_GIT_PASSWORD", password);
+            command = command.env("PUSH_GIT_USER", user).env("PUSH_GIT_PASSWORD", password);
         }
         if !self.keys.is_empty() {
             let keys: Vec<_> = self.keys.iter().map(|key| key.to_string_lossy()).collect();
@@ -182,9 +160,7 @@ impl Git<'_> {
 
     /// As the login, since the files may be anyone's.
     pub(super) async fn empty_target(&self) -> Result<String, Error> {
-        self.host
-            .run_tool(Script::call(&GIT, "empty_folder").arg(&self.remote.target))
-            .await
+        self.host.run_tool(Script::call(&GIT, "empty_folder").arg(&self.remote.target)).await
     }
 
     /// Calls a function of `git.sh` on the clone.
@@ -193,9 +169,7 @@ impl Git<'_> {
         function: &'static str,
         words: &[&str],
     ) -> Result<String, Error> {
-        let script = Script::call(&GIT, function)
-            .arg(&self.remote.target)
-            .args(words);
+        let script = Script::call(&GIT, function).arg(&self.remote.target).args(words);
         self.remote.account.run(&self.host, script).await
     }
 }

@@ -22,10 +22,7 @@ impl Cloned {
     }
 
     fn unchanged(&self) -> Outcome {
-        Outcome::unchanged(format!(
-            "Repository {} is cloned already",
-            self.remote.target
-        ))
+        Outcome::unchanged(format!("Repository {} is cloned already", self.remote.target))
     }
 
     async fn clone_anew(&self, git: Git<'_>, done: Outcome) -> Result<Outcome, Error> {
@@ -41,10 +38,7 @@ impl Cloned {
             return Ok(self.unchanged());
         }
         let changes = map! { "branch" => map! { "old" => old, "new" => branch } };
-        Ok(Outcome::pending(
-            format!("`{branch}` would be checked out"),
-            changes,
-        ))
+        Ok(Outcome::pending(format!("`{branch}` would be checked out"), changes))
     }
 
     async fn switch(&self, git: Git<'_>, branch: &str) -> Result<Outcome, Error> {
@@ -53,10 +47,7 @@ impl Cloned {
             return Ok(forecast);
         }
         git.run(&["checkout", "--quiet", branch, "--"]).await?;
-        Ok(Outcome::changed(
-            format!("`{branch}` was checked out"),
-            forecast.changes,
-        ))
+        Ok(Outcome::changed(format!("`{branch}` was checked out"), forecast.changes))
     }
 }
 
@@ -67,10 +58,8 @@ impl State for Cloned {
     }
 
     fn plan(&self, facts: &Facts) -> Result<Plan<'_>, Stop> {
-        let (remote, path) = (
-            &self.remote,
-            facts.real_path(&facts.absolute(&self.remote.target)?)?,
-        );
+        let (remote, path) =
+            (&self.remote, facts.real_path(&facts.absolute(&self.remote.target)?)?);
         if let Some(blocked) = remote.account.obstacle(facts)? {
             return Ok(blocked.creating([Expected::Path(path)]));
         }
@@ -78,17 +67,12 @@ impl State for Cloned {
             if facts.kind(&path)?.is_some()
                 && !(facts.is_folder(&path)? && facts.descendants(&path)?.is_empty())
             {
-                return Err(Stop::failed(format!(
-                    "{} exists and is no repository",
-                    remote.target
-                )));
+                return Err(Stop::failed(format!("{} exists and is no repository", remote.target)));
             }
             let changes =
                 map! { "new" => format!("{} => {}", redacted(&remote.url), remote.target) };
-            let forecast = Outcome::pending(
-                format!("{} would be cloned", remote.target),
-                changes.clone(),
-            );
+            let forecast =
+                Outcome::pending(format!("{} would be cloned", remote.target), changes.clone());
             let done = Outcome::changed(format!("{} was cloned", remote.target), changes);
             let plan = Plan::task(forecast, |host| {
                 remote.with_git(host, |git| self.clone_anew(git, done))
@@ -96,10 +80,8 @@ impl State for Cloned {
             return Ok(plan.creating([Expected::Path(path)]));
         }
         let head = facts.content(&path.join(".git/HEAD"))?.unwrap_or_default();
-        let Some(branch) = self
-            .branch
-            .as_ref()
-            .filter(|branch| head != format!("ref: refs/heads/{branch}\n"))
+        let Some(branch) =
+            self.branch.as_ref().filter(|branch| head != format!("ref: refs/heads/{branch}\n"))
         else {
             return Ok(Plan::Settled(self.unchanged()));
         };
@@ -107,9 +89,7 @@ impl State for Cloned {
             remote.with_git(host, |git| self.switch(git, branch))
         });
         Ok(plan.rehearsed_by(move |host| {
-            remote.with_git(host, move |git| async move {
-                self.foresee_switch(&git, branch).await
-            })
+            remote.with_git(host, move |git| async move { self.foresee_switch(&git, branch).await })
         }))
     }
 

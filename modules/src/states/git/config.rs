@@ -21,15 +21,8 @@ impl Scope {
     fn parse(arguments: &mut Arguments) -> Self {
         let repository = arguments.text("repo", "The repository whose configuration it is.");
         let is_global = arguments.is_set("global", "It is the user's own configuration.");
-        if !is_global
-            && !repository
-                .as_ref()
-                .is_some_and(|path| path.starts_with('/'))
-        {
-            arguments.reject(
-                "repo",
-                "give `repo`, as an absolute path, or `global: True`",
-            );
+        if !is_global && !repository.as_ref().is_some_and(|path| path.starts_with('/')) {
+            arguments.reject("repo", "give `repo`, as an absolute path, or `global: True`");
         }
         Self {
             repository: repository.filter(|_| !is_global).unwrap_or_default(),
@@ -66,19 +59,14 @@ impl Scope {
         let is_to_come = facts.kind(&path)?.is_none() && facts.is_expected(&Expected::Path(path));
         let forecast = Outcome::pending("git's configuration would be updated", Map::new());
         Ok(is_to_come.then(|| {
-            Plan::blocked(
-                forecast,
-                format!("there is no repository {}", self.repository),
-            )
+            Plan::blocked(forecast, format!("there is no repository {}", self.repository))
         }))
     }
 
     /// What `git config --null` prints for a search.
     async fn search(&self, host: &Host, words: &[&str]) -> Result<Vec<String>, Error> {
-        let found = self
-            .account
-            .run(host, self.script("config_values").arg("--null").args(words))
-            .await?;
+        let found =
+            self.account.run(host, self.script("config_values").arg("--null").args(words)).await?;
         Ok(found.split_terminator('\0').map(str::to_owned).collect())
     }
 }
@@ -100,24 +88,15 @@ impl Set {
             arguments.reject("value", "give either `value` or `multivar`");
         }
         values.extend(value);
-        Self {
-            key: arguments.name(),
-            values,
-            scope: Scope::parse(arguments),
-        }
+        Self { key: arguments.name(), values, scope: Scope::parse(arguments) }
     }
 
     fn test(&self) -> Script {
-        self.scope
-            .script("config_is")
-            .args([&self.key, &(self.values.join("\n") + "\n")])
+        self.scope.script("config_is").args([&self.key, &(self.values.join("\n") + "\n")])
     }
 
     async fn change(&self, host: &Host) -> Result<Map, Error> {
-        let old = self
-            .scope
-            .search(host, &["--get-all", "--", &self.key])
-            .await?;
+        let old = self.scope.search(host, &["--get-all", "--", &self.key]).await?;
         let old = (!old.is_empty()).then(|| Value::from_iter(old));
         Ok(map! { "old" => old, "new" => Value::from_iter(&self.values) })
     }
@@ -141,19 +120,14 @@ impl State for Set {
             let changes = map! { key => self.change(&host).await? };
             self.scope
                 .account
-                .run(
-                    &host,
-                    self.scope.script("config_set").arg(key).args(&self.values),
-                )
+                .run(&host, self.scope.script("config_set").arg(key).args(&self.values))
                 .await?;
             Ok(Outcome::changed(format!("`{key}` was set"), changes))
         };
         let forecast = Outcome::pending(format!("`{key}` would be set"), Map::new());
-        Ok(
-            Plan::task(forecast.clone(), task).rehearsed_by(move |host| async move {
-                Ok(forecast.with_changes(self.change(&host).await?))
-            }),
-        )
+        Ok(Plan::task(forecast.clone(), task).rehearsed_by(move |host| async move {
+            Ok(forecast.with_changes(self.change(&host).await?))
+        }))
     }
 }
 
@@ -169,10 +143,7 @@ impl Unset {
         Self {
             key_pattern: format!(
                 "^{}$",
-                arguments
-                    .name()
-                    .trim_start_matches('^')
-                    .trim_end_matches('$')
+                arguments.name().trim_start_matches('^').trim_end_matches('$')
             ),
             value_pattern: arguments
                 .text("value_regex", "Remove only the values that match this.")
@@ -183,9 +154,7 @@ impl Unset {
     }
 
     fn test(&self) -> Script {
-        self.scope
-            .script("config_lacks")
-            .args([&self.key_pattern, &self.value_pattern])
+        self.scope.script("config_lacks").args([&self.key_pattern, &self.value_pattern])
     }
 
     /// The keys that match, each with its values.
@@ -193,32 +162,20 @@ impl Unset {
         let mut found: IndexMap<String, Vec<String>> = IndexMap::new();
         for record in self
             .scope
-            .search(
-                host,
-                &["--get-regexp", "--", &self.key_pattern, &self.value_pattern],
-            )
+            .search(host, &["--get-regexp", "--", &self.key_pattern, &self.value_pattern])
             .await?
         {
             let (key, value) = record.split_once('\n').unwrap_or((&record, ""));
-            found
-                .entry(key.to_owned())
-                .or_default()
-                .push(value.to_owned());
+            found.entry(key.to_owned()).or_default().push(value.to_owned());
         }
-        let several = found
-            .iter()
-            .filter(|(_, values)| values.len() > 1)
-            .map(|(key, _)| key)
-            .join(", ");
+        let several =
+            found.iter().filter(|(_, values)| values.len() > 1).map(|(key, _)| key).join(", ");
         if !self.all && !several.is_empty() {
             return Err(Error::failed(format!(
                 "several values match for {several}; `all: True` would remove them"
             )));
         }
-        Ok(found
-            .into_iter()
-            .map(|(key, values)| (key, Value::from_iter(values)))
-            .collect())
+        Ok(found.into_iter().map(|(key, values)| (key, Value::from_iter(values))).collect())
     }
 }
 
@@ -229,8 +186,7 @@ impl State for Unset {
 
     fn plan(&self, facts: &Facts) -> Result<Plan<'_>, Stop> {
         if let Some(plan) =
-            self.scope
-                .settled(facts, self.test(), Outcome::unchanged("No key matches"))?
+            self.scope.settled(facts, self.test(), Outcome::unchanged("No key matches"))?
         {
             return Ok(plan);
         }
@@ -248,10 +204,8 @@ impl State for Unset {
             Ok(Outcome::changed("The keys were removed", changes))
         };
         let forecast = Outcome::pending("The keys would be removed", Map::new());
-        Ok(
-            Plan::task(forecast.clone(), task).rehearsed_by(move |host| async move {
-                Ok(forecast.with_changes(self.matches(&host).await?))
-            }),
-        )
+        Ok(Plan::task(forecast.clone(), task).rehearsed_by(move |host| async move {
+            Ok(forecast.with_changes(self.matches(&host).await?))
+        }))
     }
 }

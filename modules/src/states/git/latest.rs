@@ -61,22 +61,21 @@ enum Target {
 impl Latest {
     pub(super) fn parse(arguments: &mut Arguments) -> Self {
         let about = "Discard local commits and changes: `True`, or `remote-changes` for only when the remote has moved.";
-        let reset = arguments.typed(
-            "force_reset",
-            about,
-            "True, False or `remote-changes`",
-            |value| match value {
-                Value::Bool(true) | Value::Int(1) => Some(Reset::Always),
-                Value::Bool(false) | Value::Int(0) => Some(Reset::Never),
-                other => (other.as_str()? == "remote-changes").then_some(Reset::OnRemoteChanges),
-            },
-        );
+        let reset =
+            arguments.typed("force_reset", about, "True, False or `remote-changes`", |value| {
+                match value {
+                    Value::Bool(true) | Value::Int(1) => Some(Reset::Always),
+                    Value::Bool(false) | Value::Int(0) => Some(Reset::Never),
+                    other => {
+                        (other.as_str()? == "remote-changes").then_some(Reset::OnRemoteChanges)
+                    }
+                }
+            });
         let mirror = arguments
             .is_set("mirror", "Keep a bare mirror of all references.")
             .then_some("--mirror");
-        let bare = arguments
-            .is_set("bare", "Keep a clone without a working tree.")
-            .then_some("--bare");
+        let bare =
+            arguments.is_set("bare", "Keep a clone without a working tree.").then_some("--bare");
         let state = Self {
             remote: Remote::parse(arguments),
             remote_name: name(
@@ -100,36 +99,22 @@ impl Latest {
             depth: arguments.number("depth", "Clone only so many commits."),
             reset: reset.unwrap_or(Reset::Never),
             force_clone: arguments.is_set("force_clone", "Empty a `target` that is no repository."),
-            force_checkout: arguments.is_set(
-                "force_checkout",
-                "Discard local changes to switch to `branch`.",
-            ),
-            force_fetch: arguments.is_set(
-                "force_fetch",
-                "Fetch branches that were rewritten on the remote.",
-            ),
+            force_checkout: arguments
+                .is_set("force_checkout", "Discard local changes to switch to `branch`."),
+            force_fetch: arguments
+                .is_set("force_fetch", "Fetch branches that were rewritten on the remote."),
             update_head: arguments
-                .flag(
-                    "update_head",
-                    "Move the working tree. On by default; off, only fetch.",
-                )
+                .flag("update_head", "Move the working tree. On by default; off, only fetch.")
                 .unwrap_or(true),
             submodules: arguments.is_set("submodules", "Update submodules too."),
             fetch_tags: arguments
                 .flag("fetch_tags", "Fetch all tags. On by default.")
                 .unwrap_or(true),
             sync_tags: arguments
-                .flag(
-                    "sync_tags",
-                    "Delete tags that the remote lacks. On by default.",
-                )
+                .flag("sync_tags", "Delete tags that the remote lacks. On by default.")
                 .unwrap_or(true),
-            branches: name(
-                arguments,
-                "refspec_branch",
-                "A glob of the branches to fetch.",
-            )
-            .unwrap_or_else(|| "*".to_owned()),
+            branches: name(arguments, "refspec_branch", "A glob of the branches to fetch.")
+                .unwrap_or_else(|| "*".to_owned()),
             tags: name(arguments, "refspec_tag", "A glob of the tags to fetch.")
                 .unwrap_or_else(|| "*".to_owned()),
         };
@@ -143,28 +128,20 @@ impl Latest {
     fn revision(&self, offered: &References) -> Result<Option<Revision>, Error> {
         let rev = self.rev.as_str();
         let (commit, kind) = match (offered.branch(rev), offered.tag(rev)) {
-            _ if rev == "HEAD" => (
-                offered.get(rev).filter(|_| self.bare.is_none()),
-                RevisionKind::Head,
-            ),
+            _ if rev == "HEAD" => {
+                (offered.get(rev).filter(|_| self.bare.is_none()), RevisionKind::Head)
+            }
             (Some(commit), _) => (Some(commit), RevisionKind::Branch),
             (None, Some(commit)) => (Some(commit), RevisionKind::Tag),
             (None, None) if is_hex(rev) => (Some(rev), RevisionKind::Commit),
             (None, None) => {
-                return Err(Error::failed(format!(
-                    "the remote has no branch or tag `{rev}`"
-                )));
+                return Err(Error::failed(format!("the remote has no branch or tag `{rev}`")));
             }
         };
         if self.depth.is_some() && matches!(kind, RevisionKind::Head | RevisionKind::Commit) {
-            return Err(Error::failed(
-                "with `depth`, `rev` must name a branch or a tag",
-            ));
+            return Err(Error::failed("with `depth`, `rev` must name a branch or a tag"));
         }
-        Ok(commit.map(|commit| Revision {
-            commit: commit.to_lowercase(),
-            kind,
-        }))
+        Ok(commit.map(|commit| Revision { commit: commit.to_lowercase(), kind }))
     }
 
     fn target(&self, facts: &Facts) -> Result<Target, Stop> {
@@ -227,33 +204,20 @@ impl Latest {
         target: Target,
         revision: Option<Revision>,
     ) -> Result<Outcome, Error> {
-        let Remote {
-            url,
-            target: folder,
-            ..
-        } = &self.remote;
+        let Remote { url, target: folder, .. } = &self.remote;
         if target == Target::Occupied {
             git.empty_target().await?;
         }
         let mut words = vec!["clone", "--quiet", "--origin", &self.remote_name];
         let depth = self.depth.map(|depth| depth.to_string());
-        words.extend(
-            depth
-                .iter()
-                .flat_map(|depth| ["--depth", depth, "--branch", &self.rev]),
-        );
+        words.extend(depth.iter().flat_map(|depth| ["--depth", depth, "--branch", &self.rev]));
         if let Some(bare) = self.bare {
             words.splice(2..4, [bare]);
         }
-        git.run_outside(&[words, vec!["--", url, folder]].concat())
-            .await?;
+        git.run_outside(&[words, vec!["--", url, folder]].concat()).await?;
         let mut changes = self.clone_changes(target);
         if let Some(revision) = revision {
-            match Update::new(self, git, revision)
-                .await?
-                .settle_new_clone()
-                .await
-            {
+            match Update::new(self, git, revision).await?.settle_new_clone().await {
                 Ok(head) => changes.set("revision", map! { "old" => Value::Null, "new" => head }),
                 Err(Error::Failed(reason)) => {
                     return Ok(Outcome::failed(reason).with_changes(changes));
@@ -268,16 +232,10 @@ impl Latest {
         let before = Checkout::read(git, &self.remote_name, None).await?;
         if self.bare.is_none() {
             return before.head.map_or(Ok(self.up_to_date()), |_| {
-                Err(Error::failed(
-                    "the remote has no `HEAD`, but the clone has commits",
-                ))
+                Err(Error::failed("the remote has no `HEAD`, but the clone has commits"))
             });
         }
-        let force = if self.force_fetch || self.bare == Some("--mirror") {
-            "+"
-        } else {
-            ""
-        };
+        let force = if self.force_fetch || self.bare == Some("--mirror") { "+" } else { "" };
         let refspecs = match self.bare {
             Some("--mirror") => vec!["+refs/*:refs/*".to_owned()],
             _ => vec![
@@ -294,10 +252,7 @@ impl Latest {
             return Ok(self.up_to_date());
         }
         let changes = map! { "revision" => map! { "old" => before.head, "new" => after.head } };
-        Ok(Outcome::changed(
-            format!("Repository {} was fetched", self.remote.target),
-            changes,
-        ))
+        Ok(Outcome::changed(format!("Repository {} was fetched", self.remote.target), changes))
     }
 }
 
@@ -325,9 +280,7 @@ impl State for Latest {
 
     /// Only the remote can tell whether there is anything to do.
     fn plan(&self, facts: &Facts) -> Result<Plan<'_>, Stop> {
-        let created = [Expected::Path(
-            facts.real_path(&facts.absolute(&self.remote.target)?)?,
-        )];
+        let created = [Expected::Path(facts.real_path(&facts.absolute(&self.remote.target)?)?)];
         if let Some(blocked) = self.remote.account.obstacle(facts)? {
             return Ok(blocked.creating(created));
         }
@@ -337,8 +290,7 @@ impl State for Latest {
         });
         Ok(plan
             .rehearsed_by(move |host| {
-                self.remote
-                    .with_git(host, move |git| self.rehearse(git, target))
+                self.remote.with_git(host, move |git| self.rehearse(git, target))
             })
             .creating(created))
     }

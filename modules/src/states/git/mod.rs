@@ -21,11 +21,7 @@ pub(super) const FUNCTIONS: &[Definition] = &[
         "Keeps the value of a key of git's configuration.",
         config::Set::parse
     ),
-    define!(
-        "git.config_unset",
-        "Removes keys from git's configuration.",
-        config::Unset::parse
-    ),
+    define!("git.config_unset", "Removes keys from git's configuration.", config::Unset::parse),
     define!(
         "git.latest",
         "Keeps a clone at a branch, tag or commit of its remote.",

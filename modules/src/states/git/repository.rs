@@ -23,14 +23,7 @@ impl References {
 
     pub(super) async fn of_remote(git: &Git<'_>, url: &str) -> Result<Self, Error> {
         let listing = git
-            .run_outside(&[
-                "ls-remote",
-                "--",
-                url,
-                "HEAD",
-                "refs/heads/*",
-                "refs/tags/*",
-            ])
+            .run_outside(&["ls-remote", "--", url, "HEAD", "refs/heads/*", "refs/tags/*"])
             .await?;
         Ok(Self::parse(&listing))
     }
@@ -48,10 +41,7 @@ impl References {
     }
 
     pub(super) fn tags(&self) -> BTreeSet<&str> {
-        self.0
-            .keys()
-            .filter_map(|name| name.strip_prefix("refs/tags/"))
-            .collect()
+        self.0.keys().filter_map(|name| name.strip_prefix("refs/tags/")).collect()
     }
 }
 
@@ -79,16 +69,10 @@ impl Checkout {
         remote: &str,
         branch: Option<&str>,
     ) -> Result<Self, Error> {
-        let text = git
-            .call("describe", &[remote, branch.unwrap_or_default()])
-            .await?;
+        let text = git.call("describe", &[remote, branch.unwrap_or_default()]).await?;
         let field = |key| {
-            let value = text
-                .lines()
-                .find_map(|line| line.strip_prefix(key)?.strip_prefix(' '));
-            value
-                .filter(|value: &&str| !value.is_empty())
-                .map(str::to_owned)
+            let value = text.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix(' '));
+            value.filter(|value: &&str| !value.is_empty()).map(str::to_owned)
         };
         Ok(Self {
             head: field("head"),
@@ -114,13 +98,10 @@ impl Known {
         base: Option<&str>,
         commit: &str,
     ) -> Result<Option<Self>, Error> {
-        let text = git
-            .call("relate", &[base.unwrap_or_default(), commit])
-            .await?;
+        let text = git.call("relate", &[base.unwrap_or_default(), commit]).await?;
         let mut lines = text.lines();
-        Ok(lines.next().map(|commit| Self {
-            commit: commit.to_owned(),
-            is_ahead: lines.next().is_some(),
-        }))
+        Ok(lines
+            .next()
+            .map(|commit| Self { commit: commit.to_owned(), is_ahead: lines.next().is_some() }))
     }
 }

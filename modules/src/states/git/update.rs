@@ -25,13 +25,7 @@ impl<'u> Update<'u> {
         wanted: Revision,
     ) -> Result<Self, Error> {
         let before = Checkout::read(git, &state.remote_name, state.branch.as_deref()).await?;
-        let mut update = Self {
-            state,
-            git,
-            wanted,
-            before,
-            known: None,
-        };
+        let mut update = Self { state, git, wanted, before, known: None };
         update.known = update.look_up().await?;
         Ok(update)
     }
@@ -42,27 +36,18 @@ impl<'u> Update<'u> {
             None => self.before.head.as_deref(),
         };
         match base.filter(|base| base.starts_with(&self.wanted.commit)) {
-            Some(commit) => Ok(Some(Known {
-                commit: commit.to_owned(),
-                is_ahead: true,
-            })),
+            Some(commit) => Ok(Some(Known { commit: commit.to_owned(), is_ahead: true })),
             None => Known::look_up(self.git, base, &self.wanted.commit).await,
         }
     }
 
     /// The branch to switch to.
     fn other_branch(&self) -> Option<&'u str> {
-        self.state
-            .branch
-            .as_deref()
-            .filter(|branch| self.before.branch.as_deref() != Some(branch))
+        self.state.branch.as_deref().filter(|branch| self.before.branch.as_deref() != Some(branch))
     }
 
     fn is_there(&self) -> bool {
-        self.before
-            .head
-            .as_ref()
-            .is_some_and(|head| head.starts_with(&self.wanted.commit))
+        self.before.head.as_ref().is_some_and(|head| head.starts_with(&self.wanted.commit))
     }
 
     fn may_move(&self) -> bool {
@@ -81,20 +66,14 @@ impl<'u> Update<'u> {
 
     /// Whether moving would lose something, which is an error unless the state allows it.
     fn is_forced(&self) -> Result<bool, Error> {
-        let moved_tag = self
-            .before
-            .references
-            .tag(&self.state.rev)
-            .filter(|commit| {
-                self.wanted.kind == RevisionKind::Tag && *commit != self.wanted.commit
-            });
+        let moved_tag = self.before.references.tag(&self.state.rev).filter(|commit| {
+            self.wanted.kind == RevisionKind::Tag && *commit != self.wanted.commit
+        });
         let loss = match &self.known {
             _ if !self.may_move() => return Ok(false),
             _ if self.before.is_dirty => "it has changes that are not committed",
             Some(_) if moved_tag.is_some() => "the tag has moved",
-            Some(Known {
-                is_ahead: false, ..
-            }) => "that is no fast-forward",
+            Some(Known { is_ahead: false, .. }) => "that is no fast-forward",
             _ => return Ok(false),
         };
         if self.state.reset == Reset::Never {
@@ -126,10 +105,7 @@ impl<'u> Update<'u> {
             changes.set("forced update", true);
         }
         if self.may_move() && !self.is_there() {
-            changes.set(
-                "revision",
-                map! { "old" => self.before.head.as_ref(), "new" => commit },
-            );
+            changes.set("revision", map! { "old" => self.before.head.as_ref(), "new" => commit });
         }
         changes
     }
@@ -182,15 +158,9 @@ impl<'u> Update<'u> {
 
     fn commit(&self) -> Result<&str, Error> {
         let missing = || {
-            Error::failed(format!(
-                "no branch or tag of the remote leads to `{}`",
-                self.state.rev
-            ))
+            Error::failed(format!("no branch or tag of the remote leads to `{}`", self.state.rev))
         };
-        self.known
-            .as_ref()
-            .map(|known| known.commit.as_str())
-            .ok_or_else(missing)
+        self.known.as_ref().map(|known| known.commit.as_str()).ok_or_else(missing)
     }
 
     async fn point_remote(&self) -> Result<Map, Error> {
@@ -198,44 +168,27 @@ impl<'u> Update<'u> {
         let (verb, changes) = match &self.before.url {
             Some(url) if *url == remote.url => return Ok(Map::new()),
             Some(_) => ("set-url", Map::new()),
-            None => (
-                "add",
-                map! { "new" => format!("{} => {name}", redacted(&remote.url)) },
-            ),
+            None => ("add", map! { "new" => format!("{} => {name}", redacted(&remote.url)) }),
         };
-        self.git
-            .run(&["remote", verb, "--", name, &remote.url])
-            .await?;
+        self.git.run(&["remote", verb, "--", name, &remote.url]).await?;
         Ok(changes)
     }
 
     /// Fetches if the clone lacks anything, and gives the changes to its tags.
     async fn fetch(&mut self, offered: &References) -> Result<Map, Error> {
-        let Latest {
-            remote_name,
-            rev,
-            branches,
-            tags,
-            ..
-        } = self.state;
+        let Latest { remote_name, rev, branches, tags, .. } = self.state;
         let (own_tags, offered_tags) = (self.before.references.tags(), offered.tags());
         let mut changes = Map::new();
-        let gone: Vec<_> = own_tags
-            .difference(&offered_tags)
-            .copied()
-            .filter(|_| self.state.sync_tags)
-            .collect();
+        let gone: Vec<_> =
+            own_tags.difference(&offered_tags).copied().filter(|_| self.state.sync_tags).collect();
         if !gone.is_empty() {
-            self.git
-                .run(&[&["tag", "--delete", "--"], gone.as_slice()].concat())
-                .await?;
+            self.git.run(&[&["tag", "--delete", "--"], gone.as_slice()].concat()).await?;
             changes.set("deleted_tags", Value::from_iter(gone));
         }
         let copy = match self.wanted.kind {
-            RevisionKind::Branch => self
-                .before
-                .references
-                .get(&format!("refs/remotes/{remote_name}/{rev}")),
+            RevisionKind::Branch => {
+                self.before.references.get(&format!("refs/remotes/{remote_name}/{rev}"))
+            }
             RevisionKind::Tag => self.before.references.tag(rev),
             RevisionKind::Head | RevisionKind::Commit => Some(self.wanted.commit.as_str()),
         };
@@ -250,26 +203,16 @@ impl<'u> Update<'u> {
         let mut words = vec!["fetch"];
         words.extend(self.state.force_fetch.then_some("--force"));
         words.extend(["--", remote_name]);
-        words.extend(
-            refspecs
-                .iter()
-                .filter(|_| self.state.fetch_tags)
-                .map(String::as_str),
-        );
+        words.extend(refspecs.iter().filter(|_| self.state.fetch_tags).map(String::as_str));
         self.git.run(&words).await.map_err(|error| match error {
-            Error::Failed(reason) if reason.contains("non-fast-forward") => Error::failed(format!(
-                "{reason}\n`force_fetch: True` would fetch it anyway"
-            )),
+            Error::Failed(reason) if reason.contains("non-fast-forward") => {
+                Error::failed(format!("{reason}\n`force_fetch: True` would fetch it anyway"))
+            }
             error => error,
         })?;
-        let fetched = Checkout::read(self.git, remote_name, None)
-            .await?
-            .references;
-        let new: Vec<_> = fetched
-            .tags()
-            .into_iter()
-            .filter(|tag| !own_tags.contains(tag))
-            .collect();
+        let fetched = Checkout::read(self.git, remote_name, None).await?.references;
+        let new: Vec<_> =
+            fetched.tags().into_iter().filter(|tag| !own_tags.contains(tag)).collect();
         if !new.is_empty() {
             changes.set("new_tags", Value::from_iter(new));
         }
@@ -284,16 +227,10 @@ impl<'u> Update<'u> {
     async fn move_to(&self, commit: &str, is_forced: bool) -> Result<(), Error> {
         let (git, state) = (self.git, self.state);
         if let Some(branch) = self.other_branch() {
-            let force = if state.force_checkout {
-                "--force"
-            } else {
-                "--quiet"
-            };
-            git.run(&["checkout", force, "-B", branch, commit, "--"])
-                .await?;
+            let force = if state.force_checkout { "--force" } else { "--quiet" };
+            git.run(&["checkout", force, "-B", branch, commit, "--"]).await?;
         } else if is_forced || self.before.head.is_none() {
-            git.run(&["reset", "--quiet", "--hard", commit, "--"])
-                .await?;
+            git.run(&["reset", "--quiet", "--hard", commit, "--"]).await?;
         } else if !self.is_there() {
             git.run(&["merge", "--quiet", "--ff-only", commit]).await?;
         }
@@ -309,8 +246,7 @@ impl<'u> Update<'u> {
             _ => {}
         }
         if state.submodules {
-            git.run(&["submodule", "update", "--init", "--recursive"])
-                .await?;
+            git.run(&["submodule", "update", "--init", "--recursive"]).await?;
         }
         Ok(())
     }

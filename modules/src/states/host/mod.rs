@@ -16,21 +16,13 @@ use crate::state::{Arguments, Claim, Definition, Outcome, Plan, State};
 use crate::{Facts, Needs, Stop};
 
 pub(super) const FUNCTIONS: &[Definition] = &[
-    define!(
-        "host.absent",
-        "Takes a name off addresses in `/etc/hosts`.",
-        Hosts::absent
-    ),
+    define!("host.absent", "Takes a name off addresses in `/etc/hosts`.", Hosts::absent),
     define!(
         "host.only",
         "Gives an address in `/etc/hosts` these names and no others.",
         Hosts::only
     ),
-    define!(
-        "host.present",
-        "Keeps a name on addresses in `/etc/hosts`.",
-        Hosts::present
-    ),
+    define!("host.present", "Keeps a name on addresses in `/etc/hosts`.", Hosts::present),
 ];
 
 pub(crate) const CALLS: &[Function] = &[Function::new(
@@ -42,16 +34,8 @@ pub(crate) const CALLS: &[Function] = &[Function::new(
 const HOSTS: &str = "/etc/hosts";
 
 enum Hosts {
-    Present {
-        name: String,
-        addresses: Vec<String>,
-        comment: Option<String>,
-        clean: bool,
-    },
-    Absent {
-        name: String,
-        addresses: Vec<String>,
-    },
+    Present { name: String, addresses: Vec<String>, comment: Option<String>, clean: bool },
+    Absent { name: String, addresses: Vec<String> },
     Only(Entry),
 }
 
@@ -59,69 +43,39 @@ impl Hosts {
     fn present(arguments: &mut Arguments) -> Self {
         let (name, addresses) = (arguments.name(), addresses(arguments));
         let comment = arguments.text("comment", "A comment for the address's line.");
-        let comment = comment
-            .map(|text| text.trim().to_owned())
-            .filter(|text| !text.is_empty());
+        let comment = comment.map(|text| text.trim().to_owned()).filter(|text| !text.is_empty());
         for address in &addresses {
-            Entry {
-                address: address.clone(),
-                names: words(&[&name]),
-                comment: comment.clone(),
-            }
-            .check(arguments);
+            Entry { address: address.clone(), names: words(&[&name]), comment: comment.clone() }
+                .check(arguments);
         }
         let clean = arguments.is_set("clean", "Take the name off other addresses.");
-        Self::Present {
-            name,
-            addresses,
-            comment,
-            clean,
-        }
+        Self::Present { name, addresses, comment, clean }
     }
 
     fn absent(arguments: &mut Arguments) -> Self {
-        Self::Absent {
-            name: arguments.name(),
-            addresses: addresses(arguments),
-        }
+        Self::Absent { name: arguments.name(), addresses: addresses(arguments) }
     }
 
     fn only(arguments: &mut Arguments) -> Self {
         if arguments.peek("hostnames").is_none() {
             arguments.reject("hostnames", "`hostnames` is required");
         }
-        let names = words(&arguments.list(
-            "hostnames",
-            "The address's names; with none, its line goes.",
-        ));
-        Self::Only(
-            Entry {
-                address: arguments.name(),
-                names,
-                comment: None,
-            }
-            .check(arguments),
-        )
+        let names =
+            words(&arguments.list("hostnames", "The address's names; with none, its line goes."));
+        Self::Only(Entry { address: arguments.name(), names, comment: None }.check(arguments))
     }
 
     /// Edits `table`, and gives the changes.
     fn edit(&self, table: &mut Table, warnings: &mut Vec<String>) -> Map {
         match self {
-            Self::Present {
-                name,
-                addresses,
-                comment,
-                clean,
-            } => {
+            Self::Present { name, addresses, comment, clean } => {
                 let (mut added, mut commented, mut removed) = (Map::new(), Map::new(), Map::new());
                 for word in name.split_whitespace() {
                     for address in addresses.iter().filter(|address| table.add(address, word)) {
                         added.set(address, vec![name]);
                     }
-                    for other in table
-                        .addresses_of(word)
-                        .iter()
-                        .filter(|other| !addresses.contains(other))
+                    for other in
+                        table.addresses_of(word).iter().filter(|other| !addresses.contains(other))
                     {
                         if *clean && table.remove(other, word) {
                             removed.set(other, vec![name]);
@@ -137,27 +91,15 @@ impl Hosts {
                         commented.set(address, vec![comment]);
                     }
                 }
-                let parts = [
-                    ("added", added),
-                    ("comment_added", commented),
-                    ("removed", removed),
-                ];
-                parts
-                    .into_iter()
-                    .filter(|(_, part)| !part.is_empty())
-                    .collect()
+                let parts = [("added", added), ("comment_added", commented), ("removed", removed)];
+                parts.into_iter().filter(|(_, part)| !part.is_empty()).collect()
             }
             Self::Absent { name, addresses } => {
-                let removals = addresses
-                    .iter()
-                    .filter(|address| table.remove(address, name));
+                let removals = addresses.iter().filter(|address| table.remove(address, name));
                 removals.map(|_| ("host", name)).collect()
             }
             Self::Only(entry) => {
-                let (old, new) = (
-                    table.names_of(&entry.address).join(" "),
-                    entry.names.join(" "),
-                );
+                let (old, new) = (table.names_of(&entry.address).join(" "), entry.names.join(" "));
                 if old == new && entry.comment.is_none() {
                     return Map::new();
                 }
@@ -192,10 +134,7 @@ impl State for Hosts {
     fn plan(&self, facts: &Facts) -> Result<Plan<'_>, Stop> {
         let mut warnings = Vec::new();
         let (draft, changes) = self.draft(facts, &mut warnings)?;
-        let warned = |outcome| Outcome {
-            warnings: warnings.clone(),
-            ..outcome
-        };
+        let warned = |outcome| Outcome { warnings: warnings.clone(), ..outcome };
         let (Self::Present { name, .. }
         | Self::Absent { name, .. }
         | Self::Only(Entry { address: name, .. })) = self;
@@ -205,16 +144,10 @@ impl State for Hosts {
                 "{subject} is as it should be"
             )))));
         }
-        let foreseen = if matches!(self, Self::Present { .. }) {
-            changes.clone()
-        } else {
-            Map::new()
-        };
+        let foreseen =
+            if matches!(self, Self::Present { .. }) { changes.clone() } else { Map::new() };
         Ok(draft.finish(
-            warned(Outcome::pending(
-                format!("{subject} would be updated"),
-                foreseen,
-            )),
+            warned(Outcome::pending(format!("{subject} would be updated"), foreseen)),
             warned(Outcome::changed(format!("{subject} was updated"), changes)),
         ))
     }
@@ -233,11 +166,7 @@ fn set_host(arguments: &mut Arguments) -> Action {
     let hosts = Hosts::Only(entry.check(arguments));
     Action::new(|host| async move {
         let edits = host.observe(|facts| {
-            hosts
-                .draft(facts, &mut Vec::new())?
-                .0
-                .into_edits()
-                .map_err(Stop::Failed)
+            hosts.draft(facts, &mut Vec::new())?.0.into_edits().map_err(Stop::Failed)
         });
         host.edit(&edits.await?).await.map(|()| true)
     })
@@ -245,12 +174,7 @@ fn set_host(arguments: &mut Arguments) -> Action {
 
 fn path(facts: &Facts) -> Result<PathBuf, Stop> {
     facts.absolute(
-        facts
-            .host()
-            .option("hosts.file")
-            .as_ref()
-            .and_then(Value::as_str)
-            .unwrap_or(HOSTS),
+        facts.host().option("hosts.file").as_ref().and_then(Value::as_str).unwrap_or(HOSTS),
     )
 }
 
@@ -262,9 +186,5 @@ fn addresses(arguments: &mut Arguments) -> Vec<String> {
 }
 
 fn words(texts: &[impl AsRef<str>]) -> Vec<String> {
-    texts
-        .iter()
-        .flat_map(|text| text.as_ref().split_whitespace())
-        .map(str::to_owned)
-        .collect()
+    texts.iter().flat_map(|text| text.as_ref().split_whitespace()).map(str::to_owned).collect()
 }

@@ -42,9 +42,7 @@ impl Entry {
 impl fmt::Display for Entry {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}\t\t{}", self.address, self.names.join(" "))?;
-        self.comment
-            .iter()
-            .try_for_each(|comment| write!(f, "\t\t# {comment}"))
+        self.comment.iter().try_for_each(|comment| write!(f, "\t\t# {comment}"))
     }
 }
 
@@ -53,29 +51,20 @@ pub(super) struct Table(pub(super) Vec<String>);
 
 impl Table {
     fn entries(&self) -> impl Iterator<Item = (usize, Entry)> {
-        self.0
-            .iter()
-            .enumerate()
-            .filter_map(|(index, line)| Some((index, Entry::parse(line)?)))
+        self.0.iter().enumerate().filter_map(|(index, line)| Some((index, Entry::parse(line)?)))
     }
 
     fn of(&self, address: &str) -> Vec<(usize, Entry)> {
-        self.entries()
-            .filter(|(_, entry)| entry.address == address)
-            .collect()
+        self.entries().filter(|(_, entry)| entry.address == address).collect()
     }
 
     pub(super) fn names_of(&self, address: &str) -> Vec<String> {
-        self.of(address)
-            .into_iter()
-            .flat_map(|(_, entry)| entry.names)
-            .collect()
+        self.of(address).into_iter().flat_map(|(_, entry)| entry.names).collect()
     }
 
     pub(super) fn addresses_of(&self, name: &str) -> Vec<String> {
-        let named = self
-            .entries()
-            .filter(|(_, entry)| entry.names.iter().any(|other| other == name));
+        let named =
+            self.entries().filter(|(_, entry)| entry.names.iter().any(|other| other == name));
         named.map(|(_, entry)| entry.address).unique().collect()
     }
 
@@ -83,16 +72,8 @@ impl Table {
         if self.names_of(address).iter().any(|other| other == name) {
             return false;
         }
-        let fresh = || {
-            (
-                self.0.len(),
-                Entry {
-                    address: address.into(),
-                    names: Vec::new(),
-                    comment: None,
-                },
-            )
-        };
+        let fresh =
+            || (self.0.len(), Entry { address: address.into(), names: Vec::new(), comment: None });
         let (index, mut entry) = self.of(address).into_iter().next().unwrap_or_else(fresh);
         entry.names.push(name.to_owned());
         self.put(index, &entry);
@@ -103,28 +84,17 @@ impl Table {
         let mut found = self.of(address);
         found
             .retain_mut(|(_, entry)| entry.names.extract_if(.., |other| other == name).count() > 0);
-        found
-            .iter()
-            .rev()
-            .for_each(|(index, entry)| self.put(*index, entry));
+        found.iter().rev().for_each(|(index, entry)| self.put(*index, entry));
         !found.is_empty()
     }
 
     pub(super) fn remark(&mut self, address: &str, comment: &str) -> bool {
         let found = self.of(address);
-        let is_there = found
-            .iter()
-            .any(|(_, entry)| entry.comment.as_deref() == Some(comment));
+        let is_there = found.iter().any(|(_, entry)| entry.comment.as_deref() == Some(comment));
         let Some((index, entry)) = found.into_iter().next().filter(|_| !is_there) else {
             return false;
         };
-        self.put(
-            index,
-            &Entry {
-                comment: Some(comment.into()),
-                ..entry
-            },
-        );
+        self.put(index, &Entry { comment: Some(comment.into()), ..entry });
         true
     }
 
@@ -133,18 +103,12 @@ impl Table {
         for (index, _) in found.iter().skip(1).rev() {
             self.0.remove(*index);
         }
-        self.put(
-            found.first().map_or(self.0.len(), |(index, _)| *index),
-            entry,
-        );
+        self.put(found.first().map_or(self.0.len(), |(index, _)| *index), entry);
     }
 
     /// At the end it adds a line; an entry without names takes its line away.
     fn put(&mut self, index: usize, entry: &Entry) {
         let end = self.0.len().min(index + 1);
-        self.0.splice(
-            index..end,
-            (!entry.names.is_empty()).then(|| entry.to_string()),
-        );
+        self.0.splice(index..end, (!entry.names.is_empty()).then(|| entry.to_string()));
     }
 }

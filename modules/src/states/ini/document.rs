@@ -25,20 +25,14 @@ impl Document {
     pub(super) fn parse(text: &str, separator: &str) -> Self {
         let mut parts = vec![("", Vec::new())];
         for line in text.lines() {
-            let header = line
-                .trim()
-                .strip_prefix('[')
-                .and_then(|rest| rest.strip_suffix(']'));
+            let header = line.trim().strip_prefix('[').and_then(|rest| rest.strip_suffix(']'));
             match (header.filter(|name| !name.is_empty()), parts.last_mut()) {
                 (None, Some((_, lines))) => lines.push(line),
                 (name, _) => parts.push((name.unwrap_or_default(), Vec::new())),
             }
         }
         let section = |(name, lines): (&str, Vec<&str>)| Section::parse(name, &lines, separator);
-        Self {
-            sections: parts.into_iter().map(section).collect(),
-            separator: separator.to_owned(),
-        }
+        Self { sections: parts.into_iter().map(section).collect(), separator: separator.to_owned() }
     }
 
     pub(super) fn render(&self, no_spaces: bool) -> String {
@@ -53,9 +47,8 @@ impl Document {
             if !name.is_empty() {
                 text.extend([if text.is_empty() { "[" } else { "\n[" }, name, "]\n"]);
             }
-            for entry in inner(entries, |entry| {
-                entry.key.is_none() && entry.text.trim().is_empty()
-            }) {
+            for entry in inner(entries, |entry| entry.key.is_none() && entry.text.trim().is_empty())
+            {
                 text.extend(entry.key.iter().flat_map(|key| [key.as_str(), &separator]));
                 text.extend([&entry.text, "\n"]);
             }
@@ -64,11 +57,7 @@ impl Document {
     }
 
     pub(super) fn section_names(&self) -> Vec<String> {
-        self.sections
-            .iter()
-            .skip(1)
-            .map(|section| section.name.clone())
-            .collect()
+        self.sections.iter().skip(1).map(|section| section.name.clone()).collect()
     }
 
     pub(super) fn has_section(&self, name: &str) -> bool {
@@ -79,23 +68,17 @@ impl Document {
     pub(super) fn options(&self, section: &str) -> Map {
         let sections = self.sections.iter().filter(|other| other.name == section);
         let entries = sections.flat_map(|section| &section.entries);
-        entries
-            .filter_map(|entry| Some((entry.key.as_ref()?, &entry.text)))
-            .collect()
+        entries.filter_map(|entry| Some((entry.key.as_ref()?, &entry.text))).collect()
     }
 
     pub(super) fn add_section(&mut self, name: &str) {
         if !self.has_section(name) {
-            self.sections.push(Section {
-                name: name.to_owned(),
-                ..Section::default()
-            });
+            self.sections.push(Section { name: name.to_owned(), ..Section::default() });
         }
     }
 
     pub(super) fn remove_section(&mut self, name: &str) {
-        self.sections
-            .retain(|section| section.name.is_empty() || section.name != name);
+        self.sections.retain(|section| section.name.is_empty() || section.name != name);
     }
 
     /// A new option takes the place of a comment that holds it, or else goes last.
@@ -103,10 +86,8 @@ impl Document {
         self.add_section(section);
         let is_new = !self.options(section).contains_key(key);
         let separator = &self.separator;
-        for Section { entries, .. } in self
-            .sections
-            .iter_mut()
-            .filter(|other| other.name == section)
+        for Section { entries, .. } in
+            self.sections.iter_mut().filter(|other| other.name == section)
         {
             let place = entries.iter().position(|entry| {
                 if is_new {
@@ -115,10 +96,7 @@ impl Document {
                     entry.has_key(key)
                 }
             });
-            let entry = Entry {
-                key: Some(key.to_owned()),
-                text: value.to_owned(),
-            };
+            let entry = Entry { key: Some(key.to_owned()), text: value.to_owned() };
             match place {
                 Some(place) => {
                     let later = entries.split_off(place).into_iter().skip(1);
@@ -135,11 +113,7 @@ impl Document {
     }
 
     pub(super) fn remove(&mut self, section: &str, key: &str) {
-        for section in self
-            .sections
-            .iter_mut()
-            .filter(|other| other.name == section)
-        {
+        for section in self.sections.iter_mut().filter(|other| other.name == section) {
             section.entries.retain(|entry| !entry.has_key(key));
         }
     }
@@ -161,21 +135,12 @@ impl Section {
                 }
                 (_, Some((key, value))) if !is_comment => {
                     option_indent = indent;
-                    entries.push(Entry {
-                        key: Some(key.to_owned()),
-                        text: value.to_owned(),
-                    });
+                    entries.push(Entry { key: Some(key.to_owned()), text: value.to_owned() });
                 }
-                _ => entries.push(Entry {
-                    key: None,
-                    text: (*line).to_owned(),
-                }),
+                _ => entries.push(Entry { key: None, text: (*line).to_owned() }),
             }
         }
-        Self {
-            name: name.to_owned(),
-            entries,
-        }
+        Self { name: name.to_owned(), entries }
     }
 }
 
@@ -195,40 +160,22 @@ impl Entry {
 /// `items` without the blank ones at either end.
 fn inner<T>(items: &[T], is_blank: impl Fn(&T) -> bool) -> &[T] {
     let start = items.iter().position(|item| !is_blank(item)).unwrap_or(0);
-    let end = items
-        .iter()
-        .rposition(|item| !is_blank(item))
-        .map_or(0, |last| last + 1);
+    let end = items.iter().rposition(|item| !is_blank(item)).map_or(0, |last| last + 1);
     &items[start..end]
 }
 
 fn split_option<'l>(line: &'l str, separator: &str) -> Option<(&'l str, &'l str)> {
-    let separator = Some(separator.trim())
-        .filter(|bare| !bare.is_empty())
-        .unwrap_or(separator);
-    let (key, value) = line
-        .split_once(separator)
-        .filter(|(key, _)| !key.is_empty())?;
+    let separator = Some(separator.trim()).filter(|bare| !bare.is_empty()).unwrap_or(separator);
+    let (key, value) = line.split_once(separator).filter(|(key, _)| !key.is_empty())?;
     Some((key.trim_end(), value.trim_start()))
 }
 
 /// A value as it reads back from a file: its later lines must be indented to belong to it.
 pub(super) fn as_stored(value: &str) -> String {
-    let mut lines = value
-        .trim_start()
-        .lines()
-        .filter(|line| !line.trim().is_empty());
+    let mut lines = value.trim_start().lines().filter(|line| !line.trim().is_empty());
     let mut stored = lines.next().unwrap_or_default().to_owned();
     for line in lines {
-        stored.extend([
-            "\n",
-            if line.starts_with([' ', '\t']) {
-                ""
-            } else {
-                "\t"
-            },
-            line,
-        ]);
+        stored.extend(["\n", if line.starts_with([' ', '\t']) { "" } else { "\t" }, line]);
     }
     stored
 }

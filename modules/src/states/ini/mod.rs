@@ -14,26 +14,14 @@ use crate::state::{Arguments, Claim, Definition, Outcome, Plan, State};
 use crate::{Facts, Needs, Stop};
 
 pub(super) const FUNCTIONS: &[Definition] = &[
-    define!(
-        "ini.options_absent",
-        "Removes options from an INI file.",
-        Ini::options_absent
-    ),
+    define!("ini.options_absent", "Removes options from an INI file.", Ini::options_absent),
     define!(
         "ini.options_present",
         "Keeps the values of options in an INI file.",
         Ini::options_present
     ),
-    define!(
-        "ini.sections_absent",
-        "Removes sections from an INI file.",
-        Ini::sections_absent
-    ),
-    define!(
-        "ini.sections_present",
-        "Keeps sections in an INI file.",
-        Ini::sections_present
-    ),
+    define!("ini.sections_absent", "Removes sections from an INI file.", Ini::sections_absent),
+    define!("ini.sections_present", "Keeps sections in an INI file.", Ini::sections_present),
 ];
 
 /// The section of the options that come before any header.
@@ -79,10 +67,8 @@ impl Ini {
     }
 
     fn parse(arguments: &mut Arguments, goal: Goal) -> Self {
-        let separator = arguments.text(
-            "separator",
-            "What parts an option from its value. By default `=`.",
-        );
+        let separator =
+            arguments.text("separator", "What parts an option from its value. By default `=`.");
         Self {
             target: Target::parse(arguments),
             separator: separator
@@ -96,10 +82,7 @@ impl Ini {
 }
 
 fn section_names(arguments: &mut Arguments) -> Vec<String> {
-    arguments
-        .value("sections", "The names of the sections.")
-        .map(names)
-        .unwrap_or_default()
+    arguments.value("sections", "The names of the sections.").map(names).unwrap_or_default()
 }
 
 /// The items of a list, or the keys of a mapping.
@@ -116,10 +99,9 @@ impl Goal {
         let mut changes = Map::new();
         match self {
             Self::Options { sections, .. } if sections.is_empty() => {}
-            Self::Options {
-                sections,
-                is_strict,
-            } => return set_sections(document, sections, *is_strict),
+            Self::Options { sections, is_strict } => {
+                return set_sections(document, sections, *is_strict);
+            }
             Self::NoOptions(sections) => {
                 for (name, keys) in sections.iter() {
                     changes.extend(remove_options(document, name, keys));
@@ -151,27 +133,20 @@ fn change(before: Option<Value>, after: Option<Value>) -> Map {
 }
 
 fn set_sections(document: &mut Document, wanted: &Map, is_strict: bool) -> Map {
-    let (sections, top): (Vec<_>, Vec<_>) = wanted
-        .clone()
-        .into_iter()
-        .partition(|(_, value)| value.as_map().is_some());
+    let (sections, top): (Vec<_>, Vec<_>) =
+        wanted.clone().into_iter().partition(|(_, value)| value.as_map().is_some());
     let mut changes = set_options(document, TOP, &top.into_iter().collect(), is_strict);
     for name in document.section_names() {
         if is_strict
             && document.has_section(&name)
-            && !sections
-                .iter()
-                .any(|(wanted, _)| wanted.to_string() == name)
+            && !sections.iter().any(|(wanted, _)| wanted.to_string() == name)
         {
             changes.set(&name, change(Some(document.options(&name).into()), None));
             document.remove_section(&name);
         }
     }
     for (name, options) in sections {
-        let (name, options) = (
-            name.to_string(),
-            options.as_map().cloned().unwrap_or_default(),
-        );
+        let (name, options) = (name.to_string(), options.as_map().cloned().unwrap_or_default());
         let is_new = !document.has_section(&name);
         document.add_section(&name);
         let section_changes = set_options(document, &name, &options, is_strict);
@@ -204,17 +179,12 @@ fn set_options(document: &mut Document, section: &str, options: &Map, is_strict:
 fn remove_options(document: &mut Document, name: &Value, keys: &Value) -> Map {
     let mut remove = |section: &str, keys: Vec<String>| -> Map {
         let options = document.options(section);
-        let present = keys
-            .into_iter()
-            .filter_map(|key| Some((options.get(key.as_str())?.clone(), key)));
+        let present =
+            keys.into_iter().filter_map(|key| Some((options.get(key.as_str())?.clone(), key)));
         let removed = present.inspect(|(_, key)| document.remove(section, key));
         removed.map(|(value, key)| (key, value)).collect()
     };
-    let section = if name.is_null() {
-        TOP.to_owned()
-    } else {
-        name.to_string()
-    };
+    let section = if name.is_null() { TOP.to_owned() } else { name.to_string() };
     let removed = remove(&section, names(keys));
     match keys {
         _ if !removed.is_empty() => map! { name.clone() => removed },
@@ -241,28 +211,17 @@ impl State for Ini {
             return Ok(Plan::unchanged(format!("File {name} is as it should be")));
         }
         let edited = document.render(self.no_spaces);
-        if !self
-            .goal
-            .reach(&mut Document::parse(&edited, &self.separator))
-            .is_empty()
-        {
+        if !self.goal.reach(&mut Document::parse(&edited, &self.separator)).is_empty() {
             return Err(Stop::failed(
                 "a name or value in `sections` would not read back from an INI file as it is given",
             ));
         }
         let bytes = old.encode(&edited);
-        let bytes = self
-            .encoding
-            .map_or(Ok(bytes.clone()), |encoding| encoding.encode(&bytes))?;
+        let bytes = self.encoding.map_or(Ok(bytes.clone()), |encoding| encoding.encode(&bytes))?;
         let mut draft = Draft::new(facts);
-        let written = self
-            .target
-            .draft(&mut draft, bytes, &self.target.options())?;
+        let written = self.target.draft(&mut draft, bytes, &self.target.options())?;
         // Salt foresees no changes here, which `onchanges` goes by, so the diff is a comment.
-        let diff = written
-            .get("diff")
-            .map(Value::to_string)
-            .unwrap_or_default();
+        let diff = written.get("diff").map(Value::to_string).unwrap_or_default();
         Ok(draft.finish(
             Outcome::pending(
                 format!("File {name} would be updated\n{}", diff.trim_end()),

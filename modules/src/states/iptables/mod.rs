@@ -17,11 +17,10 @@ pub(super) const FUNCTIONS: &[Definition] = &[
         "Adds a rule at the end of a chain. Its other arguments are options of `iptables`.",
         Firewall::append
     ),
-    define!(
-        "iptables.chain_absent",
-        "Empties and removes a chain.",
-        |arguments| Firewall::chain(Goal::NoChain, arguments)
-    ),
+    define!("iptables.chain_absent", "Empties and removes a chain.", |arguments| Firewall::chain(
+        Goal::NoChain,
+        arguments
+    )),
     define!("iptables.chain_present", "Creates a chain.", |arguments| {
         Firewall::chain(Goal::Chain, arguments)
     }),
@@ -30,11 +29,7 @@ pub(super) const FUNCTIONS: &[Definition] = &[
         "Removes a rule. Its other arguments are options of `iptables`.",
         Firewall::delete
     ),
-    define!(
-        "iptables.flush",
-        "Empties a chain or a whole table, on every run.",
-        Firewall::flush
-    ),
+    define!("iptables.flush", "Empties a chain or a whole table, on every run.", Firewall::flush),
     define!(
         "iptables.insert",
         "Adds a rule at a place in a chain. Its other arguments are options of `iptables`.",
@@ -82,43 +77,32 @@ impl Firewall {
     fn in_chain(arguments: &mut Arguments, goal: impl FnOnce(&mut Arguments) -> Goal) -> Self {
         arguments.missing(&["rules"]);
         let chain = arguments.required("chain", "The chain.");
-        let save = arguments.value(
-            "save",
-            "Save all rules for the next boot: `True`, or the file to use.",
-        );
+        let save = arguments
+            .value("save", "Save all rules for the next boot: `True`, or the file to use.");
         let state = Self {
             chain,
             save: save.filter(|save| save.is_truthy()).cloned(),
             ..Self::chain(Goal::Chain, arguments)
         };
-        Self {
-            goal: goal(arguments),
-            ..state
-        }
+        Self { goal: goal(arguments), ..state }
     }
 
     fn append(arguments: &mut Arguments) -> Self {
         arguments.moot(&["position"]);
-        Self::in_chain(arguments, |arguments| {
-            Goal::Rule(rule::parse(arguments), None)
-        })
+        Self::in_chain(arguments, |arguments| Goal::Rule(rule::parse(arguments), None))
     }
 
     fn insert(arguments: &mut Arguments) -> Self {
-        let position = arguments.number(
-            "position",
-            "Its place, from 1; a negative one counts from the end.",
-        );
+        let position =
+            arguments.number("position", "Its place, from 1; a negative one counts from the end.");
         Self::in_chain(arguments, |arguments| {
             Goal::Rule(rule::parse(arguments), position.or(Some(1)))
         })
     }
 
     fn delete(arguments: &mut Arguments) -> Self {
-        let position = arguments.number(
-            "position",
-            "Remove whatever rule is at this place, on every run.",
-        );
+        let position =
+            arguments.number("position", "Remove whatever rule is at this place, on every run.");
         Self::in_chain(arguments, |arguments| {
             let rule = rule::parse(arguments);
             position.map_or(Goal::NoRule(rule), Goal::NothingAt)
@@ -135,16 +119,11 @@ impl Firewall {
         let chain = arguments
             .text("chain", "The chain. By default all of the table's.")
             .unwrap_or_default();
-        Self {
-            chain,
-            ..Self::chain(Goal::Empty, arguments)
-        }
+        Self { chain, ..Self::chain(Goal::Empty, arguments) }
     }
 
     fn command(&self, flag: &str) -> Script {
-        self.table
-            .command(flag)
-            .args(Some(&self.chain).filter(|chain| !chain.is_empty()))
+        self.table.command(flag).args(Some(&self.chain).filter(|chain| !chain.is_empty()))
     }
 
     fn question(&self) -> Script {
@@ -175,11 +154,9 @@ impl Firewall {
                 vec![self.command("-P").arg(policy)]
             }
             Goal::Rule(rule, None) if !is_there => vec![self.command("-A").args(rule)],
-            Goal::Rule(rule, Some(position)) if !is_there => vec![
-                self.command("-I")
-                    .arg(self.place(facts, *position)?)
-                    .args(rule),
-            ],
+            Goal::Rule(rule, Some(position)) if !is_there => {
+                vec![self.command("-I").arg(self.place(facts, *position)?).args(rule)]
+            }
             Goal::NoRule(rule) if is_there => vec![self.command("-D").args(rule)],
             Goal::NothingAt(position) => vec![self.command("-D").arg(position.to_string())],
             _ => Vec::new(),
@@ -196,10 +173,7 @@ impl Firewall {
             .lines()
             .filter(|line| line.starts_with("-A "))
             .count();
-        Ok((position + 1)
-            .saturating_add_unsigned(rules as u64)
-            .max(1)
-            .to_string())
+        Ok((position + 1).saturating_add_unsigned(rules as u64).max(1).to_string())
     }
 
     async fn change(
@@ -229,9 +203,7 @@ impl Firewall {
 impl State for Firewall {
     fn needs(&self, facts: &Facts, needs: &mut Needs) {
         needs.fact(self.question());
-        self.save
-            .iter()
-            .for_each(|file| needs.note(self.table.saving(facts, file)));
+        self.save.iter().for_each(|file| needs.note(self.table.saving(facts, file)));
     }
 
     fn plan(&self, facts: &Facts) -> Result<Plan<'_>, Stop> {
@@ -243,25 +215,17 @@ impl State for Firewall {
         let commands = self.commands(facts)?;
         if !commands.is_empty() {
             let forecast = Outcome::pending(format!("{subject} would be updated"), Map::new());
-            return Ok(Plan::task(forecast, |host| {
-                self.change(host, commands, subject)
-            }));
+            return Ok(Plan::task(forecast, |host| self.change(host, commands, subject)));
         }
-        let unsaved = self
-            .save
-            .as_ref()
-            .map(|file| self.table.saving(facts, file))
-            .transpose()?
-            .flatten();
+        let unsaved =
+            self.save.as_ref().map(|file| self.table.saving(facts, file)).transpose()?.flatten();
         Ok(match unsaved {
             None => Plan::unchanged(format!("{subject} is as it should be")),
             Some(draft) => draft.finish(
                 Outcome::unchanged(format!(
                     "{subject} is as it should be; the rules would be saved"
                 )),
-                Outcome::unchanged(format!(
-                    "{subject} is as it should be; the rules were saved"
-                )),
+                Outcome::unchanged(format!("{subject} is as it should be; the rules were saved")),
             ),
         })
     }

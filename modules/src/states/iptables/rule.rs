@@ -12,11 +12,7 @@ const TEXTS: [&str; 4] = ["comment", "log-prefix", "nflog-prefix", "ulog-prefix"
 
 /// Takes every argument that has not been read as an option of `iptables`.
 pub(super) fn parse(arguments: &mut Arguments) -> Vec<String> {
-    let mut rule = Rule {
-        options: arguments.own_rest(),
-        words: Vec::new(),
-        faults: Vec::new(),
-    };
+    let mut rule = Rule { options: arguments.own_rest(), words: Vec::new(), faults: Vec::new() };
     rule.build();
     if let Some(key) = rule.faults.first() {
         arguments.reject("name", format!("a quote in `{key}` is not closed"));
@@ -73,10 +69,7 @@ impl Rule {
     }
 
     fn take_list(&mut self, key: &str) -> Vec<String> {
-        let value = self
-            .options
-            .shift_remove(key)
-            .filter(|value| !value.is_null());
+        let value = self.options.shift_remove(key).filter(|value| !value.is_null());
         value.iter().flat_map(items).map(Value::to_string).collect()
     }
 
@@ -90,25 +83,18 @@ impl Rule {
             self.push("-m", module);
         }
         let values = self.take_list(key);
-        let negation = if values.iter().any(|value| negated(value).is_some()) {
-            "!"
-        } else {
-            ""
-        };
+        let negation = if values.iter().any(|value| negated(value).is_some()) { "!" } else { "" };
         match values.join(",") {
             // Without a value it is the flag of the `recent` match.
             text if text.is_empty() && key == "set" => self.push("--set", ""),
-            text if TEXTS.contains(&key) => self
-                .words
-                .extend([flag.to_owned(), text.trim_matches('"').to_owned()]),
+            text if TEXTS.contains(&key) => {
+                self.words.extend([flag.to_owned(), text.trim_matches('"').to_owned()])
+            }
             _ => self.push(
                 flag,
                 &format!(
                     "{negation}{}",
-                    values
-                        .iter()
-                        .map(|value| negated(value).unwrap_or(value))
-                        .join(",")
+                    values.iter().map(|value| negated(value).unwrap_or(value)).join(",")
                 ),
             ),
         }
@@ -126,8 +112,5 @@ impl Rule {
 }
 
 fn negated(value: &str) -> Option<&str> {
-    value
-        .strip_prefix('!')
-        .or(value.strip_prefix("not "))
-        .map(str::trim_start)
+    value.strip_prefix('!').or(value.strip_prefix("not ")).map(str::trim_start)
 }

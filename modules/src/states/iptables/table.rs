@@ -19,11 +19,8 @@ pub(super) struct Table {
 
 impl Table {
     pub(super) fn parse(arguments: &mut Arguments) -> Self {
-        let family = |value: &Value| {
-            ["ipv4", "ipv6"]
-                .iter()
-                .position(|name| value.as_str() == Some(name))
-        };
+        let family =
+            |value: &Value| ["ipv4", "ipv6"].iter().position(|name| value.as_str() == Some(name));
         Self {
             name: arguments
                 .text("table", "The table. By default `filter`.")
@@ -38,11 +35,7 @@ impl Table {
     }
 
     fn program(&self) -> &'static str {
-        if self.is_ipv6 {
-            "ip6tables"
-        } else {
-            "iptables"
-        }
+        if self.is_ipv6 { "ip6tables" } else { "iptables" }
     }
 
     pub(super) fn command(&self, flag: &str) -> Script {
@@ -51,12 +44,7 @@ impl Table {
 
     /// Where the host's own service loads rules from at boot.
     fn usual_file(&self, facts: &Facts) -> Result<PathBuf, Stop> {
-        let family = facts
-            .host()
-            .grains()
-            .get("os_family")
-            .unwrap_or_default()
-            .to_string();
+        let family = facts.host().grains().get("os_family").unwrap_or_default().to_string();
         let (program, six) = (self.program(), if self.is_ipv6 { "6" } else { "" });
         Ok(PathBuf::from(match family.as_str() {
             "Debian" => format!("/etc/iptables/rules.v{}", if self.is_ipv6 { 6 } else { 4 }),
@@ -78,9 +66,8 @@ impl Table {
         facts: &'f Facts,
         file: &Value,
     ) -> Result<Option<Draft<'f>>, Stop> {
-        let path = file
-            .as_str()
-            .map_or_else(|| self.usual_file(facts), |path| facts.absolute(path))?;
+        let path =
+            file.as_str().map_or_else(|| self.usual_file(facts), |path| facts.absolute(path))?;
         let (reply, old) = Stop::both(
             facts.get(&Script::program(&format!("{}-save", self.program()))),
             facts.text(&path),
@@ -90,10 +77,8 @@ impl Table {
             return Ok(None);
         }
         let mut draft = Draft::new(facts);
-        let options = WriteOptions {
-            makedirs: Some(Permissions::default()),
-            ..WriteOptions::default()
-        };
+        let options =
+            WriteOptions { makedirs: Some(Permissions::default()), ..WriteOptions::default() };
         draft.rewrite(&path, current.into_bytes(), &options)?;
         Ok(Some(draft))
     }
@@ -117,12 +102,8 @@ fn succeeded(reply: &Reply) -> Result<String, Stop> {
 
 /// Without the comments and the counters, which differ from one moment to the next.
 fn essence(rules: &str) -> impl Iterator<Item = &str> {
-    let lines = rules
-        .lines()
-        .filter(|line| !line.is_empty() && !line.starts_with('#'));
+    let lines = rules.lines().filter(|line| !line.is_empty() && !line.starts_with('#'));
     lines.map(|line| {
-        line.rsplit_once(" [")
-            .filter(|_| line.starts_with(':'))
-            .map_or(line, |(chain, _)| chain)
+        line.rsplit_once(" [").filter(|_| line.starts_with(':')).map_or(line, |(chain, _)| chain)
     })
 }

@@ -23,41 +23,22 @@ impl Active {
             kernel_table(facts, "/proc/self/mountinfo"),
             facts.real_path(&facts.absolute(point)?),
         )?;
-        Ok(table
-            .lines()
-            .rev()
-            .find_map(|line| Self::parse(line, &point)))
+        Ok(table.lines().rev().find_map(|line| Self::parse(line, &point)))
     }
 
     fn parse(line: &str, point: &Path) -> Option<Self> {
         let fields: Vec<&str> = line.split(' ').collect();
-        let [
-            _,
-            _,
-            number,
-            _root,
-            place,
-            options,
-            ..,
-            "-",
-            _kind,
-            source,
-            shared_options,
-        ] = fields[..]
+        let [_, _, number, _root, place, options, .., "-", _kind, source, shared_options] =
+            fields[..]
         else {
             return None;
         };
         // A read-only mount of a writable file system is read-only.
-        let shared_options = shared_options
-            .split(',')
-            .filter(|option| !["ro", "rw"].contains(option));
+        let shared_options =
+            shared_options.split(',').filter(|option| !["ro", "rw"].contains(option));
         (Path::new(&unescape(place)) == point).then(|| Self {
             source: unescape(source),
-            options: options
-                .split(',')
-                .chain(shared_options)
-                .map(unescape)
-                .collect(),
+            options: options.split(',').chain(shared_options).map(unescape).collect(),
             number: number.to_owned(),
         })
     }
@@ -65,9 +46,7 @@ impl Active {
     /// `names` are from [`device_names`].
     pub(super) fn is_among(&self, facts: &Facts, names: &[String]) -> Result<bool, Stop> {
         let has = |name: &str| {
-            names
-                .iter()
-                .any(|other| other.trim_end_matches('/') == name.trim_end_matches('/'))
+            names.iter().any(|other| other.trim_end_matches('/') == name.trim_end_matches('/'))
         };
         Ok(has(&self.source)
             || has(&self.number)
@@ -78,17 +57,11 @@ impl Active {
 
 /// What the kernel may call `device`. Empty for a tag that no device has.
 pub(super) fn device_names(facts: &Facts, device: &str) -> Result<Vec<String>, Stop> {
-    let is_tag = ["UUID=", "LABEL=", "PARTUUID=", "PARTLABEL="]
-        .iter()
-        .any(|tag| device.starts_with(tag));
+    let is_tag =
+        ["UUID=", "LABEL=", "PARTUUID=", "PARTLABEL="].iter().any(|tag| device.starts_with(tag));
     // FUSE's `sshfs#user@host:/` is listed without its helper.
     let mut names = Vec::from_iter(
-        device
-            .rsplit('#')
-            .take(1)
-            .chain([device])
-            .filter(|_| !is_tag)
-            .map(str::to_owned),
+        device.rsplit('#').take(1).chain([device]).filter(|_| !is_tag).map(str::to_owned),
     );
     if is_tag || device.starts_with('/') && !device.starts_with("//") {
         let reply = facts.get(&Script::call(&DEVICES, "device_names").arg(device))?;

@@ -45,15 +45,9 @@ impl Entry {
         options: &[String],
         [dump, pass]: [u32; 2],
     ) -> Self {
-        let options = if options.is_empty() {
-            "defaults".to_owned()
-        } else {
-            options.join(",")
-        };
+        let options = if options.is_empty() { "defaults".to_owned() } else { options.join(",") };
         let is_shared = MOUNTED_OFTEN.contains(&kind)
-            || options
-                .split(',')
-                .any(|option| ["bind", "rbind"].contains(&option));
+            || options.split(',').any(|option| ["bind", "rbind"].contains(&option));
         Self {
             fields: [
                 unescape(&device.replace("\\ ", " ")),
@@ -70,10 +64,8 @@ impl Entry {
     /// Reads `match_on`.
     pub(super) fn matched(mut self, arguments: &mut Arguments) -> Self {
         let names = arguments.list("match_on", "The fields by which its line is known. By default `device`, or `name` for such types as `tmpfs` and `nfs`.");
-        let key: Option<Vec<_>> = names
-            .iter()
-            .map(|name| FIELDS.iter().position(|field| field == name))
-            .collect();
+        let key: Option<Vec<_>> =
+            names.iter().map(|name| FIELDS.iter().position(|field| field == name)).collect();
         match key {
             Some(key) if !key.is_empty() => self.key = key,
             None if names != ["auto"] => arguments.reject(
@@ -83,10 +75,7 @@ impl Entry {
             _ => {}
         }
         if self.fields.iter().any(String::is_empty) {
-            arguments.reject(
-                "name",
-                "the device, the mount point and the type cannot be empty",
-            );
+            arguments.reject("name", "the device, the mount point and the type cannot be empty");
         }
         self
     }
@@ -108,23 +97,16 @@ impl Entry {
     }
 
     fn parse(line: &str) -> Option<Self> {
-        let mut words = line
-            .split_whitespace()
-            .take_while(|word| !word.starts_with('#'))
-            .map(unescape);
+        let mut words =
+            line.split_whitespace().take_while(|word| !word.starts_with('#')).map(unescape);
         let (device, point, kind) = (words.next()?, mount_point(&words.next()?), words.next()?);
         let [options, dump, pass] =
             ["defaults", "0", "0"].map(|usual| words.next().unwrap_or_else(|| usual.to_owned()));
-        Some(Self {
-            fields: [device, point, kind, options, dump, pass],
-            key: Vec::new(),
-        })
+        Some(Self { fields: [device, point, kind, options, dump, pass], key: Vec::new() })
     }
 
     fn stands_for(&self, other: &Self) -> bool {
-        self.key
-            .iter()
-            .all(|field| self.fields[*field] == other.fields[*field])
+        self.key.iter().all(|field| self.fields[*field] == other.fields[*field])
     }
 }
 
@@ -154,11 +136,7 @@ impl Fstab {
     /// The line that stands where `entry` would.
     pub(super) fn find(&self, facts: &Facts, entry: &Entry) -> Result<Option<Entry>, Stop> {
         let text = facts.text(&facts.absolute(&self.0)?)?.unwrap_or_default();
-        Ok(text
-            .as_str()
-            .lines()
-            .filter_map(Entry::parse)
-            .find(|other| entry.stands_for(other)))
+        Ok(text.as_str().lines().filter_map(Entry::parse).find(|other| entry.stands_for(other)))
     }
 
     /// Says `new` or `update`, if there is anything to do.
@@ -173,10 +151,7 @@ impl Fstab {
                 Entry::parse(line)
                     .is_some_and(|other| entry.stands_for(&other) && other.fields != entry.fields)
             };
-            lines
-                .iter_mut()
-                .filter(is_stale)
-                .for_each(|line| *line = entry.to_string());
+            lines.iter_mut().filter(is_stale).for_each(|line| *line = entry.to_string());
             lines.extend((!is_listed).then(|| entry.to_string()));
         })?;
         Ok(is_changed.then_some(if is_listed { "update" } else { "new" }))
@@ -192,9 +167,7 @@ impl Fstab {
         let is_meant = |entry: Entry| {
             entry.point() == point && device.is_none_or(|device| device == entry.device())
         };
-        self.edit(draft, |lines| {
-            lines.retain(|line| !Entry::parse(line).is_some_and(is_meant))
-        })
+        self.edit(draft, |lines| lines.retain(|line| !Entry::parse(line).is_some_and(is_meant)))
     }
 
     fn edit(&self, draft: &mut Draft, change: impl FnOnce(&mut Vec<String>)) -> Result<bool, Stop> {

@@ -25,11 +25,7 @@ impl Present {
             arguments.required("fs_file", "The mount point."),
             arguments.required("fs_vfstype", "The type of file system."),
         );
-        let options = option_list(
-            arguments,
-            "fs_mntops",
-            "The options, as a list or with commas.",
-        );
+        let options = option_list(arguments, "fs_mntops", "The options, as a list or with commas.");
         let numbers = [
             arguments.number("fs_freq", "The fifth field of its line."),
             arguments.number("fs_passno", "Its turn for checking at boot."),
@@ -62,9 +58,7 @@ impl State for Present {
             Some("new") => true,
             Some(_) if !self.keeps_old_line => false,
             _ => {
-                return Ok(Plan::unchanged(format!(
-                    "The line for {point} is as it should be"
-                )));
+                return Ok(Plan::unchanged(format!("The line for {point} is as it should be")));
             }
         };
         let mounts =
@@ -114,10 +108,7 @@ impl State for Absent {
     fn plan(&self, facts: &Facts) -> Result<Plan<'_>, Stop> {
         let (point, mut draft) = (&self.point, Draft::new(facts));
         if !self.fstab.remove(&mut draft, point, Some(&self.device))? {
-            return Ok(Plan::unchanged(format!(
-                "There is no line for {} on {point}",
-                self.device
-            )));
+            return Ok(Plan::unchanged(format!("There is no line for {} on {point}", self.device)));
         }
         Ok(draft.finish(
             Outcome::pending(format!("The line for {point} would be removed"), Map::new()),

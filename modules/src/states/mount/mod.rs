@@ -32,11 +32,7 @@ pub(super) const FUNCTIONS: &[Definition] = &[
         "Keeps a swap file or device in use, and in `/etc/fstab`.",
         swap::Swap::parse
     ),
-    define!(
-        "mount.unmounted",
-        "Unmounts a file system.",
-        unmounted::Unmounted::parse
-    ),
+    define!("mount.unmounted", "Unmounts a file system.", unmounted::Unmounted::parse),
 ];
 
 /// Without a slash at its end.
@@ -57,26 +53,16 @@ fn option_list(arguments: &mut Arguments, name: &'static str, about: &'static st
 }
 
 /// How the kernel's lists and `/etc/fstab` spell what would end a field.
-const ESCAPES: [(&str, &str); 4] = [
-    ("\\", "\\134"),
-    (" ", "\\040"),
-    ("\t", "\\011"),
-    ("\n", "\\012"),
-];
+const ESCAPES: [(&str, &str); 4] =
+    [("\\", "\\134"), (" ", "\\040"), ("\t", "\\011"), ("\n", "\\012")];
 
 fn escape(text: &str) -> String {
-    ESCAPES
-        .iter()
-        .fold(text.to_owned(), |text, (plain, escaped)| {
-            text.replace(plain, escaped)
-        })
+    ESCAPES.iter().fold(text.to_owned(), |text, (plain, escaped)| text.replace(plain, escaped))
 }
 
 fn unescape(text: &str) -> String {
     ESCAPES
         .iter()
         .rev()
-        .fold(text.to_owned(), |text, (plain, escaped)| {
-            text.replace(escaped, plain)
-        })
+        .fold(text.to_owned(), |text, (plain, escaped)| text.replace(escaped, plain))
 }

@@ -24,10 +24,8 @@ impl Mounted {
     pub(super) fn parse(arguments: &mut Arguments) -> Self {
         arguments.moot(&["bind_mount_copy_active_opts"]);
         arguments.missing(&["user"]);
-        let device = arguments.required(
-            "device",
-            "What to mount: a path, a share, or a tag such as `UUID=...`.",
-        );
+        let device = arguments
+            .required("device", "What to mount: a path, a share, or a tag such as `UUID=...`.");
         let kind = arguments.required("fstype", "The type of file system.");
         let options = option_list(
             arguments,
@@ -38,14 +36,10 @@ impl Mounted {
             arguments.number("dump", "The fifth field of its line."),
             arguments.number("pass_num", "Its turn for checking at boot."),
         ];
-        let patterns = arguments.list(
-            "device_name_regex",
-            "Other names under which the device may be mounted.",
-        );
-        let other_names: Result<_, _> = patterns
-            .iter()
-            .map(|pattern| Regex::new(pattern, Flags::default()))
-            .collect();
+        let patterns = arguments
+            .list("device_name_regex", "Other names under which the device may be mounted.");
+        let other_names: Result<_, _> =
+            patterns.iter().map(|pattern| Regex::new(pattern, Flags::default())).collect();
         if let Err(error) = &other_names {
             arguments.reject("device_name_regex", error.to_string());
         }
@@ -93,10 +87,7 @@ impl Mounted {
     /// Network and FUSE file systems take new options only when they are mounted afresh.
     fn remount(&self) -> Vec<Script> {
         match self.entry.kind() {
-            kind if ["nfs", "cvfs", "fuse"]
-                .iter()
-                .any(|start| kind.starts_with(start)) =>
-            {
+            kind if ["nfs", "cvfs", "fuse"].iter().any(|start| kind.starts_with(start)) => {
                 vec![self.unmount(), self.mount("")]
             }
             _ => vec![self.mount("remount,")],
@@ -123,22 +114,15 @@ impl Mounted {
             return Ok(true);
         }
         if names.is_empty() {
-            return Err(Stop::failed(format!(
-                "there is no device {}",
-                self.entry.device()
-            )));
+            return Err(Stop::failed(format!("there is no device {}", self.entry.device())));
         }
         active.is_among(facts, &names)
     }
 
     /// Those that are wanted and not in force, and those that only the old line asked for.
     fn wrong_options(&self, facts: &Facts, active: &Active) -> Result<Vec<String>, Stop> {
-        let old = self
-            .fstab
-            .as_ref()
-            .map(|fstab| fstab.find(facts, &self.entry))
-            .transpose()?
-            .flatten();
+        let old =
+            self.fstab.as_ref().map(|fstab| fstab.find(facts, &self.entry)).transpose()?.flatten();
         let dropped = old
             .iter()
             .flat_map(|old| old.options().split(','))
@@ -167,9 +151,7 @@ impl Mounted {
             if self.makes_point {
                 scripts.push(Script::program("mkdir").args(["-p", point]));
             } else if self.mounts && !facts.is_expected(&Expected::Path(path)) {
-                draft.block(format!(
-                    "there is no folder {point}; `mkmnt: True` would make it"
-                ));
+                draft.block(format!("there is no folder {point}; `mkmnt: True` would make it"));
             }
         }
         match active {
@@ -177,10 +159,7 @@ impl Mounted {
             Some(active) if self.has_device(facts, &active)? => {
                 let wrong = self.wrong_options(facts, &active)?;
                 if !wrong.is_empty() {
-                    changes.set(
-                        "umount",
-                        format!("Remounted for the options {}", wrong.join(",")),
-                    );
+                    changes.set("umount", format!("Remounted for the options {}", wrong.join(",")));
                     scripts.extend(self.remount());
                 }
                 return Ok(scripts);
@@ -231,7 +210,6 @@ impl State for Mounted {
         let point = self.entry.point();
         let forecast = Outcome::pending(format!("{point} would be remounted"), Map::new());
         let done = Outcome::unchanged(format!("{point} was remounted"));
-        self.mounts
-            .then(|| Ok(Plan::running(forecast, vec![self.mount("remount,")], done)))
+        self.mounts.then(|| Ok(Plan::running(forecast, vec![self.mount("remount,")], done)))
     }
 }

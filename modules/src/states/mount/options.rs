@@ -47,24 +47,14 @@ impl Spelling {
             "extra_mount_invisible_keys",
             "Likewise, for options of any value.",
         ));
-        let by_kind = arguments.map(
-            "extra_mount_ignore_fs_keys",
-            "Likewise, by type of file system.",
-        );
-        unseen.extend(
-            by_kind
-                .get(kind)
-                .into_iter()
-                .flat_map(items)
-                .map(ToString::to_string),
-        );
+        let by_kind =
+            arguments.map("extra_mount_ignore_fs_keys", "Likewise, by type of file system.");
+        unseen.extend(by_kind.get(kind).into_iter().flat_map(items).map(ToString::to_string));
         unseen.extend((kind == "ramfs").then(|| "size".to_owned()));
         Self {
             unseen,
-            translations: arguments.map(
-                "extra_mount_translate_options",
-                "What the kernel shows for an option.",
-            ),
+            translations: arguments
+                .map("extra_mount_translate_options", "What the kernel shows for an option."),
         }
     }
 
@@ -76,9 +66,7 @@ impl Spelling {
         active: &[String],
     ) -> Result<Option<bool>, Stop> {
         let key = option.split('=').next().unwrap_or_default();
-        let mut unseen = UNSEEN
-            .split(' ')
-            .chain(self.unseen.iter().map(String::as_str));
+        let mut unseen = UNSEEN.split(' ').chain(self.unseen.iter().map(String::as_str));
         // A share of the memory is shown as the size that it came to.
         if unseen.any(|other| other == key || other == option)
             || key.to_lowercase().starts_with("x-")
@@ -93,22 +81,18 @@ impl Spelling {
             (Some(translation), _) => translation.to_string(),
             (_, None) if ["tcp", "udp"].contains(&option) => format!("proto={option}"),
             (_, Some(("nfsvers", version))) => format!("vers={version}"),
-            (_, Some(("uid", name))) => facts
-                .user(name)?
-                .map_or(option.to_owned(), |user| format!("uid={}", user.uid)),
-            (_, Some(("gid", name))) => facts
-                .group(name)?
-                .map_or(option.to_owned(), |group| format!("gid={}", group.gid)),
+            (_, Some(("uid", name))) => {
+                facts.user(name)?.map_or(option.to_owned(), |user| format!("uid={}", user.uid))
+            }
+            (_, Some(("gid", name))) => {
+                facts.group(name)?.map_or(option.to_owned(), |group| format!("gid={}", group.gid))
+            }
             _ => option.to_owned(),
         };
         let shown = canonical(&shown);
         let is_implied = IMPLIED.contains(&shown.as_str())
-            && !active
-                .iter()
-                .any(|other| other.split('=').next() == Some(key));
-        Ok(Some(
-            is_implied || active.iter().any(|other| canonical(other) == shown),
-        ))
+            && !active.iter().any(|other| other.split('=').next() == Some(key));
+        Ok(Some(is_implied || active.iter().any(|other| canonical(other) == shown)))
     }
 }
 
@@ -116,18 +100,11 @@ impl Spelling {
 fn canonical(option: &str) -> String {
     let plain = || {
         let (key, value) = option.split_once('=')?;
-        let (digits, unit) = value.split_at(
-            value
-                .find(|letter: char| !letter.is_ascii_digit())
-                .unwrap_or(value.len()),
-        );
-        let power = ["", "k", "m", "g", "t"]
-            .iter()
-            .position(|known| known.eq_ignore_ascii_case(unit))?;
-        Some(format!(
-            "{key}={}",
-            u128::from(digits.parse::<u64>().ok()?) << (10 * power)
-        ))
+        let (digits, unit) = value
+            .split_at(value.find(|letter: char| !letter.is_ascii_digit()).unwrap_or(value.len()));
+        let power =
+            ["", "k", "m", "g", "t"].iter().position(|known| known.eq_ignore_ascii_case(unit))?;
+        Some(format!("{key}={}", u128::from(digits.parse::<u64>().ok()?) << (10 * power)))
     };
     plain().unwrap_or_else(|| option.to_owned())
 }

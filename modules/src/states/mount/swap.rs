@@ -18,45 +18,29 @@ impl Swap {
     pub(super) fn parse(arguments: &mut Arguments) -> Self {
         let persists =
             arguments.flag("persist", "Keep it in `/etc/fstab`. On by default.") != Some(false);
-        Self {
-            name: arguments.name(),
-            fstab: Some(Fstab::parse(arguments)).filter(|_| persists),
-        }
+        Self { name: arguments.name(), fstab: Some(Fstab::parse(arguments)).filter(|_| persists) }
     }
 
     /// What the kernel says of it, if it is in use.
     fn usage(&self, facts: &Facts) -> Result<Option<Map>, Stop> {
-        let (table, names) = Stop::both(
-            kernel_table(facts, "/proc/swaps"),
-            device_names(facts, &self.name),
-        )?;
+        let (table, names) =
+            Stop::both(kernel_table(facts, "/proc/swaps"), device_names(facts, &self.name))?;
         Ok(table.lines().find_map(|line| {
             let mut fields = line.split_whitespace();
             let is_own = names.iter().contains(&unescape(fields.next()?));
-            is_own.then(|| {
-                ["type", "size", "used", "priority"]
-                    .into_iter()
-                    .zip(fields)
-                    .collect()
-            })
+            is_own.then(|| ["type", "size", "used", "priority"].into_iter().zip(fields).collect())
         }))
     }
 
     async fn switch_on(&self, host: Host, edits: Vec<Edit>, listed: Map) -> Result<Outcome, Error> {
         let name = &self.name;
-        host.run_tool(Script::program("swapon").args(["--", name]))
-            .await?;
+        host.run_tool(Script::program("swapon").args(["--", name])).await?;
         let Some(mut changes) = host.observe(|facts| self.usage(facts)).await? else {
-            return Ok(Outcome::failed(format!(
-                "Swap {name} is not in use after swapon"
-            )));
+            return Ok(Outcome::failed(format!("Swap {name} is not in use after swapon")));
         };
         host.edit(&edits).await?;
         changes.extend(listed);
-        Ok(Outcome::changed(
-            format!("Swap {name} was switched on"),
-            changes,
-        ))
+        Ok(Outcome::changed(format!("Swap {name} was switched on"), changes))
     }
 }
 
@@ -86,14 +70,8 @@ impl State for Swap {
             return Ok(Plan::unchanged(format!("Swap {name} is in use")));
         }
         Ok(draft.finish(
-            Outcome::pending(
-                format!("Swap {name} would be kept for the next boot"),
-                Map::new(),
-            ),
-            Outcome::changed(
-                format!("Swap {name} is now kept for the next boot"),
-                changes,
-            ),
+            Outcome::pending(format!("Swap {name} would be kept for the next boot"), Map::new()),
+            Outcome::changed(format!("Swap {name} is now kept for the next boot"), changes),
         ))
     }
 }

@@ -28,17 +28,11 @@ impl Unmounted {
     }
 
     fn is_mounted(&self, facts: &Facts) -> Result<bool, Stop> {
-        let names = self
-            .device
-            .as_ref()
-            .map(|device| device_names(facts, device))
-            .transpose();
+        let names = self.device.as_ref().map(|device| device_names(facts, device)).transpose();
         Ok(match Stop::both(Active::at(facts, &self.point), names)? {
             (Some(active), Some(names)) if !active.is_among(facts, &names)? => {
                 let device = self.device.as_deref().unwrap_or_default();
-                facts
-                    .get(&Script::program("test").args([device, "-ef", &self.point]))?
-                    .succeeded()
+                facts.get(&Script::program("test").args([device, "-ef", &self.point]))?.succeeded()
             }
             (active, _) => active.is_some(),
         })

@@ -11,24 +11,19 @@ use crate::state::arguments::{items, scalar};
 /// Reads `name` and `version`, or `pkgs`.
 pub(super) fn wishes(arguments: &mut Arguments) -> Vec<Wish> {
     arguments.moot(&["normalize", "skip_suggestions", "split_arch"]);
-    let ignore_epoch = arguments.flag(
-        "ignore_epoch",
-        "Whether versions are compared without their epochs.",
-    );
-    let version = arguments.text(
-        "version",
-        "A version, a wildcard, `latest`, or comparisons such as `>=1.2, <2`.",
-    );
+    let ignore_epoch =
+        arguments.flag("ignore_epoch", "Whether versions are compared without their epochs.");
+    let version = arguments
+        .text("version", "A version, a wildcard, `latest`, or comparisons such as `>=1.2, <2`.");
     let about = "Packages to use instead of `name`: a list of names, or of `name: version`.";
     let named =
         pairs(arguments, "pkgs", about).unwrap_or_else(|| match arguments.peek("sources") {
             Some(sources) if sources.is_truthy() => Vec::new(),
             // Only a function has its `name` among its arguments.
             _ => match arguments.peek("name").map(Value::to_string) {
-                Some(names) => names
-                    .split(',')
-                    .map(|name| (name.to_owned(), version.clone()))
-                    .collect(),
+                Some(names) => {
+                    names.split(',').map(|name| (name.to_owned(), version.clone())).collect()
+                }
                 None => vec![(arguments.name(), version)],
             },
         });
@@ -52,10 +47,7 @@ pub(super) fn sources(arguments: &mut Arguments) -> Vec<Wish> {
     let mut wishes = Vec::new();
     for (name, url) in pairs(arguments, "sources", about).unwrap_or_default() {
         match url {
-            Some(url) => wishes.push(Wish {
-                name,
-                version: Version::Of(url),
-            }),
+            Some(url) => wishes.push(Wish { name, version: Version::Of(url) }),
             None => arguments.reject("sources", format!("`sources` gives no file for {name}")),
         }
     }
@@ -74,10 +66,7 @@ fn pairs(
     let of_item = |item: &Value| match item {
         Value::Map(map) => (map.iter())
             .map(|(name, value)| {
-                Some((
-                    scalar(name)?,
-                    Some(scalar(value)?).filter(|_| !value.is_null()),
-                ))
+                Some((scalar(name)?, Some(scalar(value)?).filter(|_| !value.is_null())))
             })
             .collect(),
         name => vec![scalar(name).map(|name| (name, None))],

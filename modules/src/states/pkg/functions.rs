@@ -17,10 +17,7 @@ pub(crate) const FUNCTIONS: &[Function] = &[
 
 fn act<S: State + 'static>(arguments: &mut Arguments, parse: fn(&mut Arguments) -> S) -> Action {
     arguments.text("name", "The package, or several with commas between them.");
-    if ["name", "pkgs", "sources"]
-        .iter()
-        .all(|name| arguments.peek(name).is_none())
-    {
+    if ["name", "pkgs", "sources"].iter().all(|name| arguments.peek(name).is_none()) {
         arguments.reject("name", "no package is named");
     }
     let state = parse(arguments);

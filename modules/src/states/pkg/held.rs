@@ -23,11 +23,7 @@ impl Held {
             true => arguments.is_set("replace", "Take the holds off all other packages."),
             false => arguments.is_set("all", "Take the holds off all packages."),
         };
-        Self {
-            wishes,
-            hold,
-            frees_others,
-        }
+        Self { wishes, hold, frees_others }
     }
 
     async fn apply(host: Host, orders: [(Vec<String>, bool); 2]) -> Result<Outcome, Error> {
@@ -54,16 +50,10 @@ impl State for Held {
     fn plan(&self, facts: &Facts) -> Result<Plan<'_>, Stop> {
         let inventory = facts.get(&AllPackages)?;
         let named = || self.wishes.iter().map(|wish| &wish.name);
-        let to_hold: Vec<String> = named()
-            .filter(|name| self.hold && !inventory.is_held(name))
-            .cloned()
-            .collect();
+        let to_hold: Vec<String> =
+            named().filter(|name| self.hold && !inventory.is_held(name)).cloned().collect();
         let is_freed = |name: &String| {
-            if named().any(|named| named == name) {
-                !self.hold
-            } else {
-                self.frees_others
-            }
+            if named().any(|named| named == name) { !self.hold } else { self.frees_others }
         };
         let held = inventory
             .all()
@@ -72,10 +62,7 @@ impl State for Held {
             .map(|package| package.name.clone());
         let to_free: Vec<String> = held.filter(is_freed).collect();
 
-        let forecasts = [
-            ("Would be held", &to_hold),
-            ("Would no longer be held", &to_free),
-        ];
+        let forecasts = [("Would be held", &to_hold), ("Would no longer be held", &to_free)];
         let forecasts: Vec<String> = (forecasts.iter().filter(|(_, names)| !names.is_empty()))
             .map(|(what, names)| format!("{what}: {}", names.join(", ")))
             .collect();
@@ -83,9 +70,7 @@ impl State for Held {
             return Ok(Plan::unchanged("The holds are as they should be"));
         }
         let forecast = Outcome::pending(forecasts.join("\n"), Map::new());
-        Ok(Plan::task(forecast, |host| {
-            Self::apply(host, [(to_hold, true), (to_free, false)])
-        }))
+        Ok(Plan::task(forecast, |host| Self::apply(host, [(to_hold, true), (to_free, false)])))
     }
 }
 
@@ -99,18 +84,14 @@ pub(super) async fn set_holds(
     let (after, _) = manager.review().await?;
     let done = if hold { "Held" } else { "No longer held" };
     match names.iter().find(|name| after.is_held(name) != hold) {
-        Some(name) => Err(Error::Failed(format!(
-            "the hold on {name} did not change; is it installed?"
-        ))),
+        Some(name) => {
+            Err(Error::Failed(format!("the hold on {name} did not change; is it installed?")))
+        }
         None => Ok(format!("{done}: {}", names.join(", "))),
     }
 }
 
 pub(super) fn hold_changes(hold: bool) -> Map {
-    let (old, new) = if hold {
-        ("install", "hold")
-    } else {
-        ("hold", "install")
-    };
+    let (old, new) = if hold { ("install", "hold") } else { ("hold", "install") };
     map! { "old" => old, "new" => new }
 }

@@ -17,11 +17,9 @@ use crate::Error;
 use crate::state::{Definition, Outcome};
 
 pub(super) const FUNCTIONS: &[Definition] = &[
-    define!(
-        "pkg.held",
-        "Keeps packages from being upgraded or removed.",
-        |a| held::Held::parse(a, true)
-    ),
+    define!("pkg.held", "Keeps packages from being upgraded or removed.", |a| held::Held::parse(
+        a, true
+    )),
     define!(
         "pkg.installed",
         "Installs packages, at given versions if need be.",
@@ -32,22 +30,14 @@ pub(super) const FUNCTIONS: &[Definition] = &[
         "Installs packages and keeps them at their newest version.",
         installed::Installed::parse_latest
     ),
-    define!(
-        "pkg.purged",
-        "Removes packages with their configuration.",
-        |a| removed::Removed::parse(a, true)
-    ),
-    define!("pkg.removed", "Removes packages.", |a| {
-        removed::Removed::parse(a, false)
+    define!("pkg.purged", "Removes packages with their configuration.", |a| {
+        removed::Removed::parse(a, true)
     }),
+    define!("pkg.removed", "Removes packages.", |a| { removed::Removed::parse(a, false) }),
     define!("pkg.unheld", "Lets held packages be upgraded again.", |a| {
         held::Held::parse(a, false)
     }),
-    define!(
-        "pkg.uptodate",
-        "Upgrades the installed packages.",
-        uptodate::UpToDate::parse
-    ),
+    define!("pkg.uptodate", "Upgrades the installed packages.", uptodate::UpToDate::parse),
 ];
 
 /// The outcome of work that may have changed packages even though it failed.

@@ -23,11 +23,7 @@ pub(super) async fn fetch(host: &Host, url: &str, saltenv: &str) -> Result<PathB
         return Ok(local.to_owned());
     }
     // Managers know a file from a package's name by its ending.
-    let name = url
-        .split('?')
-        .next()
-        .and_then(|url| url.rsplit('/').next())
-        .unwrap_or_default();
+    let name = url.split('?').next().and_then(|url| url.rsplit('/').next()).unwrap_or_default();
     let path = PathBuf::from(format!("{}-{name}", host.scratch_path().await?.display()));
     let download = match is_remote(url) {
         true => Some(

@@ -17,21 +17,15 @@ impl Removed {
     pub(super) fn parse(arguments: &mut Arguments, purge: bool) -> Self {
         let wishes = arguments::wishes(arguments);
         arguments.moot(&["refresh"]);
-        Self {
-            wishes,
-            options: Options::parse(arguments),
-            purge,
-        }
+        Self { wishes, options: Options::parse(arguments), purge }
     }
 
     fn is_due(&self, wish: &Wish, inventory: &Inventory) -> bool {
-        inventory
-            .named(&wish.name)
-            .any(|package| match (&wish.version, package.presence) {
-                (_, Presence::Residue) => self.purge,
-                (Version::Meeting(constraint), _) => constraint.admits(&package.version, inventory),
-                _ => true,
-            })
+        inventory.named(&wish.name).any(|package| match (&wish.version, package.presence) {
+            (_, Presence::Residue) => self.purge,
+            (Version::Meeting(constraint), _) => constraint.admits(&package.version, inventory),
+            _ => true,
+        })
     }
 
     fn done(&self) -> &'static str {
@@ -40,27 +34,20 @@ impl Removed {
 
     async fn apply(&self, host: Host, due: Vec<&Wish>) -> Result<Outcome, Error> {
         let manager = Manager::take(&host, &self.options).await?;
-        let names: Vec<String> = due
-            .iter()
-            .flat_map(|wish| self.spell(wish, &manager.before))
-            .collect();
-        let removal = manager
-            .remove(&names.iter().map(String::as_str).collect_vec(), self.purge)
-            .await;
+        let names: Vec<String> =
+            due.iter().flat_map(|wish| self.spell(wish, &manager.before)).collect();
+        let removal =
+            manager.remove(&names.iter().map(String::as_str).collect_vec(), self.purge).await;
         let (after, mut changes) = manager.review().await?;
         if self.purge && after.manager() == "apt" {
             changes = map! { "removed" => manager.before.changes(&after, Presence::Residue), "installed" => changes };
         }
-        let left = due
-            .iter()
-            .filter(|wish| self.is_due(wish, &after))
-            .join(", ");
+        let left = due.iter().filter(|wish| self.is_due(wish, &after)).join(", ");
         let work = removal.and_then(|()| match left.as_str() {
             "" => Ok(format!("Packages {}: {}", self.done(), names.join(", "))),
-            _ => Err(Error::Failed(format!(
-                "{} reported success, but left {left}",
-                after.manager()
-            ))),
+            _ => {
+                Err(Error::Failed(format!("{} reported success, but left {left}", after.manager())))
+            }
         });
         conclude(work, changes)
     }
@@ -83,9 +70,7 @@ impl State for Removed {
     }
 
     fn plan(&self, facts: &Facts) -> Result<Plan<'_>, Stop> {
-        let due = select(&self.wishes, facts, |wish, inventory| {
-            self.is_due(wish, inventory)
-        })?;
+        let due = select(&self.wishes, facts, |wish, inventory| self.is_due(wish, inventory))?;
         if due.is_empty() {
             let mut outcome =
                 Outcome::unchanged(format!("Not installed: {}", self.wishes.iter().join(", ")));
@@ -95,12 +80,7 @@ impl State for Removed {
             );
             return Ok(Plan::Settled(outcome));
         }
-        let change = |wish: &&Wish| {
-            (
-                wish.name.clone(),
-                map! { "old" => "", "new" => self.done() },
-            )
-        };
+        let change = |wish: &&Wish| (wish.name.clone(), map! { "old" => "", "new" => self.done() });
         let comment = format!("Would be {}: {}", self.done(), due.iter().join(", "));
         let forecast = Outcome::pending(comment, due.iter().map(change).collect());
         Ok(Plan::task(forecast, |host| self.apply(host, due)))

@@ -38,17 +38,12 @@ impl UpToDate {
 
     async fn rehearse(&self, host: Host) -> Result<Outcome, Error> {
         let mut manager = Manager::take(&host, &self.options).await?;
-        let due = self
-            .due(&mut manager, Lists::Borrowed(self.refresh))
-            .await?;
+        let due = self.due(&mut manager, Lists::Borrowed(self.refresh)).await?;
         if due.is_empty() {
             return Ok(Outcome::unchanged(SETTLED));
         }
         let change = |(name, new): (&String, &String)| {
-            (
-                name.clone(),
-                map! { "old" => manager.before.versions(name).join(","), "new" => new },
-            )
+            (name.clone(), map! { "old" => manager.before.versions(name).join(","), "new" => new })
         };
         let comment = format!("Would be upgraded: {}", due.keys().join(", "));
         Ok(Outcome::pending(comment, due.iter().map(change).collect()))
@@ -60,17 +55,11 @@ impl UpToDate {
         if due.is_empty() {
             return Ok(Outcome::unchanged(SETTLED));
         }
-        let names: Vec<&str> = due
-            .keys()
-            .filter(|_| !self.only.is_empty())
-            .map(String::as_str)
-            .collect();
+        let names: Vec<&str> =
+            due.keys().filter(|_| !self.only.is_empty()).map(String::as_str).collect();
         let upgrade = manager.upgrade(&names).await;
         let (after, changes) = manager.review().await?;
-        let left = names
-            .iter()
-            .filter(|name| !changes.contains_key(**name))
-            .join(", ");
+        let left = names.iter().filter(|name| !changes.contains_key(**name)).join(", ");
         let work = upgrade.and_then(|()| match left.as_str() {
             "" if changes.is_empty() => Ok(format!("Kept back: {}", due.keys().join(", "))),
             "" => Ok(format!("Upgraded: {}", changes.keys().join(", "))),

@@ -32,23 +32,14 @@ impl Absent {
         match facts.package_manager()?.manager() {
             "apt" => self.apt.remove(facts),
             "apk" => apk::revise(facts, &self.name, None),
-            manager => Section {
-                manager,
-                name: &self.name,
-            }
-            .remove(facts),
+            manager => Section { manager, name: &self.name }.remove(facts),
         }
     }
 
     async fn apply(&self, host: Host) -> Result<Outcome, Error> {
         let options = Options::default();
         let mut manager = Manager::take(&host, &options).await?;
-        host.edit(
-            &host
-                .observe(|facts| self.revision(facts)?.edits(facts))
-                .await?,
-        )
-        .await?;
+        host.edit(&host.observe(|facts| self.revision(facts)?.edits(facts)).await?).await?;
         let done = format!("Repository {} was removed", self.name);
         let mut changes = map! { "repo" => &self.name };
         if manager.before.manager() == "apt" {
@@ -69,15 +60,10 @@ impl State for Absent {
 
     fn plan(&self, facts: &Facts) -> Result<Plan<'_>, Stop> {
         if self.revision(facts)?.is_empty() {
-            return Ok(Plan::unchanged(format!(
-                "There is no repository {}",
-                self.name
-            )));
+            return Ok(Plan::unchanged(format!("There is no repository {}", self.name)));
         }
-        let forecast = Outcome::pending(
-            format!("Repository {} would be removed", self.name),
-            Map::new(),
-        );
+        let forecast =
+            Outcome::pending(format!("Repository {} would be removed", self.name), Map::new());
         Ok(Plan::task(forecast, |host| self.apply(host)))
     }
 }

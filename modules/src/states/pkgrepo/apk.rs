@@ -17,10 +17,7 @@ pub(super) fn revise(facts: &Facts, name: &str, enabled: Option<bool>) -> Result
         )));
     }
     let bare = |line: &str| {
-        line.trim_start_matches(['#', ' '])
-            .trim_end()
-            .trim_end_matches('/')
-            .to_owned()
+        line.trim_start_matches(['#', ' ']).trim_end().trim_end_matches('/').to_owned()
     };
     let text = read_text(facts, Path::new(REPOSITORIES))?;
     let (mut lines, mut states, mut place) = (Vec::new(), Vec::new(), None);

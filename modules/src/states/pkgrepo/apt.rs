@@ -36,43 +36,23 @@ impl AptSource {
             "ppa",
             "A Launchpad archive, as `owner/name`. It takes `add-apt-repository` (apt).",
         );
-        let ppa = ppa
-            .as_deref()
-            .map(|ppa| ppa.trim_start_matches("ppa:"))
-            .or(name.strip_prefix("ppa:"));
-        Self {
-            ppa: ppa.map(str::to_owned),
-            name,
-            ..Self::default()
-        }
+        let ppa =
+            ppa.as_deref().map(|ppa| ppa.trim_start_matches("ppa:")).or(name.strip_prefix("ppa:"));
+        Self { ppa: ppa.map(str::to_owned), name, ..Self::default() }
     }
 
     pub(super) fn parse(arguments: &mut Arguments) -> Self {
-        let architectures = arguments.list(
-            "architectures",
-            "The architectures to fetch, parted by commas (apt).",
-        );
-        let trusted = arguments.flag(
-            "trusted",
-            "Whether the repository needs no signature (apt).",
-        );
+        let architectures =
+            arguments.list("architectures", "The architectures to fetch, parted by commas (apt).");
+        let trusted = arguments.flag("trusted", "Whether the repository needs no signature (apt).");
         let options = [
             ("arch", Some(architectures.join(",").replace(' ', ""))),
-            (
-                "signed-by",
-                arguments.text("signedby", "The file with the repository's keys (apt)."),
-            ),
-            (
-                "trusted",
-                trusted.filter(|trusted| *trusted).map(|_| "yes".to_owned()),
-            ),
+            ("signed-by", arguments.text("signedby", "The file with the repository's keys (apt).")),
+            ("trusted", trusted.filter(|trusted| *trusted).map(|_| "yes".to_owned())),
         ];
         Self {
             file: arguments
-                .text(
-                    "file",
-                    "The `.list` or `.sources` file for a new entry (apt).",
-                )
+                .text("file", "The `.list` or `.sources` file for a new entry (apt).")
                 .map(PathBuf::from),
             clean_file: arguments.is_set("clean_file", "Keep no other entry in `file` (apt)."),
             uri: arguments.text("uri", "The address, instead of the one in `name` (apt)."),
@@ -117,17 +97,12 @@ impl AptSource {
         entry.uri = self.uri.clone().unwrap_or(entry.uri);
         entry.suite = self.suite.clone().unwrap_or(entry.suite);
         if let Some(components) = &self.components {
-            entry.components = components
-                .replace(',', " ")
-                .split_whitespace()
-                .map(str::to_owned)
-                .collect();
+            entry.components =
+                components.replace(',', " ").split_whitespace().map(str::to_owned).collect();
         }
-        entry.options.extend(
-            self.options
-                .iter()
-                .map(|(name, value)| ((*name).to_owned(), value.clone())),
-        );
+        entry
+            .options
+            .extend(self.options.iter().map(|(name, value)| ((*name).to_owned(), value.clone())));
         if !comments.is_empty() {
             entry.comment = comments.join(" ").split_whitespace().join(" ");
         }
@@ -149,10 +124,7 @@ impl AptSource {
             .min_by_key(|(_, entry)| (entry.disabled, !wanted.means_the_same(entry)))
             .map(|(index, entry)| (index, entry.clone()));
         let file = self.file.as_deref().unwrap_or(Path::new(MAIN_LIST));
-        let mut home = lists
-            .iter()
-            .position(|(path, _)| path == file)
-            .unwrap_or_default();
+        let mut home = lists.iter().position(|(path, _)| path == file).unwrap_or_default();
         let cleans = self.clean_file && self.file.is_some();
 
         let mut changes = map! { "repo" => self.ppa.as_ref().map_or(self.name.clone(), |ppa| format!("ppa:{ppa}")) };
@@ -160,12 +132,7 @@ impl AptSource {
             let in_stanza = lists[*index].1.has_stanzas;
             if (in_stanza && !cleans) || self.ppa.is_some() {
                 // Its other suites keep these options, and apt wants them alike.
-                wanted.options = old
-                    .options
-                    .clone()
-                    .into_iter()
-                    .chain(wanted.options)
-                    .collect();
+                wanted.options = old.options.clone().into_iter().chain(wanted.options).collect();
             }
             let has_comment =
                 in_stanza || wanted.comment.is_empty() || wanted.comment == old.comment;
@@ -206,20 +173,14 @@ impl AptSource {
         let named = self.named(facts)?;
         let is_meant = |entry: &Entry| {
             let is_source_of_ppa = self.ppa.is_some()
-                && named.overlaps(&Entry {
-                    kind: named.kind.clone(),
-                    ..entry.clone()
-                });
+                && named.overlaps(&Entry { kind: named.kind.clone(), ..entry.clone() });
             is_source_of_ppa
                 || (named.overlaps(entry) && named.architectures() == entry.architectures())
         };
         let mut revision = Revision::default();
         for (path, mut list) in self.lists(facts)? {
-            let meant: Vec<Entry> = list
-                .entries()
-                .filter(|entry| is_meant(entry))
-                .cloned()
-                .collect();
+            let meant: Vec<Entry> =
+                list.entries().filter(|entry| is_meant(entry)).cloned().collect();
             for old in &meant {
                 let mut rest = old.clone();
                 rest.components.retain(|name| {
@@ -248,13 +209,8 @@ impl AptSource {
             Ok(())
         });
         let ((), others) = Stop::both(named, read_folder(facts, FOLDER, &["list", "sources"]))?;
-        let texts = texts
-            .into_iter()
-            .chain(others)
-            .unique_by(|(path, _)| path.clone());
-        Ok(texts
-            .map(|(path, text)| (path.clone(), SourceList::parse(&path, &text)))
-            .collect())
+        let texts = texts.into_iter().chain(others).unique_by(|(path, _)| path.clone());
+        Ok(texts.map(|(path, text)| (path.clone(), SourceList::parse(&path, &text))).collect())
     }
 }
 

@@ -30,19 +30,13 @@ impl Entry {
             None => ("", rest),
         };
         let option = |text: &str| {
-            text.split_once('=')
-                .map(|(name, value)| (name.to_owned(), value.to_owned()))
+            text.split_once('=').map(|(name, value)| (name.to_owned(), value.to_owned()))
         };
         let mut words = rest.split_whitespace().map(str::to_owned);
         Some(Self {
             disabled: line.starts_with('#'),
-            kind: ["deb", "deb-src"]
-                .contains(&kind)
-                .then(|| kind.to_owned())?,
-            options: options
-                .split_whitespace()
-                .map(option)
-                .collect::<Option<_>>()?,
+            kind: ["deb", "deb-src"].contains(&kind).then(|| kind.to_owned())?,
+            options: options.split_whitespace().map(option).collect::<Option<_>>()?,
             uri: words.next().filter(|uri| uri.contains(':'))?,
             suite: words.next()?,
             components: words.collect(),
@@ -52,40 +46,27 @@ impl Entry {
 
     /// Whether both name the same list of packages, at least in part.
     pub(super) fn overlaps(&self, other: &Self) -> bool {
-        let shares_component = self
-            .components
-            .iter()
-            .any(|name| other.components.contains(name));
+        let shares_component = self.components.iter().any(|name| other.components.contains(name));
         (&self.kind, self.place(), &self.suite) == (&other.kind, other.place(), &other.suite)
             && (self.components.is_empty() || shares_component)
     }
 
     /// Launchpad has moved its archives, and the old addresses still work.
     fn place(&self) -> String {
-        self.uri.trim_end_matches('/').replace(
-            "https://ppa.launchpadcontent.net/",
-            "http://ppa.launchpad.net/",
-        )
+        self.uri
+            .trim_end_matches('/')
+            .replace("https://ppa.launchpadcontent.net/", "http://ppa.launchpad.net/")
     }
 
     pub(super) fn architectures(&self) -> Vec<&str> {
-        self.options
-            .get("arch")
-            .into_iter()
-            .flat_map(|list| list.split(','))
-            .sorted()
-            .collect()
+        self.options.get("arch").into_iter().flat_map(|list| list.split(',')).sorted().collect()
     }
 
     /// Whether apt makes the same of both.
     pub(super) fn means_the_same(&self, other: &Self) -> bool {
         self.overlaps(other)
             && (self.disabled, &self.options) == (other.disabled, &other.options)
-            && self
-                .components
-                .iter()
-                .sorted()
-                .eq(other.components.iter().sorted())
+            && self.components.iter().sorted().eq(other.components.iter().sorted())
     }
 }
 
@@ -96,20 +77,10 @@ impl fmt::Display for Entry {
             write!(
                 f,
                 "[{}] ",
-                self.options
-                    .iter()
-                    .map(|(name, value)| format!("{name}={value}"))
-                    .join(" ")
+                self.options.iter().map(|(name, value)| format!("{name}={value}")).join(" ")
             )?;
         }
-        write!(
-            f,
-            "{}",
-            [&self.uri, &self.suite]
-                .into_iter()
-                .chain(&self.components)
-                .join(" ")
-        )?;
+        write!(f, "{}", [&self.uri, &self.suite].into_iter().chain(&self.components).join(" "))?;
         if !self.comment.is_empty() {
             write!(f, " #{}", self.comment)?;
         }

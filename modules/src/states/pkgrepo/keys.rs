@@ -28,17 +28,10 @@ pub(super) fn parse_ids(arguments: &mut Arguments, about: &'static str) -> Vec<S
         .filter(|id| !id.is_empty())
         .collect();
     let is_id = |id: &String| {
-        id.len() >= 8
-            && id
-                .trim_start_matches("0x")
-                .chars()
-                .all(|c| c.is_ascii_hexdigit())
+        id.len() >= 8 && id.trim_start_matches("0x").chars().all(|c| c.is_ascii_hexdigit())
     };
     if !ids.iter().all(is_id) {
-        arguments.reject(
-            "keyid",
-            "`keyid` must be eight or more hexadecimal digits, in quotes",
-        );
+        arguments.reject("keyid", "`keyid` must be eight or more hexadecimal digits, in quotes");
     }
     ids
 }
@@ -50,20 +43,12 @@ impl Key {
             "Where the repository's key is: a URL, `salt://` or a path (apt, apk).",
         );
         let text = arguments.text("key_text", "The key itself, armoured (apt).");
-        let ids = parse_ids(
-            arguments,
-            "The keys to fetch from `keyserver`, with gpg (apt).",
-        );
+        let ids = parse_ids(arguments, "The keys to fetch from `keyserver`, with gpg (apt).");
         let server = arguments.text("keyserver", "Where `keyid` is looked up (apt).");
-        let insecure = arguments.flag(
-            "allow_insecure_key",
-            "Whether `key_url` may be plain HTTP. On by default.",
-        );
+        let insecure = arguments
+            .flag("allow_insecure_key", "Whether `key_url` may be plain HTTP. On by default.");
         if insecure == Some(false) && url.as_ref().is_some_and(|url| url.starts_with("http:")) {
-            arguments.reject(
-                "key_url",
-                "`key_url` is plain HTTP, and `allow_insecure_key` is off",
-            );
+            arguments.reject("key_url", "`key_url` is plain HTTP, and `allow_insecure_key` is off");
         }
         // Formulas give a key both ways, and Salt then asks the server.
         match (server, ids.is_empty()) {
@@ -73,10 +58,9 @@ impl Key {
             }
             _ => {}
         }
-        let url = url.filter(|url| !url.is_empty()).map(|url| Self::Url {
-            url,
-            saltenv: arguments.saltenv(),
-        });
+        let url = url
+            .filter(|url| !url.is_empty())
+            .map(|url| Self::Url { url, saltenv: arguments.saltenv() });
         url.or(text.map(Self::Text))
     }
 
@@ -91,9 +75,7 @@ impl Key {
                 .into_bytes(),
         };
         let text = String::from_utf8_lossy(&key);
-        let is_binary = key
-            .first()
-            .is_some_and(|tag| matches!(tag, 0x98..=0x9a | 0xc6));
+        let is_binary = key.first().is_some_and(|tag| matches!(tag, 0x98..=0x9a | 0xc6));
         match without_armour(&text) {
             _ if is_binary || text.starts_with("-----BEGIN PUBLIC KEY") => Ok(key),
             Some(_) if path.extension() == Some("asc".as_ref()) => Ok(key),
@@ -123,27 +105,20 @@ pub(super) fn keyring(entry: &Entry) -> Option<PathBuf> {
 /// A file that apt trusts for all repositories, as it did what `apt-key add` took.
 pub(super) fn general_keyring(entry: &Entry) -> PathBuf {
     let place = entry.uri.rsplit(['@', ':']).next().unwrap_or_default();
-    let name = place
-        .split(|c: char| !c.is_ascii_alphanumeric())
-        .filter(|word| !word.is_empty())
-        .join("-");
+    let name =
+        place.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).join("-");
     format!("/etc/apt/trusted.gpg.d/{name:.200}.gpg").into()
 }
 
 pub(super) async fn forget(host: &Host, id: &str) -> Result<(), Error> {
-    host.run_tool(Script::call(&KEYS, "keys_forget").arg(id))
-        .await
-        .map(drop)
+    host.run_tool(Script::call(&KEYS, "keys_forget").arg(id)).await.map(drop)
 }
 
 /// The packets of every block of OpenPGP armour in `text`.
 fn without_armour(text: &str) -> Option<Vec<u8>> {
     let mut packets = Vec::new();
     for block in text.split("-----BEGIN PGP PUBLIC KEY BLOCK-----").skip(1) {
-        let lines = block
-            .lines()
-            .map(str::trim)
-            .filter(|line| !line.contains(':'));
+        let lines = block.lines().map(str::trim).filter(|line| !line.contains(':'));
         let ends_packets =
             |line: &&str| line.starts_with('-') || (line.starts_with('=') && line.len() == 5);
         let digits: String = lines.take_while(|line| !ends_packets(line)).collect();

@@ -42,9 +42,7 @@ impl Managed {
         if enabled.is_some() && disabled.is_some() {
             arguments.reject("disabled", "`enabled` and `disabled` exclude each other");
         }
-        let enabled = enabled
-            .or(disabled.map(|disabled| !disabled))
-            .unwrap_or(true);
+        let enabled = enabled.or(disabled.map(|disabled| !disabled)).unwrap_or(true);
         let title = arguments.text("humanname", "The repository's title (dnf, yum, zypper).");
         let refresh = arguments.flag("refresh", "Under apt, whether a change refreshes the lists at once, as by default; under zypper, `autorefresh`.");
         let refresh_db = arguments.flag("refresh_db", "An older name for `refresh` (apt).");
@@ -55,10 +53,9 @@ impl Managed {
             comments: arguments.list("comments", "Comments to keep with the repository."),
             apt: AptSource::parse(arguments),
             key: Key::parse(arguments),
-            replaces_keyring: arguments.flag(
-                "aptkey",
-                "If off, the key replaces an existing `signed-by` file (apt).",
-            ) == Some(false),
+            replaces_keyring: arguments
+                .flag("aptkey", "If off, the key replaces an existing `signed-by` file (apt).")
+                == Some(false),
             refresh: refresh_db.or(refresh).unwrap_or(true),
             import_keys: arguments.is_set(
                 "gpgautoimport",
@@ -75,24 +72,16 @@ impl Managed {
         }
         state.settings.set("enabled", enabled);
         if state.settings.keys().any(|key| {
-            !key.to_string()
-                .chars()
-                .all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c))
+            !key.to_string().chars().all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c))
         }) {
-            arguments.reject(
-                "name",
-                "the name of a repository's setting must be one word",
-            );
+            arguments.reject("name", "the name of a repository's setting must be one word");
         }
         state
     }
 
     fn work(&self, facts: &Facts) -> Result<Work, Stop> {
         let manager = facts.package_manager()?.manager();
-        let section = Section {
-            manager,
-            name: &self.name,
-        };
+        let section = Section { manager, name: &self.name };
         let (revision, key_path) = match manager {
             "apt" => return self.work_for_apt(facts),
             "apk" => (
@@ -125,15 +114,9 @@ impl Managed {
     }
 
     async fn apply(&self, host: Host) -> Result<Outcome, Error> {
-        let options = Options {
-            import_keys: self.import_keys,
-            ..Options::default()
-        };
+        let options = Options { import_keys: self.import_keys, ..Options::default() };
         let mut manager = Manager::take(&host, &options).await?;
-        let Work {
-            mut revision,
-            key_path,
-        } = host.observe(|facts| self.work(facts)).await?;
+        let Work { mut revision, key_path } = host.observe(|facts| self.work(facts)).await?;
         if let Some((key, path)) = self.key.as_ref().zip(key_path) {
             revision.write(&path, key.fetch(&host, &path).await?);
         }
@@ -148,10 +131,7 @@ impl Managed {
                 ]);
                 host.run_tool(add).await?;
             }
-            _ => {
-                host.edit(&host.observe(|facts| revision.edits(facts)).await?)
-                    .await?
-            }
+            _ => host.edit(&host.observe(|facts| revision.edits(facts)).await?).await?,
         }
         let done = format!("Repository {} was set up", self.name);
         if (is_apt && self.refresh) || self.import_keys {
@@ -169,15 +149,10 @@ impl State for Managed {
     fn plan(&self, facts: &Facts) -> Result<Plan<'_>, Stop> {
         let Work { revision, key_path } = self.work(facts)?;
         if revision.is_empty() && key_path.is_none() {
-            return Ok(Plan::unchanged(format!(
-                "Repository {} is set up",
-                self.name
-            )));
+            return Ok(Plan::unchanged(format!("Repository {} is set up", self.name)));
         }
-        let forecast = Outcome::pending(
-            format!("Repository {} would be set up", self.name),
-            revision.changes,
-        );
+        let forecast =
+            Outcome::pending(format!("Repository {} would be set up", self.name), revision.changes);
         Ok(Plan::task(forecast, |host| self.apply(host)).creating([Expected::Repository]))
     }
 }

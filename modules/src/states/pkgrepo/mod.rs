@@ -16,11 +16,7 @@ use crate::packages::{Manager, Refresh};
 use crate::state::Definition;
 
 pub(super) const FUNCTIONS: &[Definition] = &[
-    define!(
-        "pkgrepo.absent",
-        "Removes a repository of packages.",
-        absent::Absent::parse
-    ),
+    define!("pkgrepo.absent", "Removes a repository of packages.", absent::Absent::parse),
     define!(
         "pkgrepo.managed",
         "Sets up a repository of packages, with its key.",

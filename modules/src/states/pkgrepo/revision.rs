@@ -17,10 +17,7 @@ pub(super) struct Revision {
 
 impl Revision {
     pub(super) fn with_changes(changes: Map) -> Self {
-        Self {
-            files: Vec::new(),
-            changes,
-        }
+        Self { files: Vec::new(), changes }
     }
 
     pub(super) fn write(&mut self, path: &Path, content: impl Into<Vec<u8>>) {
@@ -38,10 +35,7 @@ impl Revision {
     /// New files are for all to read, whatever the umask: managers fetch as another user.
     pub(super) fn edits(&self, facts: &Facts) -> Result<Vec<Edit>, Stop> {
         let options = WriteOptions {
-            makedirs: Some(Permissions {
-                mode: Some(0o755),
-                ..Permissions::default()
-            }),
+            makedirs: Some(Permissions { mode: Some(0o755), ..Permissions::default() }),
             umask: Some(0o022),
             hide_diff: true,
             ..WriteOptions::default()
@@ -73,16 +67,11 @@ pub(super) fn read_folder(
     let is_read = |(name, kind): &(PathBuf, Kind)| {
         *kind != Kind::Folder
             && name.iter().count() == 1
-            && extensions
-                .iter()
-                .any(|wanted| name.extension() == Some(wanted.as_ref()))
+            && extensions.iter().any(|wanted| name.extension() == Some(wanted.as_ref()))
     };
     let mut files = Vec::new();
     Stop::for_each(
-        facts
-            .descendants(Path::new(folder))?
-            .into_iter()
-            .filter(is_read),
+        facts.descendants(Path::new(folder))?.into_iter().filter(is_read),
         |(name, _)| {
             let path = Path::new(folder).join(name);
             files.push((path.clone(), read_text(facts, &path)?));

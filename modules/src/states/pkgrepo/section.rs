@@ -28,19 +28,13 @@ struct Found {
 
 impl Section<'_> {
     fn folder(&self) -> &'static str {
-        if self.manager == "zypper" {
-            "/etc/zypp/repos.d"
-        } else {
-            "/etc/yum.repos.d"
-        }
+        if self.manager == "zypper" { "/etc/zypp/repos.d" } else { "/etc/yum.repos.d" }
     }
 
     fn find(&self, facts: &Facts) -> Result<Option<Found>, Stop> {
         if self.name.is_empty()
             || self.name == "options"
-            || self
-                .name
-                .contains(|c: char| "/[]".contains(c) || c.is_control())
+            || self.name.contains(|c: char| "/[]".contains(c) || c.is_control())
         {
             return Err(Stop::failed(format!(
                 "{:?} cannot be the name of a repository under {}",
@@ -48,10 +42,9 @@ impl Section<'_> {
             )));
         }
         let files = match self.manager {
-            "pacman" => vec![(
-                PACMAN_SETTINGS.into(),
-                read_text(facts, Path::new(PACMAN_SETTINGS))?,
-            )],
+            "pacman" => {
+                vec![(PACMAN_SETTINGS.into(), read_text(facts, Path::new(PACMAN_SETTINGS))?)]
+            }
             _ => read_folder(facts, self.folder(), &["repo"])?,
         };
         let heading = format!("[{}]", self.name);
@@ -60,20 +53,14 @@ impl Section<'_> {
             let start = lines
                 .iter()
                 .position(|line| line.trim_start_matches('\u{feff}').trim() == heading)?;
-            let body = lines[start + 1..]
-                .iter()
-                .take_while(|line| !line.starts_with('['));
+            let body = lines[start + 1..].iter().take_while(|line| !line.starts_with('['));
             // What follows the last setting may well be about the next section.
             let length = body
                 .enumerate()
                 .filter(|(_, line)| !is_remark(line))
                 .last()
                 .map_or(0, |(index, _)| index + 1);
-            Some(Found {
-                path,
-                lines,
-                span: start..start + 1 + length,
-            })
+            Some(Found { path, lines, span: start..start + 1 + length })
         }))
     }
 
@@ -88,12 +75,7 @@ impl Section<'_> {
                 ("pacman", "gpgcheck") => {
                     return Some((
                         "SigLevel".to_owned(),
-                        if is_on(&spelled(value)) {
-                            "Required"
-                        } else {
-                            "Never"
-                        }
-                        .into(),
+                        if is_on(&spelled(value)) { "Required" } else { "Never" }.into(),
                     ));
                 }
                 ("zypper", "url" | "mirrorlist") => "baseurl",
@@ -105,10 +87,7 @@ impl Section<'_> {
             Some((key.to_owned(), value.clone()))
         };
         let mut settings: IndexMap<_, _> = given.iter().filter_map(translate).collect();
-        if ADDRESSES
-            .iter()
-            .any(|key| settings.get(*key).is_some_and(Value::is_truthy))
-        {
+        if ADDRESSES.iter().any(|key| settings.get(*key).is_some_and(Value::is_truthy)) {
             ADDRESSES
                 .iter()
                 .for_each(|key| _ = settings.entry((*key).to_owned()).or_insert(Value::Null));
@@ -134,11 +113,7 @@ impl Section<'_> {
         if is_new && self.manager != "pacman" && !settings.contains_key("name") {
             settings.shift_insert(0, "name".to_owned(), self.name.into());
         }
-        let Found {
-            path,
-            mut lines,
-            span,
-        } = found.map_or_else(|| self.begin(facts), Ok)?;
+        let Found { path, mut lines, span } = found.map_or_else(|| self.begin(facts), Ok)?;
 
         let mut section = lines[span.clone()].to_vec();
         let mut changes = Map::new();
@@ -152,14 +127,9 @@ impl Section<'_> {
             .iter()
             .flat_map(|text| text.lines())
             .map(|line| format!("# {}", line.trim_start_matches(['#', ' '])));
-        let comments: Vec<String> = comments
-            .filter(|comment| !lines.contains(comment))
-            .collect();
+        let comments: Vec<String> = comments.filter(|comment| !lines.contains(comment)).collect();
         if !comments.is_empty() {
-            changes.set(
-                "comments",
-                map! { "old" => Value::Null, "new" => comments.clone() },
-            );
+            changes.set("comments", map! { "old" => Value::Null, "new" => comments.clone() });
         }
         if changes.is_empty() {
             return Ok(Revision::default());
@@ -181,22 +151,10 @@ impl Section<'_> {
             "pacman" => PathBuf::from(PACMAN_SETTINGS),
             _ => Path::new(self.folder()).join(format!("{}.repo", self.name)),
         };
-        let mut lines: Vec<String> = read_text(facts, &path)?
-            .lines()
-            .map(str::to_owned)
-            .collect();
-        lines.extend(
-            lines
-                .last()
-                .is_some_and(|line| !line.is_empty())
-                .then(String::new),
-        );
+        let mut lines: Vec<String> = read_text(facts, &path)?.lines().map(str::to_owned).collect();
+        lines.extend(lines.last().is_some_and(|line| !line.is_empty()).then(String::new));
         lines.push(format!("[{}]", self.name));
-        Ok(Found {
-            path,
-            span: lines.len() - 1..lines.len(),
-            lines,
-        })
+        Ok(Found { path, span: lines.len() - 1..lines.len(), lines })
     }
 
     /// Gives the `old` and `new` value, if they differ.
@@ -207,19 +165,16 @@ impl Section<'_> {
         value: &Value,
         is_new: bool,
     ) -> Option<Map> {
-        let start = section
-            .iter()
-            .position(|line| line.split('=').next().map(str::trim_end) == Some(key));
+        let start =
+            section.iter().position(|line| line.split('=').next().map(str::trim_end) == Some(key));
         let span = start.map_or(section.len()..section.len(), |start| {
             let continued = section[start + 1..]
                 .iter()
                 .take_while(|line| line.starts_with([' ', '\t']) && !is_remark(line));
             start..start + 1 + continued.count()
         });
-        let old = section[span.clone()]
-            .join("\n")
-            .split_once('=')
-            .map(|(_, old)| old.trim().to_owned());
+        let old =
+            section[span.clone()].join("\n").split_once('=').map(|(_, old)| old.trim().to_owned());
         let new = Some(spelled(value)).filter(|new| !new.is_empty());
         let is_alike = match (&old, &new) {
             (Some(old), Some(new)) if value.as_bool().is_some() => is_on(old) == is_on(new),
@@ -231,22 +186,14 @@ impl Section<'_> {
             return None;
         }
         let sign = if self.manager == "pacman" { " = " } else { "=" };
-        section.splice(
-            span,
-            new.iter()
-                .map(|new| format!("{key}{sign}{}", new.replace('\n', "\n "))),
-        );
+        section
+            .splice(span, new.iter().map(|new| format!("{key}{sign}{}", new.replace('\n', "\n "))));
         Some(map! { "old" => old, "new" => new })
     }
 
     pub(super) fn remove(&self, facts: &Facts) -> Result<Revision, Stop> {
         let mut revision = Revision::with_changes(map! { "repo" => self.name });
-        if let Some(Found {
-            path,
-            mut lines,
-            span,
-        }) = self.find(facts)?
-        {
+        if let Some(Found { path, mut lines, span }) = self.find(facts)? {
             lines.drain(span);
             if lines.iter().all(|line| is_remark(line)) && self.manager != "pacman" {
                 revision.remove(&path);

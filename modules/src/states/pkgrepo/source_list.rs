@@ -8,11 +8,8 @@ use itertools::{Itertools, iproduct};
 use super::entry::Entry;
 
 /// The options whose names differ between the formats by more than their case. Each is a list.
-const RENAMED: [(&str, &str); 3] = [
-    ("arch", "Architectures"),
-    ("lang", "Languages"),
-    ("target", "Targets"),
-];
+const RENAMED: [(&str, &str); 3] =
+    [("arch", "Architectures"), ("lang", "Languages"), ("target", "Targets")];
 
 pub(super) struct SourceList {
     pub(super) has_stanzas: bool,
@@ -22,27 +19,16 @@ pub(super) struct SourceList {
 
 impl SourceList {
     pub(super) fn parse(path: &Path, text: &str) -> Self {
-        let has_stanzas = path
-            .extension()
-            .is_some_and(|extension| extension == "sources");
+        let has_stanzas = path.extension().is_some_and(|extension| extension == "sources");
         let lines = text.split_inclusive('\n');
         let blocks = if has_stanzas {
             let paragraphs = lines.chunk_by(|line| line.trim().is_empty());
-            let texts = paragraphs
-                .into_iter()
-                .map(|(_, lines)| lines.collect::<String>());
-            texts
-                .map(|text| (text.clone(), read_stanza(&text)))
-                .collect()
+            let texts = paragraphs.into_iter().map(|(_, lines)| lines.collect::<String>());
+            texts.map(|text| (text.clone(), read_stanza(&text))).collect()
         } else {
-            lines
-                .map(|line| (line.to_owned(), Entry::parse(line).into_iter().collect()))
-                .collect()
+            lines.map(|line| (line.to_owned(), Entry::parse(line).into_iter().collect())).collect()
         };
-        Self {
-            has_stanzas,
-            blocks,
-        }
+        Self { has_stanzas, blocks }
     }
 
     pub(super) fn entries(&self) -> impl Iterator<Item = &Entry> {
@@ -61,8 +47,7 @@ impl SourceList {
             _ => "\n",
         };
         let entries = vec![entry];
-        self.blocks
-            .push((gap.to_owned() + &write(&entries, self.has_stanzas), entries));
+        self.blocks.push((gap.to_owned() + &write(&entries, self.has_stanzas), entries));
     }
 
     /// A stanza that gives several entries is split as far as it takes.
@@ -86,16 +71,8 @@ impl SourceList {
 
 fn read_stanza(text: &str) -> Vec<Entry> {
     let mut fields: IndexMap<String, String> = IndexMap::new();
-    for line in text
-        .trim_start_matches('\u{feff}')
-        .lines()
-        .filter(|line| !line.starts_with('#'))
-    {
-        match (
-            line.starts_with([' ', '\t']),
-            line.split_once(':'),
-            fields.last_mut(),
-        ) {
+    for line in text.trim_start_matches('\u{feff}').lines().filter(|line| !line.starts_with('#')) {
+        match (line.starts_with([' ', '\t']), line.split_once(':'), fields.last_mut()) {
             (true, _, Some((_, value))) => value.extend(["\n", line]),
             (_, Some((name, value)), _) => {
                 drop(fields.insert(name.to_lowercase(), value.trim().to_owned()))
@@ -129,12 +106,7 @@ fn read_stanza(text: &str) -> Vec<Entry> {
         ..Entry::default()
     };
     iproduct!(kinds, uris, suites)
-        .map(|(kind, uri, suite)| Entry {
-            kind,
-            uri,
-            suite,
-            ..template.clone()
-        })
+        .map(|(kind, uri, suite)| Entry { kind, uri, suite, ..template.clone() })
         .collect()
 }
 
@@ -142,12 +114,7 @@ fn write(entries: &[Entry], as_stanzas: bool) -> String {
     if !as_stanzas {
         return entries.iter().map(|entry| format!("{entry}\n")).join("");
     }
-    let alike = |a: &Entry, b: &Entry| {
-        *a == Entry {
-            suite: a.suite.clone(),
-            ..b.clone()
-        }
-    };
+    let alike = |a: &Entry, b: &Entry| *a == Entry { suite: a.suite.clone(), ..b.clone() };
     entries.chunk_by(alike).filter_map(write_stanza).join("\n")
 }
 
@@ -157,15 +124,9 @@ fn write_stanza(entries: &[Entry]) -> Option<String> {
     let mut fields = vec![
         ("Types".to_owned(), entry.kind.clone()),
         ("URIs".to_owned(), entry.uri.clone()),
-        (
-            "Suites".to_owned(),
-            entries.iter().map(|entry| &entry.suite).join(" "),
-        ),
+        ("Suites".to_owned(), entries.iter().map(|entry| &entry.suite).join(" ")),
         ("Components".to_owned(), entry.components.join(" ")),
-        (
-            "Enabled".to_owned(),
-            if entry.disabled { "no" } else { "" }.to_owned(),
-        ),
+        ("Enabled".to_owned(), if entry.disabled { "no" } else { "" }.to_owned()),
     ];
     let capitalised = |word: &str| {
         word.chars()

@@ -10,39 +10,15 @@ use crate::state::{Arguments, Outcome, Plan, State};
 use crate::{Error, Facts, Host, Needs, Stop};
 
 const FLAGS: [Row; 4] = [
-    (
-        "upgrade",
-        "--upgrade",
-        "Keep them at the newest version allowed.",
-    ),
-    (
-        "force_reinstall",
-        "--force-reinstall",
-        "Install them again on every run.",
-    ),
-    (
-        "ignore_installed",
-        "--ignore-installed",
-        "Install over what is there, on every run.",
-    ),
+    ("upgrade", "--upgrade", "Keep them at the newest version allowed."),
+    ("force_reinstall", "--force-reinstall", "Install them again on every run."),
+    ("ignore_installed", "--ignore-installed", "Install over what is there, on every run."),
     ("no_cache_dir", "--no-cache-dir", "Use no cache."),
 ];
 const VALUES: [Row; 8] = [
-    (
-        "editable",
-        "--editable",
-        "Projects to install in editable mode, instead of `name`.",
-    ),
-    (
-        "target",
-        "--target",
-        "A folder to install into, on every run.",
-    ),
-    (
-        "source",
-        "--src",
-        "The folder for the checkouts of `editable`.",
-    ),
+    ("editable", "--editable", "Projects to install in editable mode, instead of `name`."),
+    ("target", "--target", "A folder to install into, on every run."),
+    ("source", "--src", "The folder for the checkouts of `editable`."),
     ("cache_dir", "--cache-dir", "pip's cache."),
     ("cert", "--cert", "A bundle of certificates to trust."),
     (
@@ -80,10 +56,9 @@ impl Installed {
         let options = InstallOptions::parse(arguments, &FLAGS, &VALUES);
         let listed = arguments.value("pkgs", "Several packages, instead of `name`. Each may give versions, as in `django >= 4, < 5`.");
         let text = |item: &Value| match item {
-            Value::Map(pairs) => pairs
-                .iter()
-                .map(|(name, versions)| format!("{name} {versions}"))
-                .join(" "),
+            Value::Map(pairs) => {
+                pairs.iter().map(|(name, versions)| format!("{name} {versions}")).join(" ")
+            }
             other => other.to_string(),
         };
         let texts = match listed.filter(|listed| listed.is_truthy()) {
@@ -92,9 +67,7 @@ impl Installed {
             None => vec![arguments.name()],
         };
         let parse = |text: &String| {
-            Requirement::parse(text)
-                .map_err(|reason| arguments.reject("pkgs", reason))
-                .ok()
+            Requirement::parse(text).map_err(|reason| arguments.reject("pkgs", reason)).ok()
         };
         Self {
             packages: texts.iter().filter_map(parse).collect(),
@@ -111,24 +84,15 @@ impl Installed {
     }
 
     fn are_all_in(&self, installed: &Packages) -> bool {
-        !self.repeats()
-            && self
-                .packages
-                .iter()
-                .all(|package| package.is_met_by(installed))
+        !self.repeats() && self.packages.iter().all(|package| package.is_met_by(installed))
     }
 
     /// `--` and the packages that pip must be asked for.
     fn wanted(&self, installed: &Packages) -> Vec<&str> {
         let are_all_wanted = self.repeats() || self.options.has("--upgrade");
-        let wanted = self
-            .packages
-            .iter()
-            .filter(|package| are_all_wanted || !package.is_met_by(installed));
-        ["--"]
-            .into_iter()
-            .chain(wanted.map(|package| package.text.as_str()))
-            .collect()
+        let wanted =
+            self.packages.iter().filter(|package| are_all_wanted || !package.is_met_by(installed));
+        ["--"].into_iter().chain(wanted.map(|package| package.text.as_str())).collect()
     }
 
     fn forecast(&self) -> Outcome {
@@ -140,14 +104,7 @@ impl Installed {
             .map(|name| redacted(name))
             .join(", ");
         Outcome::pending(
-            format!(
-                "pip would install {}",
-                if names.is_empty() {
-                    "the projects"
-                } else {
-                    &names
-                }
-            ),
+            format!("pip would install {}", if names.is_empty() { "the projects" } else { &names }),
             Map::new(),
         )
     }
@@ -177,18 +134,12 @@ impl Installed {
         if self.are_all_in(&before) && !self.options.has("--upgrade") {
             return Ok(unchanged());
         }
-        let output = self
-            .options
-            .install(&host, &self.pip, &self.wanted(&before))
-            .await?;
+        let output = self.options.install(&host, &self.pip, &self.wanted(&before)).await?;
         let after = self.pip.list(&host, None).await?;
         if after == before && !output.contains("Successfully installed") {
             return Ok(unchanged());
         }
-        Ok(Outcome::changed(
-            "The packages were installed",
-            self.changes(&before, &after),
-        ))
+        Ok(Outcome::changed("The packages were installed", self.changes(&before, &after)))
     }
 
     fn changes(&self, before: &Packages, after: &Packages) -> Map {
@@ -197,10 +148,7 @@ impl Installed {
                 ("requirements", !self.options.requirements.is_empty()),
                 ("editable", self.options.has("--editable")),
             ];
-            return kinds
-                .into_iter()
-                .filter(|(_, is_given)| *is_given)
-                .collect();
+            return kinds.into_iter().filter(|(_, is_given)| *is_given).collect();
         }
         let pin =
             |package: &Requirement| match package.name().and_then(|name| after.get_key_value(name))

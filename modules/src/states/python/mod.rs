@@ -12,21 +12,9 @@ use super::define;
 use crate::state::Definition;
 
 pub(super) const FUNCTIONS: &[Definition] = &[
-    define!(
-        "pip.installed",
-        "Keeps Python packages installed.",
-        installed::Installed::parse
-    ),
-    define!(
-        "pip.removed",
-        "Removes a Python package.",
-        removed::Removed::parse
-    ),
-    define!(
-        "pip.uptodate",
-        "Upgrades every Python package.",
-        uptodate::UpToDate::parse
-    ),
+    define!("pip.installed", "Keeps Python packages installed.", installed::Installed::parse),
+    define!("pip.removed", "Removes a Python package.", removed::Removed::parse),
+    define!("pip.uptodate", "Upgrades every Python package.", uptodate::UpToDate::parse),
     define!(
         "virtualenv.managed",
         "Keeps a virtual environment, with its requirements.",

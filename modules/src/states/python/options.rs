@@ -18,21 +18,9 @@ const FLAGS: [Row; 3] = [
     ("pre_releases", "--pre", "Take pre-releases too."),
 ];
 const VALUES: [Row; 3] = [
-    (
-        "find_links",
-        "--find-links",
-        "Folders or pages with package files.",
-    ),
-    (
-        "no_binary",
-        "--no-binary",
-        "Packages to build from source, or `:all:`.",
-    ),
-    (
-        "trusted_host",
-        "--trusted-host",
-        "A server to trust without a valid certificate.",
-    ),
+    ("find_links", "--find-links", "Folders or pages with package files."),
+    ("no_binary", "--no-binary", "Packages to build from source, or `:all:`."),
+    ("trusted_host", "--trusted-host", "A server to trust without a valid certificate."),
 ];
 
 pub(super) struct InstallOptions {
@@ -52,9 +40,7 @@ impl InstallOptions {
         }
         for (name, option, about) in VALUES.iter().chain(values) {
             words.extend(
-                comma_list(arguments, name, about)
-                    .iter()
-                    .map(|value| format!("{option}={value}")),
+                comma_list(arguments, name, about).iter().map(|value| format!("{option}={value}")),
             );
         }
         for extra in arguments
@@ -83,9 +69,7 @@ impl InstallOptions {
     }
 
     pub(super) fn has(&self, option: &str) -> bool {
-        self.words
-            .iter()
-            .any(|word| word.split('=').next() == Some(option))
+        self.words.iter().any(|word| word.split('=').next() == Some(option))
     }
 
     /// Gives what pip printed. `more` are further options, then `--` and the packages.
@@ -96,17 +80,11 @@ impl InstallOptions {
         more: &[&str],
     ) -> Result<String, Error> {
         let loan = Loan::new(host, &self.requirements, &self.saltenv, pip.user.as_ref()).await?;
-        let files: Vec<_> = loan
-            .paths
-            .iter()
-            .map(|path| format!("--requirement={}", path.display()))
-            .collect();
+        let files: Vec<_> =
+            loan.paths.iter().map(|path| format!("--requirement={}", path.display())).collect();
         let options = files.iter().chain(&self.words).map(String::as_str);
-        let words: Vec<_> = ["install"]
-            .into_iter()
-            .chain(options)
-            .chain(more.iter().copied())
-            .collect();
+        let words: Vec<_> =
+            ["install"].into_iter().chain(options).chain(more.iter().copied()).collect();
         let output = pip.run(host, &words).await;
         loan.end(host).await?;
         output

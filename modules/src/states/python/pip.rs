@@ -28,10 +28,8 @@ pub(super) struct Pip {
 
 impl Pip {
     pub(super) fn parse(arguments: &mut Arguments) -> Self {
-        let environment = arguments.text(
-            "bin_env",
-            "A virtualenv, a python or a pip. By default the system's `python3`.",
-        );
+        let environment = arguments
+            .text("bin_env", "A virtualenv, a python or a pip. By default the system's `python3`.");
         let pip = arguments.text("pip_bin", "Another spelling of `bin_env`.");
         Self::parse_for(arguments, environment.or(pip).unwrap_or_default())
     }
@@ -41,9 +39,7 @@ impl Pip {
         let user = arguments.text("user", "The user to run as.");
         let runas = arguments.text("runas", "Another spelling of `user`.");
         let mut secret = |variable, name, about| {
-            let value = arguments
-                .value(name, about)
-                .filter(|value| value.is_truthy())?;
+            let value = arguments.value(name, about).filter(|value| value.is_truthy())?;
             Some((variable, value.to_string()))
         };
         let secrets = [
@@ -61,9 +57,7 @@ impl Pip {
     }
 
     fn script(&self, words: &[&str]) -> Script {
-        Script::call(&PYTHON, "run_pip")
-            .arg(&self.environment)
-            .args(words)
+        Script::call(&PYTHON, "run_pip").arg(&self.environment).args(words)
     }
 
     pub(super) async fn run_script(&self, host: &Host, script: Script) -> Result<String, Error> {
@@ -71,16 +65,11 @@ impl Pip {
         let mut command = Command::script(script).env("LC_ALL", "C.UTF-8");
         command = self.cwd.iter().fold(command, Command::cwd);
         command = self.user.iter().fold(command, Command::run_as);
-        command = self
-            .secrets
-            .iter()
-            .fold(command, |command, (name, value)| command.env(name, value));
-        command = self
-            .variables
-            .iter()
-            .fold(command, |command, (name, value)| {
-                command.env(name.to_string(), value.to_string())
-            });
+        command =
+            self.secrets.iter().fold(command, |command, (name, value)| command.env(name, value));
+        command = self.variables.iter().fold(command, |command, (name, value)| {
+            command.env(name.to_string(), value.to_string())
+        });
         stdout_of(host.run(&command).await?)
     }
 
@@ -125,26 +114,18 @@ impl Pip {
         if let Some(user) = &self.user
             && facts.user(user)?.is_none()
         {
-            missing.push((
-                Expected::User(user.clone()),
-                format!("there is no user `{user}`"),
-            ));
+            missing.push((Expected::User(user.clone()), format!("there is no user `{user}`")));
         }
         if self.environment.starts_with('/') {
             let path = facts.real_path(self.environment.as_ref())?;
             if facts.kind(&path)?.is_none() {
-                missing.push((
-                    Expected::Path(path),
-                    format!("there is no {}", self.environment),
-                ));
+                missing.push((Expected::Path(path), format!("there is no {}", self.environment)));
             }
         }
         if let Some((_, reason)) = missing.iter().find(|(thing, _)| !facts.is_expected(thing)) {
             return Err(Stop::failed(reason));
         }
-        Ok(missing
-            .pop()
-            .map(|(_, reason)| Plan::blocked(forecast.clone(), reason)))
+        Ok(missing.pop().map(|(_, reason)| Plan::blocked(forecast.clone(), reason)))
     }
 }
 
@@ -152,14 +133,10 @@ const LIST: [&str; 2] = ["list", "--format=json"];
 
 /// Warnings may stand around the one line of JSON.
 fn parse_list(output: &str) -> Option<Packages> {
-    let rows: Vec<serde_json::Value> = output
-        .lines()
-        .find_map(|line| serde_json::from_str(line).ok())?;
+    let rows: Vec<serde_json::Value> =
+        output.lines().find_map(|line| serde_json::from_str(line).ok())?;
     let package = |row: &serde_json::Value| {
-        Some((
-            normalized(row["name"].as_str()?),
-            row["version"].as_str()?.to_owned(),
-        ))
+        Some((normalized(row["name"].as_str()?), row["version"].as_str()?.to_owned()))
     };
     rows.iter().map(package).collect()
 }
@@ -169,8 +146,6 @@ pub(super) fn pins<'p>(
     these: &'p Packages,
     others: &'p Packages,
 ) -> impl Iterator<Item = String> + 'p {
-    let differing = these
-        .iter()
-        .filter(|(name, version)| others.get(*name) != Some(version));
+    let differing = these.iter().filter(|(name, version)| others.get(*name) != Some(version));
     differing.map(|(name, version)| format!("{name}=={version}"))
 }

@@ -14,10 +14,7 @@ impl Removed {
     pub(super) fn parse(arguments: &mut Arguments) -> Self {
         arguments.moot(&["log", "timeout"]);
         arguments.missing(&["requirements"]);
-        Self {
-            name: arguments.name(),
-            pip: Pip::parse(arguments),
-        }
+        Self { name: arguments.name(), pip: Pip::parse(arguments) }
     }
 
     fn is_in(&self, installed: &Packages) -> bool {
@@ -41,20 +38,11 @@ impl Removed {
         if !is_known && !self.is_installed(&host).await? {
             return Ok(self.unchanged());
         }
-        let output = self
-            .pip
-            .run(&host, &["uninstall", "--yes", "--", name])
-            .await?;
+        let output = self.pip.run(&host, &["uninstall", "--yes", "--", name]).await?;
         if self.is_installed(&host).await? {
-            return Err(Error::failed(format!(
-                "{name} is still installed\n{}",
-                output.trim()
-            )));
+            return Err(Error::failed(format!("{name} is still installed\n{}", output.trim())));
         }
-        Ok(Outcome::changed(
-            format!("{name} was removed"),
-            map! { name => "Removed" },
-        ))
+        Ok(Outcome::changed(format!("{name} was removed"), map! { name => "Removed" }))
     }
 }
 
@@ -70,17 +58,15 @@ impl State for Removed {
             }
             Some(_) => Ok(Plan::Settled(self.unchanged())),
             None if let Some(blocked) = self.pip.obstacle(facts, &self.forecast())? => Ok(blocked),
-            None => Ok(
-                Plan::task(self.forecast(), |host| self.run(host, false)).rehearsed_by(
-                    move |host| async move {
-                        Ok(if self.is_installed(&host).await? {
-                            self.forecast()
-                        } else {
-                            self.unchanged()
-                        })
-                    },
-                ),
-            ),
+            None => Ok(Plan::task(self.forecast(), |host| self.run(host, false)).rehearsed_by(
+                move |host| async move {
+                    Ok(if self.is_installed(&host).await? {
+                        self.forecast()
+                    } else {
+                        self.unchanged()
+                    })
+                },
+            )),
         }
     }
 }

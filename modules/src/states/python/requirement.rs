@@ -15,10 +15,8 @@ impl Requirement {
         let bare = text.split(';').next().unwrap_or_default().trim();
         let is_name =
             |character: char| character.is_ascii_alphanumeric() || "._-".contains(character);
-        let (name, rest) = bare.split_at(
-            bare.find(|character| !is_name(character))
-                .unwrap_or(bare.len()),
-        );
+        let (name, rest) =
+            bare.split_at(bare.find(|character| !is_name(character)).unwrap_or(bare.len()));
         let rest = rest
             .split_once(']')
             .filter(|_| rest.trim_start().starts_with('['))
@@ -27,9 +25,7 @@ impl Requirement {
         let named = if rest.starts_with('@') {
             Some((normalized(name), VersionSpecifiers::empty()))
         } else if bare.contains(['/', ':'])
-            || [".whl", ".tar.gz", ".zip"]
-                .iter()
-                .any(|ending| bare.ends_with(ending))
+            || [".whl", ".tar.gz", ".zip"].iter().any(|ending| bare.ends_with(ending))
         {
             None
         } else if !name.starts_with(|first: char| first.is_ascii_alphanumeric()) {
@@ -45,10 +41,7 @@ impl Requirement {
                 })?,
             ))
         };
-        Ok(Self {
-            text: text.to_owned(),
-            named,
-        })
+        Ok(Self { text: text.to_owned(), named })
     }
 
     pub(super) fn name(&self) -> Option<&str> {
@@ -59,9 +52,7 @@ impl Requirement {
         self.named.as_ref().is_some_and(|(name, versions)| {
             let fits = |version: &String| {
                 versions.is_empty()
-                    || version
-                        .parse::<Version>()
-                        .is_ok_and(|version| versions.contains(&version))
+                    || version.parse::<Version>().is_ok_and(|version| versions.contains(&version))
             };
             packages.get(name).is_some_and(fits)
         })
@@ -70,12 +61,7 @@ impl Requirement {
 
 /// The one spelling of a name, as PEP 503 defines it.
 pub(super) fn normalized(name: &str) -> String {
-    itertools::join(
-        name.to_lowercase()
-            .split(['-', '_', '.'])
-            .filter(|part| !part.is_empty()),
-        "-",
-    )
+    itertools::join(name.to_lowercase().split(['-', '_', '.']).filter(|part| !part.is_empty()), "-")
 }
 
 #[cfg(test)]
@@ -95,11 +81,7 @@ mod tests {
             ("zope", false),
             ("git+https://example.test/zope-interface", false),
         ] {
-            assert_eq!(
-                Requirement::parse(text).unwrap().is_met_by(&packages),
-                is_met,
-                "{text}"
-            );
+            assert_eq!(Requirement::parse(text).unwrap().is_met_by(&packages), is_met, "{text}");
         }
         for wrong in ["name=1.0", "--upgrade", "name 1.0", ""] {
             assert!(Requirement::parse(wrong).is_err(), "{wrong}");

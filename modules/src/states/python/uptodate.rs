@@ -15,12 +15,10 @@ impl UpToDate {
     }
 
     async fn rehearse(&self, host: Host) -> Result<Outcome, Error> {
-        Ok(
-            match self.0.list(&host, OUTDATED).await?.keys().join(", ") {
-                names if names.is_empty() => unchanged(),
-                names => Outcome::pending(format!("pip would upgrade {names}"), Map::new()),
-            },
-        )
+        Ok(match self.0.list(&host, OUTDATED).await?.keys().join(", ") {
+            names if names.is_empty() => unchanged(),
+            names => Outcome::pending(format!("pip would upgrade {names}"), Map::new()),
+        })
     }
 
     async fn run(&self, host: Host) -> Result<Outcome, Error> {
@@ -35,16 +33,14 @@ impl UpToDate {
             .collect();
         self.0.run(&host, &words).await?;
         let after = self.0.list(&host, None).await?;
-        let changes: Map = (after
-            .iter()
-            .filter(|(name, new)| before.get(*name) != Some(new)))
-        .map(|(name, new)| {
-            (
-                name,
-                map! { "old" => before.get(name).cloned().unwrap_or_default(), "new" => new },
-            )
-        })
-        .collect();
+        let changes: Map = (after.iter().filter(|(name, new)| before.get(*name) != Some(new)))
+            .map(|(name, new)| {
+                (
+                    name,
+                    map! { "old" => before.get(name).cloned().unwrap_or_default(), "new" => new },
+                )
+            })
+            .collect();
         Ok(if changes.is_empty() {
             unchanged()
         } else {

@@ -10,16 +10,8 @@ use crate::states::file::Sources;
 use crate::{Error, Facts, Host, Needs, Stop};
 
 const FLAGS: [Row; 3] = [
-    (
-        "pip_upgrade",
-        "--upgrade",
-        "Keep the packages at the newest version allowed.",
-    ),
-    (
-        "pip_ignore_installed",
-        "--ignore-installed",
-        "Install over what is there.",
-    ),
+    ("pip_upgrade", "--upgrade", "Keep the packages at the newest version allowed."),
+    ("pip_ignore_installed", "--ignore-installed", "Install over what is there."),
     ("pip_no_cache_dir", "--no-cache-dir", "Use no cache."),
 ];
 const VALUES: [Row; 2] = [
@@ -54,11 +46,7 @@ impl Virtualenv {
         let prompt = arguments.text("prompt", "Its name in a shell's prompt.");
         Self {
             make: Script::call(&PYTHON, "make_environment")
-                .args([
-                    name.clone(),
-                    tool.unwrap_or_default(),
-                    python.unwrap_or_default(),
-                ])
+                .args([name.clone(), tool.unwrap_or_default(), python.unwrap_or_default()])
                 .args(clear.then_some("--clear"))
                 .args(shares.then_some("--system-site-packages"))
                 .args(prompt.map(|prompt| format!("--prompt={prompt}"))),
@@ -78,25 +66,15 @@ impl Virtualenv {
     async fn run(&self, host: Host, must_make: bool) -> Result<Outcome, Error> {
         let mut changes = Map::new();
         if must_make {
-            changes.set(
-                "new",
-                self.pip.run_script(&host, self.make.clone()).await?.trim(),
-            );
+            changes.set("new", self.pip.run_script(&host, self.make.clone()).await?.trim());
         }
         match self.install(&host).await {
             Ok(packages) => changes.extend(packages),
             Err(Error::Failed(reason)) => return Ok(Outcome::failed(reason).with_changes(changes)),
             Err(error) => return Err(error),
         }
-        let state = if changes.is_empty() {
-            "is as it should be"
-        } else {
-            "was updated"
-        };
-        Ok(Outcome::changed(
-            format!("Virtualenv {} {state}", self.name),
-            changes,
-        ))
+        let state = if changes.is_empty() { "is as it should be" } else { "was updated" };
+        Ok(Outcome::changed(format!("Virtualenv {} {state}", self.name), changes))
     }
 
     async fn install(&self, host: &Host) -> Result<Map, Error> {
@@ -104,10 +82,8 @@ impl Virtualenv {
             return Ok(Map::new());
         }
         let before = self.pip.list(host, None).await?;
-        let words: Vec<_> = ["--"]
-            .into_iter()
-            .chain(self.packages.iter().map(String::as_str))
-            .collect();
+        let words: Vec<_> =
+            ["--"].into_iter().chain(self.packages.iter().map(String::as_str)).collect();
         self.options.install(host, &self.pip, &words).await?;
         let after = self.pip.list(host, None).await?;
         let only = |these, others| {
@@ -135,12 +111,7 @@ impl State for Virtualenv {
             return Err(Stop::failed(format!("{name:?} is not an absolute path")));
         }
         let path = facts.real_path(name.as_ref())?;
-        for url in self
-            .options
-            .requirements
-            .iter()
-            .filter(|url| url.starts_with("salt://"))
-        {
+        for url in self.options.requirements.iter().filter(|url| url.starts_with("salt://")) {
             Sources::single(url, self.saltenv.clone()).first(facts)?;
         }
         let must_make = self.clear || !facts.is_file(&path.join("bin/python"))?;
@@ -151,15 +122,8 @@ impl State for Virtualenv {
             )),
             (false, false) => return Ok(Plan::unchanged(format!("Virtualenv {name} exists"))),
         };
-        let created = [
-            "",
-            "bin",
-            "bin/pip",
-            "bin/pip3",
-            "bin/python",
-            "bin/python3",
-        ]
-        .map(|part| Expected::Path(path.join(part)));
+        let created = ["", "bin", "bin/pip", "bin/pip3", "bin/python", "bin/python3"]
+            .map(|part| Expected::Path(path.join(part)));
         Ok(Plan::task(forecast, move |host| self.run(host, must_make)).creating(created))
     }
 }

@@ -29,14 +29,10 @@ impl Activity {
         if arguments.peek("enabled").is_some() {
             arguments.reject("enabled", "`enabled` is not an argument; `enable` is");
         }
-        let enable = arguments.value(
-            "enable",
-            "Whether the service starts at boot. By default left as it is.",
-        );
-        let reload = arguments.is_set(
-            "reload",
-            "On a watched change, reload instead of restarting.",
-        );
+        let enable = arguments
+            .value("enable", "Whether the service starts at boot. By default left as it is.");
+        let reload =
+            arguments.is_set("reload", "On a watched change, reload instead of restarting.");
         let force = arguments.is_set("force", "With `reload`, use `force-reload`.");
         Self {
             boot: enable.map(|enable| AtBoot {
@@ -46,10 +42,7 @@ impl Activity {
             }),
             signature: Signature::parse(arguments),
             init_delay: arguments
-                .seconds(
-                    "init_delay",
-                    "How long to wait after starting, stopping or restarting.",
-                )
+                .seconds("init_delay", "How long to wait after starting, stopping or restarting.")
                 .unwrap_or_default(),
             full_restart: arguments.is_set(
                 "full_restart",
@@ -88,11 +81,7 @@ impl Activity {
         if matches!(verb, Verb::Start | Verb::Stop)
             && host.observe(|facts| self.service(facts)).await?.running != self.running
         {
-            let found = if self.running {
-                "is not running"
-            } else {
-                "still runs"
-            };
+            let found = if self.running { "is not running" } else { "still runs" };
             return Err(Error::Failed(format!(
                 "the order to {} {name} was taken, but it {found}",
                 verb.word()
@@ -162,11 +151,7 @@ impl State for Activity {
 
     fn plan(&self, facts: &Facts) -> Result<Plan<'_>, Stop> {
         let (name, service) = (&self.name.0, self.service(facts)?);
-        let verb = if self.running {
-            Verb::Start
-        } else {
-            Verb::Stop
-        };
+        let verb = if self.running { Verb::Start } else { Verb::Stop };
         let boot = self.boot.as_ref().filter(|boot| boot.is_due(&service));
         Ok(match boot {
             _ if !service.exists && self.running => {
@@ -180,9 +165,9 @@ impl State for Activity {
                     Ok(Outcome::unchanged(comment))
                 })
             }
-            _ if service.running != self.running => Plan::task(self.forecast(verb), move |host| {
-                self.converge(host, service, verb)
-            }),
+            _ if service.running != self.running => {
+                Plan::task(self.forecast(verb), move |host| self.converge(host, service, verb))
+            }
             Some(boot) => boot.plan_for(&service),
             None if self.running => leave(&service, format!("Service {name} is running")),
             None => leave(&service, format!("Service {name} is stopped")),
@@ -201,9 +186,7 @@ impl State for Activity {
             if !service.exists {
                 return Plan::blocked(self.forecast(verb), service.absence());
             }
-            Plan::task(self.forecast(verb), move |host| {
-                self.respond(host, service, verb)
-            })
+            Plan::task(self.forecast(verb), move |host| self.respond(host, service, verb))
         }))
     }
 }

@@ -14,19 +14,11 @@ pub(super) struct AtBoot {
 
 impl AtBoot {
     pub(super) fn parse(arguments: &mut Arguments, enable: bool) -> Self {
-        Self {
-            name: ServiceNamed(arguments.name()),
-            enable,
-            control: Control::parse(arguments),
-        }
+        Self { name: ServiceNamed(arguments.name()), enable, control: Control::parse(arguments) }
     }
 
     pub(super) fn verb(&self) -> Verb {
-        if self.enable {
-            Verb::Enable
-        } else {
-            Verb::Disable
-        }
+        if self.enable { Verb::Enable } else { Verb::Disable }
     }
 
     pub(super) fn is_due(&self, service: &Service) -> bool {

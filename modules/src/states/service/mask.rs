@@ -37,11 +37,7 @@ impl State for Mask {
         if self.holds(facts)? {
             return Ok(Plan::unchanged(format!("Service {name} is {done}")));
         }
-        let key = if self.runtime {
-            "runtime masked"
-        } else {
-            "masked"
-        };
+        let key = if self.runtime { "runtime masked" } else { "masked" };
         let changes = map! { key => map! { "old" => !self.masked, "new" => self.masked } };
         let forecast = Outcome::pending(format!("Service {name} would be {done}"), changes.clone());
         Ok(Plan::task(forecast, move |host| async move {
@@ -49,9 +45,7 @@ impl State for Mask {
             Ok(if host.observe(|facts| self.holds(facts)).await? {
                 Outcome::changed(format!("Service {name} was {done}"), changes)
             } else {
-                Outcome::failed(format!(
-                    "systemctl took the order, but {name} is still not {done}"
-                ))
+                Outcome::failed(format!("systemctl took the order, but {name} is still not {done}"))
             })
         }))
     }

@@ -12,32 +12,22 @@ use crate::services::{Service, reload_units};
 use crate::state::{Definition, Outcome, Plan};
 
 pub(super) const FUNCTIONS: &[Definition] = &[
-    define!("service.dead", "Keeps a service stopped.", |a| {
-        Activity::parse(a, false)
-    }),
-    define!(
-        "service.disabled",
-        "Keeps a service from starting at boot.",
-        |a| AtBoot::parse(a, false)
-    ),
-    define!("service.enabled", "Has a service start at boot.", |a| {
-        AtBoot::parse(a, true)
-    }),
-    define!(
-        "service.masked",
-        "Keeps a systemd unit from being started at all.",
-        |a| Mask::parse(a, true)
-    ),
+    define!("service.dead", "Keeps a service stopped.", |a| { Activity::parse(a, false) }),
+    define!("service.disabled", "Keeps a service from starting at boot.", |a| AtBoot::parse(
+        a, false
+    )),
+    define!("service.enabled", "Has a service start at boot.", |a| { AtBoot::parse(a, true) }),
+    define!("service.masked", "Keeps a systemd unit from being started at all.", |a| Mask::parse(
+        a, true
+    )),
     define!(
         "service.running",
         "Keeps a service running, and restarts it when a watched state changes.",
         |a| Activity::parse(a, true)
     ),
-    define!(
-        "service.unmasked",
-        "Lets a masked systemd unit be started again.",
-        |a| Mask::parse(a, false)
-    ),
+    define!("service.unmasked", "Lets a masked systemd unit be started again.", |a| Mask::parse(
+        a, false
+    )),
 ];
 
 /// The plan for a service that is as it should be. systemd still has to hear of a changed unit.
@@ -48,8 +38,6 @@ fn leave<'s>(service: &Service, comment: String) -> Plan<'s> {
     let forecast = Outcome::unchanged(format!("{comment}; systemd would read its changed unit"));
     Plan::task(forecast, |host| async move {
         reload_units(&host).await?;
-        Ok(Outcome::unchanged(format!(
-            "{comment}; systemd has read its changed unit"
-        )))
+        Ok(Outcome::unchanged(format!("{comment}; systemd has read its changed unit")))
     })
 }

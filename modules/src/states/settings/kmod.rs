@@ -32,44 +32,25 @@ impl Modules {
         if let Some(name) = names.iter().find(|name| !is_plain(name)) {
             arguments.reject("name", format!("{name:?} is not the name of a module"));
         }
-        let persists = arguments.is_set(
-            "persist",
-            "See to the list of modules to load at boot, too.",
-        );
-        Self {
-            names,
-            are_wanted: true,
-            persists,
-            leaves_comment: false,
-        }
+        let persists =
+            arguments.is_set("persist", "See to the list of modules to load at boot, too.");
+        Self { names, are_wanted: true, persists, leaves_comment: false }
     }
 
     pub(super) fn absent(arguments: &mut Arguments) -> Self {
-        let leaves_comment = arguments.flag(
-            "comment",
-            "Comment the module's line out, not remove it. On by default.",
-        ) != Some(false);
-        Self {
-            are_wanted: false,
-            leaves_comment,
-            ..Self::present(arguments)
-        }
+        let leaves_comment = arguments
+            .flag("comment", "Comment the module's line out, not remove it. On by default.")
+            != Some(false);
+        Self { are_wanted: false, leaves_comment, ..Self::present(arguments) }
     }
 
     /// Those that are loaded and should not be, or the reverse.
     fn wrong(&self, facts: &Facts) -> Result<Vec<&String>, Stop> {
         let mut there = loaded(facts)?;
-        if self.are_wanted
-            && !self
-                .names
-                .iter()
-                .all(|name| there.contains(&canonical(name)))
-        {
+        if self.are_wanted && !self.names.iter().all(|name| there.contains(&canonical(name))) {
             let built_in = facts.text(&built_in_list(facts))?.unwrap_or_default();
-            let stems = built_in
-                .as_str()
-                .lines()
-                .filter_map(|file| Path::new(file).file_stem()?.to_str());
+            let stems =
+                built_in.as_str().lines().filter_map(|file| Path::new(file).file_stem()?.to_str());
             there.extend(stems.map(canonical));
         }
         Ok(self
@@ -85,11 +66,7 @@ impl Modules {
         if !self.persists {
             return Ok((draft, edited));
         }
-        let path = Path::new(if runs_systemd(facts)? {
-            WITH_SYSTEMD
-        } else {
-            WITHOUT_SYSTEMD
-        });
+        let path = Path::new(if runs_systemd(facts)? { WITH_SYSTEMD } else { WITHOUT_SYSTEMD });
         let old = facts.text(path)?.unwrap_or_default();
         let mut text = old.as_str().to_owned();
         for name in &self.names {
@@ -101,22 +78,16 @@ impl Modules {
             edited.push(name);
             text = if self.are_wanted {
                 with_line(&text, name, |line| {
-                    line.strip_prefix('#')
-                        .is_some_and(|rest| rest.trim() == name)
+                    line.strip_prefix('#').is_some_and(|rest| rest.trim() == name)
                 })
             } else {
-                let kept = text
-                    .lines()
-                    .filter(|line| self.leaves_comment || !is_own(line));
-                kept.flat_map(|line| [if is_own(line) { "#" } else { "" }, line, "\n"])
-                    .collect()
+                let kept = text.lines().filter(|line| self.leaves_comment || !is_own(line));
+                kept.flat_map(|line| [if is_own(line) { "#" } else { "" }, line, "\n"]).collect()
             };
         }
         if !edited.is_empty() {
-            let options = WriteOptions {
-                makedirs: Some(Permissions::default()),
-                ..WriteOptions::default()
-            };
+            let options =
+                WriteOptions { makedirs: Some(Permissions::default()), ..WriteOptions::default() };
             draft.rewrite(path, old.encode(&text), &options)?;
         }
         Ok((draft, edited))
@@ -128,22 +99,16 @@ impl Modules {
         wrong: Vec<&String>,
         before: BTreeSet<String>,
     ) -> Result<Outcome, Error> {
-        let (program, verb) = if self.are_wanted {
-            ("modprobe", "loaded")
-        } else {
-            ("rmmod", "removed")
-        };
+        let (program, verb) =
+            if self.are_wanted { ("modprobe", "loaded") } else { ("rmmod", "removed") };
         let mut failures = Vec::new();
         for name in wrong {
-            failures.extend(Error::reason(
-                host.run_tool(Script::program(program).arg(name)).await,
-            )?);
+            failures
+                .extend(Error::reason(host.run_tool(Script::program(program).arg(name)).await)?);
         }
         let after = host.observe(loaded).await?;
-        let mut changes: Map = before
-            .symmetric_difference(&after)
-            .map(|name| (name, verb))
-            .collect();
+        let mut changes: Map =
+            before.symmetric_difference(&after).map(|name| (name, verb)).collect();
         if !failures.is_empty() {
             return Ok(Outcome::failed(failures.join("\n")).with_changes(changes));
         }
@@ -153,13 +118,8 @@ impl Modules {
         };
         let (edits, edited) = host.observe(view).await?;
         host.edit(&edits).await?;
-        edited
-            .into_iter()
-            .for_each(|name| changes.set(canonical(name), verb));
-        Ok(Outcome::changed(
-            format!("Kernel modules {verb}: {}", self.names.join(", ")),
-            changes,
-        ))
+        edited.into_iter().for_each(|name| changes.set(canonical(name), verb));
+        Ok(Outcome::changed(format!("Kernel modules {verb}: {}", self.names.join(", ")), changes))
     }
 }
 
@@ -177,21 +137,14 @@ impl State for Modules {
         let (wrong, (_, edited)) = Stop::both(self.wrong(facts), self.listing(facts))?;
         let names = self.names.join(", ");
         if wrong.is_empty() && edited.is_empty() {
-            return Ok(Plan::unchanged(format!(
-                "Kernel modules are as they should be: {names}"
-            )));
+            return Ok(Plan::unchanged(format!("Kernel modules are as they should be: {names}")));
         }
         let verb = if self.are_wanted { "loaded" } else { "removed" };
         let (forecast, before) = (
-            Outcome::pending(
-                format!("Kernel modules would be {verb}: {names}"),
-                Map::new(),
-            ),
+            Outcome::pending(format!("Kernel modules would be {verb}: {names}"), Map::new()),
             loaded(facts)?,
         );
-        Ok(Plan::task(forecast, |host| {
-            self.converge(host, wrong, before)
-        }))
+        Ok(Plan::task(forecast, |host| self.converge(host, wrong, before)))
     }
 }
 
@@ -213,11 +166,7 @@ fn loaded(facts: &Facts) -> Result<BTreeSet<String>, Stop> {
 }
 
 fn built_in_list(facts: &Facts) -> PathBuf {
-    let release = facts
-        .host()
-        .grains()
-        .get("kernelrelease")
-        .unwrap_or_default();
+    let release = facts.host().grains().get("kernelrelease").unwrap_or_default();
     format!("/lib/modules/{release}/modules.builtin").into()
 }
 

@@ -26,11 +26,7 @@ impl System {
     }
 
     fn path(facts: &Facts) -> &'static Path {
-        Path::new(if is_debian(facts) {
-            DEBIAN_DEFAULT
-        } else {
-            USUAL_DEFAULT
-        })
+        Path::new(if is_debian(facts) { DEBIAN_DEFAULT } else { USUAL_DEFAULT })
     }
 }
 
@@ -42,28 +38,18 @@ impl State for System {
     fn plan(&self, facts: &Facts) -> Result<Plan<'_>, Stop> {
         let (name, path) = (&self.name, Self::path(facts));
         let old = facts.text(path)?.unwrap_or_default();
-        let current = old
-            .as_str()
-            .lines()
-            .rev()
-            .find_map(|line| line.strip_prefix("LANG="));
+        let current = old.as_str().lines().rev().find_map(|line| line.strip_prefix("LANG="));
         if current.is_some_and(|current| current.trim().trim_matches(['"', '\'']) == name) {
             return Ok(Plan::unchanged(format!("The host's locale is {name}")));
         }
         // `localectl` writes no quotes, and Salt does.
-        let line = if runs_systemd(facts)? {
-            format!("LANG={name}")
-        } else {
-            format!("LANG=\"{name}\"")
-        };
+        let line =
+            if runs_systemd(facts)? { format!("LANG={name}") } else { format!("LANG=\"{name}\"") };
         let text = with_line(old.as_str(), &line, |line| line.starts_with("LANG="));
         let mut draft = Draft::new(facts);
         draft.rewrite(path, old.encode(&text), &WriteOptions::default())?;
         Ok(draft.finish(
-            Outcome::pending(
-                format!("The host's locale would be set to {name}"),
-                Map::new(),
-            ),
+            Outcome::pending(format!("The host's locale would be set to {name}"), Map::new()),
             Outcome::changed(
                 format!("The host's locale was set to {name}"),
                 map! { "locale" => name },
@@ -72,9 +58,7 @@ impl State for System {
     }
 
     fn claims(&self) -> Vec<Claim> {
-        [DEBIAN_DEFAULT, USUAL_DEFAULT]
-            .map(|path| Claim::Writes(path.into()))
-            .into()
+        [DEBIAN_DEFAULT, USUAL_DEFAULT].map(|path| Claim::Writes(path.into())).into()
     }
 }
 
@@ -86,18 +70,13 @@ pub(super) struct Present {
 impl Present {
     pub(super) fn parse(arguments: &mut Arguments) -> Self {
         let name = arguments.name();
-        name.splitn(2, ' ')
-            .for_each(|word| check_name(word, arguments));
+        name.splitn(2, ' ').for_each(|word| check_name(word, arguments));
         Self { name }
     }
 
     fn is_there(&self, facts: &Facts) -> Result<bool, Stop> {
         let wanted = Locale::parse(&self.name);
-        Ok(facts
-            .get(&listing())?
-            .text()
-            .lines()
-            .any(|line| Locale::parse(line).is(&wanted)))
+        Ok(facts.get(&listing())?.text().lines().any(|line| Locale::parse(line).is(&wanted)))
     }
 
     /// The program that makes the locale, once the edits of `draft` are made.
@@ -111,25 +90,16 @@ impl Present {
         let is_wanted = |line: &&str| {
             let locale = Locale::parse(line);
             locale.is(&wanted)
-                && wanted
-                    .charmap
-                    .is_none_or(|charmap| Some(charmap) == locale.charmap)
+                && wanted.charmap.is_none_or(|charmap| Some(charmap) == locale.charmap)
         };
         match supported.as_str().lines().find(is_wanted) {
             Some(line) => {
                 let text = with_line(chosen.as_str(), line, |old| {
                     old.trim_start_matches(['#', ' ']).trim_end() == line
                 });
-                draft.rewrite(
-                    CHOSEN.as_ref(),
-                    chosen.encode(&text),
-                    &WriteOptions::default(),
-                )?;
+                draft.rewrite(CHOSEN.as_ref(), chosen.encode(&text), &WriteOptions::default())?;
             }
-            None => draft.block(format!(
-                "{} is not among the locales in {SUPPORTED}",
-                self.name
-            )),
+            None => draft.block(format!("{} is not among the locales in {SUPPORTED}", self.name)),
         }
         Ok(Script::program("locale-gen"))
     }
@@ -144,10 +114,9 @@ impl Present {
         host.edit(&edits).await?;
         let failure = Error::reason(host.run_tool(generator).await)?;
         Ok(match host.observe(|facts| self.is_there(facts)).await? {
-            true => Outcome::changed(
-                format!("Locale {name} was generated"),
-                map! { "locale" => name },
-            ),
+            true => {
+                Outcome::changed(format!("Locale {name} was generated"), map! { "locale" => name })
+            }
             false => Outcome::failed(format!(
                 "Locale {name} was not generated: {}",
                 failure.as_deref().unwrap_or("the host does not list it")
@@ -167,10 +136,8 @@ impl State for Present {
         }
         let mut draft = Draft::new(facts);
         let generator = self.generator(&mut draft)?;
-        let forecast = Outcome::pending(
-            format!("Locale {} would be generated", self.name),
-            Map::new(),
-        );
+        let forecast =
+            Outcome::pending(format!("Locale {} would be generated", self.name), Map::new());
         Ok(match draft.into_edits() {
             Ok(edits) => Plan::task(forecast, |host| self.generate(host, edits, generator)),
             Err(reason) => Plan::blocked(forecast, reason),
@@ -178,9 +145,7 @@ impl State for Present {
     }
 
     fn claims(&self) -> Vec<Claim> {
-        [CHOSEN, "/usr/lib/locale"]
-            .map(|path| Claim::Writes(path.into()))
-            .into()
+        [CHOSEN, "/usr/lib/locale"].map(|path| Claim::Writes(path.into())).into()
     }
 }
 
@@ -195,18 +160,11 @@ struct Locale<'a> {
 
 impl<'a> Locale<'a> {
     fn parse(text: &'a str) -> Self {
-        let (name, charmap) = text
-            .split_once(' ')
-            .map_or((text, None), |(name, charmap)| (name, Some(charmap)));
+        let (name, charmap) =
+            text.split_once(' ').map_or((text, None), |(name, charmap)| (name, Some(charmap)));
         let (rest, modifier) = name.split_at(name.find('@').unwrap_or(name.len()));
         let (language, codeset) = rest.split_once('.').unwrap_or((rest, ""));
-        Self {
-            name,
-            language,
-            codeset,
-            modifier,
-            charmap,
-        }
+        Self { name, language, codeset, modifier, charmap }
     }
 
     /// `UTF-8` and `utf8` are one codeset.
@@ -239,9 +197,7 @@ fn listing() -> Script {
 
 /// The files that it goes in are read by shells.
 fn check_name(name: &str, arguments: &mut Arguments) {
-    let is_plain = name
-        .bytes()
-        .all(|byte| byte.is_ascii_alphanumeric() || b"_.@-".contains(&byte));
+    let is_plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_.@-".contains(&byte));
     if !is_plain || !name.starts_with(char::is_alphabetic) {
         arguments.reject("name", format!("{name:?} is not the name of a locale"));
     }

@@ -12,36 +12,12 @@ use crate::state::Definition;
 use crate::{Facts, Stop};
 
 pub(super) const FUNCTIONS: &[Definition] = &[
-    define!(
-        "kmod.absent",
-        "Unloads kernel modules.",
-        kmod::Modules::absent
-    ),
-    define!(
-        "kmod.present",
-        "Keeps kernel modules loaded.",
-        kmod::Modules::present
-    ),
-    define!(
-        "locale.present",
-        "Generates a locale.",
-        locale::Present::parse
-    ),
-    define!(
-        "locale.system",
-        "Sets the host's default `LANG`.",
-        locale::System::parse
-    ),
-    define!(
-        "sysctl.present",
-        "Sets a kernel parameter, now and at boot.",
-        sysctl::Present::parse
-    ),
-    define!(
-        "timezone.system",
-        "Sets the host's time zone.",
-        timezone::System::parse
-    ),
+    define!("kmod.absent", "Unloads kernel modules.", kmod::Modules::absent),
+    define!("kmod.present", "Keeps kernel modules loaded.", kmod::Modules::present),
+    define!("locale.present", "Generates a locale.", locale::Present::parse),
+    define!("locale.system", "Sets the host's default `LANG`.", locale::System::parse),
+    define!("sysctl.present", "Sets a kernel parameter, now and at boot.", sysctl::Present::parse),
+    define!("timezone.system", "Sets the host's time zone.", timezone::System::parse),
 ];
 
 fn runs_systemd(facts: &Facts) -> Result<bool, Stop> {

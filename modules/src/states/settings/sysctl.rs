@@ -11,18 +11,15 @@ use crate::functions::{Action, Function};
 use crate::state::{Arguments, Claim, Outcome, Plan, State};
 use crate::{Facts, Needs, Stop};
 
-pub(crate) const CALLS: &[Function] = &[Function::new(
-    "sysctl.get(name)",
-    "A kernel parameter's value.",
-    |arguments| {
+pub(crate) const CALLS: &[Function] =
+    &[Function::new("sysctl.get(name)", "A kernel parameter's value.", |arguments| {
         let name = arguments.required("name", "The parameter, such as `vm.swappiness`.");
         let parameter = Parameter::parse(&name, arguments);
         Action::observing(move |facts| {
             let value = facts.get(&parameter)?.clone();
             value.ok_or_else(|| Stop::failed(format!("cannot read the kernel parameter {name}")))
         })
-    },
-)];
+    })];
 
 /// Salt's own files, so that either can take over from the other.
 const WITH_SYSTEMD: &str = "/etc/sysctl.d/99-salt.conf";
@@ -39,11 +36,7 @@ pub(super) struct Present {
 impl Present {
     pub(super) fn parse(arguments: &mut Arguments) -> Self {
         let name = arguments.name();
-        if arguments
-            .required("value", "The value.")
-            .trim()
-            .contains('\n')
-        {
+        if arguments.required("value", "The value.").trim().contains('\n') {
             arguments.reject("value", "`value` must be one line");
         }
         Self {
@@ -57,19 +50,12 @@ impl Present {
     fn config(&self, facts: &Facts) -> Result<PathBuf, Stop> {
         match &self.config {
             Some(config) => facts.absolute(config),
-            None => Ok(if runs_systemd(facts)? {
-                WITH_SYSTEMD
-            } else {
-                WITHOUT_SYSTEMD
-            }
-            .into()),
+            None => Ok(if runs_systemd(facts)? { WITH_SYSTEMD } else { WITHOUT_SYSTEMD }.into()),
         }
     }
 
     fn value_in<'l>(&self, line: &'l str) -> Option<&'l str> {
-        line.split_once('=')
-            .filter(|(name, _)| name.trim() == self.name)
-            .map(|(_, value)| value)
+        line.split_once('=').filter(|(name, _)| name.trim() == self.name).map(|(_, value)| value)
     }
 }
 
@@ -87,32 +73,22 @@ impl State for Present {
     }
 
     fn plan(&self, facts: &Facts) -> Result<Plan<'_>, Stop> {
-        let (name, value, config) = (
-            &self.name,
-            self.value.to_string().trim().to_owned(),
-            self.config(facts)?,
-        );
+        let (name, value, config) =
+            (&self.name, self.value.to_string().trim().to_owned(), self.config(facts)?);
         let is_value = |other: &str| other.split_whitespace().eq(value.split_whitespace());
         let (current, old) = Stop::both(facts.get(&self.parameter), facts.text(&config))?;
         let text = old.as_ref().map_or(HEADING, |old| old.as_str());
-        let is_kept = text
-            .lines()
-            .rev()
-            .find_map(|line| self.value_in(line))
-            .is_some_and(is_value);
+        let is_kept = text.lines().rev().find_map(|line| self.value_in(line)).is_some_and(is_value);
         let is_set = current.as_deref().is_some_and(is_value);
         if is_kept && is_set {
             return Ok(Plan::unchanged(format!("{name} is {value}")));
         }
         let mut draft = Draft::new(facts);
         if !is_kept {
-            let text = with_line(text, &format!("{name} = {value}"), |line| {
-                self.value_in(line).is_some()
-            });
-            let options = WriteOptions {
-                makedirs: Some(Permissions::default()),
-                ..WriteOptions::default()
-            };
+            let text =
+                with_line(text, &format!("{name} = {value}"), |line| self.value_in(line).is_some());
+            let options =
+                WriteOptions { makedirs: Some(Permissions::default()), ..WriteOptions::default() };
             draft.rewrite(&config, old.unwrap_or_default().encode(&text), &options)?;
         }
         // The kernel goes first, so that a value that it refuses is not kept for the next boot.
@@ -155,10 +131,7 @@ impl Parameter {
         };
         if path.split('/').any(|part| ["", ".", ".."].contains(&part)) || name.contains(['=', '\n'])
         {
-            arguments.reject(
-                "name",
-                format!("{name:?} is not the name of a kernel parameter"),
-            );
+            arguments.reject("name", format!("{name:?} is not the name of a kernel parameter"));
         }
         Self(format!("/proc/sys/{path}"))
     }

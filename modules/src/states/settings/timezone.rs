@@ -21,18 +21,12 @@ pub(super) struct System {
 impl System {
     pub(super) fn parse(arguments: &mut Arguments) -> Self {
         let name = arguments.name();
-        if !Path::new(&name)
-            .components()
-            .all(|part| matches!(part, Component::Normal(_)))
-        {
+        if !Path::new(&name).components().all(|part| matches!(part, Component::Normal(_))) {
             arguments.reject("name", format!("{name:?} is not the name of a time zone"));
         }
         let about =
             "Keep the hardware clock in UTC. On by default; `False` leaves the clock alone.";
-        Self {
-            name,
-            wants_utc: arguments.flag("utc", about) != Some(false),
-        }
+        Self { name, wants_utc: arguments.flag("utc", about) != Some(false) }
     }
 
     fn zone_file(&self) -> PathBuf {
@@ -57,17 +51,12 @@ impl System {
         let facts = draft.facts;
         let named = facts.text(TIMEZONE.as_ref())?;
         if self.is_linked(facts)?
-            && named
-                .as_ref()
-                .is_none_or(|text| text.as_str().trim() == self.name)
+            && named.as_ref().is_none_or(|text| text.as_str().trim() == self.name)
         {
             return Ok(false);
         }
         if !facts.is_file(&self.zone_file())? {
-            draft.block(format!(
-                "there is no time zone {}",
-                self.zone_file().display()
-            ));
+            draft.block(format!("there is no time zone {}", self.zone_file().display()));
         }
         let entry = facts.entry_path(LOCALTIME.as_ref())?;
         if facts.entry_kind(&entry)? == Some(Kind::Folder) {
@@ -110,26 +99,16 @@ impl State for System {
         if changes.is_empty() {
             return Ok(Plan::unchanged(format!("The time zone is {name}")));
         }
-        let clock = if scripts.is_empty() {
-            ""
-        } else {
-            ", and the hardware clock to UTC"
-        };
+        let clock = if scripts.is_empty() { "" } else { ", and the hardware clock to UTC" };
         Ok(draft.finish_after(
             scripts,
-            Outcome::pending(
-                format!("The time zone would be set to {name}{clock}"),
-                Map::new(),
-            ),
+            Outcome::pending(format!("The time zone would be set to {name}{clock}"), Map::new()),
             Outcome::changed(format!("The time zone was set to {name}{clock}"), changes),
         ))
     }
 
     fn claims(&self) -> Vec<Claim> {
         let written = [LOCALTIME, TIMEZONE, ADJTIME].map(|path| Claim::Writes(path.into()));
-        written
-            .into_iter()
-            .chain([Claim::Reads(self.zone_file())])
-            .collect()
+        written.into_iter().chain([Claim::Reads(self.zone_file())]).collect()
     }
 }

@@ -37,21 +37,14 @@ impl Client {
         variables: impl IntoIterator<Item = (&'a str, Option<String>)>,
         command: impl IntoIterator<Item = impl AsRef<[u8]>>,
     ) -> Self {
-        let settings = variables
-            .into_iter()
-            .filter_map(|(name, value)| Some(format!("{name}={}", value?)));
+        let settings =
+            variables.into_iter().filter_map(|(name, value)| Some(format!("{name}={}", value?)));
         let script = Script::call(&CLIENTS, "client").arg(user.unwrap_or_default());
-        Self {
-            dialect,
-            script: script.args(settings).arg("--").args(command),
-        }
+        Self { dialect, script: script.args(settings).arg("--").args(command) }
     }
 
     pub(super) fn ask<'f>(&self, facts: &'f Facts, sql: String) -> Result<&'f Answer, Stop> {
-        facts.get(&Query {
-            client: self.clone(),
-            sql,
-        })
+        facts.get(&Query { client: self.clone(), sql })
     }
 
     /// Runs `statements` in order, stopping at the first that fails.
@@ -60,13 +53,9 @@ impl Client {
             Dialect::Postgres => postgres::STRICT,
             Dialect::Mysql => mysql::STRICT,
         };
-        let text: String = [preamble]
-            .into_iter()
-            .chain(statements.iter().flat_map(|sql| [sql, ";\n"]))
-            .collect();
-        let result = host
-            .run_tool(self.script.clone().input(Input::Bytes(text.into())))
-            .await;
+        let text: String =
+            [preamble].into_iter().chain(statements.iter().flat_map(|sql| [sql, ";\n"])).collect();
+        let result = host.run_tool(self.script.clone().input(Input::Bytes(text.into()))).await;
         Error::reason(result)?.map_or(Ok(()), |reason| Err(Error::Failed(complaint(&reason))))
     }
 
@@ -74,10 +63,7 @@ impl Client {
         let queries = queries.iter().map(|query| query.sql.as_str());
         let (script, text) = match self.dialect {
             Dialect::Postgres => (self.script.clone(), postgres::questions(queries)),
-            Dialect::Mysql => (
-                self.script.clone().arg("--force"),
-                mysql::questions(queries),
-            ),
+            Dialect::Mysql => (self.script.clone().arg("--force"), mysql::questions(queries)),
         };
         script.input(Input::Bytes(text.into()))
     }
@@ -93,15 +79,9 @@ impl Fact for Query {
     type Value = Answer;
 
     fn scripts(batch: &[Self]) -> Vec<Script> {
-        let of = |client: &Client| {
-            batch
-                .iter()
-                .filter(|query| query.client == *client)
-                .collect_vec()
-        };
-        clients(batch)
-            .map(|client| client.asking(&of(client)))
-            .collect()
+        let of =
+            |client: &Client| batch.iter().filter(|query| query.client == *client).collect_vec();
+        clients(batch).map(|client| client.asking(&of(client))).collect()
     }
 
     fn read(batch: &[Self], replies: &[Reply]) -> Result<Vec<Answer>, String> {
@@ -129,9 +109,7 @@ fn clients(batch: &[Query]) -> impl Iterator<Item = &Client> {
 pub(super) fn complaint(output: &str) -> String {
     // A message of psql's may take several lines, and is the last thing that it prints.
     if let Some((_, message)) = format!("\n{output}").rsplit_once("\npsql:") {
-        let numbered = message
-            .strip_prefix("<stdin>:")
-            .and_then(|rest| rest.split_once(' '));
+        let numbered = message.strip_prefix("<stdin>:").and_then(|rest| rest.split_once(' '));
         return numbered.map_or(message, |(_, rest)| rest).trim().to_owned();
     }
     let error = output.lines().rfind(|line| line.starts_with("ERROR "));

@@ -127,14 +127,11 @@ impl<C: Connection, O: Object> Managed<C, O> {
         let verb = repair.verb;
         let result = client.execute(&host, &repair.statements).await;
         if let Some(reason) = Error::reason(result)? {
-            return Ok(Outcome::failed(format!(
-                "{noun} {name} was not {verb}: {reason}"
-            )));
+            return Ok(Outcome::failed(format!("{noun} {name} was not {verb}: {reason}")));
         }
         // The change may be to the very login that asks, so only an answer can speak against it.
         let is_wrong = |facts: &Facts| {
-            self.rows(facts)?
-                .map_or(Ok(false), |rows| Ok(self.object.repair(rows)?.is_some()))
+            self.rows(facts)?.map_or(Ok(false), |rows| Ok(self.object.repair(rows)?.is_some()))
         };
         let outcome = match !repair.repeats && host.observe(is_wrong).await? {
             true => Outcome::failed(format!(

@@ -47,13 +47,10 @@ impl Keys {
     fn parse(names: Vec<String>, goal: Goal, arguments: &mut Arguments) -> Self {
         arguments.moot(&["fingerprint_hash_type", "saltenv"]);
         let about = "The type of a bare key. By default `ssh-rsa`.";
-        let kind = arguments.typed("enc", about, "a type of SSH key", |name| {
-            key_type(name.as_str()?)
-        });
+        let kind =
+            arguments.typed("enc", about, "a type of SSH key", |name| key_type(name.as_str()?));
         let usual = AuthorizedKey {
-            options: arguments
-                .list("options", "Options for the key, such as `no-pty`.")
-                .join(","),
+            options: arguments.list("options", "Options for the key, such as `no-pty`.").join(","),
             kind: kind.unwrap_or("ssh-rsa").to_owned(),
             key: String::new(),
             comment: arguments
@@ -70,13 +67,7 @@ impl Keys {
             user: Some(arguments.required("user", "Who may log in with the key.")),
             config: config.unwrap_or_else(|| ".ssh/authorized_keys".to_owned()),
         };
-        Self {
-            goal,
-            names,
-            usual,
-            source: Sources::parse(arguments),
-            file,
-        }
+        Self { goal, names, usual, source: Sources::parse(arguments), file }
     }
 
     /// Each key, with its name in `changes`.
@@ -94,17 +85,10 @@ impl Keys {
             let label = self.names.first().filter(|_| self.goal != Goal::Only);
             (label.unwrap_or(&key.key).clone(), key)
         };
-        let keys: Vec<_> = text
-            .as_str()
-            .lines()
-            .filter_map(AuthorizedKey::parse)
-            .map(labelled)
-            .collect();
+        let keys: Vec<_> =
+            text.as_str().lines().filter_map(AuthorizedKey::parse).map(labelled).collect();
         if keys.is_empty() {
-            return Err(Stop::failed(format!(
-                "there is no public key in {}",
-                source.url()
-            )));
+            return Err(Stop::failed(format!("there is no public key in {}", source.url())));
         }
         Ok(keys)
     }
@@ -125,15 +109,9 @@ impl Keys {
             }
             false
         });
-        let wanted = if self.goal == Goal::Absent {
-            &[]
-        } else {
-            &keys[..]
-        };
+        let wanted = if self.goal == Goal::Absent { &[] } else { &keys[..] };
         for (index, (label, key)) in wanted.iter().enumerate() {
-            let is_overruled = wanted[index + 1..]
-                .iter()
-                .any(|(_, later)| later.key == key.key);
+            let is_overruled = wanted[index + 1..].iter().any(|(_, later)| later.key == key.key);
             if !is_overruled && let Some(change) = authorize(&mut lines, key) {
                 changes.set(label, change);
             }
@@ -156,10 +134,8 @@ impl State for Keys {
     }
 
     fn plan(&self, facts: &Facts) -> Result<Plan<'_>, Stop> {
-        let subject = format!(
-            "The authorized keys of {}",
-            self.file.user.as_deref().unwrap_or_default()
-        );
+        let subject =
+            format!("The authorized keys of {}", self.file.user.as_deref().unwrap_or_default());
         let Some((draft, changes)) = self.draft(facts)? else {
             return Ok(Plan::unchanged(format!("{subject} are as they should be")));
         };
@@ -192,18 +168,13 @@ fn authorize(lines: &mut Vec<String>, key: &AuthorizedKey) -> Option<&'static st
 }
 
 pub(super) fn set_auth_key(arguments: &mut Arguments) -> Action {
-    let keys = Keys::parse(
-        vec![arguments.required("key", "The public key.")],
-        Goal::Present,
-        arguments,
-    );
+    let keys =
+        Keys::parse(vec![arguments.required("key", "The public key.")], Goal::Present, arguments);
     Action::new(|host| async move {
         let view = |facts: &Facts| match keys.draft(facts)? {
             None => Ok((Vec::new(), "no change")),
             Some((draft, changes)) => {
-                let is_new = changes
-                    .values()
-                    .all(|change| change.as_str() == Some("New"));
+                let is_new = changes.values().all(|change| change.as_str() == Some("New"));
                 Ok((
                     draft.into_edits().map_err(Stop::Failed)?,
                     if is_new { "new" } else { "replace" },

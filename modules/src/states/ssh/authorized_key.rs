@@ -57,21 +57,13 @@ impl AuthorizedKey {
 
     pub(super) fn means(&self, other: &Self) -> bool {
         (&self.options, &self.kind, &self.key) == (&other.options, &other.kind, &other.key)
-            && self
-                .comment
-                .split_whitespace()
-                .eq(other.comment.split_whitespace())
+            && self.comment.split_whitespace().eq(other.comment.split_whitespace())
     }
 }
 
 impl fmt::Display for AuthorizedKey {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self {
-            options,
-            kind,
-            key,
-            comment,
-        } = self;
+        let Self { options, kind, key, comment } = self;
         let gap = if options.is_empty() { "" } else { " " };
         write!(f, "{options}{gap}{kind} {key} {comment}")
     }
@@ -93,9 +85,7 @@ pub(super) fn is_base64(key: &str) -> bool {
 }
 
 fn is_key_type(word: &str) -> bool {
-    ["ssh-", "ecdsa-", "sk-", "rsa-sha2-"]
-        .iter()
-        .any(|start| word.starts_with(start))
+    ["ssh-", "ecdsa-", "sk-", "rsa-sha2-"].iter().any(|start| word.starts_with(start))
         && !word.contains(char::is_whitespace)
 }
 
@@ -118,29 +108,14 @@ mod tests {
     fn a_quoted_option_may_hold_what_looks_like_a_key() {
         let options = r#"command="ssh-rsa AAAA \" x",no-pty"#;
         let key = AuthorizedKey::parse(&format!("{options}\tssh-ed25519 QUJD two  words")).unwrap();
-        assert_eq!(
-            (&*key.options, &*key.key, &*key.comment),
-            (options, "QUJD", "two  words")
-        );
+        assert_eq!((&*key.options, &*key.key, &*key.comment), (options, "QUJD", "two  words"));
         assert!(key.is_sound());
     }
 
     #[test]
     fn a_key_that_would_spill_over_its_line_is_not_sound() {
         let key = AuthorizedKey::parse("ssh-rsa QUJD").unwrap();
-        assert!(
-            !AuthorizedKey {
-                comment: "x\nssh-rsa REVG".into(),
-                ..key.clone()
-            }
-            .is_sound()
-        );
-        assert!(
-            !AuthorizedKey {
-                options: "command=\"open".into(),
-                ..key
-            }
-            .is_sound()
-        );
+        assert!(!AuthorizedKey { comment: "x\nssh-rsa REVG".into(), ..key.clone() }.is_sound());
+        assert!(!AuthorizedKey { options: "command=\"open".into(), ..key }.is_sound());
     }
 }

@@ -28,18 +28,11 @@ impl HostKey {
 
     /// A pattern is about other servers too, so it does not count.
     pub(super) fn is_of(&self, host: &str) -> bool {
-        match self
-            .hosts
-            .strip_prefix(HASHED)
-            .and_then(|rest| rest.split_once('|'))
-        {
-            Some((salt, _)) => BASE64_STANDARD
-                .decode(salt)
-                .is_ok_and(|salt| hashed(host, &salt) == self.hosts),
-            None => self
-                .hosts
-                .split(',')
-                .any(|name| name.eq_ignore_ascii_case(host)),
+        match self.hosts.strip_prefix(HASHED).and_then(|rest| rest.split_once('|')) {
+            Some((salt, _)) => {
+                BASE64_STANDARD.decode(salt).is_ok_and(|salt| hashed(host, &salt) == self.hosts)
+            }
+            None => self.hosts.split(',').any(|name| name.eq_ignore_ascii_case(host)),
         }
     }
 
@@ -50,12 +43,8 @@ impl HostKey {
             return text == BASE64_STANDARD_NO_PAD.encode(digest::digest(&digest::SHA256, &blob));
         }
         let digits = fingerprint.trim_start_matches("MD5:").replace(':', "");
-        let algorithms = [
-            &digest::SHA1_FOR_LEGACY_USE_ONLY,
-            &digest::SHA256,
-            &digest::SHA384,
-            &digest::SHA512,
-        ];
+        let algorithms =
+            [&digest::SHA1_FOR_LEGACY_USE_ONLY, &digest::SHA256, &digest::SHA384, &digest::SHA512];
         let sums = algorithms.map(|algorithm| hex::encode(digest::digest(algorithm, &blob)));
         sums.into_iter()
             .chain([hex::encode(md5::compute(&blob).0)])
@@ -64,11 +53,7 @@ impl HostKey {
 
     pub(super) fn to_value(&self) -> Value {
         let sum = digest::digest(&digest::SHA256, &self.blob());
-        let fingerprint = sum
-            .as_ref()
-            .iter()
-            .map(|byte| format!("{byte:02x}"))
-            .join(":");
+        let fingerprint = sum.as_ref().iter().map(|byte| format!("{byte:02x}")).join(":");
         map! { "hostname" => &self.hosts, "key" => &self.key, "enc" => &self.kind, "fingerprint" => fingerprint }.into()
     }
 
@@ -93,9 +78,5 @@ fn hashed(host: &str, salt: &[u8]) -> String {
         &hmac::Key::new(hmac::HMAC_SHA1_FOR_LEGACY_USE_ONLY, salt),
         host.to_lowercase().as_bytes(),
     );
-    format!(
-        "{HASHED}{}|{}",
-        BASE64_STANDARD.encode(salt),
-        BASE64_STANDARD.encode(sum)
-    )
+    format!("{HASHED}{}|{}", BASE64_STANDARD.encode(salt), BASE64_STANDARD.encode(sum))
 }

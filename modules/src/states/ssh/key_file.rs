@@ -26,10 +26,7 @@ impl KeyFile {
         // Reading `/etc/passwd` waits for the user, and with it for a home that lies elsewhere.
         let file = self.likely_path().unwrap_or_else(|_| "/".into());
         let folder = file.parent().unwrap_or(&file);
-        vec![
-            Claim::Reads("/etc/passwd".into()),
-            Claim::Writes(folder.into()),
-        ]
+        vec![Claim::Reads("/etc/passwd".into()), Claim::Writes(folder.into())]
     }
 
     pub(super) fn lacks_user(&self, facts: &Facts) -> Result<bool, Stop> {
@@ -63,18 +60,11 @@ impl KeyFile {
             check_home(&mut draft, owner, &path)?;
         }
         let entry = facts.real_path(&path)?;
-        let mut options = WriteOptions {
-            hide_diff: true,
-            ..WriteOptions::default()
-        };
+        let mut options = WriteOptions { hide_diff: true, ..WriteOptions::default() };
         if facts.kind(&entry)?.is_none() {
             let can_give_away = owner.filter(|_| facts.host().identity().uid == 0);
             let (uid, gid) = can_give_away.map(|owner| (owner.uid, owner.gid)).unzip();
-            let owned = Permissions {
-                uid,
-                gid,
-                ..Permissions::default()
-            };
+            let owned = Permissions { uid, gid, ..Permissions::default() };
             if let Some(folder) = entry.parent()
                 && facts.kind(folder)?.is_none()
             {
@@ -116,9 +106,7 @@ impl KeyFile {
                 Some(Some('u')) => path.push_str(user),
                 Some(Some('h')) => path.push_str(&home.to_string_lossy()),
                 Some(_) => {
-                    return Err(Stop::failed(
-                        "`config` may hold only the tokens %h, %u and %%",
-                    ));
+                    return Err(Stop::failed("`config` may hold only the tokens %h, %u and %%"));
                 }
             }
         }
@@ -134,20 +122,15 @@ fn check_home(draft: &mut Draft, user: &User, path: &Path) -> Result<(), Stop> {
     {
         draft.block(format!("there is no home folder {}", user.home.display()));
     }
-    for link in path
-        .ancestors()
-        .take_while(|step| *step != user.home && user.uid != 0)
-    {
+    for link in path.ancestors().take_while(|step| *step != user.home && user.uid != 0) {
         if facts.entry_kind(link)? != Some(Kind::Link)
             || facts.entry(link)?.is_none_or(|link| link.uid != user.uid)
         {
             continue;
         }
         let target = facts.real_path(path)?;
-        let nearest = target
-            .ancestors()
-            .find_map(|step| facts.stat(step).transpose())
-            .transpose()?;
+        let nearest =
+            target.ancestors().find_map(|step| facts.stat(step).transpose()).transpose()?;
         if nearest.is_none_or(|stat| stat.uid != user.uid) {
             let (link, target, name) = (link.display(), target.display(), &user.name);
             return Err(Stop::failed(format!(

@@ -30,15 +30,10 @@ impl Present {
         let state = Self {
             server: Server::parse(arguments, port),
             key: arguments
-                .text(
-                    "key",
-                    "The public key. Without it the host asks the server.",
-                )
+                .text("key", "The public key. Without it the host asks the server.")
                 .map(|key| key.trim().to_owned()),
             kind: arguments.typed("enc", about, "a type of SSH key", |name| {
-                name.as_str()
-                    .filter(|name| key_type(name).is_some())
-                    .map(str::to_owned)
+                name.as_str().filter(|name| key_type(name).is_some()).map(str::to_owned)
             }),
             fingerprint: arguments.text(
                 "fingerprint",
@@ -81,34 +76,21 @@ impl Present {
             false => vec![self.server.hosts().join(",")],
         };
         let entry = |(name, &(kind, key)): (&String, &(&str, &str))| HostKey {
-            hosts: if self.hides_name {
-                hide(name)
-            } else {
-                name.clone()
-            },
+            hosts: if self.hides_name { hide(name) } else { name.clone() },
             kind: kind.to_owned(),
             key: key.to_owned(),
         };
         self.server.replace(
             facts,
             self.kind.as_deref(),
-            &names
-                .iter()
-                .cartesian_product(keys)
-                .map(entry)
-                .collect_vec(),
+            &names.iter().cartesian_product(keys).map(entry).collect_vec(),
         )
     }
 
     async fn scan(&self, host: &Host) -> Result<Vec<HostKey>, Error> {
         let Server { name, port, .. } = &self.server;
         let script = Script::program("ssh-keyscan")
-            .args([
-                "-T",
-                &self.timeout.to_string(),
-                "-p",
-                &port.unwrap_or(SSH_PORT).to_string(),
-            ])
+            .args(["-T", &self.timeout.to_string(), "-p", &port.unwrap_or(SSH_PORT).to_string()])
             .args(self.kind.iter().flat_map(|kind| ["-t", kind]))
             .args(["--", name]);
         let silent = |reason: String| Error::Failed(format!("{name} showed no key: {reason}"));
@@ -122,27 +104,19 @@ impl Present {
         }
         keys.retain(|key| self.is_trusted(key));
         if keys.is_empty() {
-            return Err(Error::Failed(format!(
-                "no key of {name} has the given fingerprint"
-            )));
+            return Err(Error::Failed(format!("no key of {name} has the given fingerprint")));
         }
         Ok(keys)
     }
 
     async fn learn(&self, host: Host, known: Outcome) -> Result<Outcome, Error> {
         let scanned = self.scan(&host).await?;
-        let keys = scanned
-            .iter()
-            .map(|entry| (entry.kind.as_str(), entry.key.as_str()))
-            .collect_vec();
+        let keys =
+            scanned.iter().map(|entry| (entry.kind.as_str(), entry.key.as_str())).collect_vec();
         let view = |facts: &Facts| {
             let entries = self.server.entries(facts)?;
-            let stored = entries
-                .iter()
-                .filter(|entry| is_kind(entry, self.kind.as_deref()));
-            if stored
-                .map(|entry| entry.key.as_str())
-                .collect::<HashSet<_>>()
+            let stored = entries.iter().filter(|entry| is_kind(entry, self.kind.as_deref()));
+            if stored.map(|entry| entry.key.as_str()).collect::<HashSet<_>>()
                 == keys.iter().map(|(_, key)| *key).collect()
                 && self.is_known(&entries)
             {
@@ -156,11 +130,9 @@ impl Present {
     }
 
     fn is_known(&self, entries: &[HostKey]) -> bool {
-        self.server.hosts().all(|host| {
-            entries
-                .iter()
-                .any(|entry| entry.is_of(&host) && self.is_trusted(entry))
-        })
+        self.server
+            .hosts()
+            .all(|host| entries.iter().any(|entry| entry.is_of(&host) && self.is_trusted(entry)))
     }
 }
 

@@ -31,21 +31,11 @@ impl Server {
         let user = arguments
             .text("user", "Whose file it is. By default the whole host's.")
             .filter(|user| !user.is_empty());
-        let usual = if user.is_some() {
-            ".ssh/known_hosts"
-        } else {
-            "/etc/ssh/ssh_known_hosts"
-        };
-        let config = arguments.text(
-            "config",
-            "The file, which with a `user` may be relative to the home.",
-        );
+        let usual = if user.is_some() { ".ssh/known_hosts" } else { "/etc/ssh/ssh_known_hosts" };
+        let config =
+            arguments.text("config", "The file, which with a `user` may be relative to the home.");
         let config = config.unwrap_or_else(|| usual.to_owned());
-        Self {
-            name,
-            port: port.filter(|port| *port != SSH_PORT),
-            file: KeyFile { user, config },
-        }
+        Self { name, port: port.filter(|port| *port != SSH_PORT), file: KeyFile { user, config } }
     }
 
     /// Its names as the file spells them.
@@ -62,11 +52,7 @@ impl Server {
 
     pub(super) fn entries(&self, facts: &Facts) -> Result<Vec<HostKey>, Stop> {
         let text = self.file.read(facts)?;
-        Ok(text
-            .as_str()
-            .lines()
-            .filter_map(|line| self.entry(line))
-            .collect())
+        Ok(text.as_str().lines().filter_map(|line| self.entry(line)).collect())
     }
 
     /// Puts `new` in place of its entries, or of those of one `kind`.
@@ -84,11 +70,7 @@ impl Server {
             (!keys.is_empty()).then(|| Value::from_iter(keys.iter().map(HostKey::to_value)))
         };
         let changes = map! { "old" => listed(&self.entries(facts)?), "new" => listed(new) };
-        let verb = if new.is_empty() {
-            "removed from"
-        } else {
-            "saved in"
-        };
+        let verb = if new.is_empty() { "removed from" } else { "saved in" };
         let done = Outcome::changed(
             format!("The keys of {} were {verb} {}", self.name, self.file.config),
             changes,
@@ -98,10 +80,7 @@ impl Server {
 
     pub(super) fn forecast(&self, verb: &str) -> Outcome {
         Outcome::pending(
-            format!(
-                "The keys of {} would be {verb} {}",
-                self.name, self.file.config
-            ),
+            format!("The keys of {} would be {verb} {}", self.name, self.file.config),
             Map::new(),
         )
     }

@@ -15,25 +15,15 @@ impl Authentication<'_> {
         if !key.algorithm().is_rsa() {
             return Ok(None);
         }
-        Ok(self
-            .clock
-            .run(self.handle.best_supported_rsa_hash())
-            .await??
-            .flatten())
+        Ok(self.clock.run(self.handle.best_supported_rsa_hash()).await??.flatten())
     }
 
     pub(super) async fn try_file(&mut self, file: &KeyFile) -> Step {
         let name = file.path.display();
-        if let Some(public) = file
-            .public
-            .as_ref()
-            .filter(|_| !matches!(file.content, Content::Plain(_)))
+        if let Some(public) =
+            file.public.as_ref().filter(|_| !matches!(file.content, Content::Plain(_)))
         {
-            let held = self
-                .agent()
-                .await?
-                .map(|agent| agent.take(public))
-                .unwrap_or_default();
+            let held = self.agent().await?.map(|agent| agent.take(public)).unwrap_or_default();
             if let Some(signer) = held.first() {
                 self.tried.push(format!("{name} through the agent"));
                 for certificate in file.certificates(public, &self.credentials.certificates) {
@@ -58,10 +48,7 @@ impl Authentication<'_> {
         for certificate in certificates {
             let result = self
                 .clock
-                .run(
-                    self.handle
-                        .authenticate_openssh_cert(user, key.clone(), certificate),
-                )
+                .run(self.handle.authenticate_openssh_cert(user, key.clone(), certificate))
                 .await?;
             if self.conclude(result)? {
                 return Ok(true);
@@ -70,27 +57,20 @@ impl Authentication<'_> {
         if !self.offers(MethodKind::PublicKey) {
             return Ok(false);
         }
-        let result = self
-            .clock
-            .run(self.handle.authenticate_publickey_direct(user, key))
-            .await?;
+        let result = self.clock.run(self.handle.authenticate_publickey_direct(user, key)).await?;
         self.conclude(result)
     }
 
     /// Connects at first need.
     async fn agent(&mut self) -> Result<Option<&mut Agent>, Setback> {
         if let (None, Some(socket)) = (&self.agent, &self.credentials.agent) {
-            let agent = self
-                .clock
-                .run(Agent::connect(socket, self.handle.agent_session_binding()))
-                .await;
+            let agent =
+                self.clock.run(Agent::connect(socket, self.handle.agent_session_binding())).await;
             let agent = agent.map_err(|_| {
                 Error::Denied(format!("the agent at {} does not answer", socket.display()))
             })?;
             self.agent = Some(
-                agent
-                    .inspect_err(|error| self.tried.push(format!("the agent ({error})")))
-                    .ok(),
+                agent.inspect_err(|error| self.tried.push(format!("the agent ({error})"))).ok(),
             );
         }
         Ok(self.agent.as_mut().and_then(Option::as_mut))
@@ -106,8 +86,7 @@ impl Authentication<'_> {
             .map(|agent| std::mem::take(&mut agent.identities))
             .unwrap_or_default();
         if !held.is_empty() {
-            self.tried
-                .push(format!("the agent's keys ({})", held.len()));
+            self.tried.push(format!("the agent's keys ({})", held.len()));
         }
         self.offer_all_held(&held).await
     }
@@ -140,18 +119,12 @@ impl Authentication<'_> {
         let result = match certificate {
             Some(certificate) => {
                 self.clock
-                    .run(
-                        self.handle
-                            .authenticate_certificate_with(user, certificate, hash, signer),
-                    )
+                    .run(self.handle.authenticate_certificate_with(user, certificate, hash, signer))
                     .await?
             }
             None => {
                 self.clock
-                    .run(
-                        self.handle
-                            .authenticate_publickey_with(user, key, hash, signer),
-                    )
+                    .run(self.handle.authenticate_publickey_with(user, key, hash, signer))
                     .await?
             }
         };
@@ -159,10 +132,8 @@ impl Authentication<'_> {
             Ok(result) => self.conclude(Ok(result)),
             Err(AgentAuthError::Send(_)) => Err(russh::Error::Disconnect.into()),
             Err(AgentAuthError::Key(error)) => {
-                self.tried.push(format!(
-                    "{} (the agent would not sign: {error})",
-                    identity.comment()
-                ));
+                self.tried
+                    .push(format!("{} (the agent would not sign: {error})", identity.comment()));
                 Ok(false)
             }
         }

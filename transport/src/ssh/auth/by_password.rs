@@ -33,18 +33,10 @@ impl Authentication<'_> {
         };
         let result = self
             .clock
-            .run(
-                self.handle
-                    .authenticate_password(&self.credentials.user, password.reveal()),
-            )
+            .run(self.handle.authenticate_password(&self.credentials.user, password.reveal()))
             .await?;
-        self.password_refused = matches!(
-            result,
-            Ok(AuthResult::Failure {
-                partial_success: false,
-                ..
-            })
-        );
+        self.password_refused =
+            matches!(result, Ok(AuthResult::Failure { partial_success: false, .. }));
         self.conclude(result)
     }
 
@@ -52,21 +44,15 @@ impl Authentication<'_> {
         if self.password_refused {
             return Ok(false);
         }
-        let start = self
-            .handle
-            .authenticate_keyboard_interactive_start(&self.credentials.user, None);
+        let start =
+            self.handle.authenticate_keyboard_interactive_start(&self.credentials.user, None);
         let mut challenge = self.clock.run(start).await??;
         for _ in 0..MAX_CHALLENGES {
             let prompts = match challenge {
                 Challenge::Success => return Ok(true),
-                Challenge::Failure {
-                    remaining_methods,
-                    partial_success,
-                } => {
-                    return self.conclude(Ok(AuthResult::Failure {
-                        remaining_methods,
-                        partial_success,
-                    }));
+                Challenge::Failure { remaining_methods, partial_success } => {
+                    return self
+                        .conclude(Ok(AuthResult::Failure { remaining_methods, partial_success }));
                 }
                 Challenge::InfoRequest { prompts, .. } => prompts,
             };
@@ -85,10 +71,7 @@ impl Authentication<'_> {
             }
             challenge = self
                 .clock
-                .run(
-                    self.handle
-                        .authenticate_keyboard_interactive_respond(answers),
-                )
+                .run(self.handle.authenticate_keyboard_interactive_respond(answers))
                 .await??;
         }
         Err(Error::Denied("the server does not stop asking questions".into()).into())

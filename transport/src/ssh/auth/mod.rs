@@ -101,36 +101,18 @@ impl<'a> Authentication<'a> {
             [] => "there is no key or password to try".to_owned(),
             tried => format!("tried {}", tried.join(", ")),
         };
-        match self
-            .offered
-            .iter()
-            .flatten()
-            .map(String::from)
-            .collect::<Vec<_>>()
-            .as_slice()
-        {
+        match self.offered.iter().flatten().map(String::from).collect::<Vec<_>>().as_slice() {
             [] => tried,
             offered => format!("{tried}; the server takes {}", offered.join(", ")),
         }
     }
 
     fn plan(&self, keys: &Keys) -> Vec<Try> {
-        let Credentials {
-            keys_named,
-            passphrase,
-            password,
-            ..
-        } = self.credentials;
-        let files = self
-            .credentials
-            .keys
-            .iter()
-            .map(|path| keys.get(path, passphrase.as_ref()));
+        let Credentials { keys_named, passphrase, password, .. } = self.credentials;
+        let files = self.credentials.keys.iter().map(|path| keys.get(path, passphrase.as_ref()));
         let files = files.filter(|file| *keys_named || !matches!(file.content, Content::Missing));
-        let mut plan: Vec<_> = files
-            .map(Try::File)
-            .chain([Try::Agent, Try::Password, Try::Keyboard])
-            .collect();
+        let mut plan: Vec<_> =
+            files.map(Try::File).chain([Try::Agent, Try::Password, Try::Keyboard]).collect();
         plan.sort_by_key(|next| match next {
             Try::File(_) if *keys_named => 0,
             Try::Password | Try::Keyboard if password.is_some() => 1,
@@ -142,9 +124,7 @@ impl<'a> Authentication<'a> {
     }
 
     fn offers(&self, method: MethodKind) -> bool {
-        self.offered
-            .as_ref()
-            .is_none_or(|offered| offered.contains(&method))
+        self.offered.as_ref().is_none_or(|offered| offered.contains(&method))
     }
 
     fn conclude(&mut self, result: Result<AuthResult, russh::Error>) -> Step {
@@ -153,9 +133,7 @@ impl<'a> Authentication<'a> {
             AuthResult::Failure { .. } if self.handle.is_closed() => {
                 Err(russh::Error::Disconnect.into())
             }
-            AuthResult::Failure {
-                remaining_methods, ..
-            } => {
+            AuthResult::Failure { remaining_methods, .. } => {
                 self.offered = Some(remaining_methods.to_vec());
                 Ok(false)
             }
@@ -163,10 +141,7 @@ impl<'a> Authentication<'a> {
     }
 
     async fn probe(&mut self) -> Step {
-        let result = self
-            .clock
-            .run(self.handle.authenticate_none(&self.credentials.user))
-            .await?;
+        let result = self.clock.run(self.handle.authenticate_none(&self.credentials.user)).await?;
         self.conclude(result)
     }
 }

@@ -65,9 +65,7 @@ impl Directive {
     /// The meaning of the value, which must be one of the `choices`.
     pub(crate) fn choose<T: Copy>(&self, choices: &[(&str, T)]) -> Result<T, Error> {
         let choice = choices.iter().find(|(name, _)| self.is(name));
-        choice
-            .map(|(_, meaning)| *meaning)
-            .ok_or_else(|| self.bad_value())
+        choice.map(|(_, meaning)| *meaning).ok_or_else(|| self.bad_value())
     }
 
     pub(crate) fn bad_value(&self) -> Error {

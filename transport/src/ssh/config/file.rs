@@ -45,18 +45,13 @@ impl File {
                 Vec::new()
             }
             Err(error) => {
-                return Err(Error::Config(format!(
-                    "cannot read {}: {error}",
-                    path.display()
-                )));
+                return Err(Error::Config(format!("cannot read {}: {error}", path.display())));
             }
         };
         let mut file = Self::default();
         let mut section = Section::default();
-        for (index, line) in String::from_utf8_lossy(&bytes)
-            .trim_start_matches('\u{feff}')
-            .lines()
-            .enumerate()
+        for (index, line) in
+            String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').lines().enumerate()
         {
             let Some(directive) =
                 Directive::parse(line, &format!("{}:{}", path.display(), index + 1))?
@@ -67,15 +62,10 @@ impl File {
                 "host" | "match" => {
                     file.add(std::mem::replace(
                         &mut section,
-                        Section {
-                            header: Some(directive),
-                            items: Vec::new(),
-                        },
+                        Section { header: Some(directive), items: Vec::new() },
                     ));
                 }
-                "include" => section
-                    .items
-                    .extend(include(&directive, base, local, depth)?),
+                "include" => section.items.extend(include(&directive, base, local, depth)?),
                 _ => section.items.push(Item::Directive(directive)),
             }
         }
@@ -102,15 +92,10 @@ impl File {
 
     /// The sections that may apply to `host`, in order.
     pub(super) fn sections_for(&self, host: &str) -> impl Iterator<Item = &Section> {
-        let mut indices = [
-            self.named.get(host).map_or(&[][..], Vec::as_slice),
-            &self.general,
-        ]
-        .concat();
+        let mut indices =
+            [self.named.get(host).map_or(&[][..], Vec::as_slice), &self.general].concat();
         indices.sort_unstable();
-        indices
-            .into_iter()
-            .filter_map(|index| self.sections.get(index))
+        indices.into_iter().filter_map(|index| self.sections.get(index))
     }
 
     /// Whether any `Match` line has this criterion.
@@ -122,9 +107,7 @@ impl File {
                 .filter(|header| header.keyword == "match")
                 .flat_map(|header| &header.words);
             words.into_iter().any(|word| {
-                word.trim_start_matches('!')
-                    .to_ascii_lowercase()
-                    .starts_with(criterion)
+                word.trim_start_matches('!').to_ascii_lowercase().starts_with(criterion)
             }) || section
                 .items
                 .iter()
@@ -148,10 +131,8 @@ fn include(
             return Err(directive.error("with a % token or a variable is not supported"));
         }
         let pattern = base.join(local.expand_home(word));
-        let options = glob::MatchOptions {
-            require_literal_leading_dot: true,
-            ..glob::MatchOptions::new()
-        };
+        let options =
+            glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
         for path in glob::glob_with(&pattern.to_string_lossy(), options)
             .map_err(|_| directive.bad_value())?
             .flatten()

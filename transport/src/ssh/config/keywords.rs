@@ -40,8 +40,7 @@ pub(super) fn vet_option(option: Directive) -> Result<Directive, Error> {
     const ABSENT: &str = "CheckHostIP ForwardAgent ForwardX11 GSSAPIAuthentication GSSAPIDelegateCredentials \
         HostbasedAuthentication RequestTTY UpdateHostKeys VerifyHostKeyDNS VisualHostKey";
     let among = |list: &str| {
-        list.split(' ')
-            .any(|known| known.eq_ignore_ascii_case(current_name(&option.keyword)))
+        list.split(' ').any(|known| known.eq_ignore_ascii_case(current_name(&option.keyword)))
     };
     if among(HONOURED) || among(SUPERSEDED) || (among(ABSENT) && is_off(&option)) {
         return Ok(option);

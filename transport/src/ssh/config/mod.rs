@@ -52,8 +52,7 @@ impl Local {
     }
 
     pub(super) fn expand_home(&self, path: &str) -> PathBuf {
-        path.strip_prefix("~/")
-            .map_or_else(|| path.into(), |rest| self.home.join(rest))
+        path.strip_prefix("~/").map_or_else(|| path.into(), |rest| self.home.join(rest))
     }
 }
 
@@ -68,12 +67,7 @@ impl Config {
             Some(path) => vec![File::read(path, &own, &local, 0)?],
             None => vec![
                 File::read(&own.join("config"), &own, &local, 0)?,
-                File::read(
-                    Path::new("/etc/ssh/ssh_config"),
-                    Path::new("/etc/ssh"),
-                    &local,
-                    0,
-                )?,
+                File::read(Path::new("/etc/ssh/ssh_config"), Path::new("/etc/ssh"), &local, 0)?,
             ],
         };
         let matches_on = |criterion| files.iter().any(|file| file.matches_on(criterion));
@@ -113,12 +107,9 @@ impl Config {
 
 /// Parses options as `ssh -o` takes them. One that push would not act on is refused.
 pub(super) fn parse_options(options: &[String]) -> Result<Vec<Directive>, Error> {
-    let directives = options
-        .iter()
-        .filter_map(|option| Directive::parse(option, "SSH option").transpose());
-    directives
-        .map(|directive| keywords::vet_option(directive?))
-        .collect()
+    let directives =
+        options.iter().filter_map(|option| Directive::parse(option, "SSH option").transpose());
+    directives.map(|directive| keywords::vet_option(directive?)).collect()
 }
 
 impl Lookup<'_> {
@@ -131,14 +122,8 @@ impl Lookup<'_> {
     }
 
     pub(super) fn flag(&self, keyword: &str, default: bool) -> Result<bool, Error> {
-        let choices = [
-            ("yes", true),
-            ("true", true),
-            ("no", false),
-            ("false", false),
-        ];
-        self.get(keyword)
-            .map_or(Ok(default), |directive| directive.choose(&choices))
+        let choices = [("yes", true), ("true", true), ("no", false), ("false", false)];
+        self.get(keyword).map_or(Ok(default), |directive| directive.choose(&choices))
     }
 
     pub(super) fn host(&self) -> Result<String, Error> {
@@ -150,20 +135,12 @@ impl Lookup<'_> {
             (None, None) => self.alias.to_owned(),
         };
         // The zone of an IPv6 address names an interface, whose case matters.
-        Ok(if host.contains('%') {
-            host
-        } else {
-            host.to_lowercase()
-        })
+        Ok(if host.contains('%') { host } else { host.to_lowercase() })
     }
 
     pub(super) fn port(&self) -> Result<u16, Error> {
         let parse = |port: &Directive| {
-            port.value()
-                .parse()
-                .ok()
-                .filter(|&port| port > 0)
-                .ok_or_else(|| port.bad_value())
+            port.value().parse().ok().filter(|&port| port > 0).ok_or_else(|| port.bad_value())
         };
         self.get("port").map_or(Ok(22), parse)
     }
@@ -180,18 +157,12 @@ impl Lookup<'_> {
         };
         if !self.found.contains_key(rival) {
             let keyword = keywords::current_name(&directive.keyword);
-            self.found
-                .entry(keyword.to_owned())
-                .or_default()
-                .push(directive.clone());
+            self.found.entry(keyword.to_owned()).or_default().push(directive.clone());
         }
     }
 
     fn read(&mut self, file: &File) -> Result<(), Error> {
-        let name = self
-            .final_host
-            .clone()
-            .unwrap_or_else(|| self.alias.to_owned());
+        let name = self.final_host.clone().unwrap_or_else(|| self.alias.to_owned());
         for section in file.sections_for(&name) {
             let applies = match &section.header {
                 None => true,
@@ -220,11 +191,7 @@ impl Lookup<'_> {
                 let argument = attached.or_else(|| words.next().map(String::as_str));
                 argument.ok_or_else(|| header.error(&format!("{criterion} needs a value")))
             };
-            let holds = match criterion
-                .trim_start_matches('!')
-                .to_ascii_lowercase()
-                .as_str()
-            {
+            let holds = match criterion.trim_start_matches('!').to_ascii_lowercase().as_str() {
                 "all" => true,
                 "canonical" | "final" => self.final_host.is_some(),
                 "host" => pattern::matches(argument()?.to_lowercase().split(','), &self.host()?),
@@ -251,12 +218,6 @@ impl Lookup<'_> {
 
 fn succeeds(header: &Directive, command: &str) -> Result<bool, Error> {
     let mut shell = std::process::Command::new("/bin/sh");
-    let status = shell
-        .args(["-c", command])
-        .stdin(Stdio::null())
-        .stdout(Stdio::null())
-        .status();
-    Ok(status
-        .map_err(|error| header.error(&format!("exec: {error}")))?
-        .success())
+    let status = shell.args(["-c", command]).stdin(Stdio::null()).stdout(Stdio::null()).status();
+    Ok(status.map_err(|error| header.error(&format!("exec: {error}")))?.success())
 }

@@ -18,11 +18,7 @@ pub(super) fn expand(
             continue;
         }
         let token = characters.next().unwrap_or(' ');
-        let value = if token == '%' {
-            Some("%".to_owned())
-        } else {
-            meaning(token)
-        };
+        let value = if token == '%' { Some("%".to_owned()) } else { meaning(token) };
         expanded += &value.ok_or_else(|| directive.error(&format!("cannot use %{token}")))?;
     }
     Ok(expanded)
@@ -50,16 +46,9 @@ impl Lookup<'_> {
         let plain =
             |character: char| character.is_alphanumeric() || "._-:%@/+=,".contains(character);
         let host = self.host()?;
-        let names = [
-            self.alias,
-            &host,
-            self.user(),
-            self.get("hostkeyalias").map_or("", Directive::value),
-        ];
-        match names
-            .into_iter()
-            .find(|name| name.starts_with('-') || !name.chars().all(plain))
-        {
+        let names =
+            [self.alias, &host, self.user(), self.get("hostkeyalias").map_or("", Directive::value)];
+        match names.into_iter().find(|name| name.starts_with('-') || !name.chars().all(plain)) {
             Some(name) => {
                 Err(directive.error(&format!("cannot safely be given the name {name:?}")))
             }
@@ -69,21 +58,14 @@ impl Lookup<'_> {
 
     pub(crate) fn expand(&self, directive: &Directive, text: &str) -> Result<String, Error> {
         let (host, port) = (self.host()?, self.port()?);
-        let machine = || {
-            nix::unistd::gethostname()
-                .unwrap_or_default()
-                .to_string_lossy()
-                .into_owned()
-        };
+        let machine =
+            || nix::unistd::gethostname().unwrap_or_default().to_string_lossy().into_owned();
         expand(directive, text, |token| {
             Some(match token {
                 'd' => self.local.home.display().to_string(),
                 'h' => host.clone(),
                 'i' => nix::unistd::getuid().to_string(),
-                'k' => self
-                    .get("hostkeyalias")
-                    .map_or(self.alias, Directive::value)
-                    .to_owned(),
+                'k' => self.get("hostkeyalias").map_or(self.alias, Directive::value).to_owned(),
                 'L' => machine().split('.').next()?.to_owned(),
                 'l' => machine(),
                 'n' => self.alias.to_owned(),

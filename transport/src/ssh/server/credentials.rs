@@ -34,20 +34,15 @@ pub(super) fn credentials(lookup: &Lookup<'_>) -> Result<Credentials, Error> {
     };
     let keys_named = lookup.get("identityfile").is_some();
     let usual = ["~/.ssh/id_ed25519", "~/.ssh/id_ecdsa", "~/.ssh/id_rsa"];
-    let agent = match lookup
-        .get("identityagent")
-        .filter(|agent| agent.value() != "SSH_AUTH_SOCK")
-    {
+    let agent = match lookup.get("identityagent").filter(|agent| agent.value() != "SSH_AUTH_SOCK") {
         None => std::env::var_os("SSH_AUTH_SOCK").map(PathBuf::from),
         Some(agent) if agent.is("none") => None,
-        Some(agent) => match agent
-            .value()
-            .strip_prefix('$')
-            .filter(|name| !name.starts_with('{'))
-        {
-            Some(variable) => std::env::var_os(variable).map(PathBuf::from),
-            None => Some(lookup.path(agent, agent.value())?),
-        },
+        Some(agent) => {
+            match agent.value().strip_prefix('$').filter(|name| !name.starts_with('{')) {
+                Some(variable) => std::env::var_os(variable).map(PathBuf::from),
+                None => Some(lookup.path(agent, agent.value())?),
+            }
+        }
     };
     Ok(Credentials {
         user: lookup.user().to_owned(),
@@ -74,9 +69,9 @@ fn methods(lookup: &Lookup<'_>) -> Result<Vec<MethodKind>, Error> {
     let mut methods = Vec::new();
     for method in preferred.split(',').flat_map(str::parse) {
         let allowed = match method {
-            MethodKind::PublicKey => lookup
-                .get("pubkeyauthentication")
-                .is_none_or(|on| !on.is("no") && !on.is("false")),
+            MethodKind::PublicKey => {
+                lookup.get("pubkeyauthentication").is_none_or(|on| !on.is("no") && !on.is("false"))
+            }
             MethodKind::Password => lookup.flag("passwordauthentication", true)?,
             MethodKind::KeyboardInteractive => lookup.flag("kbdinteractiveauthentication", true)?,
             _ => false,

@@ -32,10 +32,7 @@ pub(crate) struct Server {
 }
 
 pub(super) enum Way {
-    Direct {
-        only_ipv6: Option<bool>,
-        from: Option<IpAddr>,
-    },
+    Direct { only_ipv6: Option<bool>, from: Option<IpAddr> },
     Jump(Arc<Server>),
     Command(String),
 }
@@ -52,15 +49,11 @@ impl Resolver {
         ssh: &Ssh,
         connect_timeout: Option<Duration>,
     ) -> Result<Server, Error> {
-        let mut options = given(
-            ssh.user.as_deref(),
-            ssh.port.map(|port| port.to_string()).as_deref(),
-        );
+        let mut options =
+            given(ssh.user.as_deref(), ssh.port.map(|port| port.to_string()).as_deref());
         options.extend(parse_options(&ssh.options)?);
         options.extend_from_slice(&self.options);
-        let lookup = self
-            .config
-            .look_up(&ssh.host, ssh.default_user.as_deref(), &options)?;
+        let lookup = self.config.look_up(&ssh.host, ssh.default_user.as_deref(), &options)?;
         let mut server = self.server(&lookup, connect_timeout, 0)?;
 
         let credentials = &mut server.credentials;
@@ -70,8 +63,7 @@ impl Resolver {
             }
             credentials.keys.insert(
                 0,
-                key.to_str()
-                    .map_or_else(|| key.clone(), |key| lookup.local.expand_home(key)),
+                key.to_str().map_or_else(|| key.clone(), |key| lookup.local.expand_home(key)),
             );
         }
         credentials.passphrase.clone_from(&ssh.passphrase);
@@ -85,9 +77,8 @@ impl Resolver {
         timeout: Option<Duration>,
         jumps: usize,
     ) -> Result<Server, Error> {
-        let configured = lookup
-            .get("connecttimeout")
-            .filter(|seconds| !seconds.is("none") && !seconds.is("0"));
+        let configured =
+            lookup.get("connecttimeout").filter(|seconds| !seconds.is("none") && !seconds.is("0"));
         let configured = configured.map(|seconds| {
             seconds
                 .value()
@@ -100,9 +91,7 @@ impl Resolver {
             host: lookup.host()?,
             port: lookup.port()?,
             way: self.way(lookup, timeout, jumps)?,
-            connect_timeout: timeout
-                .or(configured.transpose()?)
-                .unwrap_or(CONNECT_TIMEOUT),
+            connect_timeout: timeout.or(configured.transpose()?).unwrap_or(CONNECT_TIMEOUT),
             algorithms: algorithms::preferred(lookup)?,
             trust: trust(lookup)?,
             credentials: credentials(lookup)?,
@@ -115,10 +104,7 @@ impl Resolver {
         timeout: Option<Duration>,
         jumps: usize,
     ) -> Result<Way, Error> {
-        if let Some(command) = lookup
-            .get("proxycommand")
-            .filter(|command| !command.is("none"))
-        {
+        if let Some(command) = lookup.get("proxycommand").filter(|command| !command.is("none")) {
             return Ok(Way::Command(lookup.command(command, &command.rest)?));
         }
         let Some(chain) = lookup.get("proxyjump").filter(|chain| !chain.is("none")) else {
@@ -142,23 +128,13 @@ impl Resolver {
         let hops = lookup.expand(chain, chain.value())?;
         let (earlier, last) = hops
             .rsplit_once(',')
-            .map_or((None, hops.as_str()), |(earlier, last)| {
-                (Some(earlier), last)
-            });
+            .map_or((None, hops.as_str()), |(earlier, last)| (Some(earlier), last));
         let (user, host, port) = split_hop(last).ok_or_else(|| chain.bad_value())?;
         let mut options = given(user, port);
         options.extend(earlier.map(|earlier| Directive::new("ProxyJump", earlier)));
-        options.extend(
-            self.options
-                .iter()
-                .filter(|option| !option.is_about_the_route())
-                .cloned(),
-        );
-        let bastion = self.server(
-            &self.config.look_up(host, None, &options)?,
-            timeout,
-            jumps + 1,
-        )?;
+        options.extend(self.options.iter().filter(|option| !option.is_about_the_route()).cloned());
+        let bastion =
+            self.server(&self.config.look_up(host, None, &options)?, timeout, jumps + 1)?;
         Ok(Way::Jump(Arc::new(bastion)))
     }
 }
@@ -189,25 +165,18 @@ impl Server {
 
 fn given(user: Option<&str>, port: Option<&str>) -> Vec<Directive> {
     let user = user.map(|user| Directive::new("User", user));
-    user.into_iter()
-        .chain(port.map(|port| Directive::new("Port", port)))
-        .collect()
+    user.into_iter().chain(port.map(|port| Directive::new("Port", port))).collect()
 }
 
 /// `[ssh://][user@]host[:port]`, with an IPv6 address in brackets.
 fn split_hop(hop: &str) -> Option<(Option<&str>, &str, Option<&str>)> {
     let hop = hop.strip_prefix("ssh://").unwrap_or(hop);
-    let (user, address) = hop
-        .rsplit_once('@')
-        .map_or((None, hop), |(user, address)| (Some(user), address));
+    let (user, address) =
+        hop.rsplit_once('@').map_or((None, hop), |(user, address)| (Some(user), address));
     let (host, port) = match address.strip_prefix('[') {
         Some(bracketed) => bracketed.split_once(']')?,
         None => address.split_at(address.find(':').unwrap_or(address.len())),
     };
-    let port = if port.is_empty() {
-        None
-    } else {
-        Some(port.strip_prefix(':')?)
-    };
+    let port = if port.is_empty() { None } else { Some(port.strip_prefix(':')?) };
     (!host.is_empty()).then_some((user, host, port))
 }

@@ -10,11 +10,7 @@ pub(super) fn trust(lookup: &Lookup<'_>) -> Result<Trust, Error> {
     let files = |keyword: &str, default: [&str; 2]| match lookup.get(keyword) {
         None => Ok(default.map(|path| lookup.local.expand_home(path)).to_vec()),
         Some(files) if files.is("none") => Ok(Vec::new()),
-        Some(files) => files
-            .words
-            .iter()
-            .map(|path| lookup.path(files, path))
-            .collect(),
+        Some(files) => files.words.iter().map(|path| lookup.path(files, path)).collect(),
     };
     let policies = [
         ("yes", Policy::Strict),
@@ -26,10 +22,8 @@ pub(super) fn trust(lookup: &Lookup<'_>) -> Result<Trust, Error> {
         ("false", Policy::Lax),
     ];
     let host = lookup.host()?;
-    let loopback = host == "localhost"
-        || host
-            .parse()
-            .is_ok_and(|address: IpAddr| address.is_loopback());
+    let loopback =
+        host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback());
     let direct = ["proxyjump", "proxycommand"]
         .iter()
         .all(|way| lookup.get(way).is_none_or(|way| way.is("none")));
@@ -45,18 +39,11 @@ pub(super) fn trust(lookup: &Lookup<'_>) -> Result<Trust, Error> {
         None => (host, lookup.port()?),
     };
     Ok(Trust {
-        name: if port == 22 {
-            host.clone()
-        } else {
-            format!("[{host}]:{port}")
-        },
+        name: if port == 22 { host.clone() } else { format!("[{host}]:{port}") },
         host,
         policy,
         hash: lookup.flag("hashknownhosts", false)?,
-        own_files: files(
-            "userknownhostsfile",
-            ["~/.ssh/known_hosts", "~/.ssh/known_hosts2"],
-        )?,
+        own_files: files("userknownhostsfile", ["~/.ssh/known_hosts", "~/.ssh/known_hosts2"])?,
         global_files: files(
             "globalknownhostsfile",
             ["/etc/ssh/ssh_known_hosts", "/etc/ssh/ssh_known_hosts2"],

@@ -23,11 +23,7 @@ impl Absent {
     }
 
     async fn remove(&self, host: Host, had_own_group: bool) -> Result<Outcome, Error> {
-        let Self {
-            ref name,
-            purge,
-            force,
-        } = *self;
+        let Self { ref name, purge, force } = *self;
         let failure =
             accounts::perform(&host, name, &[Action::RemoveUser { purge, force }]).await?;
         let (user_is_left, group_is_left) = host
@@ -38,9 +34,7 @@ impl Absent {
             .await?;
         if user_is_left {
             let reason = failure.as_deref().unwrap_or("the host still lists it");
-            return Ok(Outcome::failed(format!(
-                "User {name} was not removed: {reason}"
-            )));
+            return Ok(Outcome::failed(format!("User {name} was not removed: {reason}")));
         }
         let mut changes = Map::new();
         if had_own_group && !group_is_left {
@@ -67,9 +61,7 @@ impl State for Absent {
         }
         let has_own_group = facts.group(name)?.is_some();
         let forecast = Outcome::pending(format!("User {name} would be removed"), Map::new());
-        Ok(Plan::task(forecast, move |host| {
-            self.remove(host, has_own_group)
-        }))
+        Ok(Plan::task(forecast, move |host| self.remove(host, has_own_group)))
     }
 
     fn claims(&self) -> Vec<Claim> {

@@ -16,36 +16,12 @@ const UNSET: &str = "!";
 
 /// Each of [`Shadow::days`]: its argument, its name in `changes`, and its description.
 const DAYS: [(&str, &str, &str); 6] = [
-    (
-        "date",
-        "lstchg",
-        "The day of the last password change, counted from 1970.",
-    ),
-    (
-        "mindays",
-        "min",
-        "The days that must pass between password changes.",
-    ),
-    (
-        "maxdays",
-        "max",
-        "The days after which the password must change.",
-    ),
-    (
-        "warndays",
-        "warn",
-        "The days of warning before the password must change.",
-    ),
-    (
-        "inactdays",
-        "inact",
-        "The days from the password's expiry until the account is locked.",
-    ),
-    (
-        "expire",
-        "expire",
-        "The day on which the account expires, counted from 1970; -1 for never.",
-    ),
+    ("date", "lstchg", "The day of the last password change, counted from 1970."),
+    ("mindays", "min", "The days that must pass between password changes."),
+    ("maxdays", "max", "The days after which the password must change."),
+    ("warndays", "warn", "The days of warning before the password must change."),
+    ("inactdays", "inact", "The days from the password's expiry until the account is locked."),
+    ("expire", "expire", "The day on which the account expires, counted from 1970; -1 for never."),
 ];
 
 enum Secret {
@@ -64,10 +40,8 @@ pub(super) struct Password {
 impl Password {
     pub(super) fn parse(arguments: &mut Arguments) -> Self {
         let text = arguments.text("password", "The password's hash, as in `/etc/shadow`.");
-        let is_plain = arguments.is_set(
-            "hash_password",
-            "`password` is plain text, to be hashed with SHA-512.",
-        );
+        let is_plain = arguments
+            .is_set("hash_password", "`password` is plain text, to be hashed with SHA-512.");
         let is_empty =
             arguments.is_set("empty_password", "Let the user log in without a password.");
         let is_enforced = arguments.flag(
@@ -76,17 +50,10 @@ impl Password {
         );
         let secret = match text.filter(|text| !text.is_empty()) {
             _ if is_empty => Some(Secret::Hash(String::new())),
-            text => text.map(if is_plain {
-                Secret::Plain
-            } else {
-                Secret::Hash
-            }),
+            text => text.map(if is_plain { Secret::Plain } else { Secret::Hash }),
         };
         if matches!(&secret, Some(Secret::Hash(hash)) if !fits_field(hash)) {
-            arguments.reject(
-                "password",
-                "a password's hash cannot hold a colon or a newline",
-            );
+            arguments.reject("password", "a password's hash cannot hold a colon or a newline");
         }
         let mut days = DAYS.map(|(name, _, about)| arguments.number(name, about));
         let [.., expire] = &mut days;
@@ -115,10 +82,7 @@ impl Password {
     }
 
     pub(super) fn unset() -> Shadow {
-        Shadow {
-            hash: UNSET.to_owned(),
-            days: [-1; 6],
-        }
+        Shadow { hash: UNSET.to_owned(), days: [-1; 6] }
     }
 
     /// What it takes to put `shadow` right, each with a word for what it changes.
@@ -155,9 +119,7 @@ impl Password {
                 Ok(Some(hash.clone()))
             }
             Some(Secret::Plain(text))
-                if ShaCrypt::default()
-                    .verify_password(text.as_bytes(), unlocked)
-                    .is_err() =>
+                if ShaCrypt::default().verify_password(text.as_bytes(), unlocked).is_err() =>
             {
                 hashed(text).map(Some)
             }

@@ -42,10 +42,7 @@ impl Present {
             "win_description",
         ]);
         arguments.missing(&["local"]);
-        Self {
-            profile: Profile::parse(arguments),
-            password: Password::parse(arguments),
-        }
+        Self { profile: Profile::parse(arguments), password: Password::parse(arguments) }
     }
 
     /// Where the home is to be, or where it most likely is.
@@ -82,10 +79,9 @@ impl Present {
                 self.password.actions(shadow, false)?
             }
             None => {
-                repairs.actions.push(Action::AddUser(
-                    self.profile.of_new_user(facts)?,
-                    self.profile.creation,
-                ));
+                repairs
+                    .actions
+                    .push(Action::AddUser(self.profile.of_new_user(facts)?, self.profile.creation));
                 self.password.actions(&Password::unset(), true)?
             }
         };
@@ -108,10 +104,7 @@ impl Present {
         }
         if let Some(home) = home {
             expected.extend(
-                facts
-                    .real_path(&home)?
-                    .ancestors()
-                    .map(|path| Expected::Path(path.to_owned())),
+                facts.real_path(&home)?.ancestors().map(|path| Expected::Path(path.to_owned())),
             );
         }
         Ok(expected)
@@ -130,16 +123,8 @@ impl Present {
             failure = Error::reason(host.edit(&edits).await)?;
         }
         host.observe(|facts| {
-            Stop::both(
-                Stop::unless_known(|needs| self.needs(facts, needs)),
-                facts.all_groups(),
-            )?;
-            self.outcome(
-                facts,
-                before.as_ref(),
-                failure.as_deref(),
-                &repairs.subjects,
-            )
+            Stop::both(Stop::unless_known(|needs| self.needs(facts, needs)), facts.all_groups())?;
+            self.outcome(facts, before.as_ref(), failure.as_deref(), &repairs.subjects)
         })
         .await
     }
@@ -155,9 +140,7 @@ impl Present {
         let name = &self.profile.name;
         let Some(account) = self.account(facts)? else {
             let reason = failure.unwrap_or("the host does not list it");
-            return Ok(Outcome::failed(format!(
-                "User {name} was not created: {reason}"
-            )));
+            return Ok(Outcome::failed(format!("User {name} was not created: {reason}")));
         };
         let mut changes = account.user.info(facts.all_groups()?);
         let comment = if let Some((info, shadow)) = before {
@@ -168,10 +151,7 @@ impl Present {
             if !self.profile.creation.makes_home {
                 changes.set("home", "");
             }
-            changes.extend(
-                self.password
-                    .changes(&Password::unset(), &account.shadow, true),
-            );
+            changes.extend(self.password.changes(&Password::unset(), &account.shadow, true));
             format!("User {name} was created")
         };
         let left = self.repairs(facts, Some(&account))?.subjects.join(", ");
@@ -209,19 +189,14 @@ impl State for Present {
                 return Ok(Plan::unchanged(format!("User {name} is as it should be")));
             }
             Some(Account { user, shadow }) => (
-                format!(
-                    "User {name} would be updated: {}",
-                    repairs.subjects.join(", ")
-                ),
+                format!("User {name} would be updated: {}", repairs.subjects.join(", ")),
                 Some((user.info(facts.all_groups()?), shadow)),
             ),
             None => (format!("User {name} would be created"), None),
         };
         let forecast = Outcome::pending(comment, Map::new());
-        let (lacking, expected) = (
-            self.profile.lacking_groups(facts)?,
-            self.expected(facts, &repairs)?,
-        );
+        let (lacking, expected) =
+            (self.profile.lacking_groups(facts)?, self.expected(facts, &repairs)?);
         if !lacking.is_empty() {
             let reason = format!("there is no group `{}`", lacking.iter().join("` or `"));
             return Ok(Plan::blocked(forecast, reason));
@@ -252,18 +227,12 @@ fn subjects(fields: &Fields) -> Vec<&'static str> {
 fn making_home(facts: &Facts, name: &str, home: &Path) -> Result<Vec<Edit>, Stop> {
     let mut draft = Draft::new(facts);
     if let (Some(user), false) = Stop::both(named(facts, name), facts.is_folder(home))? {
-        let (entry, public) = (
-            facts.real_path(home)?,
-            Permissions::default().with_mode(Some(0o755)),
-        );
+        let (entry, public) =
+            (facts.real_path(home)?, Permissions::default().with_mode(Some(0o755)));
         draft.parent(&entry, Some(&public))?;
         draft.make_folder(
             &entry,
-            &Permissions {
-                uid: Some(user.uid),
-                gid: Some(user.gid),
-                ..public
-            },
+            &Permissions { uid: Some(user.uid), gid: Some(user.gid), ..public },
             false,
         )?;
     }

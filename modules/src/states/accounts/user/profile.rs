@@ -42,51 +42,36 @@ impl Profile {
         let groups = arguments.list("groups", "The other groups to be in, which must exist.");
         Self {
             name: arguments.name(),
-            uid: id(
-                arguments,
-                "uid",
-                "The user's id. By default the next free one.",
-            ),
+            uid: id(arguments, "uid", "The user's id. By default the next free one."),
             group: given(arguments.text("gid", "The primary group, by name or number.")),
             groups: arguments.peek("groups").map(|_| groups),
             optional_groups: arguments.list("optional_groups", "Groups to be in if they exist."),
-            keeps_groups: arguments.flag(
-                "remove_groups",
-                "Leave the groups that are not listed. On by default.",
-            ) == Some(false),
+            keeps_groups: arguments
+                .flag("remove_groups", "Leave the groups that are not listed. On by default.")
+                == Some(false),
             home: given(field(arguments, "home", "The home folder.")).map(PathBuf::from),
-            moves_home: arguments.is_set(
-                "persist_home",
-                "Move the old home's content to a new `home`.",
-            ),
+            moves_home: arguments
+                .is_set("persist_home", "Move the old home's content to a new `home`."),
             shell: given(field(arguments, "shell", "The login shell.")),
             gecos: std::array::from_fn(|index| gecos_part(arguments, index)),
-            shares_id: arguments.flag(
-                "unique",
-                "Refuse an id that another user has. On by default.",
-            ) == Some(false),
-            may_change_uid: arguments.is_set(
-                "allow_uid_change",
-                "Change the id of a user who has another.",
-            ),
-            may_change_gid: arguments.is_set(
-                "allow_gid_change",
-                "Change the primary group of a user who has another.",
-            ),
+            shares_id: arguments
+                .flag("unique", "Refuse an id that another user has. On by default.")
+                == Some(false),
+            may_change_uid: arguments
+                .is_set("allow_uid_change", "Change the id of a user who has another."),
+            may_change_gid: arguments
+                .is_set("allow_gid_change", "Change the primary group of a user who has another."),
             creation: Creation {
-                makes_home: arguments.flag(
-                    "createhome",
-                    "Make the home if it is missing. On by default.",
-                ) != Some(false),
+                makes_home: arguments
+                    .flag("createhome", "Make the home if it is missing. On by default.")
+                    != Some(false),
                 system: arguments.is_set("system", "Choose a new id from the system's range."),
                 own_group: arguments.flag(
                     "usergroup",
                     "Give the user a primary group of the same name. By default as the host does.",
                 ),
-                skips_login_logs: arguments.is_set(
-                    "nologinit",
-                    "Keep a new user out of the lastlog and faillog files.",
-                ),
+                skips_login_logs: arguments
+                    .is_set("nologinit", "Keep a new user out of the lastlog and faillog files."),
             },
         }
     }
@@ -126,16 +111,10 @@ impl Profile {
     pub(super) fn of_new_user(&self, facts: &Facts) -> Result<Fields, Stop> {
         let groups = self.wanted_groups(facts)?.unwrap_or_default();
         let is_in_namesake = self.creation.own_group != Some(true) && groups.contains(&self.name);
-        let group = self
-            .group
-            .clone()
-            .or(is_in_namesake.then(|| self.name.clone()));
+        let group = self.group.clone().or(is_in_namesake.then(|| self.name.clone()));
         Ok(Fields {
             uid: self.uid,
-            groups: groups
-                .iter()
-                .any(|other| Some(other) != group.as_ref())
-                .then_some(groups),
+            groups: groups.iter().any(|other| Some(other) != group.as_ref()).then_some(groups),
             group,
             gecos: self.gecos_over([""; 5]),
             home: self.home.clone(),
@@ -156,10 +135,7 @@ impl Profile {
             self.group.as_ref()
         };
         let gid = match group {
-            Some(group) => group
-                .parse()
-                .ok()
-                .or(facts.group(group)?.map(|group| group.gid)),
+            Some(group) => group.parse().ok().or(facts.group(group)?.map(|group| group.gid)),
             None => Some(user.gid),
         };
         let group = group.filter(|_| gid != Some(user.gid)).cloned();
@@ -176,10 +152,7 @@ impl Profile {
             )));
         }
         let groups = self.other_groups(facts, user, gid)?;
-        let home = self
-            .home
-            .clone()
-            .filter(|home| home.as_os_str() != user.home);
+        let home = self.home.clone().filter(|home| home.as_os_str() != user.home);
         Ok(Fields {
             shares_id: self.shares_id && uid.is_some(),
             keeps_groups: self.keeps_groups && groups.is_some(),
@@ -209,10 +182,7 @@ impl Profile {
             .try_collect()?;
         wanted.retain(|(_, group)| group.is_none_or(|group| Some(group.gid) != primary));
         // A directory service may answer for a group that it does not list.
-        let known = facts
-            .all_groups()?
-            .iter()
-            .chain(wanted.iter().filter_map(|(_, group)| *group));
+        let known = facts.all_groups()?.iter().chain(wanted.iter().filter_map(|(_, group)| *group));
         let counts = |group: &&Group| {
             let is_listed = wanted.iter().any(|(name, _)| *name == group.name);
             group.members.contains(&user.name)
@@ -220,10 +190,8 @@ impl Profile {
                 && (is_listed || group.name != user.name)
         };
         let current: BTreeSet<_> = known.filter(counts).map(|group| Some(group.gid)).collect();
-        let gids: BTreeSet<_> = wanted
-            .iter()
-            .map(|(_, group)| group.map(|group| group.gid))
-            .collect();
+        let gids: BTreeSet<_> =
+            wanted.iter().map(|(_, group)| group.map(|group| group.gid)).collect();
         let is_right = gids == current || self.keeps_groups && gids.is_subset(&current);
         Ok((!is_right).then(|| wanted.into_iter().map(|(name, _)| name).collect()))
     }

@@ -28,10 +28,7 @@ impl Accumulators {
     /// The variable `accumulator` for the template of `file`.
     pub(crate) fn variable(&self, file: &str) -> Option<Map> {
         let as_list = |(name, accumulator): (&String, &Accumulator)| {
-            (
-                Value::from(name),
-                accumulator.items.iter().cloned().collect::<Value>(),
-            )
+            (Value::from(name), accumulator.items.iter().cloned().collect::<Value>())
         };
         Some(self.lock().get(file)?.iter().map(as_list).collect())
     }
@@ -44,10 +41,7 @@ impl Accumulators {
             |accumulator: &Accumulator| accumulator.consumers.iter().any(|consumer| consumer == id);
         let has_own = all().any(is_own);
         let chosen = all().filter(|accumulator| !has_own || is_own(accumulator));
-        chosen
-            .flat_map(|accumulator| &accumulator.items)
-            .map(Value::to_string)
-            .collect()
+        chosen.flat_map(|accumulator| &accumulator.items).map(Value::to_string).collect()
     }
 
     fn lock(&self) -> MutexGuard<'_, ByFile> {
@@ -68,19 +62,14 @@ impl Accumulated {
         if text.is_none() {
             arguments.reject("text", "`text` is required");
         }
-        let low = arguments
-            .chunk()
-            .map(|chunk| chunk.to_low())
-            .unwrap_or_default();
+        let low = arguments.chunk().map(|chunk| chunk.to_low()).unwrap_or_default();
         let references = ["require_in", "watch_in"]
             .into_iter()
             .filter_map(|keyword| low.get(keyword))
             .flat_map(items);
         let consumers: Vec<_> = references
             .filter_map(|reference| {
-                reference
-                    .as_map()
-                    .map_or(Some(reference), |by_module| by_module.get("file"))
+                reference.as_map().map_or(Some(reference), |by_module| by_module.get("file"))
             })
             .map(Value::to_string)
             .collect();
@@ -92,10 +81,8 @@ impl Accumulated {
         }
         Self {
             name: arguments.name(),
-            file: arguments.required(
-                "filename",
-                "The `name` of the file state that the lines are for.",
-            ),
+            file: arguments
+                .required("filename", "The `name` of the file state that the lines are for."),
             items: text.map(items).unwrap_or_default().to_vec(),
             consumers,
         }

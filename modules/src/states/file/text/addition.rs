@@ -33,44 +33,24 @@ impl Addition {
     pub(super) fn append(arguments: &mut Arguments) -> Self {
         let about = "Find the text however it is spaced. On by default; off, it may be a regular expression.";
         let is_exact = arguments.flag("ignore_whitespace", about) == Some(false);
-        Self::parse(
-            arguments,
-            if is_exact {
-                Place::EndExactly
-            } else {
-                Place::End
-            },
-        )
+        Self::parse(arguments, if is_exact { Place::EndExactly } else { Place::End })
     }
 
     pub(super) fn prepend(arguments: &mut Arguments) -> Self {
         let is_header = arguments.is_set("header", "The text must be the file's very first lines.");
-        Self::parse(
-            arguments,
-            if is_header {
-                Place::Header
-            } else {
-                Place::Start
-            },
-        )
+        Self::parse(arguments, if is_header { Place::Header } else { Place::Start })
     }
 
     fn parse(arguments: &mut Arguments, place: Place) -> Self {
-        let text = arguments.value(
-            "text",
-            "The text, or a list of texts that are looked for one by one.",
-        );
+        let text =
+            arguments.value("text", "The text, or a list of texts that are looked for one by one.");
         let snippets = Snippets::parse(arguments);
         if text.is_none() && snippets.is_empty() {
             arguments.reject("text", "give `text`, `source` or `sources`");
         }
         Self {
             target: Target::parse(arguments),
-            chunks: text
-                .into_iter()
-                .flat_map(items)
-                .map(Value::to_string)
-                .collect(),
+            chunks: text.into_iter().flat_map(items).map(Value::to_string).collect(),
             snippets,
             makedirs: arguments.is_set("makedirs", "Make missing parent folders."),
             place,
@@ -112,9 +92,7 @@ fn has_words(text: &str, chunk: &str) -> bool {
         rest = &rest[line.len()..];
         !is_blank(line)
             && (chunk.split_ascii_whitespace())
-                .try_fold(start, |rest, word| {
-                    rest.trim_ascii_start().strip_prefix(word)
-                })
+                .try_fold(start, |rest, word| rest.trim_ascii_start().strip_prefix(word))
                 .is_some_and(|rest| rest.lines().next().is_none_or(is_blank))
     })
 }
@@ -128,11 +106,7 @@ impl State for Addition {
     fn plan(&self, facts: &Facts) -> Result<Plan<'_>, Stop> {
         let old = self.target.text(facts)?.unwrap_or_default();
         let sourced = self.snippets.texts(facts, &self.target.name)?;
-        let chunks = if sourced.is_empty() {
-            &self.chunks
-        } else {
-            &sourced
-        };
+        let chunks = if sourced.is_empty() { &self.chunks } else { &sourced };
         let options = WriteOptions {
             makedirs: self.makedirs.then(Permissions::default),
             ..self.target.options()

@@ -28,9 +28,7 @@ enum Place {
 impl Block {
     pub(super) fn parse(arguments: &mut Arguments) -> Self {
         let mut marker = |name, about, default: &str| {
-            let marker = arguments
-                .text(name, about)
-                .unwrap_or_else(|| default.to_owned());
+            let marker = arguments.text(name, about).unwrap_or_else(|| default.to_owned());
             let marker = marker.trim_end_matches(['\r', '\n']).to_owned();
             if marker.is_empty() || marker.contains('\n') {
                 arguments.reject(name, format!("`{name}` must be one line of text"));
@@ -42,11 +40,8 @@ impl Block {
             "Text in the line before the block.",
             "#-- start managed zone --",
         );
-        let end = marker(
-            "marker_end",
-            "The text that follows the block.",
-            "#-- end managed zone --",
-        );
+        let end =
+            marker("marker_end", "The text that follows the block.", "#-- end managed zone --");
         let mut places = [
             arguments
                 .is_set("append_if_not_found", "Put a missing block at the end.")
@@ -76,10 +71,7 @@ impl Block {
         }
         Self {
             target: Target::parse_with_backup(arguments),
-            id: arguments
-                .chunk()
-                .map(|chunk| chunk.id.clone())
-                .unwrap_or_default(),
+            id: arguments.chunk().map(|chunk| chunk.id.clone()).unwrap_or_default(),
             start,
             end,
             content: arguments
@@ -137,10 +129,7 @@ impl Block {
             (false, true) => Ok(edited),
             (false, false) => {
                 let (head, tail) = text.split_at(self.position(text)?);
-                Ok(format!(
-                    "{}{start}\n{content}{end}\n{tail}",
-                    terminated(head)
-                ))
+                Ok(format!("{}{start}\n{content}{end}\n{tail}", terminated(head)))
             }
         }
     }
@@ -165,16 +154,12 @@ impl Block {
             }
             position += line.len();
         }
-        Err(Stop::failed(
-            "the block is missing, and so is the line to put it beside",
-        ))
+        Err(Stop::failed("the block is missing, and so is the line to put it beside"))
     }
 }
 
 fn pattern(arguments: &mut Arguments, name: &'static str, about: &'static str) -> Option<Regex> {
-    let text = arguments
-        .text(name, about)
-        .filter(|text| !text.is_empty())?;
+    let text = arguments.text(name, about).filter(|text| !text.is_empty())?;
     checked(arguments, name, Regex::new(&text, Flags::default())).ok()
 }
 

@@ -30,10 +30,8 @@ struct Patterns {
 impl Comment {
     pub(super) fn add(arguments: &mut Arguments) -> Self {
         Self {
-            ignores_missing: arguments.is_set(
-                "ignore_missing",
-                "Succeed if no line matches, commented or not.",
-            ),
+            ignores_missing: arguments
+                .is_set("ignore_missing", "Succeed if no line matches, commented or not."),
             ..Self::parse(arguments, true)
         }
     }
@@ -55,11 +53,7 @@ impl Comment {
         }
         Self {
             target: Target::parse_with_backup(arguments),
-            patterns: checked(
-                arguments,
-                "regex",
-                Patterns::new(&regex, &escape(&mark), adds_mark),
-            ),
+            patterns: checked(arguments, "regex", Patterns::new(&regex, &escape(&mark), adds_mark)),
             regex,
             mark,
             adds_mark,
@@ -109,9 +103,7 @@ impl Patterns {
 
 /// Parts a leading `(?i)` or the like from the rest, as it has to stay first.
 fn split_flags(regex: &str) -> (&str, &str) {
-    let letters = regex
-        .strip_prefix("(?")
-        .and_then(|rest| rest.split_once(')'));
+    let letters = regex.strip_prefix("(?").and_then(|rest| rest.split_once(')'));
     match letters {
         Some((letters, _)) if letters.chars().all(|letter| "aiLmsux".contains(letter)) => {
             regex.split_at(letters.len() + "(?)".len())
@@ -132,11 +124,7 @@ impl State for Comment {
         let (name, text) = (&self.target.name, old.as_str());
         let patterns = self.patterns.as_ref().map_err(Stop::failed)?;
         let is_pending = patterns.pending.is_match(text)?;
-        let edited = if is_pending {
-            self.edit(text, &patterns.line)?
-        } else {
-            text.to_owned()
-        };
+        let edited = if is_pending { self.edit(text, &patterns.line)? } else { text.to_owned() };
         if edited != text || patterns.done.is_match(text)? {
             return self.target.plan(facts, old.encode(&edited));
         }

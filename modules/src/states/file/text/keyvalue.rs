@@ -25,10 +25,7 @@ pub(super) struct KeyValue {
 impl KeyValue {
     pub(super) fn parse(arguments: &mut Arguments) -> Self {
         let separator = arguments
-            .text(
-                "separator",
-                "What parts a key from its value. By default `=`.",
-            )
+            .text("separator", "What parts a key from its value. By default `=`.")
             .unwrap_or_else(|| "=".to_owned());
         if separator.is_empty() {
             arguments.reject("separator", "`separator` must not be empty");
@@ -51,9 +48,7 @@ impl KeyValue {
 
     fn edit(&self, text: &str, append: bool) -> String {
         let mut left = vec![self.count; self.pairs.len()];
-        let mut edited: String = lines(text)
-            .map(|line| self.edit_line(line, &mut left))
-            .collect();
+        let mut edited: String = lines(text).map(|line| self.edit_line(line, &mut left)).collect();
         for ((key, value), left) in self.pairs.iter().zip(left) {
             let line = self.line(key, value);
             // Such as a key with the separator in it: it is never found, yet must not pile up.
@@ -75,12 +70,7 @@ impl KeyValue {
             None => line.trim_start(),
         };
         let as_key = |text: &str| fold(text, self.key_ignore_case);
-        if self.prune
-            && !self
-                .pairs
-                .iter()
-                .any(|(key, _)| as_key(bare).starts_with(&as_key(key)))
-        {
+        if self.prune && !self.pairs.iter().any(|(key, _)| as_key(bare).starts_with(&as_key(key))) {
             return String::new();
         }
         let Some((key, old)) = bare.split_once(&self.separator) else {
@@ -110,34 +100,20 @@ impl KeyValue {
 }
 
 fn fold(text: &str, ignores_case: bool) -> String {
-    if ignores_case {
-        text.to_lowercase()
-    } else {
-        text.to_owned()
-    }
+    if ignores_case { text.to_lowercase() } else { text.to_owned() }
 }
 
 fn pairs(arguments: &mut Arguments) -> Vec<(String, String)> {
     let key = arguments.text("key", "The key.");
-    let value = arguments
-        .value("value", "Its value.")
-        .map(ToString::to_string);
+    let value = arguments.value("value", "Its value.").map(ToString::to_string);
     let many = arguments.map("key_values", "Several keys, each with its value.");
-    let many = many
-        .iter()
-        .map(|(key, value)| (key.to_string(), value.to_string()));
+    let many = many.iter().map(|(key, value)| (key.to_string(), value.to_string()));
     let one = key.zip(value);
     if one.is_some() == (many.len() > 0) {
-        arguments.reject(
-            "key_values",
-            "give either `key` and `value`, or `key_values`",
-        );
+        arguments.reject("key_values", "give either `key` and `value`, or `key_values`");
     }
     let pairs: Vec<_> = one.into_iter().chain(many).collect();
-    if pairs
-        .iter()
-        .any(|(key, value)| key.contains('\n') || value.trim_end().contains('\n'))
-    {
+    if pairs.iter().any(|(key, value)| key.contains('\n') || value.trim_end().contains('\n')) {
         arguments.reject("value", "a key and its value must fit on one line");
     }
     pairs
@@ -156,18 +132,9 @@ impl State for KeyValue {
         };
         let bytes = old.encode(&self.edit(old.as_str(), append));
         let mut draft = Draft::new(facts);
-        let changes = self
-            .target
-            .draft(&mut draft, bytes, &self.target.options())?;
+        let changes = self.target.draft(&mut draft, bytes, &self.target.options())?;
         // Salt reports nothing here without `show_changes`, and so sets off no `watch`.
-        Ok(self.target.conclude(
-            draft,
-            if self.target.hide_diff {
-                Map::new()
-            } else {
-                changes
-            },
-        ))
+        Ok(self.target.conclude(draft, if self.target.hide_diff { Map::new() } else { changes }))
     }
 
     fn claims(&self) -> Vec<Claim> {

@@ -61,10 +61,8 @@ impl Line {
             "insert" => Mode::Insert(location),
             "ensure" | "" => Mode::Ensure,
             _ => {
-                arguments.reject(
-                    "mode",
-                    "`mode` must be `ensure`, `insert`, `replace` or `delete`",
-                );
+                arguments
+                    .reject("mode", "`mode` must be `ensure`, `insert`, `replace` or `delete`");
                 Mode::Ensure
             }
         };
@@ -75,18 +73,10 @@ impl Line {
         let before = arguments.text("before", "Picks the line that this one goes before.");
         let after = arguments.text("after", "Picks the line that this one goes after.");
         let about = "Picks the line to replace or delete, as text or a regular expression. By default `content`.";
-        let matching = (arguments
-            .text("match", about)
-            .filter(|text| !text.is_empty()))
-        .or_else(|| {
-            content
-                .clone()
-                .filter(|_| before.is_none() && after.is_none())
-        });
-        let backup = arguments.is_set(
-            "backup",
-            "Keep the old file under its name plus the time, in UTC.",
-        );
+        let matching = (arguments.text("match", about).filter(|text| !text.is_empty()))
+            .or_else(|| content.clone().filter(|_| before.is_none() && after.is_none()));
+        let backup =
+            arguments.is_set("backup", "Keep the old file under its name plus the time, in UTC.");
         Self {
             target: Target::parse(arguments).with_backup(backup.then(time_suffix)),
             mode,
@@ -95,10 +85,7 @@ impl Line {
             before: Selector::new(before),
             after: Selector::new(after),
             indents: arguments
-                .flag(
-                    "indent",
-                    "Indent the line like its neighbour. On by default.",
-                )
+                .flag("indent", "Indent the line like its neighbour. On by default.")
                 .unwrap_or(true),
             create: arguments.is_set("create", "Create the file if it is missing."),
             ownership: Ownership::parse(arguments),
@@ -113,22 +100,13 @@ impl Line {
             lines.push("");
         }
         let pick = |selector: &Option<Selector>| {
-            selector
-                .as_ref()
-                .map_or(Ok(Vec::new()), |selector| selector.pick(&lines))
+            selector.as_ref().map_or(Ok(Vec::new()), |selector| selector.pick(&lines))
         };
-        let (matching, before, after) = (
-            pick(&self.matching)?,
-            pick(&self.before)?,
-            pick(&self.after)?,
-        );
+        let (matching, before, after) =
+            (pick(&self.matching)?, pick(&self.before)?, pick(&self.after)?);
         let splice = match (self.mode, matching.first()) {
             (Mode::Delete, Some(&first)) => {
-                return Ok(lines
-                    .iter()
-                    .filter(|line| **line != lines[first])
-                    .copied()
-                    .collect());
+                return Ok(lines.iter().filter(|line| **line != lines[first]).copied().collect());
             }
             (Mode::Delete | Mode::Replace, None) => None,
             (Mode::Replace, Some(&first)) => {
@@ -156,9 +134,8 @@ impl Line {
                 (!starts_with(lines, &line)).then_some((0..0, line))
             }
             Location::End => {
-                let line = lines
-                    .last()
-                    .map_or(self.content.clone(), |last| self.indented_like(last));
+                let line =
+                    lines.last().map_or(self.content.clone(), |last| self.indented_like(last));
                 (!self.is_last(lines, &line)).then_some((lines.len()..lines.len(), line))
             }
         }
@@ -208,14 +185,9 @@ impl Line {
     /// Whether `lines` end with the content, as given or as it would be written.
     fn is_last(&self, lines: &[&str], written: &str) -> bool {
         let text = format!("\n{}", super::terminated(&lines.concat()));
-        let spellings = [
-            ended(written),
-            super::terminated(written),
-            super::terminated(&self.content),
-        ];
-        spellings
-            .iter()
-            .any(|line| !line.is_empty() && text.ends_with(&format!("\n{line}")))
+        let spellings =
+            [ended(written), super::terminated(written), super::terminated(&self.content)];
+        spellings.iter().any(|line| !line.is_empty() && text.ends_with(&format!("\n{line}")))
     }
 
     fn indented_like(&self, model: &str) -> String {
@@ -242,11 +214,7 @@ fn only(argument: &str, picked: &[usize]) -> Result<Option<usize>, Stop> {
 
 /// A line that gets its ending here loses its trailing spaces, as in Salt.
 fn ended(line: &str) -> String {
-    if line.ends_with('\n') {
-        line.to_owned()
-    } else {
-        format!("{}\n", line.trim_end())
-    }
+    if line.ends_with('\n') { line.to_owned() } else { format!("{}\n", line.trim_end()) }
 }
 
 fn join(lines: &[&str]) -> String {
@@ -264,34 +232,20 @@ fn starts_with(lines: &[&str], line: &str) -> bool {
 }
 
 fn time_suffix() -> String {
-    jiff::Timestamp::now()
-        .strftime(".%Y-%m-%d-%H-%M-%S")
-        .to_string()
+    jiff::Timestamp::now().strftime(".%Y-%m-%d-%H-%M-%S").to_string()
 }
 
 impl Selector {
     fn new(text: Option<String>) -> Option<Self> {
         let text = text.filter(|text| !text.is_empty())?;
-        Some(Self {
-            pattern: Regex::new(
-                &text,
-                Flags {
-                    dot_all: true,
-                    ..Flags::default()
-                },
-            ),
-            text,
-        })
+        Some(Self { pattern: Regex::new(&text, Flags { dot_all: true, ..Flags::default() }), text })
     }
 
     /// Text that is no regular expression can still be found as it is.
     fn pick(&self, lines: &[&str]) -> Result<Vec<usize>, Stop> {
         let mut picked = Vec::new();
         for (index, line) in lines.iter().enumerate() {
-            let matches = self
-                .pattern
-                .as_ref()
-                .map_or(Ok(false), |pattern| pattern.is_match(line));
+            let matches = self.pattern.as_ref().map_or(Ok(false), |pattern| pattern.is_match(line));
             if line.contains(&self.text) || matches? {
                 picked.push(index);
             }
@@ -307,10 +261,7 @@ impl State for Line {
     }
 
     fn plan(&self, facts: &Facts) -> Result<Plan<'_>, Stop> {
-        let Some(old) = self
-            .target
-            .text(facts)?
-            .or_else(|| self.create.then(Default::default))
+        let Some(old) = self.target.text(facts)?.or_else(|| self.create.then(Default::default))
         else {
             return self.target.missing(facts, false);
         };

@@ -30,50 +30,21 @@ pub(in crate::states) const FUNCTIONS: &[Definition] = &[
         "Adds text to the end of a file that lacks it.",
         addition::Addition::append
     ),
-    define!(
-        "file.blockreplace",
-        "Keeps the lines between two markers.",
-        block::Block::parse
-    ),
-    define!(
-        "file.comment",
-        "Comments out the lines that match.",
-        comment::Comment::add
-    ),
-    define!(
-        "file.keyvalue",
-        "Keeps the values of keys, one to a line.",
-        keyvalue::KeyValue::parse
-    ),
-    define!(
-        "file.line",
-        "Inserts, replaces or deletes one line.",
-        line::Line::parse
-    ),
+    define!("file.blockreplace", "Keeps the lines between two markers.", block::Block::parse),
+    define!("file.comment", "Comments out the lines that match.", comment::Comment::add),
+    define!("file.keyvalue", "Keeps the values of keys, one to a line.", keyvalue::KeyValue::parse),
+    define!("file.line", "Inserts, replaces or deletes one line.", line::Line::parse),
     define!(
         "file.prepend",
         "Adds text to the start of a file that lacks it.",
         addition::Addition::prepend
     ),
-    define!(
-        "file.replace",
-        "Replaces what a regular expression matches.",
-        replace::Replace::parse
-    ),
-    define!(
-        "file.uncomment",
-        "Uncomments the lines that match.",
-        comment::Comment::remove
-    ),
+    define!("file.replace", "Replaces what a regular expression matches.", replace::Replace::parse),
+    define!("file.uncomment", "Uncomments the lines that match.", comment::Comment::remove),
 ];
 
-const MULTILINE: Flags = Flags {
-    ignore_case: false,
-    multiline: true,
-    dot_all: false,
-    verbose: false,
-    ascii: false,
-};
+const MULTILINE: Flags =
+    Flags { ignore_case: false, multiline: true, dot_all: false, verbose: false, ascii: false };
 
 /// Rejects the argument `name` if what was `compiled` from it is no regular expression.
 fn checked<T>(
@@ -91,10 +62,6 @@ fn lines(text: &str) -> impl Iterator<Item = &str> {
 
 /// `text` with an ending on its last line, so that more can follow.
 fn terminated(text: &str) -> String {
-    let ending = if text.is_empty() || text.ends_with('\n') {
-        ""
-    } else {
-        "\n"
-    };
+    let ending = if text.is_empty() || text.ends_with('\n') { "" } else { "\n" };
     [text, ending].concat()
 }

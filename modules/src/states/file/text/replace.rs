@@ -37,10 +37,11 @@ impl Replace {
             None => bytewise(text.as_bytes()),
         };
         let pattern = arguments.required("pattern", "A regular expression, as Python reads it.");
-        let replacement = as_matched(arguments.required(
-            "repl",
-            "What replaces each match. `\\1` and `\\g<name>` are its groups.",
-        ));
+        let replacement =
+            as_matched(arguments.required(
+                "repl",
+                "What replaces each match. `\\1` and `\\g<name>` are its groups.",
+            ));
         let flags = arguments
             .typed(
                 "flags",
@@ -49,18 +50,12 @@ impl Replace {
                 flags,
             )
             .unwrap_or(MULTILINE);
-        let is_literal = arguments.is_set(
-            "backslash_literal",
-            "Take the backslashes of `repl` as they are.",
-        );
-        let append = arguments.is_set(
-            "append_if_not_found",
-            "If nothing matches, add `repl` as the last line.",
-        );
-        let prepend = arguments.is_set(
-            "prepend_if_not_found",
-            "If nothing matches, add `repl` as the first line.",
-        );
+        let is_literal =
+            arguments.is_set("backslash_literal", "Take the backslashes of `repl` as they are.");
+        let append = arguments
+            .is_set("append_if_not_found", "If nothing matches, add `repl` as the last line.");
+        let prepend = arguments
+            .is_set("prepend_if_not_found", "If nothing matches, add `repl` as the first line.");
         if append && prepend {
             arguments.reject(
                 "append_if_not_found",
@@ -68,10 +63,8 @@ impl Replace {
             );
         }
         let content = arguments.text("not_found_content", "What those add instead of `repl`.");
-        let compiled = Regex::new(
-            &encoding.map_or_else(|| over_bytes(&pattern), |_| pattern.clone()),
-            flags,
-        );
+        let compiled =
+            Regex::new(&encoding.map_or_else(|| over_bytes(&pattern), |_| pattern.clone()), flags);
         Self {
             target: Target::parse_with_backup(arguments),
             is_about_endings: [&pattern, &replacement]
@@ -111,11 +104,7 @@ impl Fallback {
     fn is_in(&self, text: &str) -> bool {
         let as_lines = |text: &str| {
             let lines = format!("\n{}\n", text.replace("\r\n", "\n"));
-            if self.ignores_case {
-                lines.to_lowercase()
-            } else {
-                lines
-            }
+            if self.ignores_case { lines.to_lowercase() } else { lines }
         };
         as_lines(text).contains(&as_lines(&self.text))
     }
@@ -145,12 +134,9 @@ fn over_bytes(pattern: &str) -> String {
     loop {
         let (length, byte) = match rest {
             [] => return bytewise(&bytes),
-            [b'\\', b'x', high, low, ..] => (
-                4,
-                hex::decode([*high, *low])
-                    .ok()
-                    .filter(|byte| !byte.is_ascii()),
-            ),
+            [b'\\', b'x', high, low, ..] => {
+                (4, hex::decode([*high, *low]).ok().filter(|byte| !byte.is_ascii()))
+            }
             [b'\\', _, ..] => (2, None),
             _ => (1, None),
         };
@@ -161,9 +147,7 @@ fn over_bytes(pattern: &str) -> String {
 
 fn mentions_return(text: &str) -> bool {
     let text = text.replace(r"\\", "");
-    ["\r", r"\r", r"\x0d", r"\x0D", r"\015"]
-        .iter()
-        .any(|spelling| text.contains(spelling))
+    ["\r", r"\r", r"\x0d", r"\x0D", r"\015"].iter().any(|spelling| text.contains(spelling))
 }
 
 impl State for Replace {

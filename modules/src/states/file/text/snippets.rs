@@ -33,9 +33,7 @@ impl Snippets {
     pub(super) fn texts(&self, facts: &Facts, name: &str) -> Result<Vec<String>, Stop> {
         let mut texts = Vec::new();
         Stop::for_each(&self.sources, |sources| {
-            let text = sources
-                .first(facts)?
-                .text(facts, name, self.templating.as_ref())?;
+            let text = sources.first(facts)?.text(facts, name, self.templating.as_ref())?;
             texts.push(text.as_str().to_owned());
             Ok(())
         })?;

@@ -39,10 +39,8 @@ impl Target {
             Some(suffix) => suffix.is_truthy().then(|| suffix.to_string()),
         };
         if backup.as_ref().is_some_and(|suffix| suffix.contains('/')) {
-            arguments.reject(
-                "backup",
-                "`backup` is the end of a file's name, so it cannot hold `/`",
-            );
+            arguments
+                .reject("backup", "`backup` is the end of a file's name, so it cannot hold `/`");
         }
         Self::parse(arguments).with_backup(backup)
     }
@@ -142,10 +140,7 @@ fn back_up(draft: &mut Draft, path: &Path, suffix: &str, old: Bytes) -> Result<(
         |path: &Path| PathBuf::from(OsString::from_iter([path.as_os_str(), suffix.as_ref()]));
     let real = facts.real_path(path)?;
     let options = WriteOptions {
-        permissions: facts
-            .stat(&real)?
-            .map(Permissions::from)
-            .unwrap_or_default(),
+        permissions: facts.stat(&real)?.map(Permissions::from).unwrap_or_default(),
         hide_diff: true,
         ..WriteOptions::default()
     };
@@ -153,11 +148,7 @@ fn back_up(draft: &mut Draft, path: &Path, suffix: &str, old: Bytes) -> Result<(
     draft.write(&copy, Vec::from(old).into(), &options)?;
     if let Some(target) = facts.link_target(path)? {
         let link = suffixed(&facts.entry_path(path)?);
-        if link != copy
-            && facts
-                .entry_kind(&link)?
-                .is_none_or(|kind| kind == Kind::Link)
-        {
+        if link != copy && facts.entry_kind(&link)?.is_none_or(|kind| kind == Kind::Link) {
             let folder = draft.parent(&link, None)?;
             draft.link(&link, &suffixed(target), &Permissions::default(), folder);
         }

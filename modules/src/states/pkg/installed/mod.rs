@@ -28,23 +28,17 @@ impl Installed {
         let mut wishes = arguments::wishes(arguments);
         wishes.extend(arguments::sources(arguments));
         if let Some(wish) = wishes.iter().find(|wish| wish.name.contains('*')) {
-            arguments.reject(
-                "name",
-                format!("{} is a pattern, not the name of a package", wish.name),
-            );
+            arguments
+                .reject("name", format!("{} is a pattern, not the name of a package", wish.name));
         }
         Self {
             wishes,
             options: Options::parse(arguments),
             refresh: arguments::refresh(arguments, Refresh::Once),
-            hold: arguments.flag(
-                "hold",
-                "Whether the packages are held. By default left as it is.",
-            ),
-            allow_updates: arguments.is_set(
-                "allow_updates",
-                "Accept a later version than the one given.",
-            ),
+            hold: arguments
+                .flag("hold", "Whether the packages are held. By default left as it is."),
+            allow_updates: arguments
+                .is_set("allow_updates", "Accept a later version than the one given."),
             reinstall: arguments.is_set("reinstall", "Install the packages again on every run."),
             saltenv: arguments.saltenv(),
             must_be_offered: false,
@@ -52,10 +46,7 @@ impl Installed {
     }
 
     pub(super) fn parse_latest(arguments: &mut Arguments) -> Self {
-        let mut state = Self {
-            must_be_offered: true,
-            ..Self::parse(arguments)
-        };
+        let mut state = Self { must_be_offered: true, ..Self::parse(arguments) };
         for wish in &mut state.wishes {
             if let Version::Of(_) = std::mem::replace(&mut wish.version, Version::Latest) {
                 arguments.reject("sources", "pkg.latest does not take `sources`");
@@ -70,11 +61,7 @@ impl Installed {
         if state.refresh == Refresh::Once {
             state.refresh = Refresh::Never;
         }
-        for wish in state
-            .wishes
-            .iter_mut()
-            .filter(|wish| wish.version == Version::Any)
-        {
+        for wish in state.wishes.iter_mut().filter(|wish| wish.version == Version::Any) {
             wish.version = Version::Latest;
         }
         state
@@ -85,8 +72,7 @@ impl Installed {
     }
 
     fn is_hold_due(&self, name: &str, inventory: &Inventory) -> bool {
-        self.hold
-            .is_some_and(|hold| hold != inventory.is_held(name))
+        self.hold.is_some_and(|hold| hold != inventory.is_held(name))
     }
 
     fn settled(&self) -> String {
@@ -113,19 +99,16 @@ impl Installed {
             Some(true) => {
                 Outcome::pending(format!("{}\nWould be held", self.settled()), Map::new())
             }
-            Some(false) => Outcome::pending(
-                format!("{}\nWould no longer be held", self.settled()),
-                Map::new(),
-            ),
+            Some(false) => {
+                Outcome::pending(format!("{}\nWould no longer be held", self.settled()), Map::new())
+            }
             None => Outcome::unchanged(self.settled()),
         }
     }
 
     async fn rehearse(&self, host: Host, repository_is_coming: bool) -> Result<Outcome, Error> {
         let mut manager = Manager::take(&host, &self.options).await?;
-        let chosen = self
-            .choose(&host, &mut manager, Lists::Borrowed(self.refresh))
-            .await;
+        let chosen = self.choose(&host, &mut manager, Lists::Borrowed(self.refresh)).await;
         let mut targets = Vec::new();
         for (wish, choice) in chosen? {
             let version = match choice {
@@ -137,10 +120,8 @@ impl Installed {
             let old = manager.before.versions(&wish.name).join(",");
             targets.push((wish, old, version.unwrap_or_else(|| "installed".to_owned())));
         }
-        let holds_differ = self
-            .wishes
-            .iter()
-            .any(|wish| self.is_hold_due(&wish.name, &manager.before));
+        let holds_differ =
+            self.wishes.iter().any(|wish| self.is_hold_due(&wish.name, &manager.before));
         Ok(self.forecast(&targets, holds_differ))
     }
 
@@ -157,21 +138,14 @@ impl Installed {
             }
             let mut comment = match targets.as_slice() {
                 [] => self.settled(),
-                _ => format!(
-                    "Installed: {}",
-                    targets.iter().map(|target| &target.name).join(", ")
-                ),
+                _ => format!("Installed: {}", targets.iter().map(|target| &target.name).join(", ")),
             };
             let names = self.wishes.iter().map(|wish| wish.name.as_str());
-            let names: Vec<&str> = names
-                .filter(|name| self.is_hold_due(name, &after))
-                .collect();
+            let names: Vec<&str> = names.filter(|name| self.is_hold_due(name, &after)).collect();
             if let Some(hold) = self.hold.filter(|_| !names.is_empty()) {
                 comment = format!("{comment}\n{}", set_holds(&manager, &names, hold).await?);
                 for name in names {
-                    changes
-                        .entry(name.into())
-                        .or_insert_with(|| hold_changes(hold).into());
+                    changes.entry(name.into()).or_insert_with(|| hold_changes(hold).into());
                 }
             }
             Ok(comment)
@@ -181,10 +155,8 @@ impl Installed {
 
     async fn install(&self, host: &Host, manager: &mut Manager<'_>) -> Result<Vec<Target>, Error> {
         let chosen = self.choose(host, manager, Lists::Own(self.refresh)).await?;
-        let (targets, problems): (Vec<_>, Vec<_>) = chosen
-            .into_iter()
-            .map(|(_, choice)| choice)
-            .partition_result();
+        let (targets, problems): (Vec<_>, Vec<_>) =
+            chosen.into_iter().map(|(_, choice)| choice).partition_result();
         if !problems.is_empty() {
             return Err(Error::Failed(problems.join("\n")));
         }
@@ -203,22 +175,15 @@ impl State for Installed {
 
     fn plan(&self, facts: &Facts) -> Result<Plan<'_>, Stop> {
         let mut due = Vec::new();
-        for wish in select(&self.wishes, facts, |wish, inventory| {
-            self.is_due(wish, inventory)
-        })? {
+        for wish in select(&self.wishes, facts, |wish, inventory| self.is_due(wish, inventory))? {
             let new = match &wish.version {
                 Version::Meeting(constraint) => constraint.to_string(),
                 _ => "installed".to_owned(),
             };
-            due.push((
-                wish,
-                wish.inventory(facts)?.versions(&wish.name).join(","),
-                new,
-            ));
+            due.push((wish, wish.inventory(facts)?.versions(&wish.name).join(","), new));
         }
-        let holds = select(&self.wishes, facts, |wish, inventory| {
-            self.is_hold_due(&wish.name, inventory)
-        })?;
+        let holds =
+            select(&self.wishes, facts, |wish, inventory| self.is_hold_due(&wish.name, inventory))?;
         let forecast = self.forecast(&due, !holds.is_empty());
 
         let is_open = |wish: &Wish| matches!(wish.version, Version::Latest | Version::Of(_));

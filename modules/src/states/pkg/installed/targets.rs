@@ -23,12 +23,8 @@ impl Installed {
             Version::Meeting(_) => self.is_due(wish, &before),
             Version::Any | Version::Of(_) => false,
         };
-        let names: Vec<&str> = self
-            .wishes
-            .iter()
-            .filter(needs_offer)
-            .map(|wish| wish.name.as_str())
-            .collect();
+        let names: Vec<&str> =
+            self.wishes.iter().filter(needs_offer).map(|wish| wish.name.as_str()).collect();
         let offers = manager.offers(&names, lists).await?;
 
         let mut chosen = Vec::new();
@@ -39,10 +35,8 @@ impl Installed {
                     Some(Ok(self.target(wish, None, &before)))
                 }
                 (Version::Of(url), _) => {
-                    let file = fetch(host, url, &self.saltenv)
-                        .await?
-                        .to_string_lossy()
-                        .into_owned();
+                    let file =
+                        fetch(host, url, &self.saltenv).await?.to_string_lossy().into_owned();
                     let version = manager.version_of_file(&file).await?;
                     let target = Target {
                         file: Some(file),
@@ -66,10 +60,7 @@ impl Installed {
     ) -> Option<Result<Target, String>> {
         let version = match &wish.version {
             Version::Meeting(constraint) => before.highest(
-                offer
-                    .versions
-                    .iter()
-                    .filter(|version| constraint.admits(version, before)),
+                offer.versions.iter().filter(|version| constraint.admits(version, before)),
             ),
             _ if self.is_due(wish, before) => before.candidate(offer),
             _ => Some(before.upgrade(&wish.name, offer)?),
@@ -77,18 +68,13 @@ impl Installed {
         Some(match version {
             Some(version) => Ok(self.target(wish, Some(version), before)),
             None if offer.versions.is_empty() => Err(format!("no repository has {}", wish.name)),
-            None => Err(format!(
-                "no repository has {wish}, only {}",
-                offer.versions.join(", ")
-            )),
+            None => Err(format!("no repository has {wish}, only {}", offer.versions.join(", "))),
         })
     }
 
     fn target(&self, wish: &Wish, version: Option<&str>, before: &Inventory) -> Target {
         let installed = before.versions(&wish.name).pop();
-        let step = version
-            .zip(installed)
-            .map(|(new, old)| before.compare(new, old));
+        let step = version.zip(installed).map(|(new, old)| before.compare(new, old));
         Target {
             name: wish.name.clone(),
             version: version.map(str::to_owned),
@@ -106,19 +92,11 @@ impl Installed {
 pub(super) fn verify(targets: &[Target], after: &Inventory) -> Result<(), Error> {
     let is_there = |target: &&Target| {
         let is_right = |found: &&str| {
-            target
-                .version
-                .as_ref()
-                .is_none_or(|wanted| after.compare(found, wanted).is_eq())
+            target.version.as_ref().is_none_or(|wanted| after.compare(found, wanted).is_eq())
         };
         after.versions(&target.name).iter().any(is_right)
     };
-    match targets
-        .iter()
-        .filter(|target| !is_there(target))
-        .map(|target| &target.name)
-        .join(", ")
-    {
+    match targets.iter().filter(|target| !is_there(target)).map(|target| &target.name).join(", ") {
         missing if missing.is_empty() => Ok(()),
         missing => Err(Error::Failed(format!(
             "{} reported success, but did not install {missing}; does a package of another name provide it?",

@@ -23,22 +23,14 @@ pub(super) fn present(arguments: &mut Arguments) -> impl State + use<> {
 pub(super) fn absent(arguments: &mut Arguments) -> impl State + use<> {
     let name = arguments.name();
     if ["mysql", "information_schema"].contains(&name.as_str()) {
-        arguments.reject(
-            "name",
-            format!("push will not drop the server's own database {name}"),
-        );
+        arguments.reject("name", format!("push will not drop the server's own database {name}"));
     }
     let object = Unwanted {
         home: None,
         query: query(&name),
         statements: vec![format!("DROP DATABASE {}", identifier(&name))],
     };
-    Managed {
-        noun: "Database",
-        name,
-        connection: Server::parse(arguments),
-        object,
-    }
+    Managed { noun: "Database", name, connection: Server::parse(arguments), object }
 }
 
 fn query(name: &str) -> String {

@@ -24,17 +24,11 @@ const SYNONYMS: [(&str, &str); 3] = [
 ];
 
 pub(super) fn present(arguments: &mut Arguments) -> impl State + use<> {
-    let revokes_first = arguments.is_set(
-        "revoke_first",
-        "Before granting, revoke what the user has there.",
-    );
+    let revokes_first =
+        arguments.is_set("revoke_first", "Before granting, revoke what the user has there.");
     let requirement = requirement(arguments);
     let mut state = parse(arguments, true);
-    state.object = Grant {
-        revokes_first,
-        requirement,
-        ..state.object
-    };
+    state.object = Grant { revokes_first, requirement, ..state.object };
     state
 }
 
@@ -43,21 +37,13 @@ pub(super) fn absent(arguments: &mut Arguments) -> impl State + use<> {
 }
 
 fn parse(arguments: &mut Arguments, is_wanted: bool) -> Managed<Server, Grant> {
-    let listed = arguments.list(
-        "grant",
-        "The privileges, such as `select, insert (a, b)` or `all privileges`.",
-    );
+    let listed = arguments
+        .list("grant", "The privileges, such as `select, insert (a, b)` or `all privileges`.");
     let mut privileges = Privilege::parse_all(&listed.join(",")).unwrap_or_default();
     if privileges.is_empty() {
-        arguments.reject(
-            "grant",
-            "`grant` must list privileges, such as `select, insert`",
-        );
+        arguments.reject("grant", "`grant` must list privileges, such as `select, insert`");
     }
-    if arguments.is_set(
-        "grant_option",
-        "The privilege to grant the same to others, too.",
-    ) {
+    if arguments.is_set("grant_option", "The privilege to grant the same to others, too.") {
         privileges.insert(Privilege::whole(GRANT_OPTION));
     }
     let escapes = arguments.flag(
@@ -69,10 +55,7 @@ fn parse(arguments: &mut Arguments, is_wanted: bool) -> Managed<Server, Grant> {
         escapes != Some(false),
     );
     if target.is_none() {
-        arguments.reject(
-            "database",
-            "`database` must be a database and a table, such as `shop.*`",
-        );
+        arguments.reject("database", "`database` must be a database and a table, such as `shop.*`");
     }
     let object = Grant {
         account: Account::parse(
@@ -85,12 +68,7 @@ fn parse(arguments: &mut Arguments, is_wanted: bool) -> Managed<Server, Grant> {
         revokes_first: false,
         requirement: None,
     };
-    Managed {
-        noun: "Grant",
-        name: arguments.name(),
-        connection: Server::parse(arguments),
-        object,
-    }
+    Managed { noun: "Grant", name: arguments.name(), connection: Server::parse(arguments), object }
 }
 
 /// As `SHOW GRANTS` spells it.
@@ -102,18 +80,11 @@ fn target(text: &str, escapes: bool) -> Option<String> {
         (_, true) => identifier(name),
         (_, false) => identifier(name.trim_matches('`')),
     };
-    Some(format!(
-        "{}.{}",
-        quote(database, table == "*"),
-        quote(table, false)
-    ))
+    Some(format!("{}.{}", quote(database, table == "*"), quote(table, false)))
 }
 
 fn requirement(arguments: &mut Arguments) -> Option<String> {
-    if arguments
-        .peek("ssl_option")
-        .is_some_and(|options| !options.is_truthy())
-    {
+    if arguments.peek("ssl_option").is_some_and(|options| !options.is_truthy()) {
         arguments.moot(&["ssl_option"]);
         return None;
     }
@@ -139,10 +110,7 @@ struct Privilege {
 
 impl Privilege {
     fn whole(name: &str) -> Self {
-        Self {
-            name: name.to_owned(),
-            column: None,
-        }
+        Self { name: name.to_owned(), column: None }
     }
 
     /// `None` unless every name is made of plain words.
@@ -151,9 +119,8 @@ impl Privilege {
         while !text.trim().is_empty() {
             let (words, rest) = text.split_at(text.find([',', '(']).unwrap_or(text.len()));
             let name = words.split_whitespace().join(" ").to_uppercase();
-            let is_plain = name
-                .bytes()
-                .all(|letter| letter.is_ascii_uppercase() || b" _".contains(&letter));
+            let is_plain =
+                name.bytes().all(|letter| letter.is_ascii_uppercase() || b" _".contains(&letter));
             if !is_plain || name.is_empty() || name.split(' ').any(|word| word == "ON") {
                 return None;
             }
@@ -161,13 +128,11 @@ impl Privilege {
             text = rest;
             if let Some(inside) = rest.strip_prefix('(') {
                 let (columns, after) = inside.split_once(')')?;
-                let columns = columns
-                    .split(',')
-                    .map(|column| column.trim().trim_matches('`').to_lowercase());
-                privileges.extend(columns.map(|column| Self {
-                    name: name.clone(),
-                    column: Some(column),
-                }));
+                let columns =
+                    columns.split(',').map(|column| column.trim().trim_matches('`').to_lowercase());
+                privileges.extend(
+                    columns.map(|column| Self { name: name.clone(), column: Some(column) }),
+                );
                 text = after;
             } else {
                 privileges.insert(Self { name, column: None });
@@ -183,16 +148,11 @@ impl Privilege {
         held.contains(self)
             || has(&self.name)
             || has_all && self.name != GRANT_OPTION
-            || SYNONYMS
-                .iter()
-                .any(|(name, other)| *name == self.name && has(other))
+            || SYNONYMS.iter().any(|(name, other)| *name == self.name && has(other))
     }
 
     fn sql(&self) -> String {
-        let column = self
-            .column
-            .as_deref()
-            .map(|column| format!(" ({})", identifier(column)));
+        let column = self.column.as_deref().map(|column| format!(" ({})", identifier(column)));
         format!("{}{}", self.name, column.unwrap_or_default())
     }
 }
@@ -210,19 +170,13 @@ impl Grant {
     fn held(&self, rows: &[Map]) -> BTreeSet<Privilege> {
         let on_target = format!(" ON {} TO ", self.target);
         let mut held = BTreeSet::new();
-        for line in rows
-            .iter()
-            .flat_map(|row| row.values())
-            .filter_map(Value::as_str)
-        {
-            if let Some((listed, rest)) = line
-                .strip_prefix("GRANT ")
-                .and_then(|line| line.split_once(&on_target))
+        for line in rows.iter().flat_map(|row| row.values()).filter_map(Value::as_str) {
+            if let Some((listed, rest)) =
+                line.strip_prefix("GRANT ").and_then(|line| line.split_once(&on_target))
             {
                 held.extend(Privilege::parse_all(listed).unwrap_or_default());
                 held.extend(
-                    rest.contains(" WITH GRANT OPTION")
-                        .then(|| Privilege::whole(GRANT_OPTION)),
+                    rest.contains(" WITH GRANT OPTION").then(|| Privilege::whole(GRANT_OPTION)),
                 );
             }
         }
@@ -239,10 +193,7 @@ impl Grant {
         let (target, account) = (&self.target, self.account.sql());
         let preposition = if verb == "GRANT" { "TO" } else { "FROM" };
         let statement = |privilege: &Privilege| {
-            format!(
-                "{verb} {} ON {target} {preposition} {account}",
-                privilege.sql()
-            )
+            format!("{verb} {} ON {target} {preposition} {account}", privilege.sql())
         };
         privileges.into_iter().map(statement).collect()
     }
@@ -284,20 +235,12 @@ impl Object for Grant {
             .iter()
             .map(|requirement| format!("ALTER USER {} REQUIRE {requirement}", self.account.sql()));
         let statements = requirement
-            .chain(
-                self.statements(
-                    "REVOKE",
-                    held.iter()
-                        .filter(|old| self.revokes_first && !self.privileges.contains(old)),
-                ),
-            )
+            .chain(self.statements(
+                "REVOKE",
+                held.iter().filter(|old| self.revokes_first && !self.privileges.contains(old)),
+            ))
             .chain(self.statements("GRANT", &self.privileges));
-        let obstacle = rows
-            .is_empty()
-            .then(|| format!("there is no user {}", self.account.sql()));
-        Ok(Some(Repair {
-            obstacle,
-            ..Repair::new("made", "Present", statements.collect())
-        }))
+        let obstacle = rows.is_empty().then(|| format!("there is no user {}", self.account.sql()));
+        Ok(Some(Repair { obstacle, ..Repair::new("made", "Present", statements.collect()) }))
     }
 }

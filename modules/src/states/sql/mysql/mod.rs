@@ -14,11 +14,7 @@ use crate::state::{Arguments, Definition};
 use crate::states::define;
 
 pub(crate) const FUNCTIONS: &[Definition] = &[
-    define!(
-        "mysql_database.absent",
-        "Drops a MariaDB or MySQL database.",
-        database::absent
-    ),
+    define!("mysql_database.absent", "Drops a MariaDB or MySQL database.", database::absent),
     define!(
         "mysql_database.present",
         "Keeps a MariaDB or MySQL database there, with its character set.",
@@ -34,11 +30,7 @@ pub(crate) const FUNCTIONS: &[Definition] = &[
         "Grants privileges to a MariaDB or MySQL user.",
         grants::present
     ),
-    define!(
-        "mysql_user.absent",
-        "Drops a MariaDB or MySQL user.",
-        user::absent
-    ),
+    define!("mysql_user.absent", "Drops a MariaDB or MySQL user.", user::absent),
     define!(
         "mysql_user.present",
         "Keeps a MariaDB or MySQL user there, with its password.",
@@ -66,11 +58,7 @@ struct Server {
 
 impl Server {
     fn parse(arguments: &mut Arguments) -> Self {
-        arguments.moot(&[
-            "connection_charset",
-            "connection_use_unicode",
-            "connection_conv",
-        ]);
+        arguments.moot(&["connection_charset", "connection_use_unicode", "connection_conv"]);
         arguments.missing(&["connection_ssl", "connection_default_group", "client_flags"]);
         Self {
             host: given(arguments, "connection_host", "The server's address."),
@@ -117,10 +105,8 @@ impl Server {
             "--binary-mode",
             "--default-character-set=utf8mb4",
         ];
-        let command = ["mysql"]
-            .into_iter()
-            .chain(chosen.iter().flatten().map(String::as_str))
-            .chain(fixed);
+        let command =
+            ["mysql"].into_iter().chain(chosen.iter().flatten().map(String::as_str)).chain(fixed);
         Client::new(Dialect::Mysql, None, [("MYSQL_PWD", password)], command)
     }
 }
@@ -139,37 +125,25 @@ impl Connection for Server {
 }
 
 pub(super) fn questions<'a>(queries: impl Iterator<Item = &'a str>) -> String {
-    [STRICT, DIVIDE]
-        .into_iter()
-        .chain(queries.flat_map(|sql| [sql, ";\n", DIVIDE]))
-        .collect()
+    [STRICT, DIVIDE].into_iter().chain(queries.flat_map(|sql| [sql, ";\n", DIVIDE])).collect()
 }
 
 /// Each answer is a line of column names and a line for each row, or else a complaint.
 pub(super) fn answers(output: &str) -> Vec<Answer> {
     let answer = |text: &str| {
-        if text
-            .lines()
-            .any(|line| line.starts_with("ERROR ") && !line.contains('\t'))
-        {
+        if text.lines().any(|line| line.starts_with("ERROR ") && !line.contains('\t')) {
             return Err(complaint(text));
         }
         let mut lines = text.split_terminator('\n').map(|line| line.split('\t'));
         let columns = lines.next().into_iter().flatten();
-        Ok(lines
-            .map(|row| Map::from_iter(columns.clone().zip(row.map(unescape))))
-            .collect())
+        Ok(lines.map(|row| Map::from_iter(columns.clone().zip(row.map(unescape)))).collect())
     };
-    let whole = output
-        .split_inclusive(DIVIDER)
-        .filter_map(|text| text.strip_suffix(DIVIDER));
+    let whole = output.split_inclusive(DIVIDER).filter_map(|text| text.strip_suffix(DIVIDER));
     whole.skip(1).map(answer).collect()
 }
 
 fn unescape(field: &str) -> String {
-    let parts = field
-        .split("\\\\")
-        .map(|part| part.replace("\\n", "\n").replace("\\t", "\t"));
+    let parts = field.split("\\\\").map(|part| part.replace("\\n", "\n").replace("\\t", "\t"));
     parts.collect::<Vec<_>>().join("\\")
 }
 
@@ -189,15 +163,9 @@ struct Account {
 
 impl Account {
     fn parse(user: String, arguments: &mut Arguments) -> Self {
-        let host = arguments.text(
-            "host",
-            "Where the user connects from. By default `localhost`.",
-        );
+        let host = arguments.text("host", "Where the user connects from. By default `localhost`.");
         // The server keeps a host's name in lower case.
-        Self {
-            user,
-            host: host.as_deref().unwrap_or("localhost").to_lowercase(),
-        }
+        Self { user, host: host.as_deref().unwrap_or("localhost").to_lowercase() }
     }
 
     fn sql(&self) -> String {
@@ -206,10 +174,6 @@ impl Account {
 
     /// Picks its row of `mysql.user`.
     fn condition(&self) -> String {
-        format!(
-            "User = {} AND Host = {}",
-            literal(&self.user),
-            literal(&self.host)
-        )
+        format!("User = {} AND Host = {}", literal(&self.user), literal(&self.host))
     }
 }

@@ -12,11 +12,7 @@ const NATIVE: &str = "mysql_native_password";
 pub(super) fn present(arguments: &mut Arguments) -> impl State + use<> {
     arguments.moot(&["password_column"]);
     let name = arguments.name();
-    let password = given(
-        arguments,
-        "password",
-        "The password, which is hashed before it is sent.",
-    );
+    let password = given(arguments, "password", "The password, which is hashed before it is sent.");
     let hash = given(arguments, "password_hash", "The password's hash.");
     let plugin = given(
         arguments,
@@ -26,10 +22,8 @@ pub(super) fn present(arguments: &mut Arguments) -> impl State + use<> {
     let plugin = plugin.unwrap_or_else(|| NATIVE.to_owned());
     let may_lack_password =
         arguments.is_set("allow_passwordless", "Let the user have no password.");
-    let uses_socket = arguments.is_set(
-        "unix_socket",
-        "Let in the host's user of the same name, over the socket.",
-    );
+    let uses_socket = arguments
+        .is_set("unix_socket", "Let in the host's user of the same name, over the socket.");
     if password.is_some() && plugin != NATIVE {
         arguments.refuse(
             "auth_plugin",
@@ -51,12 +45,7 @@ pub(super) fn present(arguments: &mut Arguments) -> impl State + use<> {
         new_login: password.map(|password| (name.clone(), password)),
         ..Server::parse(arguments)
     };
-    Managed {
-        noun: "User",
-        name,
-        connection,
-        object,
-    }
+    Managed { noun: "User", name, connection, object }
 }
 
 pub(super) fn absent(arguments: &mut Arguments) -> impl State + use<> {
@@ -66,12 +55,7 @@ pub(super) fn absent(arguments: &mut Arguments) -> impl State + use<> {
         query: format!("SELECT 1 FROM mysql.user WHERE {}", account.condition()),
         statements: vec![format!("DROP USER {}", account.sql())],
     };
-    Managed {
-        noun: "User",
-        name: account.user,
-        connection: Server::parse(arguments),
-        object,
-    }
+    Managed { noun: "User", name: account.user, connection: Server::parse(arguments), object }
 }
 
 struct User {
@@ -91,24 +75,15 @@ impl Object for User {
     }
 
     fn repair(&self, rows: &[Map]) -> Result<Option<Repair>, Stop> {
-        let row = rows
-            .first()
-            .ok_or_else(|| Stop::failed("the server's answer is empty"))?;
+        let row = rows.first().ok_or_else(|| Stop::failed("the server's answer is empty"))?;
         let (plugin, hash) = match &self.login {
             Some((plugin, hash)) => (plugin.as_str(), hash.as_str()),
             None if text(row, "version").contains("MariaDB") => ("unix_socket", ""),
             None => ("auth_socket", ""),
         };
-        let secret = if hash.is_empty() {
-            String::new()
-        } else {
-            format!(" AS {}", literal(hash))
-        };
-        let definition = format!(
-            "USER {} IDENTIFIED WITH {}{secret}",
-            self.account.sql(),
-            identifier(plugin)
-        );
+        let secret = if hash.is_empty() { String::new() } else { format!(" AS {}", literal(hash)) };
+        let definition =
+            format!("USER {} IDENTIFIED WITH {}{secret}", self.account.sql(), identifier(plugin));
         Ok(if text(row, "is_there") != "1" {
             Some(Repair::create(vec![format!("CREATE {definition}")]))
         } else {
@@ -120,8 +95,5 @@ impl Object for User {
 
 fn native_hash(password: &str) -> String {
     let sha1 = |bytes: &[u8]| digest(&SHA1_FOR_LEGACY_USE_ONLY, bytes);
-    format!(
-        "*{}",
-        hex::encode_upper(sha1(sha1(password.as_bytes()).as_ref()))
-    )
+    format!("*{}", hex::encode_upper(sha1(sha1(password.as_bytes()).as_ref())))
 }

@@ -27,17 +27,7 @@ pub(crate) const CALLS: &[Function] = &[
 ];
 
 fn server(arguments: &mut Arguments) -> Server {
-    Server::named(
-        arguments,
-        [
-            "runas",
-            "maintenance_db",
-            "host",
-            "port",
-            "user",
-            "password",
-        ],
-    )
+    Server::named(arguments, ["runas", "maintenance_db", "host", "port", "user", "password"])
 }
 
 fn finds(facts: &Facts, server: &Server, query: &str) -> Result<bool, Stop> {
@@ -46,10 +36,8 @@ fn finds(facts: &Facts, server: &Server, query: &str) -> Result<bool, Stop> {
 }
 
 fn exists(arguments: &mut Arguments, catalog: &str, column: &str) -> Action {
-    let (query, server) = (
-        lookup(catalog, column, &arguments.required("name", "Its name.")),
-        server(arguments),
-    );
+    let (query, server) =
+        (lookup(catalog, column, &arguments.required("name", "Its name.")), server(arguments));
     Action::observing(move |facts| finds(facts, &server, &query))
 }
 
@@ -57,24 +45,16 @@ fn user_create(arguments: &mut Arguments) -> Action {
     let name = arguments.required("username", "The role's name.");
     let limit: Option<i32> =
         arguments.number("connlimit", "How many sessions it may have at once.");
-    let limit = limit
-        .map(|limit| format!(" CONNECTION LIMIT {limit}"))
-        .unwrap_or_default();
+    let limit = limit.map(|limit| format!(" CONNECTION LIMIT {limit}")).unwrap_or_default();
     let (query, server) = (lookup("pg_roles", "rolname", &name), server(arguments));
     let role = Role::parse(name, true, "rolepassword", arguments);
     Action::new(|host| async move {
         let view = |facts: &Facts| {
-            (!finds(facts, &server, &query)?)
-                .then(|| role.creation(&limit))
-                .transpose()
+            (!finds(facts, &server, &query)?).then(|| role.creation(&limit)).transpose()
         };
         let Some(statements) = host.observe(view).await? else {
             return Ok(false);
         };
-        server
-            .client(&host)
-            .execute(&host, &statements)
-            .await
-            .map(|()| true)
+        server.client(&host).execute(&host, &statements).await.map(|()| true)
     })
 }

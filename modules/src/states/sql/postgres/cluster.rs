@@ -25,21 +25,12 @@ struct Wanted {
 
 impl Cluster {
     pub(super) fn absent(arguments: &mut Arguments) -> Self {
-        let (version, name) = (
-            arguments.required("version", "PostgreSQL's major version."),
-            arguments.name(),
-        );
+        let (version, name) =
+            (arguments.required("version", "PostgreSQL's major version."), arguments.name());
         if version.starts_with('-') || name.starts_with('-') {
-            arguments.reject(
-                "name",
-                "a cluster's version and name cannot start with a dash",
-            );
+            arguments.reject("name", "a cluster's version and name cannot start with a dash");
         }
-        Self {
-            version,
-            name,
-            wanted: None,
-        }
+        Self { version, name, wanted: None }
     }
 
     pub(super) fn present(arguments: &mut Arguments) -> Self {
@@ -50,10 +41,7 @@ impl Cluster {
         let options = [
             option("port", &port),
             option("datadir", &folder),
-            option(
-                "encoding",
-                &given(arguments, "encoding", "Its default encoding."),
-            ),
+            option("encoding", &given(arguments, "encoding", "Its default encoding.")),
             option("locale", &given(arguments, "locale", "Its default locale.")),
         ];
         let initdb_options = [
@@ -65,11 +53,7 @@ impl Cluster {
                 .then(|| "--data-checksums".to_owned()),
             option(
                 "wal-segsize",
-                &given(
-                    arguments,
-                    "wal_segsize",
-                    "The size of a WAL segment, in megabytes.",
-                ),
+                &given(arguments, "wal_segsize", "The size of a WAL segment, in megabytes."),
             ),
         ];
         let (options, initdb_options) = (
@@ -77,28 +61,21 @@ impl Cluster {
             initdb_options.into_iter().flatten().collect(),
         );
         Self {
-            wanted: Some(Wanted {
-                port,
-                folder,
-                options,
-                initdb_options,
-            }),
+            wanted: Some(Wanted { port, folder, options, initdb_options }),
             ..Self::absent(arguments)
         }
     }
 
     /// The port and the data folder.
     fn find(&self, listing: &str) -> Option<(String, String)> {
-        listing
-            .lines()
-            .find_map(|line| match line.split_whitespace().collect_vec()[..] {
-                [version, name, port, _status, _owner, ref folder @ .., _log]
-                    if version == self.version && name == self.name =>
-                {
-                    Some((port.to_owned(), folder.join(" ")))
-                }
-                _ => None,
-            })
+        listing.lines().find_map(|line| match line.split_whitespace().collect_vec()[..] {
+            [version, name, port, _status, _owner, ref folder @ .., _log]
+                if version == self.version && name == self.name =>
+            {
+                Some((port.to_owned(), folder.join(" ")))
+            }
+            _ => None,
+        })
     }
 }
 
@@ -108,11 +85,7 @@ impl State for Cluster {
     }
 
     fn plan(&self, facts: &Facts) -> Result<Plan<'_>, Stop> {
-        let Self {
-            version,
-            name,
-            wanted,
-        } = self;
+        let Self { version, name, wanted } = self;
         let (label, reply) = (format!("{version}/{name}"), facts.get(&listing())?);
         let differs = |wanted: &Option<String>, actual: &str| {
             wanted
@@ -131,11 +104,7 @@ impl State for Cluster {
                 let script = Script::program("pg_createcluster")
                     .args(&wanted.options)
                     .args([version, name, "--"]);
-                (
-                    "created",
-                    map! { &label => "Present" },
-                    script.args(&wanted.initdb_options),
-                )
+                ("created", map! { &label => "Present" }, script.args(&wanted.initdb_options))
             }
             (None, Some(_)) => (
                 "removed",
@@ -149,9 +118,7 @@ impl State for Cluster {
                 )));
             }
             _ => {
-                return Ok(Plan::unchanged(format!(
-                    "Cluster {label} is as it should be"
-                )));
+                return Ok(Plan::unchanged(format!("Cluster {label} is as it should be")));
             }
         };
         let forecast = Outcome::pending(format!("Cluster {label} would be {verb}"), Map::new());

@@ -12,21 +12,9 @@ pub(super) fn present(arguments: &mut Arguments) -> impl State + use<> {
         name: arguments.name(),
         owner: given(arguments, "owner", "The role that owns it."),
         tablespace: given(arguments, "tablespace", "Its default tablespace."),
-        template: given(
-            arguments,
-            "template",
-            "The database to copy when it is created.",
-        ),
-        encoding: given(
-            arguments,
-            "encoding",
-            "Its encoding, which cannot change later.",
-        ),
-        collation: given(
-            arguments,
-            "lc_collate",
-            "Its sort order, which cannot change later.",
-        ),
+        template: given(arguments, "template", "The database to copy when it is created."),
+        encoding: given(arguments, "encoding", "Its encoding, which cannot change later."),
+        collation: given(arguments, "lc_collate", "Its sort order, which cannot change later."),
         character_classes: given(
             arguments,
             "lc_ctype",
@@ -44,15 +32,10 @@ pub(super) fn present(arguments: &mut Arguments) -> impl State + use<> {
 pub(super) fn absent(arguments: &mut Arguments) -> impl State + use<> {
     let name = arguments.name();
     let query = lookup("pg_database", "datname", &name);
-    let sessions = format!(
-        "pg_stat_activity WHERE datname = {} AND pid <> pg_backend_pid()",
-        literal(&name)
-    );
+    let sessions =
+        format!("pg_stat_activity WHERE datname = {} AND pid <> pg_backend_pid()", literal(&name));
     let mut state = dropping("Database", name, Server::parse(arguments), query, "");
-    state.object.statements.insert(
-        0,
-        format!("SELECT pg_terminate_backend(pid) FROM {sessions}"),
-    );
+    state.object.statements.insert(0, format!("SELECT pg_terminate_backend(pid) FROM {sessions}"));
     state
 }
 
@@ -108,16 +91,11 @@ impl Object for Database {
         }
         let actions = [
             clause("OWNER TO", &other(&self.owner, "owner"), identifier),
-            clause(
-                "SET TABLESPACE",
-                &other(&self.tablespace, "tablespace"),
-                identifier,
-            ),
+            clause("SET TABLESPACE", &other(&self.tablespace, "tablespace"), identifier),
         ];
         let actions = actions.iter().filter(|action| !action.is_empty());
-        let statements: Vec<_> = actions
-            .map(|action| format!("ALTER DATABASE {name}{action}"))
-            .collect();
+        let statements: Vec<_> =
+            actions.map(|action| format!("ALTER DATABASE {name}{action}")).collect();
         Ok((!statements.is_empty())
             .then(|| Repair::new("updated", "Parameters changed", statements)))
     }

@@ -33,11 +33,7 @@ pub(super) fn absent(arguments: &mut Arguments) -> impl State + use<> {
     let restricts = arguments.is_set("restrict", "Fail if anything depends on it.");
     let name = arguments.name();
     let query = lookup("pg_extension", "extname", &name);
-    let ending = if cascades && !restricts {
-        " CASCADE"
-    } else {
-        ""
-    };
+    let ending = if cascades && !restricts { " CASCADE" } else { "" };
     dropping("Extension", name, Server::parse(arguments), query, ending)
 }
 

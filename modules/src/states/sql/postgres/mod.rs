@@ -52,11 +52,7 @@ pub(crate) const FUNCTIONS: &[Definition] = &[
         "Keeps an extension in a PostgreSQL database.",
         extension::present
     ),
-    define!(
-        "postgres_group.absent",
-        "Drops a PostgreSQL role.",
-        role::absent
-    ),
+    define!("postgres_group.absent", "Drops a PostgreSQL role.", role::absent),
     define!(
         "postgres_group.present",
         "Keeps a PostgreSQL role that by default cannot log in.",
@@ -72,31 +68,19 @@ pub(crate) const FUNCTIONS: &[Definition] = &[
         "Grants a PostgreSQL role privileges or a membership.",
         privileges::present
     ),
-    define!(
-        "postgres_schema.absent",
-        "Drops an empty PostgreSQL schema.",
-        schema::absent
-    ),
+    define!("postgres_schema.absent", "Drops an empty PostgreSQL schema.", schema::absent),
     define!(
         "postgres_schema.present",
         "Creates a schema in a PostgreSQL database.",
         schema::present
     ),
-    define!(
-        "postgres_tablespace.absent",
-        "Drops a PostgreSQL tablespace.",
-        tablespace::absent
-    ),
+    define!("postgres_tablespace.absent", "Drops a PostgreSQL tablespace.", tablespace::absent),
     define!(
         "postgres_tablespace.present",
         "Keeps a PostgreSQL tablespace, with its owner and options.",
         tablespace::present
     ),
-    define!(
-        "postgres_user.absent",
-        "Drops a PostgreSQL role.",
-        role::absent
-    ),
+    define!("postgres_user.absent", "Drops a PostgreSQL role.", role::absent),
     define!(
         "postgres_user.present",
         "Keeps a PostgreSQL role that by default can log in.",
@@ -121,14 +105,7 @@ impl Server {
     fn parse(arguments: &mut Arguments) -> Self {
         Self::named(
             arguments,
-            [
-                "user",
-                "maintenance_db",
-                "db_host",
-                "db_port",
-                "db_user",
-                "db_password",
-            ],
+            ["user", "maintenance_db", "db_host", "db_port", "db_user", "db_password"],
         )
     }
 
@@ -144,11 +121,7 @@ impl Server {
                 "The host's user who runs `psql`. By default `postgres`, for a local server.",
             ),
             database: given(arguments, database, "The database to connect to."),
-            host: given(
-                arguments,
-                host,
-                "The server's address, or the folder of its socket.",
-            ),
+            host: given(arguments, host, "The server's address, or the folder of its socket."),
             port: given(arguments, port, "The server's port."),
             user: given(arguments, user, "The role to connect as."),
             password: given(arguments, password, "That role's password."),
@@ -159,9 +132,7 @@ impl Server {
 impl Connection for Server {
     fn client(&self, host: &Host) -> Client {
         let address = or_setting(&self.host, host, "postgres.host");
-        let is_local = address
-            .as_ref()
-            .is_none_or(|address| address.starts_with('/'));
+        let is_local = address.as_ref().is_none_or(|address| address.starts_with('/'));
         let runas = self.runas.as_deref().or(is_local.then_some("postgres"));
         let database = or_setting(&self.database, host, "postgres.maintenance_db");
         // As a variable the database's name is never taken for a connection string.
@@ -170,10 +141,7 @@ impl Connection for Server {
             ("PGHOST", address),
             ("PGPORT", or_setting(&self.port, host, "postgres.port")),
             ("PGUSER", or_setting(&self.user, host, "postgres.user")),
-            (
-                "PGPASSWORD",
-                or_setting(&self.password, host, "postgres.pass"),
-            ),
+            ("PGPASSWORD", or_setting(&self.password, host, "postgres.pass")),
             ("PGCLIENTENCODING", Some("UTF8".to_owned())),
             ("PGCONNECT_TIMEOUT", Some(CONNECT_TIMEOUT.to_owned())),
         ];
@@ -216,9 +184,7 @@ pub(super) fn answers(output: &str) -> Vec<Answer> {
         Ok(rows.iter().filter_map(Value::as_map).cloned().collect())
     };
     let end = format!("\n{END}\n");
-    let whole = output
-        .split_inclusive(&end)
-        .filter_map(|text| text.strip_suffix(&end));
+    let whole = output.split_inclusive(&end).filter_map(|text| text.strip_suffix(&end));
     whole.map(answer).collect()
 }
 
@@ -233,17 +199,12 @@ fn literal(text: &str) -> String {
 
 /// ` KEYWORD value`, if there is a value.
 fn clause(keyword: &str, value: &Option<String>, quote: fn(&str) -> String) -> String {
-    value
-        .as_deref()
-        .map_or_else(String::new, |value| format!(" {keyword} {}", quote(value)))
+    value.as_deref().map_or_else(String::new, |value| format!(" {keyword} {}", quote(value)))
 }
 
 /// The query for whether a catalog has `name` in a column.
 fn lookup(catalog: &str, column: &str, name: &str) -> String {
-    format!(
-        "SELECT 1 FROM pg_catalog.{catalog} WHERE {column} = {}",
-        literal(name)
-    )
+    format!("SELECT 1 FROM pg_catalog.{catalog} WHERE {column} = {}", literal(name))
 }
 
 fn dropping(
@@ -254,18 +215,6 @@ fn dropping(
     ending: &str,
 ) -> Managed<Server, Unwanted> {
     let statements = vec![format!("DROP {noun} {}{ending}", identifier(&name))];
-    let home = connection
-        .database
-        .clone()
-        .filter(|_| ["Schema", "Extension"].contains(&noun));
-    Managed {
-        noun,
-        name,
-        connection,
-        object: Unwanted {
-            query,
-            home,
-            statements,
-        },
-    }
+    let home = connection.database.clone().filter(|_| ["Schema", "Extension"].contains(&noun));
+    Managed { noun, name, connection, object: Unwanted { query, home, statements } }
 }

@@ -67,32 +67,16 @@ fn md5_of(role: &str, password: &str) -> String {
 
 /// With the salt and the work of `stored`.
 fn scram_like(stored: &str, password: &str) -> Option<String> {
-    let (iterations, salt) = stored
-        .strip_prefix(SCRAM)?
-        .split_once('$')?
-        .0
-        .split_once(':')?;
-    let iterations = iterations
-        .parse()
-        .ok()
-        .filter(|count: &NonZeroU32| count.get() <= MOST_ITERATIONS)?;
-    Some(scram(
-        password,
-        &BASE64_STANDARD.decode(salt).ok()?,
-        iterations,
-    ))
+    let (iterations, salt) = stored.strip_prefix(SCRAM)?.split_once('$')?.0.split_once(':')?;
+    let iterations =
+        iterations.parse().ok().filter(|count: &NonZeroU32| count.get() <= MOST_ITERATIONS)?;
+    Some(scram(password, &BASE64_STANDARD.decode(salt).ok()?, iterations))
 }
 
 /// RFC 5802, in the form of RFC 5803.
 fn scram(password: &str, salt: &[u8], iterations: NonZeroU32) -> String {
     let mut salted = [0; 32];
-    pbkdf2::derive(
-        pbkdf2::PBKDF2_HMAC_SHA256,
-        iterations,
-        salt,
-        password.as_bytes(),
-        &mut salted,
-    );
+    pbkdf2::derive(pbkdf2::PBKDF2_HMAC_SHA256, iterations, salt, password.as_bytes(), &mut salted);
     let key = hmac::Key::new(hmac::HMAC_SHA256, &salted);
     let stored = digest::digest(&digest::SHA256, hmac::sign(&key, b"Client Key").as_ref());
     let server = hmac::sign(&key, b"Server Key");

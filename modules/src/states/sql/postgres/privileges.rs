@@ -52,10 +52,7 @@ fn parse(arguments: &mut Arguments, is_wanted: bool, may_pass_on: bool) -> Manag
     let about = "`table`, `sequence`, `function`, `schema`, `database`, `tablespace`, `language` or `group`.";
     let kind_name = arguments.required("object_type", about).to_lowercase();
     let kind = KINDS.iter().find(|kind| kind.name == kind_name);
-    let listed = arguments.list(
-        "privileges",
-        "Such as `SELECT`, or `ALL`. A group takes none.",
-    );
+    let listed = arguments.list("privileges", "Such as `SELECT`, or `ALL`. A group takes none.");
     let privileges = listed
         .iter()
         .flat_map(|text| text.split(','))
@@ -70,10 +67,7 @@ fn parse(arguments: &mut Arguments, is_wanted: bool, may_pass_on: bool) -> Manag
             format!("`object_type` must be {}", about.trim_end_matches('.')),
         );
     } else if let Some(privilege) = privileges.iter().find(is_unknown) {
-        arguments.reject(
-            "privileges",
-            format!("a {kind_name} has no privilege {privilege:?}"),
-        );
+        arguments.reject("privileges", format!("a {kind_name} has no privilege {privilege:?}"));
     } else if kind.is_some() && privileges.is_empty() {
         arguments.reject("privileges", "`privileges` is required");
     }
@@ -83,12 +77,8 @@ fn parse(arguments: &mut Arguments, is_wanted: bool, may_pass_on: bool) -> Manag
             "object_name",
             "The object; `ALL` for all tables, sequences or functions of the schema.",
         ),
-        schema: given(
-            arguments,
-            "prepend",
-            "The object's schema. By default `public`.",
-        )
-        .unwrap_or_else(|| "public".to_owned()),
+        schema: given(arguments, "prepend", "The object's schema. By default `public`.")
+            .unwrap_or_else(|| "public".to_owned()),
         kind,
         privileges,
         is_wanted,
@@ -122,14 +112,9 @@ impl Grant {
     fn is_right(&self, row: &Map) -> bool {
         let list = |column| row.get(column).and_then(Value::as_list).unwrap_or_default();
         let named = self.privileges.iter().map(Value::from).collect_vec();
-        let meant = if named.is_empty() || named.contains(&ALL.into()) {
-            list("possible")
-        } else {
-            &named
-        };
-        meant
-            .iter()
-            .all(|privilege| list("held").contains(privilege) == self.is_wanted)
+        let meant =
+            if named.is_empty() || named.contains(&ALL.into()) { list("possible") } else { &named };
+        meant.iter().all(|privilege| list("held").contains(privilege) == self.is_wanted)
     }
 
     fn statement(&self, targets: &str) -> String {
@@ -137,14 +122,9 @@ impl Grant {
             Some(kind) if self.privileges.iter().any(|privilege| privilege == ALL) => {
                 (format!("ALL ON {} {targets}", kind.keyword), "GRANT")
             }
-            Some(kind) => (
-                format!(
-                    "{} ON {} {targets}",
-                    self.privileges.join(", "),
-                    kind.keyword
-                ),
-                "GRANT",
-            ),
+            Some(kind) => {
+                (format!("{} ON {} {targets}", self.privileges.join(", "), kind.keyword), "GRANT")
+            }
             None => (targets.to_owned(), "ADMIN"),
         };
         let role = identifier(&self.role);
@@ -184,16 +164,10 @@ impl Object for Grant {
     }
 
     fn repair(&self, rows: &[Map]) -> Result<Option<Repair>, Stop> {
-        let targets = rows
-            .iter()
-            .filter(|row| !self.is_right(row))
-            .map(|row| text(row, "target"))
-            .join(", ");
-        let (verb, change) = if self.is_wanted {
-            ("made", "Present")
-        } else {
-            ("revoked", "Absent")
-        };
+        let targets =
+            rows.iter().filter(|row| !self.is_right(row)).map(|row| text(row, "target")).join(", ");
+        let (verb, change) =
+            if self.is_wanted { ("made", "Present") } else { ("revoked", "Absent") };
         let repair = Repair::new(verb, change, vec![self.statement(&targets)]);
         if rows.is_empty() && self.is_wanted && !self.is_of_all() {
             let kind = self.kind.map_or("role", |kind| kind.name);

@@ -9,58 +9,26 @@ use crate::states::sql::object::{Managed, Object, Repair, is_true, text};
 
 /// Each attribute's argument, keyword, column and description.
 const ATTRIBUTES: [(&str, &str, &str, &str); 6] = [
-    (
-        "createdb",
-        "CREATEDB",
-        "rolcreatedb",
-        "Whether it may create databases.",
-    ),
-    (
-        "inherit",
-        "INHERIT",
-        "rolinherit",
-        "Whether it has the privileges of its groups.",
-    ),
+    ("createdb", "CREATEDB", "rolcreatedb", "Whether it may create databases."),
+    ("inherit", "INHERIT", "rolinherit", "Whether it has the privileges of its groups."),
     ("login", "LOGIN", "rolcanlogin", "Whether it may log in."),
-    (
-        "createroles",
-        "CREATEROLE",
-        "rolcreaterole",
-        "Whether it may create roles.",
-    ),
-    (
-        "replication",
-        "REPLICATION",
-        "rolreplication",
-        "Whether it may start replication.",
-    ),
-    (
-        "superuser",
-        "SUPERUSER",
-        "rolsuper",
-        "Whether it is a superuser.",
-    ),
+    ("createroles", "CREATEROLE", "rolcreaterole", "Whether it may create roles."),
+    ("replication", "REPLICATION", "rolreplication", "Whether it may start replication."),
+    ("superuser", "SUPERUSER", "rolsuper", "Whether it is a superuser."),
 ];
 
 pub(super) fn present(arguments: &mut Arguments, is_user: bool) -> impl State + use<> {
     let name = arguments.name();
     let object = Role {
-        first_password: arguments.text(
-            "default_password",
-            "A password to set only when the role is created.",
-        ),
+        first_password: arguments
+            .text("default_password", "A password to set only when the role is created."),
         refreshes_password: arguments.is_set(
             "refresh_password",
             "Set the password on every run, where its hash cannot be read.",
         ),
         ..Role::parse(name.clone(), is_user, "password", arguments)
     };
-    Managed {
-        noun: "Role",
-        name,
-        connection: Server::parse(arguments),
-        object,
-    }
+    Managed { noun: "Role", name, connection: Server::parse(arguments), object }
 }
 
 pub(super) fn absent(arguments: &mut Arguments) -> impl State + use<> {
@@ -90,27 +58,18 @@ impl Role {
     ) -> Self {
         let groups = arguments.list("groups", "Roles to be a member of. It leaves none.");
         let about = "How to hash the password: `md5` (the default) or `scram-sha-256`; `False` leaves it to the server.";
-        let method = arguments.typed(
-            "encrypted",
-            about,
-            "md5, scram-sha-256 or False",
-            Method::parse,
-        );
+        let method =
+            arguments.typed("encrypted", about, "md5, scram-sha-256 or False", Method::parse);
         let about = "The password, plain or hashed; `False` for none.";
-        let password = arguments
-            .value(password, about)
-            .filter(|password| password.as_str() != Some(""));
+        let password =
+            arguments.value(password, about).filter(|password| password.as_str() != Some(""));
         Self {
             name,
             is_user,
             attributes: ATTRIBUTES.map(|(name, _, _, about)| arguments.flag(name, about)),
             method: method.unwrap_or_default(),
             password: password.map(|password| {
-                if password.as_bool() == Some(false) {
-                    String::new()
-                } else {
-                    password.to_string()
-                }
+                if password.as_bool() == Some(false) { String::new() } else { password.to_string() }
             }),
             first_password: None,
             refreshes_password: false,
@@ -144,19 +103,16 @@ impl Role {
     fn password_clause(&self, password: &str) -> Result<String, Stop> {
         Ok(match password {
             "" => " PASSWORD NULL".to_owned(),
-            password => format!(
-                " PASSWORD {}",
-                literal(&self.method.verifier(&self.name, password)?)
-            ),
+            password => {
+                format!(" PASSWORD {}", literal(&self.method.verifier(&self.name, password)?))
+            }
         })
     }
 
     fn transaction(&self, verb: &str, options: &str, groups: &[String]) -> Vec<String> {
         let role = identifier(&self.name);
         let own = (!options.is_empty()).then(|| format!("{verb} ROLE {role}{options}"));
-        let grants = groups
-            .iter()
-            .map(|group| format!("GRANT {} TO {role}", identifier(group)));
+        let grants = groups.iter().map(|group| format!("GRANT {} TO {role}", identifier(group)));
         ["BEGIN".to_owned()]
             .into_iter()
             .chain(own)
@@ -174,10 +130,7 @@ impl Object for Role {
         } else {
             "pg_roles"
         };
-        let expiry = self
-            .valid_until
-            .as_deref()
-            .map_or("NULL".to_owned(), literal);
+        let expiry = self.valid_until.as_deref().map_or("NULL".to_owned(), literal);
         format!(
             "SELECT r.*, rolvaliduntil = {expiry}::timestamptz AS expires_right, \
              ARRAY(SELECT pg_get_userbyid(roleid) FROM pg_auth_members WHERE member = r.oid) AS groups \
@@ -199,9 +152,7 @@ impl Object for Role {
         }
         if let Some(password) = &self.password
             && (self.refreshes_password
-                || !self
-                    .method
-                    .verifies(&self.name, password, text(role, "rolpassword")))
+                || !self.method.verifies(&self.name, password, text(role, "rolpassword")))
         {
             options += &self.password_clause(password)?;
             changes.set("password", true);
@@ -210,10 +161,7 @@ impl Object for Role {
             options += &clause("VALID UNTIL", &self.valid_until, literal);
             changes.set("valid_until", self.valid_until.as_ref());
         }
-        let current = role
-            .get("groups")
-            .and_then(Value::as_list)
-            .unwrap_or_default();
+        let current = role.get("groups").and_then(Value::as_list).unwrap_or_default();
         let mut groups = self.groups.clone();
         groups.retain(|group| !current.contains(&group.into()));
         if !groups.is_empty() {
@@ -222,11 +170,7 @@ impl Object for Role {
         Ok((!changes.is_empty()).then(|| Repair {
             is_foreseen: true,
             repeats: self.refreshes_password,
-            ..Repair::new(
-                "updated",
-                changes,
-                self.transaction("ALTER", &options, &groups),
-            )
+            ..Repair::new("updated", changes, self.transaction("ALTER", &options, &groups))
         }))
     }
 }

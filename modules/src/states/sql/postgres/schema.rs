@@ -9,18 +9,9 @@ use crate::states::sql::object::{Managed, Object, Repair};
 pub(super) fn present(arguments: &mut Arguments) -> impl State + use<> {
     let object = Schema {
         name: arguments.name(),
-        owner: given(
-            arguments,
-            "owner",
-            "The role that owns it when it is created.",
-        ),
+        owner: given(arguments, "owner", "The role that owns it when it is created."),
     };
-    Managed {
-        noun: "Schema",
-        name: arguments.name(),
-        connection: server(arguments),
-        object,
-    }
+    Managed { noun: "Schema", name: arguments.name(), connection: server(arguments), object }
 }
 
 pub(super) fn absent(arguments: &mut Arguments) -> impl State + use<> {
@@ -33,17 +24,7 @@ fn server(arguments: &mut Arguments) -> Server {
     if arguments.peek("dbname").is_none() {
         arguments.reject("dbname", "`dbname` is required");
     }
-    Server::named(
-        arguments,
-        [
-            "user",
-            "dbname",
-            "db_host",
-            "db_port",
-            "db_user",
-            "db_password",
-        ],
-    )
+    Server::named(arguments, ["user", "dbname", "db_host", "db_port", "db_user", "db_password"])
 }
 
 fn query(name: &str) -> String {

@@ -12,10 +12,8 @@ use crate::states::sql::object::{Managed, Object, Repair, text};
 pub(super) fn present(arguments: &mut Arguments) -> impl State + use<> {
     let object = Tablespace {
         name: arguments.name(),
-        folder: arguments.required(
-            "directory",
-            "Its folder, which must be there and cannot change later.",
-        ),
+        folder: arguments
+            .required("directory", "Its folder, which must be there and cannot change later."),
         owner: given(arguments, "owner", "The role that owns it."),
         options: arguments.map("options", "Options such as `random_page_cost`."),
     };
@@ -52,10 +50,8 @@ impl Object for Tablespace {
     fn repair(&self, rows: &[Map]) -> Result<Option<Repair>, Stop> {
         let name = identifier(&self.name);
         let Some(row) = rows.first() else {
-            let (owner, options) = (
-                clause("OWNER", &self.owner, identifier),
-                setting("WITH", &self.options),
-            );
+            let (owner, options) =
+                (clause("OWNER", &self.owner, identifier), setting("WITH", &self.options));
             let statement = format!(
                 "CREATE TABLESPACE {name}{owner} LOCATION {}{}",
                 literal(&self.folder),
@@ -71,21 +67,11 @@ impl Object for Tablespace {
             )));
         }
         let (mut statements, mut changes) = (Vec::new(), Map::new());
-        if let Some(owner) = self
-            .owner
-            .as_ref()
-            .filter(|owner| *owner != text(row, "owner"))
-        {
-            statements.push(format!(
-                "ALTER TABLESPACE {name} OWNER TO {}",
-                identifier(owner)
-            ));
+        if let Some(owner) = self.owner.as_ref().filter(|owner| *owner != text(row, "owner")) {
+            statements.push(format!("ALTER TABLESPACE {name} OWNER TO {}", identifier(owner)));
             changes.set("owner", owner);
         }
-        let current = row
-            .get("spcoptions")
-            .and_then(Value::as_list)
-            .unwrap_or_default();
+        let current = row.get("spcoptions").and_then(Value::as_list).unwrap_or_default();
         let mut options = self.options.clone();
         options.retain(|key, value| !current.contains(&format!("{key}={value}").into()));
         if let Some(setting) = setting("SET", &options) {
@@ -98,11 +84,7 @@ impl Object for Tablespace {
 
 fn setting(keyword: &str, options: &Map) -> Option<String> {
     let pair = |(key, value): (&Value, &Value)| {
-        format!(
-            "{} = {}",
-            identifier(&key.to_string()),
-            literal(&value.to_string())
-        )
+        format!("{} = {}", identifier(&key.to_string()), literal(&value.to_string()))
     };
     (!options.is_empty()).then(|| format!(" {keyword} ({})", options.iter().map(pair).join(", ")))
 }
