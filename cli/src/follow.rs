@@ -3,14 +3,13 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use push_executor::{Brake, Error, Event, Exit, Fleet, Job, Run, Summary};
+use push_executor::{Brake, Error, Exit, Fleet, Job, Run, Summary};
 use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::time::{Instant, MissedTickBehavior, interval_at};
 
 use crate::Failure;
 use crate::arguments::Command;
-use crate::progress::Progress;
-use crate::report::{self, Reporter};
+use crate::report::{Kind, Presenter, Subject};
 use crate::terminal::Terminal;
 
 const TICK: Duration = Duration::from_millis(100);
@@ -18,12 +17,12 @@ const TICK: Duration = Duration::from_millis(100);
 pub(crate) fn to_the_end(command: Command, terminal: &Arc<Terminal>) -> Result<Exit, Failure> {
     let runtime = tokio::runtime::Runtime::new()?;
     let exit = runtime.block_on(async {
-        let mut reporter = report::for_command(&command);
-        let (fleet, job, run) =
-            start(&command, terminal).inspect_err(|_| reporter.never_started(terminal))?;
-        reporter.start(&job, run.hosts());
-        let summary = watch(run, &mut *reporter, terminal).await;
-        reporter.finish(&summary, terminal);
+        let mut presenter = Presenter::new(&command.common().output, terminal);
+        let (fleet, job, run) = start(&command, &mut presenter, terminal)
+            .inspect_err(|error| presenter.never_started(error))?;
+        let started = Instant::now();
+        let summary = watch(run, &mut presenter).await;
+        presenter.finish(&summary, started.elapsed());
         fleet.close().await;
         if summary.groups().next().is_none() && summary.exit() == Exit::Refused {
             return Err(Error::NoMatch(job.target).into());
@@ -35,8 +34,17 @@ pub(crate) fn to_the_end(command: Command, terminal: &Arc<Terminal>) -> Result<E
     exit
 }
 
-fn start(command: &Command, terminal: &Arc<Terminal>) -> Result<(Fleet, Job, Run), Failure> {
+fn start(
+    command: &Command,
+    presenter: &mut Presenter,
+    terminal: &Arc<Terminal>,
+) -> Result<(Fleet, Job, Run), Failure> {
     let job = command.job()?;
+    let mut subject = Subject::of(&job);
+    if matches!(command, Command::Call { .. }) {
+        subject.kind = Kind::Call;
+    }
+    presenter.prepare(&subject)?;
     let mut settings = command.common().settings(&job);
     settings.operator = Some(terminal.clone());
     let fleet = Fleet::open(&settings)?;
@@ -44,28 +52,24 @@ fn start(command: &Command, terminal: &Arc<Terminal>) -> Result<(Fleet, Job, Run
         (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
     let run = fleet.start(job.clone())?;
     tokio::spawn(brake_on_signals(run.brake(), interrupt, terminate));
+    presenter.start(&subject, run.hosts());
     Ok((fleet, job, run))
 }
 
-async fn watch(mut run: Run, reporter: &mut dyn Reporter, terminal: &Terminal) -> Summary {
-    let mut progress = Progress::new(run.hosts().len());
+async fn watch(mut run: Run, presenter: &mut Presenter<'_>) -> Summary {
     let mut ticks = interval_at(Instant::now() + TICK, TICK);
     ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
     loop {
         let event = tokio::select! {
             event = run.next() => event,
             _ = ticks.tick() => {
-                progress.tick(terminal);
+                presenter.tick();
                 continue;
             }
         };
         let Some(event) = event else { break };
-        progress.note(&event, terminal);
-        if let Event::Finished(report) = event {
-            reporter.host(&report, terminal);
-        }
+        presenter.event(&event);
     }
-    terminal.bar.finish_and_clear();
     run.finish().await.summary
 }
 

@@ -4,8 +4,10 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::{Args, ValueEnum};
+use clap::Args;
 use push_executor::{Amount, Error, Job, Settings, Shard};
+
+use crate::report::Output;
 
 #[derive(Args)]
 pub(crate) struct Common {
@@ -15,23 +17,11 @@ pub(crate) struct Common {
     login: Login,
     #[command(flatten)]
     limits: Limits,
-    /// The form of the results
-    #[arg(long, value_name = "FORMAT", default_value = "highstate", help_heading = "Output")]
-    pub(crate) out: Format,
-    /// Also show unchanged states, and each host's round trips
-    #[arg(short, long, help_heading = "Output")]
-    pub(crate) verbose: bool,
+    #[command(flatten)]
+    pub(crate) output: Output,
     /// Succeed if every host that was reached succeeded, and at least one was
     #[arg(long, help_heading = "Output")]
     skip_unreachable: bool,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub(crate) enum Format {
-    /// For people
-    Highstate,
-    /// One object, keyed by host
-    Json,
 }
 
 #[derive(Args)]

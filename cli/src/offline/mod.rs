@@ -10,8 +10,9 @@ use push_executor::{Error, Exit, Findings, Fleet, Job, Map, Value};
 use crate::Failure;
 use crate::arguments::Selection;
 use crate::json::Object;
-use crate::options::{Format, Sources};
+use crate::options::Sources;
 use crate::page::{count, some_of};
+use crate::report::Format;
 use crate::terminal::Terminal;
 
 const HOSTS_SHOWN: usize = 3;

@@ -1,9 +1,10 @@
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::Duration;
 
-use push_executor::{HostReport, Job, Summary};
+use push_executor::{HostReport, Summary};
 
-use super::{Reporter, summary};
+use super::{Kind, Reporter, Subject, summary};
 use crate::json::Object;
 use crate::page::count;
 use crate::terminal::Terminal;
@@ -18,13 +19,14 @@ pub(super) struct Json {
 }
 
 impl Json {
-    pub(super) fn new(is_call: bool, verbose: bool) -> Self {
-        Self { is_call, verbose, ..Self::default() }
+    pub(super) fn new(verbose: bool) -> Self {
+        Self { verbose, ..Self::default() }
     }
 }
 
 impl Reporter for Json {
-    fn start(&mut self, _: &Job, hosts: &[Arc<str>]) {
+    fn start(&mut self, subject: &Subject, hosts: &[Arc<str>], _: &Terminal) {
+        self.is_call = subject.kind == Kind::Call;
         self.positions = hosts.iter().cloned().zip(0..).collect();
     }
 
@@ -37,12 +39,12 @@ impl Reporter for Json {
         self.object.add(self.positions[host], host, &value, terminal);
     }
 
-    fn finish(&mut self, summary: &Summary, terminal: &Terminal) {
+    fn finish(&mut self, summary: &Summary, _: Duration, terminal: &Terminal) {
         std::mem::take(&mut self.object).close(terminal);
         summary::mention_trouble(summary, terminal);
     }
 
-    fn never_started(&mut self, terminal: &Terminal) {
+    fn never_started(&mut self, _: &str, terminal: &Terminal) {
         Object::default().close(terminal);
     }
 }

@@ -1,6 +1,6 @@
-use std::sync::Arc;
+use std::time::Duration;
 
-use push_executor::{HostReport, Job, Outcome, Summary, Verdict};
+use push_executor::{HostReport, Outcome, Summary, Verdict};
 
 use super::Reporter;
 use crate::terminal::Terminal;
@@ -9,8 +9,6 @@ use crate::terminal::Terminal;
 pub(super) struct Listing;
 
 impl Reporter for Listing {
-    fn start(&mut self, _: &Job, _: &[Arc<str>]) {}
-
     fn host(&mut self, report: &HostReport, terminal: &Terminal) {
         let cause = match &report.outcome {
             Outcome::Unfinished { error, .. } => error.clone(),
@@ -20,7 +18,7 @@ impl Reporter for Listing {
         terminal.error(format_args!("cannot tell whether {} is meant: {cause}", report.host));
     }
 
-    fn finish(&mut self, summary: &Summary, terminal: &Terminal) {
+    fn finish(&mut self, summary: &Summary, _: Duration, terminal: &Terminal) {
         let mut page = terminal.page();
         for (_, hosts) in summary.groups().filter(|(verdict, _)| *verdict == Verdict::Succeeded) {
             hosts.iter().for_each(|host| page.plain(0, host));

@@ -1,14 +1,14 @@
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::Duration;
 
 use console::Style;
 use itertools::Itertools;
 use push_executor::{
-    CommandOutput, HostReport, Job, Map, Outcome, StateResult, Summary, Task, Value, Verdict,
+    CommandOutput, HostReport, Map, Outcome, StateResult, Summary, Value, Verdict,
 };
 
 use super::summary::{self, Wording};
-use super::{Reporter, nested};
+use super::{Reporter, Subject, nested};
 use crate::page::{Page, count, headline};
 use crate::terminal::Terminal;
 
@@ -16,12 +16,11 @@ use crate::terminal::Terminal;
 pub(super) struct Readable {
     verbose: bool,
     wording: Wording,
-    started: Instant,
 }
 
 impl Readable {
     pub(super) fn new(verbose: bool) -> Self {
-        Self { verbose, wording: Wording::Plain, started: Instant::now() }
+        Self { verbose, wording: Wording::Plain }
     }
 
     fn heading(&self, report: &HostReport) -> String {
@@ -84,11 +83,11 @@ impl Readable {
 }
 
 impl Reporter for Readable {
-    fn start(&mut self, job: &Job, _: &[Arc<str>]) {
-        self.wording = match job.task {
-            Task::Apply(_) if job.test => Wording::DryRun,
-            Task::Apply(_) => Wording::States,
-            _ => Wording::Plain,
+    fn start(&mut self, subject: &Subject, _: &[Arc<str>], _: &Terminal) {
+        self.wording = match subject.runs_states {
+            true if subject.test => Wording::DryRun,
+            true => Wording::States,
+            false => Wording::Plain,
         };
     }
 
@@ -114,11 +113,11 @@ impl Reporter for Readable {
         }
     }
 
-    fn finish(&mut self, summary: &Summary, terminal: &Terminal) {
+    fn finish(&mut self, summary: &Summary, elapsed: Duration, terminal: &Terminal) {
         if self.wording == Wording::Plain {
             summary::mention_trouble(summary, terminal);
         } else if summary.groups().next().is_some() {
-            summary::close(&mut terminal.page(), summary, self.wording, self.started.elapsed());
+            summary::close(&mut terminal.page(), summary, self.wording, elapsed);
         }
     }
 }
