@@ -3,7 +3,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use push_compiler::load_inventory;
-use push_inventory::{Entry, Inventory};
+use push_inventory::{Entry, Inventory, Target};
 use tokio::sync::mpsc::UnboundedReceiver;
 
 use crate::connections::{Connections, endpoint};
@@ -73,8 +73,11 @@ impl Fleet {
     ) -> Result<(Context, UnboundedReceiver<Event>, Vec<Candidate>), Error> {
         let Parts { layout, inventory, .. } = &*self.0;
         refuse_idle_options(&job)?;
-        let target = inventory
-            .target(&job.target)
+        let target = match &job.target_type {
+            Some(matcher) => Target::new(matcher, &job.target, inventory.nodegroups()),
+            None => inventory.target(&job.target),
+        };
+        let target = target
             .map_err(|error| Error::Hosts(format!("the target '{}': {error}", job.target)))?;
         let selected = inventory.select(&target).enumerate();
         let candidates: Vec<_> = selected

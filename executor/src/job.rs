@@ -15,6 +15,8 @@ pub struct Job {
     pub task: Task,
     /// A glob, a list or a compound expression.
     pub target: String,
+    /// Reads `target` as Salt's matcher of this name (`tgt_type`) does, not as the command line does.
+    pub target_type: Option<String>,
     /// Only this part of the hosts that the target may mean.
     pub shard: Option<Shard>,
     /// A dry run. Only states can have one.
@@ -67,6 +69,7 @@ impl Job {
         Self {
             task,
             target: "*".into(),
+            target_type: None,
             shard: None,
             test: false,
             pillar: Map::new(),

@@ -19,7 +19,10 @@ impl Job {
 
     /// Calls an execution function. Each word is read as YAML, and `key=value` is a keyword.
     pub fn call(function: &str, words: &[String]) -> Result<Self, Error> {
-        let mut call = words::parse(words);
+        Self::of_call(function, words::parse(words))
+    }
+
+    pub(crate) fn of_call(function: &str, mut call: Call) -> Result<Self, Error> {
         let Some(name) = function.strip_prefix("state.") else {
             let function = function.to_owned();
             return Ok(Self::new(Task::Call { function, call }));
