@@ -35,4 +35,5 @@ mod services;
 mod settings;
 mod states;
 mod stopping;
+mod store;
 mod usage;

@@ -3,6 +3,7 @@
 mod convergence;
 mod host;
 mod lab;
+mod postgres;
 mod process;
 mod relay;
 mod sandbox;
@@ -12,6 +13,7 @@ use std::time::{Duration, Instant};
 
 pub use host::Host;
 pub use lab::{Lab, LabPlan};
+pub use postgres::Postgres;
 pub use process::{Run, Running};
 pub use relay::{Fault, Relay};
 pub use sandbox::Sandbox;

@@ -1,26 +1,44 @@
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
+use std::sync::OnceLock;
 
 use tempfile::TempDir;
 
-use super::{PUSH, Run, Running, block, read_file, write_file};
+use super::{PUSH, Postgres, Run, Running, block, read_file, write_file};
 
 /// A scratch folder to run push in. It needs no root: its roster has one entry, `local`, which is
 /// this machine, so states must name paths inside it. Templates find it as `{{ grains.sandbox }}`.
-pub struct Sandbox(TempDir);
+pub struct Sandbox {
+    folder: TempDir,
+    store: OnceLock<String>,
+}
 
 impl Sandbox {
     #[expect(clippy::new_without_default, reason = "it makes a folder")]
     pub fn new() -> Self {
-        let sandbox = Self(TempDir::new().unwrap());
-        let grains = super::json!({ "sandbox": sandbox.0.path() });
+        let sandbox = Self { folder: TempDir::new().unwrap(), store: OnceLock::new() };
+        let grains = super::json!({ "sandbox": sandbox.folder.path() });
         let roster = super::json!({ "local": { "transport": "local", "grains": grains } });
         sandbox.write("roster", &roster.to_string());
         sandbox
     }
 
+    /// From now on, push keeps its jobs and events in this server.
+    pub fn store_in(&self, server: &Postgres) -> &Self {
+        self.store.set(server.url()).unwrap();
+        self
+    }
+
+    /// Where push keeps its jobs and events.
+    pub fn store(&self) -> push_store::Location {
+        match self.store.get() {
+            Some(url) => push_store::Location::Postgres(url.parse().unwrap()),
+            None => push_store::Location::Folder(self.path(".state/controller/store")),
+        }
+    }
+
     pub fn path(&self, name: &str) -> PathBuf {
-        self.0.path().join(name)
+        self.folder.path().join(name)
     }
 
     /// Writes a file, and the folders above it. Text that begins with a line break is unindented.
@@ -70,10 +88,11 @@ impl Sandbox {
     fn program(&self, name: &str) -> Command {
         let mut command = Command::new(name);
         command
-            .current_dir(self.0.path())
+            .current_dir(self.folder.path())
             .stdin(Stdio::null())
             .env_clear()
             .envs(std::env::vars_os().filter(|(name, _)| name == "PATH" || name == "HOME"))
+            .envs(self.store.get().map(|url| ("PUSH_STORE", url)))
             .env("PUSH_STATE_DIR", self.path(".state/controller"))
             .env("XDG_STATE_HOME", self.path(".state"));
         command

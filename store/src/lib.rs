@@ -1,0 +1,20 @@
+//! The durable record of jobs, events and reactions: one database, in SQLite or PostgreSQL.
+//!
+//! Both run the same SQL. It keeps to `$1` parameters and to the types `BIGINT` and `TEXT`, which
+//! both read alike. PostgreSQL's text cannot hold a NUL, so text from outside is stored as JSON.
+//!
+//! This crate serves `push-executor` and `push-reactor`, and is not a stable interface.
+
+mod config;
+mod controller;
+mod error;
+mod folder;
+mod lease;
+mod schema;
+mod store;
+mod writer;
+
+pub use config::{Config, Location, PostgresUrl};
+pub use error::Error;
+pub use store::{Store, now};
+pub use writer::Durability;
