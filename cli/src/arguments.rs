@@ -8,12 +8,26 @@ use push_executor::{Error, Job, Task};
 use crate::offline;
 use crate::options::{Common, Rolling, StateRun, Targeted};
 
+const AFTER_HELP: &str = "Examples:
+  push init && push apply
+  push run -H 'deploy@web[1-3]' '*' uptime
+  push apply site.sls -t 'web*' --test
+  push apply --help
+
+Exit status:
+  0    Every targeted host succeeded
+  1    Bad usage, no host matched, or the tree was refused
+  2    A state or command failed or timed out
+  3    A host was unreachable or stayed busy, or its outcome is unknown
+  4    With --fail-on-change: something changed, or would
+  130  Interrupted";
+
 /// Applies Salt state trees to a fleet over SSH. The hosts need only sshd and sh.
 #[derive(Parser)]
 #[command(
     name = "push",
     version,
-    after_help = "Run `push COMMAND --help` for a command's options."
+    after_help = AFTER_HELP
 )]
 pub(crate) enum Invocation {
     #[command(flatten)]
@@ -22,12 +36,21 @@ pub(crate) enum Invocation {
     Offline(Box<offline::Command>),
     #[command(flatten)]
     Doc(crate::doc::Command),
+    /// Write a starter tree, which applies without root; nothing is overwritten
+    Init(crate::init::Init),
+    /// Print a shell's completion script
+    Completions(crate::manual::Completions),
+    /// Print the man page, or write them all
+    Man(crate::manual::Man),
 }
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
     /// Apply states
-    #[command(after_help = "Example: push apply site.sls -t 'web*' --test")]
+    #[command(after_help = "Examples:
+  push apply site.sls -t 'web*' --test
+  push apply nginx.config --pillar '{port: 8080}'
+  push apply --batch 1,25% --max-fail 0")]
     Apply {
         #[command(flatten)]
         states: Selection,
@@ -39,6 +62,9 @@ pub(crate) enum Command {
         common: Common,
     },
     /// Print each host's compiled states, and run none
+    #[command(after_help = "Examples:
+  push show site.sls -t web1
+  push show --out json")]
     Show {
         #[command(flatten)]
         states: Selection,
@@ -49,7 +75,9 @@ pub(crate) enum Command {
         common: Common,
     },
     /// Run a shell command
-    #[command(after_help = "Example: push run 'web*' 'df -h /'")]
+    #[command(after_help = "Examples:
+  push run 'web*' 'df -h /'
+  push run -H 'deploy@web[1-3]' '*' 'systemctl reload nginx' --sudo --batch 1")]
     Run {
         /// A glob, a list or a compound expression
         target: String,
@@ -61,7 +89,9 @@ pub(crate) enum Command {
         common: Common,
     },
     /// Call an execution function, as salt-ssh does
-    #[command(after_help = "Example: push call '*' grains.get os_family")]
+    #[command(after_help = "Examples:
+  push call '*' grains.get os_family
+  push call 'web*' state.single pkg.installed name=nginx test=True")]
     Call {
         /// A glob, a list or a compound expression
         target: String,
@@ -78,7 +108,9 @@ pub(crate) enum Command {
         common: Common,
     },
     /// Copy a file or a folder, sending only what differs
-    #[command(after_help = "Example: push cp '*' 'certs/{{ grains.id }}.pem' /etc/ssl/host.pem")]
+    #[command(after_help = "Examples:
+  push cp 'web*' public /srv/www
+  push cp '*' 'certs/{{ grains.id }}.pem' /etc/ssl/host.pem")]
     Cp {
         /// A glob, a list or a compound expression
         target: String,
@@ -93,6 +125,9 @@ pub(crate) enum Command {
         common: Common,
     },
     /// List the hosts that a target means
+    #[command(after_help = "Examples:
+  push hosts
+  push hosts 'web* and G@os_family:Debian'")]
     Hosts {
         /// A glob, a list or a compound expression [default: every host]
         #[arg(value_name = "TARGET", conflicts_with = "target")]

@@ -19,7 +19,7 @@ const GENERATED: &str =
 #[derive(Subcommand)]
 pub(crate) enum Command {
     /// Describe states and execution functions
-    #[command(after_help = "Example: push doc file.managed")]
+    #[command(after_help = "Examples:\n  push doc file.managed\n  push doc pkg")]
     Doc {
         /// A state or function, a module such as `file`, or `common` for what any state takes [default: list all]
         #[arg(value_name = "FUNCTION")]

@@ -1,9 +1,13 @@
 //! The `push` binary: flags in, the executor's events out as text or JSON.
 
+#![cfg_attr(not(test), warn(unused_crate_dependencies))]
+
 mod arguments;
 mod doc;
 mod follow;
+mod init;
 mod json;
+mod manual;
 mod offline;
 mod options;
 mod page;
@@ -31,6 +35,9 @@ fn main() -> ExitCode {
         Ok(Invocation::Online(command)) => follow::to_the_end(*command, &terminal),
         Ok(Invocation::Offline(command)) => command.perform(&terminal),
         Ok(Invocation::Doc(command)) => command.perform(&terminal),
+        Ok(Invocation::Init(command)) => command.perform(&terminal),
+        Ok(Invocation::Completions(command)) => command.perform(&terminal),
+        Ok(Invocation::Man(command)) => command.perform(&terminal),
         Err(usage) => Ok(explain(&usage, &arguments, &terminal)),
     };
     let exit = exit.unwrap_or_else(|error| {

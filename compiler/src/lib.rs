@@ -1,5 +1,7 @@
 //! Compiles a Salt state tree, for one host, into a graph of states.
 
+#![cfg_attr(not(test), warn(unused_crate_dependencies))]
+
 mod compile;
 mod context;
 mod diagnostic;

@@ -1,5 +1,7 @@
 //! Which hosts there are, and which of them an expression means. This crate reads no files.
 
+#![cfg_attr(not(test), warn(unused_crate_dependencies))]
+
 mod ansible;
 mod entry;
 mod glob;

@@ -4,6 +4,8 @@
 //! Whoever runs it decides whether to report that plan or to carry it out, and how many states
 //! share a round trip. This crate serves `push-executor`; it is not a stable interface.
 
+#![cfg_attr(not(test), warn(unused_crate_dependencies))]
+
 mod accounts;
 mod alternatives;
 mod content;

@@ -5,6 +5,8 @@
 //!
 //! This crate serves `push-executor` and `push-reactor`, and is not a stable interface.
 
+#![cfg_attr(not(test), warn(unused_crate_dependencies))]
+
 mod config;
 mod controller;
 mod error;

@@ -85,7 +85,8 @@ impl Sandbox {
         Running::spawn(shell.args(["-c", &block(script)]).env("PUSH", PUSH)).finish()
     }
 
-    fn program(&self, name: &str) -> Command {
+    /// Any program, in the folder and with the environment that push gets.
+    pub fn program(&self, name: &str) -> Command {
         let mut command = Command::new(name);
         command
             .current_dir(self.folder.path())

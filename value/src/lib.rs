@@ -3,6 +3,8 @@
 //! Salt trees are written against Python's values, so these follow Python: any value can be a key,
 //! mappings keep their insertion order, and text forms are those of `str()` and `repr()`.
 
+#![cfg_attr(not(test), warn(unused_crate_dependencies))]
+
 mod convert;
 mod map;
 mod python;

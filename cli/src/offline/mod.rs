@@ -20,7 +20,9 @@ const HOSTS_SHOWN: usize = 3;
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
     /// Compile and validate states, without connecting
-    #[command(after_help = "Example: push check site.sls --grains '{os_family: Debian}'")]
+    #[command(after_help = "Examples:
+  push check
+  push check site.sls --grains '{os_family: Debian}'")]
     Check {
         /// The form of the results
         #[arg(long, value_name = "FORMAT", default_value = "highstate")]
@@ -29,7 +31,9 @@ pub(crate) enum Command {
         tree: Tree,
     },
     /// Draw one host's states and requisites, without connecting
-    #[command(after_help = "Example: push graph site.sls -t web1 | dot -Tsvg >site.svg")]
+    #[command(after_help = "Examples:
+  push graph site.sls -t web1 | dot -Tsvg >site.svg
+  push graph site.sls --out mermaid")]
     Graph {
         /// The language of the drawing
         #[arg(long, alias = "format", value_name = "FORMAT", default_value = "dot")]

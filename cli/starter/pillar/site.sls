@@ -1,0 +1,3 @@
+site:
+  folder: ~/push-starter
+  greeting: Hello

@@ -1,0 +1,4 @@
+# Which hosts get which states, when `push apply` names none.
+base:
+  '*':
+    - site
