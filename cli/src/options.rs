@@ -51,6 +51,12 @@ pub(crate) struct Sources {
     /// Only the I-th of N parts of the targeted hosts
     #[arg(long, value_name = "I/N")]
     shard: Option<Shard>,
+    /// Also hide the values of pillar keys that match this glob, or with !GLOB do not; may be repeated
+    #[arg(long = "secret-key", value_name = "GLOB", help_heading = "Secrets")]
+    secret_keys: Vec<String>,
+    /// Print secrets as they are; the job store still gets none [also: PUSH_SHOW_SECRETS=1]
+    #[arg(long, help_heading = "Secrets")]
+    show_secrets: bool,
 }
 
 #[derive(Args)]
@@ -171,6 +177,8 @@ impl Sources {
         settings.roots = self.roots.clone();
         settings.pillar_roots = self.pillar_roots.clone();
         settings.sls_files = job.sls_files();
+        settings.secret_keys = self.secret_keys.clone();
+        settings.show_secrets = self.show_secrets || wants_secrets_shown();
         settings
     }
 
@@ -195,6 +203,10 @@ impl Rolling {
         job.rollout.pause = self.batch_wait.unwrap_or_default();
         job.rollout.max_fail = self.max_fail;
     }
+}
+
+pub(crate) fn wants_secrets_shown() -> bool {
+    std::env::var_os("PUSH_SHOW_SECRETS").is_some_and(|value| value == "1")
 }
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {

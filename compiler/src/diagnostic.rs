@@ -111,6 +111,18 @@ impl Diagnostic {
         self
     }
 
+    /// With other words in its message and help, and in its quoted line.
+    pub fn rewritten(self, words: impl Fn(&str) -> String, line: impl Fn(&str) -> String) -> Self {
+        let source_line = self.source_line.as_deref().map(|text| line(text).into());
+        let pointer = match self.pointer {
+            Pointer::Column(_) if source_line != self.source_line => Pointer::Line,
+            Pointer::Word(word) => Pointer::Word(words(&word).into()),
+            pointer => pointer,
+        };
+        let (message, help) = (words(&self.message), self.help.as_deref().map(&words));
+        Self { place: self.place, message, help, source_line, pointer }
+    }
+
     /// The bytes of `source_line` to underline.
     pub fn span(&self) -> Option<Range<usize>> {
         let line = self.source_line.as_deref()?;

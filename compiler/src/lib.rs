@@ -37,4 +37,4 @@ pub use pillar::{compile_pillar, merge};
 pub use push_inventory::{glob_match, traverse};
 pub use renderer::Renderer;
 pub use roster::load_inventory;
-pub use tree::{Entry, EntryKind, FileError, Listing, Roots, Tree};
+pub use tree::{Entry, EntryKind, FileError, Listing, Roots, Tree, Witness};

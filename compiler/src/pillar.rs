@@ -35,6 +35,9 @@ pub fn compile_pillar(
         }
     }
     compiler.merge(&mut pillar, overrides.clone());
+    if let Some(witness) = renderer.tree().witness() {
+        witness.pillar(&pillar);
+    }
     match compiler.context.into_problems() {
         problems if problems.is_empty() => Ok(pillar),
         problems => Err(Error::Refused(problems)),

@@ -1,14 +1,19 @@
 //! From roster entries and settings to the transport's endpoints and pool.
 
+use std::sync::Arc;
+
 use push_inventory::{Entry, Transport};
 use push_transport::{Endpoint, Escalation, Method, Pool, Route, Secret, Ssh};
 
 use crate::Settings;
+use crate::secrets::Known;
 
 pub(crate) struct Connections {
     pub(crate) pool: Pool,
     pub(crate) max_hosts: usize,
     pub(crate) per_host: usize,
+    /// The passwords that do not come from the roster.
+    pub(crate) logins: Arc<Known>,
 }
 
 impl Connections {
@@ -28,7 +33,7 @@ impl Connections {
             ssh_options: settings.ssh_options.clone(),
             operator: settings.operator.clone(),
         });
-        Self { pool, max_hosts: max_hosts.unwrap_or(usize::MAX), per_host }
+        Self { pool, max_hosts: max_hosts.unwrap_or(usize::MAX), per_host, logins: Arc::default() }
     }
 }
 

@@ -9,6 +9,7 @@ use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio_util::sync::CancellationToken;
 
 use crate::fleet::Parts;
+use crate::secrets::Secrets;
 use crate::{Brake, Event, Job};
 
 /// What the hosts of one job have in common.
@@ -22,6 +23,7 @@ pub(crate) struct Context {
     pub(crate) budget_spent: CancellationToken,
     /// How this job introduces itself to another that finds a host locked.
     pub(crate) holder: String,
+    pub(crate) secrets: Secrets,
     tree: Arc<Tree>,
     events: UnboundedSender<Event>,
     warnings: Mutex<HashSet<String>>,
@@ -37,6 +39,7 @@ impl Context {
         let (events, receiver) = unbounded_channel();
         let context = Self {
             shared: Arc::new(Shared::new(job.lock_wait)),
+            secrets: Secrets::new(&fleet, &job, &tree),
             fleet,
             job,
             target,
@@ -75,6 +78,7 @@ impl Context {
     }
 
     pub(crate) fn emit(&self, event: Event) {
+        let event = if self.fleet.show_secrets { event } else { self.secrets.event(event) };
         // With nobody listening, the job goes on.
         let _ = self.events.send(event);
     }

@@ -12,6 +12,7 @@ use crate::dispatch::dispatch;
 use crate::last_seen::LastSeen;
 use crate::layout::Layout;
 use crate::mine::Mine;
+use crate::secrets::SecretKeys;
 use crate::visit::Candidate;
 use crate::{Error, Event, Job, Run, Settings, Task};
 
@@ -26,6 +27,8 @@ pub(crate) struct Parts {
     pub(crate) inventory: Inventory,
     pub(crate) connections: Connections,
     pub(crate) last_seen: Option<LastSeen>,
+    pub(crate) secret_keys: SecretKeys,
+    pub(crate) show_secrets: bool,
     in_salt_roster: HashSet<String>,
     pub(crate) warnings: Vec<String>,
 }
@@ -45,6 +48,8 @@ impl Fleet {
         Ok(Self(Arc::new(Parts {
             inventory: with_named_hosts(&roster, &settings)?
                 .with_nodegroups(layout.master.nodegroups.clone()),
+            secret_keys: SecretKeys::new(&layout.master.opts, &settings.secret_keys)?,
+            show_secrets: settings.show_secrets,
             layout,
             connections: Connections::new(&settings),
             last_seen: settings.state_dir().as_deref().map(LastSeen::new),

@@ -12,6 +12,8 @@ use push_modules::Host;
 use push_value::{Map, Value, map};
 use tempfile::NamedTempFile;
 
+use crate::secrets::Secrets;
+
 const FORMAT: i32 = 1;
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
 
@@ -42,11 +44,13 @@ impl LastSeen {
         }
     }
 
-    pub(crate) fn save(&self, entry: &Entry, host: &Host) -> io::Result<()> {
+    pub(crate) fn save(&self, entry: &Entry, host: &Host, secrets: &Secrets) -> io::Result<()> {
         let earlier = self.load(entry);
         let mut grains = host.grains_seen(earlier.clone().unwrap_or_default());
         // The roster speaks for itself, and may have changed by then.
         grains.retain(|name, _| !entry.grains.contains_key(name));
+        // Left out and not masked, so that no template is ever given a mask.
+        grains.retain(|_, value| !secrets.value(value));
         if earlier.as_ref() == Some(&grains) {
             return Ok(());
         }

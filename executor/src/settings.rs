@@ -48,6 +48,10 @@ pub struct Settings {
     pub ssh_config: Option<PathBuf>,
     /// As `ssh -o` takes them. A roster entry's own come first.
     pub ssh_options: Vec<String>,
+    /// Globs for further pillar keys whose values are secret. One that begins with `!` exempts.
+    pub secret_keys: Vec<String>,
+    /// Leave secrets in events and reports. What is stored never has them.
+    pub show_secrets: bool,
     /// Who hears about reconnections and is asked for passwords. By default, nobody.
     pub operator: Option<Arc<dyn Operator>>,
 }

@@ -93,7 +93,7 @@ impl<'a> Visit<'a> {
 
     fn remember_grains(&self) {
         if let (Some(store), Some(host)) = (&self.context.fleet.last_seen, self.opened.get())
-            && let Err(error) = store.save(&self.host.entry, host)
+            && let Err(error) = store.save(&self.host.entry, host, &self.context.secrets)
         {
             let (folder, cause) = (store.folder().display(), error.kind());
             self.context.warn(format!("cannot keep grains for `push check` in {folder}: {cause}"));

@@ -22,6 +22,10 @@ impl Graph {
         &self.chunks
     }
 
+    pub fn chunks_mut(&mut self) -> &mut [Chunk] {
+        &mut self.chunks
+    }
+
     /// What the chunk at this index depends on, with the `_in` forms turned round. Every link
     /// points to an earlier chunk, except [`Requisite::Prereq`] and [`Requisite::Listen`].
     pub fn requisites(&self, chunk: usize) -> &[Link] {

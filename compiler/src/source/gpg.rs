@@ -49,7 +49,11 @@ fn decrypt(renderer: &Renderer, mut text: &str) -> Result<Vec<u8>, String> {
         let message = text[start..][..length].replace("\\n", "\n");
         let key = (keys.map(String::from), message.clone());
         plain.extend(text[..start].bytes());
-        plain.extend(renderer.tree().plaintexts.get(key, || open(&message, keys))?);
+        let opened = renderer.tree().plaintexts.get(key, || open(&message, keys))?;
+        if let Some(witness) = renderer.tree().witness() {
+            witness.decrypted(&opened);
+        }
+        plain.extend(opened);
         text = &text[start + length..];
     }
     plain.extend(text.bytes());

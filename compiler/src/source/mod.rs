@@ -17,6 +17,7 @@ use crate::yaml::{self, Content, Mark, Node};
 use crate::{Diagnostic, Error, Host, Place, Renderer};
 
 const DEFAULT_PIPELINE: &str = "jinja|yaml";
+const MAX_EXCERPT_CHARS: usize = 240;
 
 /// Which file is being rendered.
 pub(crate) struct Origin<'a> {
@@ -163,8 +164,7 @@ fn parse_yaml(text: &str, lines: &Lines, source: &str) -> Result<Node, Diagnosti
         let written = source.lines().nth(place.line.saturating_sub(1));
         let problem = Diagnostic::new(place, error.message);
         if written != Some(rendered) && !rendered.trim().is_empty() {
-            let excerpt: String = rendered.trim().chars().take(120).collect();
-            return problem.with_help(format!("this line renders as `{excerpt}`"));
+            return problem.with_help(format!("this line renders as `{}`", excerpt(rendered)));
         }
         let help = match rendered.chars().nth(error.column - 1) {
             _ if text
@@ -181,6 +181,15 @@ fn parse_yaml(text: &str, lines: &Lines, source: &str) -> Result<Node, Diagnosti
         };
         problem.with_column(error.column).with_help(help)
     })
+}
+
+/// Cut between words, because part of a secret would not be recognised as one.
+fn excerpt(line: &str) -> String {
+    let line = line.trim();
+    match line.char_indices().nth(MAX_EXCERPT_CHARS) {
+        Some((end, _)) => line[..end].trim_end_matches(|c| c != ' ').to_owned() + "...",
+        None => line.to_owned(),
+    }
 }
 
 pub(crate) fn parse_json(text: &str, lines: &Lines) -> Result<Node, Diagnostic> {

@@ -6,6 +6,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use indexmap::IndexMap;
+use itertools::Itertools;
+use walkdir::{DirEntry, WalkDir};
 
 use super::{Listing, Memo, listing};
 
@@ -37,6 +39,25 @@ impl Roots {
             .map(|it| it.to_string_lossy().replace(ANY_ENVIRONMENT, &saltenv))
             .map(PathBuf::from)
             .collect()
+    }
+
+    /// The text of each SLS, YAML, JSON and Jinja file that can be read, in all environments.
+    pub fn data_files(&self) -> impl Iterator<Item = Arc<str>> {
+        let is_in_sight =
+            |it: &DirEntry| it.depth() == 0 || !it.file_name().as_encoded_bytes().starts_with(b".");
+        let is_data = |it: &DirEntry| {
+            let extension = it.path().extension().and_then(|it| it.to_str());
+            it.file_type().is_file()
+                && matches!(extension, Some("sls" | "yaml" | "yml" | "json" | "jinja"))
+        };
+        let folders = self.0.values().flatten().unique();
+        folders
+            .flat_map(move |root| {
+                WalkDir::new(root).follow_links(true).into_iter().filter_entry(is_in_sight)
+            })
+            .flatten()
+            .filter(is_data)
+            .filter_map(|file| read_text(file.path()).ok())
     }
 }
 
@@ -71,7 +92,7 @@ impl FileError {
 type Cache<T> = Memo<(String, String), T>;
 
 pub(crate) struct Files {
-    roots: Roots,
+    pub(super) roots: Roots,
     found: Cache<Option<PathBuf>>,
     texts: Cache<Result<Arc<str>, FileError>>,
     listings: Cache<Result<Arc<Listing>, FileError>>,

@@ -5,9 +5,10 @@ mod listing;
 mod memo;
 
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use indexmap::IndexSet;
+use push_value::Map;
 
 use crate::Diagnostic;
 use crate::source::Plaintexts;
@@ -25,6 +26,14 @@ pub(crate) enum Kind {
     Pillar,
 }
 
+/// Is shown what may be secret, before anything is made of it.
+pub trait Witness: Send + Sync {
+    /// A host's pillar, or as much of it as did compile.
+    fn pillar(&self, pillar: &Map);
+
+    fn decrypted(&self, plain: &[u8]);
+}
+
 /// File roots and pillar roots, by environment. Share one among all hosts of a job.
 pub struct Tree {
     states: Files,
@@ -32,6 +41,7 @@ pub struct Tree {
     pub(crate) templates: Library,
     warnings: Mutex<IndexSet<(Kind, Diagnostic)>>,
     pub(crate) plaintexts: Plaintexts,
+    witness: OnceLock<Arc<dyn Witness>>,
 }
 
 impl Tree {
@@ -42,7 +52,21 @@ impl Tree {
             templates: Library::default(),
             warnings: Mutex::default(),
             plaintexts: Memo::default(),
+            witness: OnceLock::new(),
         }
+    }
+
+    /// A tree keeps its first witness.
+    pub fn set_witness(&self, witness: Arc<dyn Witness>) {
+        self.witness.get_or_init(|| witness);
+    }
+
+    pub(crate) fn witness(&self) -> Option<&dyn Witness> {
+        self.witness.get().map(Arc::as_ref)
+    }
+
+    pub fn pillar_roots(&self) -> &Roots {
+        &self.pillar.roots
     }
 
     /// The file that `salt://path` means: from the first root that has it.

@@ -2,6 +2,7 @@
 
 mod stand_in;
 
+use std::hash::Hash;
 use std::sync::Arc;
 
 use indexmap::{IndexMap, IndexSet};
@@ -53,7 +54,7 @@ impl Fleet {
             let hosts = findings.hosts.keys().cloned();
             findings.problems.insert(warning, hosts.collect());
         }
-        Ok(findings)
+        Ok(offline.redacted(findings))
     }
 
     /// Compiles a job's states for the first host that it means. There is no graph if the tree
@@ -63,8 +64,11 @@ impl Fleet {
         let first = on_deep_stacks(|| offline.entries.iter().find_map(|it| offline.compile(it)))?;
         let (result, graph) = first.unzip();
         let findings = offline.gather(result.into_iter().collect())?;
-        let graph = graph.filter(|_| findings.problems.is_empty());
-        Ok((findings, graph))
+        let mut graph = graph.filter(|_| findings.problems.is_empty());
+        if let Some(graph) = graph.as_mut().filter(|_| !self.0.show_secrets) {
+            offline.context.secrets.graph(graph);
+        }
+        Ok((offline.redacted(findings), graph))
     }
 }
 
@@ -168,6 +172,30 @@ impl<'a> Offline<'a> {
         }
         Ok(findings)
     }
+
+    fn redacted(&self, findings: Findings) -> Findings {
+        if self.context.fleet.show_secrets {
+            return findings;
+        }
+        let secrets = &self.context.secrets;
+        Findings {
+            hosts: findings.hosts,
+            problems: regrouped(findings.problems, |problem| secrets.problem(problem)),
+            caveats: regrouped(findings.caveats, |caveat| secrets.text(&caveat).into_owned()),
+        }
+    }
+}
+
+/// Findings that differed only in their secrets become one.
+fn regrouped<T: Eq + Hash>(
+    findings: IndexMap<T, Vec<Arc<str>>>,
+    redact: impl Fn(T) -> T,
+) -> IndexMap<T, Vec<Arc<str>>> {
+    let mut groups = IndexMap::<T, IndexSet<_>>::new();
+    for (finding, hosts) in findings {
+        groups.entry(redact(finding)).or_default().extend(hosts);
+    }
+    groups.into_iter().map(|(finding, hosts)| (finding, Vec::from_iter(hosts))).collect()
 }
 
 /// Only a caveat, because a guard or a requisite may keep the state from ever needing the file.

@@ -1,0 +1,108 @@
+//! A growing set of secrets, and the search for them in text.
+
+use std::collections::HashSet;
+use std::ops::Range;
+use std::sync::{PoisonError, RwLock, RwLockReadGuard};
+
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
+
+use super::spellings::{Reach, Spelling, spellings};
+
+#[derive(Default)]
+pub(crate) struct Known(RwLock<Contents>);
+
+#[derive(Default)]
+struct Contents {
+    secrets: HashSet<Vec<u8>>,
+    /// Some are too short to be searched for.
+    has_short: bool,
+    /// An automaton cannot grow, and one rebuilt for each host would cost the square of the fleet.
+    /// So each is more than twice the size of the next: there are few, and each is seldom rebuilt.
+    searchers: Vec<Searcher>,
+}
+
+struct Searcher {
+    spellings: Vec<Spelling>,
+    size: usize,
+    /// `None` past the automaton's capacity, which is gigabytes. Everything is then hidden.
+    automaton: Option<AhoCorasick>,
+}
+
+impl Known {
+    pub(crate) fn learn(&self, secrets: impl IntoIterator<Item = impl AsRef<[u8]>>) {
+        let secrets = secrets.into_iter().map(|secret| secret.as_ref().trim_ascii().to_vec());
+        let new: HashSet<_> = secrets.filter(|it| !it.is_empty() && !self.contains(it)).collect();
+        if new.is_empty() {
+            return;
+        }
+        let mut spellings: Vec<_> = new.iter().flat_map(|secret| spellings(secret)).collect();
+        let mut contents = self.0.write().unwrap_or_else(PoisonError::into_inner);
+        contents.has_short |= new.iter().any(|secret| Reach::of(secret) != Some(Reach::Anywhere));
+        contents.secrets.extend(new);
+        let mut size = spellings.iter().map(|spelling| spelling.text.len()).sum();
+        while let Some(smaller) = contents.searchers.pop_if(|last| last.size <= 2 * size) {
+            size += smaller.size;
+            spellings.extend(smaller.spellings);
+        }
+        if size > 0 {
+            let automaton = AhoCorasick::builder()
+                .kind(Some(AhoCorasickKind::ContiguousNFA))
+                .build(spellings.iter().map(|spelling| &spelling.text));
+            contents.searchers.push(Searcher { spellings, size, automaton: automaton.ok() });
+        }
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.contents().secrets.is_empty()
+    }
+
+    pub(super) fn has_short(&self) -> bool {
+        self.contents().has_short
+    }
+
+    pub(super) fn contains(&self, text: &[u8]) -> bool {
+        self.contents().secrets.contains(text.trim_ascii())
+    }
+
+    pub(super) fn find(&self, text: &[u8], found: &mut Vec<Range<usize>>) {
+        for Searcher { spellings, automaton, .. } in &self.contents().searchers {
+            let Some(automaton) = automaton else {
+                return found.push(0..text.len());
+            };
+            for hit in automaton.find_overlapping_iter(text) {
+                if spellings[hit.pattern()].reach == Reach::Word && !is_word(text, hit.range()) {
+                    continue;
+                }
+                match found.last_mut() {
+                    Some(last) if last.contains(&hit.start()) => last.end = last.end.max(hit.end()),
+                    _ => found.push(hit.range()),
+                }
+            }
+        }
+    }
+
+    fn contents(&self) -> RwLockReadGuard<'_, Contents> {
+        self.0.read().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+fn is_word(text: &[u8], range: Range<usize>) -> bool {
+    let neighbours = [text[..range.start].last(), text.get(range.end)];
+    !neighbours.into_iter().flatten().any(u8::is_ascii_alphanumeric)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_secret_for_each_host_makes_few_automata_and_all_are_found() {
+        let known = super::Known::default();
+        let secret = |host: usize| format!("secret-of-host-{host:04}");
+        (0..500).for_each(|host| known.learn([secret(host)]));
+        assert!(known.contents().searchers.len() <= 9);
+        for host in 0..500 {
+            let mut found = Vec::new();
+            known.find(format!("<{}>", secret(host)).as_bytes(), &mut found);
+            assert_eq!(found, Vec::from_iter(Some(1..20)));
+        }
+    }
+}
