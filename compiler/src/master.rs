@@ -1,5 +1,6 @@
 //! A Salt master's configuration folder.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
@@ -31,6 +32,7 @@ pub struct MasterConfig {
     pub opts: Map,
     pub(crate) roster_defaults: Map,
     pub nodegroups: Nodegroups,
+    places: HashMap<String, Place>,
 }
 
 impl MasterConfig {
@@ -54,13 +56,29 @@ impl MasterConfig {
                 let layer = Map::from_iter([(key.as_str(), value)]);
                 crate::pillar::merge(&mut config.opts, layer, false);
                 if let Err(message) = config.adopt(&key, folder) {
-                    problems.push(Diagnostic::new(place, format!("'{key}' {message}")));
+                    problems.push(Diagnostic::new(place.clone(), format!("'{key}' {message}")));
                 }
+                config.places.insert(key, place);
             }
         }
         match problems.is_empty() {
             true => Ok(config),
             false => Err(Error::Refused(problems)),
+        }
+    }
+
+    /// Where a setting was last given.
+    pub fn place_of(&self, key: &str) -> Place {
+        self.places.get(key).cloned().unwrap_or_else(|| Place::new("master", 0))
+    }
+
+    /// What a path or a glob in the `master` file of `folder` means.
+    pub fn locate(text: &str, folder: &Path) -> PathBuf {
+        let exists = |path: &Path| expand_glob(path.into()).iter().any(|it| it.exists());
+        let beside = folder.join(text);
+        match !exists(text.as_ref()) && exists(&beside) {
+            true => beside,
+            false => text.into(),
         }
     }
 
@@ -125,8 +143,8 @@ fn roots(environments: &Map, folder: &Path) -> Result<Roots, String> {
     environments.iter().map(read).collect()
 }
 
-/// Roots such as `/srv/formulas/*`.
-fn expand_glob(root: PathBuf) -> Vec<PathBuf> {
+/// For paths such as `/srv/formulas/*`. One that matches nothing stands for itself.
+pub fn expand_glob(root: PathBuf) -> Vec<PathBuf> {
     let matches = glob::glob(&root.to_string_lossy()).into_iter().flatten();
     let matches = matches.flatten().collect_vec();
     if matches.is_empty() { vec![root] } else { matches }
@@ -134,12 +152,7 @@ fn expand_glob(root: PathBuf) -> Vec<PathBuf> {
 
 fn path(value: &Value, folder: &Path) -> Result<PathBuf, String> {
     let text = value.as_str().ok_or(format!("must hold paths, not {}", value.kind()))?;
-    let exists = |path: &Path| expand_glob(path.into()).iter().any(|it| it.exists());
-    let beside = folder.join(text);
-    Ok(match !exists(text.as_ref()) && exists(&beside) {
-        true => beside,
-        false => text.into(),
-    })
+    Ok(MasterConfig::locate(text, folder))
 }
 
 fn one_of(value: &Value, choices: &[&str]) -> Result<(), String> {

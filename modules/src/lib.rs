@@ -32,6 +32,7 @@ pub use error::Error;
 pub use facts::{Facts, Needs, Stop};
 pub use functions::Mine;
 pub use host::Host;
+pub use rendering::render_without_host;
 pub use shared::Shared;
 pub use state::{
     Change, Claim, Controls, Declaration, Guards, GuardsSay, Outcome, Parameter, Plan, Reference,

@@ -30,6 +30,18 @@ pub(crate) async fn compute<T: Send + 'static>(
     receiver.await.map_err(Error::failed)
 }
 
+/// Renders with no host at hand. Gives `None` if `work` asks for one.
+pub async fn render_without_host<T: Send + 'static>(
+    renderer: Renderer,
+    work: impl FnOnce(&Renderer, &Asker) -> Result<T, push_compiler::Error> + Send + 'static,
+) -> Result<Option<T>, Error> {
+    match compute(move || work(&renderer, &(Arc::new(Absent) as Asker))).await? {
+        Ok(result) => Ok(Some(result)),
+        Err(push_compiler::Error::Host(_)) => Ok(None),
+        Err(push_compiler::Error::Refused(diagnostics)) => Err(Error::Refused(diagnostics)),
+    }
+}
+
 impl Host {
     /// Renders or compiles something for this host. `work` may be started twice, but reaches the
     /// host only the second time.
@@ -136,5 +148,29 @@ impl push_compiler::Host for Bridge {
             .map_err(|error| HostError::Failed(error.to_string()))?;
         let returned = self.wait(action.is_local(), action.run(&self.host))?;
         Ok(returned.value)
+    }
+}
+
+struct Absent;
+
+impl push_compiler::Host for Absent {
+    fn grain(&self, _: &str) -> Result<Option<Value>, HostError> {
+        Err(HostError::WouldWait)
+    }
+
+    fn grains(&self) -> Result<Map, HostError> {
+        Err(HostError::WouldWait)
+    }
+
+    fn has_function(&self, name: &str) -> bool {
+        crate::has_function(name)
+    }
+
+    fn functions(&self) -> Vec<&'static str> {
+        crate::function_names()
+    }
+
+    fn call(&self, _: &str, _: Call) -> Result<Value, HostError> {
+        Err(HostError::WouldWait)
     }
 }

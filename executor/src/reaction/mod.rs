@@ -1,0 +1,81 @@
+//! What a reactor needs of the trees: its settings, and the jobs that a reaction file asks for.
+
+mod call;
+mod config;
+
+use std::sync::Arc;
+
+use push_compiler::{ReactionEntry, Renderer, render_reactions};
+use push_inventory::Entry;
+use push_modules::{Host, Shared, render_without_host};
+use push_value::{Value, map};
+
+pub use config::ReactorConfig;
+
+use crate::connections::endpoint;
+use crate::{Error, Fleet, Job};
+
+const CONTROLLER: &str = "controller";
+
+/// One function under one ID of a rendered reaction file.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Reaction {
+    pub id: String,
+    /// As the file has it, such as `runner.state.orchestrate`.
+    pub function: String,
+    /// A fault in one reaction does not keep the file's others from running.
+    pub job: Result<Job, Error>,
+    /// Arguments that have no effect, in Salt or here.
+    pub warnings: Vec<String>,
+}
+
+impl Fleet {
+    /// Renders a reaction file, a path or a `salt://` URL, for an event. It starts no job.
+    pub async fn render_reactions(
+        &self,
+        file: &str,
+        tag: &str,
+        data: Value,
+    ) -> Result<Vec<Reaction>, Error> {
+        let layout = &self.0.layout;
+        let renderer = Renderer::new(layout.tree(), CONTROLLER, layout.master.opts.clone());
+        let input = Arc::new((file.to_owned(), map! { "tag" => tag, "data" => data }));
+        let render = move |renderer: &Renderer, host: &Arc<dyn push_compiler::Host>| {
+            render_reactions(renderer, host, &input.0, &input.1)
+        };
+        // Few files ask anything of this machine, and the others should not pay for its grains.
+        let entries = async {
+            match render_without_host(renderer.clone(), render.clone()).await? {
+                Some(entries) => Ok(entries),
+                None => self.open_controller(renderer.clone()).await?.render(render).await,
+            }
+        };
+        let mut entries = entries.await.map_err(|error| match error {
+            push_modules::Error::Refused(problems) => push_compiler::Error::Refused(problems).into(),
+            other => Error::file(file.as_ref(), other),
+        })?;
+        entries.sort_by_key(call::order);
+        let mut reactions: Vec<_> = entries.into_iter().map(reaction).collect();
+        if let Some(first) = reactions.first_mut() {
+            first.warnings.extend(renderer.take_warnings());
+        }
+        Ok(reactions)
+    }
+
+    async fn open_controller(&self, renderer: Renderer) -> Result<Host, push_modules::Error> {
+        let endpoint = endpoint(&Entry::local(CONTROLLER), None);
+        let session = self.0.connections.pool.session_aside(&endpoint).await?;
+        let shared = Arc::new(Shared::new(Job::DEFAULT_LOCK_WAIT));
+        Host::open(session, renderer, map! {}, shared).await
+    }
+}
+
+fn reaction(entry: ReactionEntry) -> Reaction {
+    let ReactionEntry { id, function, mut arguments, place } = entry;
+    let job = call::job(&function, &mut arguments);
+    let unused = arguments.keys().filter(|_| job.is_ok());
+    let warnings = unused.map(|key| format!("{place}: '{key}' has no effect here")).collect();
+    let job = job.map_err(|error| Error::Argument(format!("{place}: {error}")));
+    Reaction { id, function, job, warnings }
+}
