@@ -28,6 +28,7 @@ mod manual;
 mod mine;
 mod packages;
 mod parallel;
+mod reactor;
 mod recovery;
 mod reference;
 mod results;

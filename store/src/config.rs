@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use url::Url;
 
-use crate::Error;
+use crate::{Error, EventRetention};
 
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -17,11 +17,17 @@ pub struct Config {
     pub timeout: Duration,
     /// On PostgreSQL, a controller that has been silent for this long is dead.
     pub lease: Duration,
+    pub events: EventRetention,
 }
 
 impl Config {
     pub fn new(location: Location) -> Self {
-        Self { location, timeout: Duration::from_secs(30), lease: Duration::from_secs(15) }
+        Self {
+            location,
+            timeout: Duration::from_secs(30),
+            lease: Duration::from_secs(15),
+            events: EventRetention::default(),
+        }
     }
 }
 

@@ -10,13 +10,21 @@
 mod config;
 mod controller;
 mod error;
+mod events;
 mod folder;
 mod lease;
+mod reactions;
 mod schema;
 mod store;
 mod writer;
 
 pub use config::{Config, Location, PostgresUrl};
 pub use error::Error;
+pub use events::{
+    Bell, EventRetention, Follower, NewEvent, PublishError, QueueRules, Receipt, StoredEvent,
+};
+pub use reactions::{
+    Claim, Ending, Figures, Origin, Part, PlannedJob, ReactionRecord, ReactionState, ReactorRecord,
+};
 pub use store::{Store, now};
 pub use writer::Durability;

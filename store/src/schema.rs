@@ -5,7 +5,8 @@ use sqlx::{AnyConnection, AssertSqlSafe, Connection, Executor};
 use crate::{Error, Location, folder};
 
 /// The N-th leads from format N-1 to format N. A released one never changes.
-const MIGRATIONS: &[&[&str]] = &[&[include_str!("../migrations/1/jobs.sql")]];
+const MIGRATIONS: &[&[&str]] =
+    &[&[include_str!("../migrations/1/jobs.sql"), include_str!("../migrations/1/events.sql")]];
 
 const FORMAT: i64 = MIGRATIONS.len() as i64;
 

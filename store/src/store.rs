@@ -21,6 +21,7 @@ pub(crate) struct Parts {
     readers: AnyPool,
     writer: Writer,
     pub(crate) controller: OnceCell<Controller>,
+    pub(crate) stream: crate::events::Stream,
 }
 
 impl Store {
@@ -45,7 +46,13 @@ impl Store {
                 Box::pin(async move { connection.execute(setup).await.map(drop) })
             })
             .connect_lazy(&url(&config.location)?)?;
-        Ok(Self(Arc::new(Parts { config, readers, writer, controller: OnceCell::new() })))
+        Ok(Self(Arc::new(Parts {
+            config,
+            readers,
+            writer,
+            controller: OnceCell::new(),
+            stream: Default::default(),
+        })))
     }
 
     pub fn config(&self) -> &Config {

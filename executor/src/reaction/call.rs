@@ -15,9 +15,8 @@ const REQUISITES: [&str; 6] = ["require", "watch", "onchanges", "onfail", "prere
 
 /// Takes the arguments that it uses. Those that remain are the ones that Salt ignores too.
 pub(super) fn job(function: &str, arguments: &mut Map) -> Result<Job, Error> {
-    arguments.retain(|key, value| {
-        !value.is_null() && !matches!(key.as_str(), Some("name" | "order"))
-    });
+    arguments
+        .retain(|key, value| !value.is_null() && !matches!(key.as_str(), Some("name" | "order")));
     refuse_unsupported(arguments)?;
     match function.split_once('.') {
         Some(("local" | "cmd", function)) => on_hosts(function, arguments),
@@ -56,14 +55,17 @@ fn refuse_unsupported(arguments: &Map) -> Result<(), Error> {
 fn on_hosts(function: &str, arguments: &mut Map) -> Result<Job, Error> {
     let missing = || Error::Argument(format!("local.{function} needs its argument 'tgt'"));
     let target = arguments.shift_remove("tgt").ok_or_else(missing)?;
-    let matcher = arguments.shift_remove("tgt_type").or_else(|| arguments.shift_remove("expr_form"));
+    let matcher =
+        arguments.shift_remove("tgt_type").or_else(|| arguments.shift_remove("expr_form"));
     let matcher = matcher.map_or("glob".into(), |matcher| matcher.to_string());
     let target = match target {
         Value::List(ids) if matcher == "list" => ids.iter().join(","),
         Value::List(words) if matcher == "compound" => words.iter().join(" "),
         Value::List(_) | Value::Map(_) => {
             let kind = target.kind();
-            return Err(Error::Argument(format!("with tgt_type {matcher}, 'tgt' cannot be {kind}")));
+            return Err(Error::Argument(format!(
+                "with tgt_type {matcher}, 'tgt' cannot be {kind}"
+            )));
         }
         text => text.to_string(),
     };

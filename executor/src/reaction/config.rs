@@ -53,7 +53,10 @@ impl ReactorConfig {
                 let number = value.as_int().and_then(|number| u32::try_from(number).ok());
                 number.filter(|number| *number >= least).ok_or_else(|| {
                     let most = u32::MAX;
-                    refusal(key, format!("must be a whole number from {least} to {most}, not '{value}'"))
+                    refusal(
+                        key,
+                        format!("must be a whole number from {least} to {most}, not '{value}'"),
+                    )
                 })
             }
         };
@@ -105,7 +108,9 @@ fn listed_rules(list: &Value) -> Result<Vec<Rule>, String> {
     let mut rules = Vec::new();
     for item in items(list) {
         let Some(mapping) = item.as_map() else {
-            return Err(format!("must map tags to files, as in \"- 'web/*': [a.sls]\", not hold '{item}'"));
+            return Err(format!(
+                "must map tags to files, as in \"- 'web/*': [a.sls]\", not hold '{item}'"
+            ));
         };
         for (tags, files) in mapping {
             let file = |file: &Value| {

@@ -52,7 +52,9 @@ impl Fleet {
             }
         };
         let mut entries = entries.await.map_err(|error| match error {
-            push_modules::Error::Refused(problems) => push_compiler::Error::Refused(problems).into(),
+            push_modules::Error::Refused(problems) => {
+                push_compiler::Error::Refused(problems).into()
+            }
             other => Error::file(file.as_ref(), other),
         })?;
         entries.sort_by_key(call::order);

@@ -1,0 +1,62 @@
+use std::time::Duration;
+
+use super::{Bell, StoredEvent, time_at};
+use crate::{Error, Store};
+
+const EVENTS_PER_READ: i64 = 256;
+/// For the event whose sender died between its commit and ringing the bell.
+const LOOK_ANYWAY_EVERY: Duration = Duration::from_secs(5);
+
+/// Reads the stream in order, from a position on.
+pub struct Follower {
+    store: Store,
+    after: i64,
+    bell: Option<Bell>,
+}
+
+impl Store {
+    /// The id of the newest event, or 0. Ids count up from 1, with no gaps until they are pruned.
+    pub async fn last_event(&self) -> Result<i64, Error> {
+        let last = sqlx::query_scalar("SELECT last_event FROM event_stream");
+        self.read(last.fetch_one(self.pool())).await
+    }
+
+    /// Follows the events whose ids are above `after`.
+    pub fn follow(&self, after: i64) -> Follower {
+        Follower { store: self.clone(), after, bell: None }
+    }
+}
+
+impl Follower {
+    /// Waits for at least one event. Cancel safe, and may be called again after an error.
+    pub async fn next(&mut self) -> Result<Vec<StoredEvent>, Error> {
+        let bell = match &mut self.bell {
+            Some(bell) => bell,
+            none => none.insert(self.store.bell().await?),
+        };
+        loop {
+            let events = events_after(&self.store, self.after).await?;
+            if let Some(last) = events.last() {
+                self.after = last.id;
+                return Ok(events);
+            }
+            let _ = tokio::time::timeout(LOOK_ANYWAY_EVERY, bell.rung()).await;
+        }
+    }
+}
+
+async fn events_after(store: &Store, after: i64) -> Result<Vec<StoredEvent>, Error> {
+    let rows = sqlx::query_as(
+        "SELECT id, time, tag, data, depth FROM events WHERE id > $1 ORDER BY id LIMIT $2",
+    );
+    let rows: Vec<(i64, i64, String, String, i64)> =
+        store.read(rows.bind(after).bind(EVENTS_PER_READ).fetch_all(store.pool())).await?;
+    let event = |(id, time, tag, data, depth): (_, _, _, _, i64)| StoredEvent {
+        id,
+        time: time_at(time),
+        tag,
+        data,
+        depth: depth.try_into().unwrap_or(u32::MAX),
+    };
+    Ok(rows.into_iter().map(event).collect())
+}

@@ -1,0 +1,153 @@
+//! Looking at the queue, whether or not a reactor runs.
+
+use std::collections::HashMap;
+use std::time::{Duration, SystemTime};
+
+use sqlx::Row;
+use sqlx::any::AnyRow;
+
+use super::Origin;
+use crate::events::time_at;
+use crate::{Error, Store};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ReactionState {
+    Queued,
+    Running,
+    Done,
+    Failed,
+    /// Its event's files asked for nothing.
+    Ignored,
+    /// It failed, and somebody gave up on it.
+    Dismissed,
+}
+
+impl ReactionState {
+    pub const ALL: [Self; 6] =
+        [Self::Queued, Self::Running, Self::Done, Self::Failed, Self::Ignored, Self::Dismissed];
+
+    pub fn keyword(self) -> &'static str {
+        match self {
+            Self::Queued => "queued",
+            Self::Running => "running",
+            Self::Done => "done",
+            Self::Failed => "failed",
+            Self::Ignored => "ignored",
+            Self::Dismissed => "dismissed",
+        }
+    }
+}
+
+/// The counts of one moment. They begin with the store, and pruning does not lower them.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Figures {
+    pub queued: u64,
+    pub running: u64,
+    pub done: u64,
+    pub failed: u64,
+    pub ignored: u64,
+    pub dismissed: u64,
+    /// Events that entered the queue.
+    pub accepted: u64,
+    /// Events that repeated a key.
+    pub merged: u64,
+    /// Events that found the queue full.
+    pub refused: u64,
+    /// Of the reaction that has been queued for longest.
+    pub oldest_wait: Duration,
+    /// Those that are alive.
+    pub reactors: u64,
+}
+
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct ReactionRecord {
+    pub id: i64,
+    pub state: ReactionState,
+    /// When it entered that state.
+    pub since: SystemTime,
+    pub event: i64,
+    pub tag: String,
+    pub origin: Origin,
+    pub job: Option<String>,
+    /// The reactor that last claimed it.
+    pub controller: Option<String>,
+    /// What a running one waits for, or why it failed.
+    pub remark: Option<String>,
+}
+
+/// One statement, so that the counts add up.
+const FIGURES: &str = "
+    SELECT state, count(*) FROM reactions GROUP BY state
+    UNION ALL SELECT 'done', done FROM event_stream
+    UNION ALL SELECT 'ignored', ignored FROM event_stream
+    UNION ALL SELECT 'dismissed', dismissed FROM event_stream
+    UNION ALL SELECT 'accepted', accepted FROM event_stream
+    UNION ALL SELECT 'merged', merged FROM event_stream
+    UNION ALL SELECT 'refused', refused FROM event_stream
+    UNION ALL SELECT 'oldest', coalesce(min(since), 0) FROM reactions WHERE state = 'queued'";
+
+impl Store {
+    pub async fn queue_figures(&self) -> Result<Figures, Error> {
+        let rows: Vec<(String, i64)> =
+            self.read(sqlx::query_as(FIGURES).fetch_all(self.pool())).await?;
+        let mut sums = HashMap::<String, i64>::new();
+        rows.into_iter().for_each(|(name, number)| *sums.entry(name).or_default() += number);
+        let count = |name| sums.get(name).map_or(0, |sum| sum.unsigned_abs());
+        let oldest = sums.get("oldest").filter(|_| count("queued") > 0);
+        Ok(Figures {
+            queued: count("queued"),
+            running: count("running"),
+            done: count("done"),
+            failed: count("failed"),
+            ignored: count("ignored"),
+            dismissed: count("dismissed"),
+            accepted: count("accepted"),
+            merged: count("merged"),
+            refused: count("refused"),
+            oldest_wait: oldest
+                .and_then(|since| time_at(*since).elapsed().ok())
+                .unwrap_or_default(),
+            reactors: self.reactors().await?.len() as u64,
+        })
+    }
+
+    /// [`Figures::refused`] alone, which is cheap enough to watch.
+    pub async fn refused_events(&self) -> Result<u64, Error> {
+        let refused = sqlx::query_scalar::<_, i64>("SELECT refused FROM event_stream");
+        Ok(self.read(refused.fetch_one(self.pool())).await?.unsigned_abs())
+    }
+
+    /// The reactions in these states, as of one moment, in the order of their events.
+    pub async fn reactions(&self, states: &[ReactionState]) -> Result<Vec<ReactionRecord>, Error> {
+        let select = sqlx::query(
+            "SELECT reactions.id, state, since, event, tag, file, name, function, job, controller, remark
+             FROM reactions JOIN events ON events.id = event
+             WHERE state IN ($1, $2, $3, $4, $5, $6) ORDER BY event, reactions.id",
+        );
+        let wanted =
+            ReactionState::ALL.map(|state| states.contains(&state).then(|| state.keyword()));
+        let select = wanted.into_iter().fold(select, |select, state| select.bind(state));
+        let rows = self.read(select.fetch_all(self.pool())).await?;
+        Ok(rows.iter().map(read_record).collect::<Result<_, _>>()?)
+    }
+}
+
+fn read_record(row: &AnyRow) -> Result<ReactionRecord, sqlx::Error> {
+    let keyword: String = row.try_get("state")?;
+    let state = ReactionState::ALL.into_iter().find(|state| state.keyword() == keyword);
+    Ok(ReactionRecord {
+        id: row.try_get("id")?,
+        state: state
+            .ok_or_else(|| sqlx::Error::Decode(format!("no state is '{keyword}'").into()))?,
+        since: time_at(row.try_get("since")?),
+        event: row.try_get("event")?,
+        tag: row.try_get("tag")?,
+        origin: Origin::read(row)?,
+        job: row.try_get("job")?,
+        controller: row.try_get("controller")?,
+        remark: row.try_get("remark")?,
+    })
+}

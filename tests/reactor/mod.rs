@@ -1,0 +1,3 @@
+//! The reactor, on SQLite and on PostgreSQL.
+
+mod queue;
