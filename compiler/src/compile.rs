@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use push_value::{Map, Value, map};
+use serde::{Deserialize, Serialize};
 
 use crate::context::Context;
 use crate::high::{Exclusion, High};
@@ -11,7 +12,8 @@ use crate::tree::Kind;
 use crate::{Diagnostic, Error, Graph, Host, HostError, Place, Renderer, low};
 
 /// Which states to compile.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Selection {
     /// What the top file gives the host.
     Top,
@@ -22,9 +24,14 @@ pub enum Selection {
     /// The states under one ID of these files, and what they require.
     Id { id: String, sls: Vec<String> },
     /// One state. `function` is like `file.managed`.
-    Single { function: String, name: String, arguments: Map },
+    Single {
+        function: String,
+        name: String,
+        #[serde(with = "push_value::exact")]
+        arguments: Map,
+    },
     /// Data in the shape of an SLS file.
-    High(Map),
+    High(#[serde(with = "push_value::exact")] Map),
     /// Another selection, less some SLS files (by name or glob) and some IDs.
     Excluding { selection: Box<Selection>, sls: Vec<String>, ids: Vec<String> },
 }

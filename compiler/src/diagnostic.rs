@@ -5,11 +5,12 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use itertools::Itertools;
+use serde::{Deserialize, Serialize};
 
 use crate::HostError;
 
 /// A line of a file, counted from 1. Line 0 stands for the whole file.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Place {
     pub file: Arc<str>,
     pub line: usize,
@@ -36,7 +37,7 @@ impl Display for Place {
 }
 
 /// One problem. Displays as `site.sls:3: message (help)`.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Diagnostic {
     pub place: Place,
     pub message: String,
@@ -48,7 +49,8 @@ pub struct Diagnostic {
 }
 
 /// Which part of the line is at fault.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 enum Pointer {
     Line,
     Column(usize),

@@ -1,6 +1,7 @@
 //! What rendering asks of the target.
 
 use push_value::{Map, Value};
+use serde::{Deserialize, Serialize};
 
 /// The target of a render. Methods may block.
 pub trait Host: Send + Sync {
@@ -23,9 +24,11 @@ pub trait Host: Send + Sync {
 }
 
 /// The arguments of an execution function.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Call {
+    #[serde(with = "push_value::exact")]
     pub args: Vec<Value>,
+    #[serde(with = "push_value::exact")]
     pub kwargs: Map,
 }
 

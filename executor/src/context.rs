@@ -9,6 +9,7 @@ use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio_util::sync::CancellationToken;
 
 use crate::fleet::Parts;
+use crate::jobs::Recording;
 use crate::secrets::Secrets;
 use crate::{Brake, Event, Job};
 
@@ -24,6 +25,7 @@ pub(crate) struct Context {
     /// How this job introduces itself to another that finds a host locked.
     pub(crate) holder: String,
     pub(crate) secrets: Secrets,
+    pub(crate) recording: Recording,
     tree: Arc<Tree>,
     events: UnboundedSender<Event>,
     warnings: Mutex<HashSet<String>>,
@@ -46,6 +48,7 @@ impl Context {
             brake: Brake::new(),
             budget_spent: CancellationToken::new(),
             holder: holder(),
+            recording: Recording::default(),
             tree,
             events,
             warnings: Mutex::default(),
@@ -78,9 +81,11 @@ impl Context {
     }
 
     pub(crate) fn emit(&self, event: Event) {
-        let event = if self.fleet.show_secrets { event } else { self.secrets.event(event) };
+        let plain = self.fleet.show_secrets.then(|| event.clone());
+        let redacted = self.secrets.event(event);
+        self.recording.note(&redacted);
         // With nobody listening, the job goes on.
-        let _ = self.events.send(event);
+        let _ = self.events.send(plain.unwrap_or(redacted));
     }
 
     pub(crate) fn warn(&self, warning: impl ToString) {

@@ -74,11 +74,6 @@ struct Dispatcher<'a> {
 
 impl<'a> Dispatcher<'a> {
     fn new(context: &'a Arc<Context>, candidates: &'a [Candidate]) -> Self {
-        let summary = Summary {
-            skip_unreachable: context.job.rollout.skip_unreachable,
-            fail_on_change: context.job.fail_on_change,
-            ..Summary::default()
-        };
         Self {
             context,
             candidates,
@@ -86,7 +81,7 @@ impl<'a> Dispatcher<'a> {
             positions: HashMap::new(),
             verdicts: vec![None; candidates.len()],
             failures: 0,
-            summary,
+            summary: Summary::of(&context.job),
         }
     }
 
@@ -103,6 +98,9 @@ impl<'a> Dispatcher<'a> {
     }
 
     fn start(&mut self, position: usize) {
+        if let Some(report) = self.context.recording.earlier_report(&self.candidates[position].id) {
+            return self.record(position, report.clone());
+        }
         match self.reason_to_halt() {
             Some(reason) => self.give_up(position, Status::NotStarted, reason),
             None => {

@@ -1,6 +1,10 @@
 use std::path::{Path, PathBuf};
 
-/// Why a job could not start. What goes wrong on a host is an [`Outcome`](crate::Outcome) instead.
+use push_store::Location;
+
+use crate::JobId;
+
+/// Why a job could not be started or found. What goes wrong on a host is an [`Outcome`](crate::Outcome) instead.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -19,9 +23,37 @@ pub enum Error {
     NoMatch(String),
     #[error("{0}")]
     Argument(String),
+    /// The store cannot be opened, read or written. `location` has no password.
+    #[error("the job store {location}: {problem}")]
+    #[non_exhaustive]
+    Store { location: String, problem: String },
+    #[error("there is no folder for the job store: set PUSH_STATE_DIR or HOME")]
+    NoStore,
+    /// It never existed in this store, or has been pruned.
+    #[error("the store has no job {0}")]
+    NoSuchJob(JobId),
+    #[error("job {0} is still running")]
+    JobRunning(JobId),
+    #[error("job {0} has ended")]
+    JobEnded(JobId),
+    /// Its controller died, and it is not resumable.
+    #[error("job {0} cannot be resumed, only retried")]
+    JobDead(JobId),
 }
 
 impl Error {
+    pub(crate) fn argument(problem: impl ToString) -> Self {
+        Self::Argument(problem.to_string())
+    }
+
+    pub(crate) fn store(location: &Location) -> impl FnOnce(push_store::Error) -> Self {
+        move |error| Self::Store { location: location.to_string(), problem: error.to_string() }
+    }
+
+    pub(crate) fn record(id: &JobId, error: serde_json::Error) -> Self {
+        Self::Store { location: format!("at job {id}"), problem: error.to_string() }
+    }
+
     pub(crate) fn file(path: &Path, problem: impl ToString) -> Self {
         let (path, problem) = (path.to_owned(), problem.to_string());
         Self::File { path, problem }

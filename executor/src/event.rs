@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::{HostReport, StateResult};
+use crate::{HostReport, JobId, StateResult};
 
 /// The events of one host come in the order they happened.
 #[derive(Clone, Debug)]
@@ -10,6 +10,8 @@ use crate::{HostReport, StateResult};
 pub enum Event {
     /// Something that does not stop the job. Each is told once, however many hosts it concerns.
     Warning(String),
+    /// The store has the job, so from now on any process can find it by this id.
+    Recorded(JobId),
     /// The brake was pulled. What is running goes on until it ends or is aborted.
     Stopping,
     /// A wave of a rollout begins. They are counted from 1.

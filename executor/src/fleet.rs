@@ -8,13 +8,12 @@ use tokio::sync::mpsc::UnboundedReceiver;
 
 use crate::connections::{Connections, endpoint};
 use crate::context::Context;
-use crate::dispatch::dispatch;
+use crate::jobs::{Access, Origin};
 use crate::last_seen::LastSeen;
 use crate::layout::Layout;
-use crate::mine::Mine;
 use crate::secrets::SecretKeys;
 use crate::visit::Candidate;
-use crate::{Error, Event, Job, Run, Settings, Task};
+use crate::{Error, Event, Job, Jobs, Settings, Task};
 
 const TIDY_PATIENCE: Duration = Duration::from_secs(2);
 
@@ -27,6 +26,9 @@ pub(crate) struct Parts {
     pub(crate) inventory: Inventory,
     pub(crate) connections: Connections,
     pub(crate) last_seen: Option<LastSeen>,
+    pub(crate) store: Arc<Access>,
+    /// The settings, as jobs store them for a retry.
+    pub(crate) origin: Origin,
     pub(crate) secret_keys: SecretKeys,
     pub(crate) show_secrets: bool,
     in_salt_roster: HashSet<String>,
@@ -36,7 +38,9 @@ pub(crate) struct Parts {
 impl Fleet {
     /// Reads the roster and the `master` file. It connects to nothing.
     pub fn open(settings: &Settings) -> Result<Self, Error> {
-        let layout = Layout::find(settings)?;
+        let mut layout = Layout::find(settings)?;
+        let store = Arc::new(Access::new(settings, &mut layout.master.opts)?);
+        let origin = Origin::of(settings);
         let (roster, warnings) = match &layout.roster {
             Some(path) => load_inventory(path, &layout.master)?,
             None if settings.local || !settings.hosts.is_empty() => Default::default(),
@@ -50,6 +54,8 @@ impl Fleet {
                 .with_nodegroups(layout.master.nodegroups.clone()),
             secret_keys: SecretKeys::new(&layout.master.opts, &settings.secret_keys)?,
             show_secrets: settings.show_secrets,
+            store,
+            origin,
             layout,
             connections: Connections::new(&settings),
             last_seen: settings.state_dir().as_deref().map(LastSeen::new),
@@ -58,18 +64,9 @@ impl Fleet {
         })))
     }
 
-    /// Starts a job on the current tokio runtime.
-    pub fn start(&self, job: Job) -> Result<Run, Error> {
-        let (context, events, candidates) = self.prepare(job)?;
-        self.0.warnings.iter().for_each(|warning| context.warn(warning));
-        let context = Arc::new(context);
-        Mine::install(&context);
-        Ok(Run {
-            hosts: candidates.iter().map(|candidate| candidate.id.clone()).collect(),
-            events,
-            brake: context.brake.clone(),
-            dispatcher: tokio::spawn(dispatch(context, candidates)),
-        })
+    /// The store that this fleet records its jobs in.
+    pub async fn jobs(&self) -> Result<Jobs, Error> {
+        self.0.store.jobs().await.cloned()
     }
 
     pub(crate) fn prepare(
@@ -84,9 +81,11 @@ impl Fleet {
         };
         let target = target
             .map_err(|error| Error::Hosts(format!("the target '{}': {error}", job.target)))?;
+        let only = job.only.as_ref().map(HashSet::<_>::from_iter);
         let selected = inventory.select(&target).enumerate();
         let candidates: Vec<_> = selected
             .filter(|(position, _)| job.shard.is_none_or(|shard| shard.holds(*position)))
+            .filter(|(_, (entry, _))| only.as_ref().is_none_or(|only| only.contains(&entry.id)))
             .map(|(_, (entry, is_sure))| self.0.candidate(entry, is_sure))
             .collect();
         if candidates.is_empty() {

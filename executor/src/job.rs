@@ -1,15 +1,18 @@
 //! What to do, and where.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use push_compiler::{Call, Selection};
 use push_value::Map;
+use serde::{Deserialize, Serialize};
 
-use crate::{Rollout, Shard};
+use crate::{JobId, Rollout, Shard};
 
 /// A task for some hosts. Start it with [`Fleet::start`](crate::Fleet::start).
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default = "Job::blank")]
 #[non_exhaustive]
 pub struct Job {
     pub task: Task,
@@ -19,9 +22,12 @@ pub struct Job {
     pub target_type: Option<String>,
     /// Only this part of the hosts that the target may mean.
     pub shard: Option<Shard>,
+    /// Only these hosts. One that the target does not mean is reported as not started.
+    pub only: Option<Vec<String>>,
     /// A dry run. Only states can have one.
     pub test: bool,
     /// Merged over every host's pillar.
+    #[serde(with = "push_value::exact")]
     pub pillar: Map,
     pub saltenv: Option<String>,
     pub pillarenv: Option<String>,
@@ -36,10 +42,19 @@ pub struct Job {
     pub lock_wait: Duration,
     /// Count a change, or one that a dry run foresees, against the job.
     pub fail_on_change: bool,
+    /// By default a new one. With one, [`Fleet::submit`](crate::Fleet::submit) is safe to repeat.
+    pub id: Option<JobId>,
+    /// If its controller dies, another can take it over and go on where it was.
+    pub resumable: bool,
+    /// How many reactions led to it. The events that it fires carry this.
+    pub depth: u32,
+    /// The caller's own notes, which the store keeps with the job.
+    pub labels: BTreeMap<String, String>,
 }
 
 /// In a selection, an SLS is given by name (`nginx.config`) or by path (`nginx/config.sls`).
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Task {
     /// Only find out which hosts the target means.
@@ -71,6 +86,7 @@ impl Job {
             target: "*".into(),
             target_type: None,
             shard: None,
+            only: None,
             test: false,
             pillar: Map::new(),
             saltenv: None,
@@ -81,7 +97,16 @@ impl Job {
             timeout: None,
             lock_wait: Self::DEFAULT_LOCK_WAIT,
             fail_on_change: false,
+            id: None,
+            resumable: false,
+            depth: 0,
+            labels: BTreeMap::new(),
         }
+    }
+
+    /// Gives what a job that an older release stored has no value for.
+    fn blank() -> Self {
+        Self::new(Task::List)
     }
 
     /// The SLS files that the job names by path, for [`Settings::sls_files`](crate::Settings).

@@ -1,19 +1,22 @@
 //! What became of a job on one host.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use push_compiler::Diagnostic;
 use push_value::{Map, Value};
+use serde::{Deserialize, Serialize};
 
 use crate::{StateResult, Verdict};
 
 /// One host's part in a job.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct HostReport {
     pub host: Arc<str>,
     pub outcome: Outcome,
+    /// When its turn in the queue came.
+    pub started: SystemTime,
     /// From its turn in the queue to its result.
     pub duration: Duration,
     /// How often push waited for an answer from the host.
@@ -22,21 +25,23 @@ pub struct HostReport {
 
 impl HostReport {
     pub(crate) fn unvisited(host: Arc<str>, outcome: Outcome) -> Self {
-        Self { host, outcome, duration: Duration::ZERO, round_trips: 0 }
+        Self { host, outcome, started: SystemTime::now(), duration: Duration::ZERO, round_trips: 0 }
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Outcome {
     /// The host is among those that the target means.
     Listed,
     /// The compiled states, as Salt's `state.show_lowstate` has them.
-    Compiled(Vec<Map>),
+    Compiled(#[serde(with = "push_value::exact")] Vec<Map>),
     /// The results of the states, in the order they ran.
     Applied(Vec<Arc<StateResult>>),
     Ran(CommandOutput),
     /// What an execution function gave. If it failed, that may be its complaint.
     Returned {
+        #[serde(with = "push_value::exact")]
         value: Value,
         retcode: i32,
     },
@@ -50,18 +55,21 @@ pub enum Outcome {
     },
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct CommandOutput {
     pub retcode: i32,
+    #[serde(with = "push_value::exact")]
     pub stdout: Vec<u8>,
+    #[serde(with = "push_value::exact")]
     pub stderr: Vec<u8>,
     /// It printed more than push keeps.
     pub truncated: bool,
 }
 
 /// Why a host has no result.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Status {
     /// push never got in, so nothing ran.
     Unreachable,

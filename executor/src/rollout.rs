@@ -3,10 +3,13 @@
 use std::str::FromStr;
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 use crate::Error;
 
 /// How a job goes through its hosts. By default: all at once, whatever fails.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct Rollout {
     /// The sizes of the waves, in roster order. The last size repeats.
@@ -40,7 +43,8 @@ impl Rollout {
 }
 
 /// A number of hosts, written `3` or `25%`. A share is rounded down.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Amount {
     Hosts(usize),
     Percent(u8),
@@ -70,7 +74,7 @@ impl FromStr for Amount {
 }
 
 /// One of several disjoint parts of the targeted hosts, written `2/5`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Shard {
     index: usize,
     count: usize,
@@ -79,7 +83,7 @@ pub struct Shard {
 impl Shard {
     /// Hosts are dealt out in turn, so that the parts differ in size by one at most.
     pub(crate) fn holds(self, position: usize) -> bool {
-        position % self.count == self.index
+        position.checked_rem(self.count) == Some(self.index)
     }
 }
 

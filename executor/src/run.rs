@@ -3,10 +3,11 @@ use std::sync::Arc;
 use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::task::JoinHandle;
 
-use crate::{Brake, Event, HostReport, Summary};
+use crate::{Brake, Event, HostReport, JobId, Summary};
 
 /// A job under way. Dropping this does not stop it: see [`Run::brake`].
 pub struct Run {
+    pub(crate) id: JobId,
     pub(crate) hosts: Vec<Arc<str>>,
     pub(crate) events: UnboundedReceiver<Event>,
     pub(crate) brake: Brake,
@@ -14,7 +15,7 @@ pub struct Run {
 }
 
 /// All that came of a job.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Report {
     /// In the order they finished.
@@ -23,7 +24,22 @@ pub struct Report {
     pub summary: Summary,
 }
 
+impl Report {
+    pub(crate) fn note(&mut self, event: Event) {
+        match event {
+            Event::Finished(report) => self.hosts.push(report),
+            Event::Warning(warning) => self.warnings.push(warning),
+            _ => {}
+        }
+    }
+}
+
 impl Run {
+    /// Its name in the store, once [`Event::Recorded`] has come.
+    pub fn id(&self) -> &JobId {
+        &self.id
+    }
+
     /// The hosts that the target may mean, in roster order.
     pub fn hosts(&self) -> &[Arc<str>] {
         &self.hosts
@@ -41,18 +57,14 @@ impl Run {
     /// Waits for the end. The report leaves out what [`Run::next`] has already handed over, so a
     /// caller that follows the events need not hold the results of a whole fleet.
     pub async fn finish(mut self) -> Report {
-        let (mut hosts, mut warnings) = (Vec::new(), Vec::new());
+        let mut report = Report::default();
         while let Some(event) = self.next().await {
-            match event {
-                Event::Finished(report) => hosts.push(report),
-                Event::Warning(warning) => warnings.push(warning),
-                _ => {}
-            }
+            report.note(event);
         }
-        let summary = match self.dispatcher.await {
+        report.summary = match self.dispatcher.await {
             Ok(summary) => summary,
             Err(error) => std::panic::resume_unwind(error.into_panic()),
         };
-        Report { hosts, warnings, summary }
+        report
     }
 }

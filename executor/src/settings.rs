@@ -28,6 +28,12 @@ pub struct Settings {
     pub sls_files: Vec<PathBuf>,
     /// The controller's own data. By default `PUSH_STATE_DIR`, else `push` in the user's state folder.
     pub state_dir: Option<PathBuf>,
+    /// A PostgreSQL URL for the job store. By default `PUSH_STORE`, else `push_store` in `master`.
+    /// With none of those, or an empty one, the store is SQLite in `state_dir`.
+    pub store: Option<String>,
+    /// How long the store keeps a job; zero is for ever. By default `PUSH_KEEP_JOBS_SECONDS`, else
+    /// `keep_jobs_seconds` in `master`, else 7 days.
+    pub keep_jobs: Option<Duration>,
     /// Hosts in flight.
     pub max_hosts: Option<NonZeroUsize>,
     /// Handshakes in progress.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use crate::Status;
+use crate::{Job, Status};
 
 /// How it went for one host, or one state, in a word.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -37,11 +37,28 @@ pub enum Exit {
 pub struct Summary {
     pub(crate) hosts: BTreeMap<Verdict, Vec<Arc<str>>>,
     pub(crate) interrupted: bool,
+    /// The job did not run to its end, whatever its hosts say.
+    pub(crate) is_partial: bool,
     pub(crate) skip_unreachable: bool,
     pub(crate) fail_on_change: bool,
 }
 
+impl Exit {
+    /// One that a later release has added reads as a failure.
+    pub(crate) fn from_status(status: i64) -> Self {
+        let others =
+            [Self::Success, Self::Refused, Self::NoAnswer, Self::Changed, Self::Interrupted];
+        others.into_iter().find(|exit| *exit as i64 == status).unwrap_or(Self::Failed)
+    }
+}
+
 impl Summary {
+    /// With no hosts yet.
+    pub(crate) fn of(job: &Job) -> Self {
+        let (skip_unreachable, fail_on_change) = (job.rollout.skip_unreachable, job.fail_on_change);
+        Self { skip_unreachable, fail_on_change, ..Self::default() }
+    }
+
     /// The verdicts that occurred, the best first, each with its hosts in roster order.
     pub fn groups(&self) -> impl Iterator<Item = (Verdict, &[Arc<str>])> {
         self.hosts.iter().map(|(verdict, hosts)| (*verdict, hosts.as_slice()))
@@ -57,7 +74,11 @@ impl Summary {
         } else if verdicts().all(|verdict| verdict == Verdict::Unfinished(Status::Unreachable)) {
             Exit::NoAnswer
         } else {
-            verdicts().filter_map(|verdict| self.complaint(verdict)).min().unwrap_or(Exit::Success)
+            let complaints = verdicts().filter_map(|verdict| self.complaint(verdict));
+            complaints
+                .chain(self.is_partial.then_some(Exit::NoAnswer))
+                .min()
+                .unwrap_or(Exit::Success)
         }
     }
 
@@ -102,6 +123,7 @@ mod tests {
         let strict = Summary { fail_on_change: true, ..Summary::default() };
         assert_eq!(exit(&[Succeeded, Changed], &strict), 4);
         assert_eq!(exit(&[Changed, DOWN], &strict), 3);
+        assert_eq!(exit(&[Succeeded], &Summary { is_partial: true, ..Summary::default() }), 3);
         assert_eq!(exit(&[Refused], &Summary { interrupted: true, ..plain }), 130);
     }
 

@@ -1,7 +1,7 @@
 //! One host's way through a job, from its turn in the queue to its report, within the job's limits.
 
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use push_inventory::Entry;
 use push_transport::{Admitted, Endpoint, Failure, Lock, Session};
@@ -86,6 +86,7 @@ impl<'a> Visit<'a> {
         Some(HostReport {
             host: self.host.id.clone(),
             outcome,
+            started: SystemTime::now() - started.elapsed(),
             duration: started.elapsed(),
             round_trips,
         })

@@ -1,5 +1,7 @@
 //! Controllers: the processes that run jobs and reactions, and whether they still live.
 
+use std::hash::{BuildHasher, RandomState};
+
 use crate::folder::{self, Presence};
 use crate::lease::{self, Lease};
 use crate::{Error, Location, Store};
@@ -21,7 +23,7 @@ impl Store {
     pub async fn controller(&self) -> Result<&str, Error> {
         let config = self.config();
         let enlist = || async {
-            let id = format!("{:016x}{:08x}", fastrand::u64(..), std::process::id());
+            let id = format!("{:016x}", RandomState::new().hash_one(std::process::id()));
             let life = match &config.location {
                 Location::Folder(folder) => Life::Presence(Presence::claim(folder, &id)?),
                 Location::Postgres(url) => Life::Lease(Lease::take(url, config, &id).await?),
@@ -47,7 +49,7 @@ impl Store {
     }
 
     /// Forgets the controllers that died long ago.
-    pub async fn sweep_controllers(&self) -> Result<(), Error> {
+    pub(crate) async fn sweep_controllers(&self) -> Result<(), Error> {
         match &self.config().location {
             Location::Folder(folder) => folder::sweep(folder),
             Location::Postgres(_) => {

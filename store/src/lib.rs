@@ -12,6 +12,7 @@ mod controller;
 mod error;
 mod events;
 mod folder;
+mod jobs;
 mod lease;
 mod reactions;
 mod schema;
@@ -23,6 +24,7 @@ pub use error::Error;
 pub use events::{
     Bell, EventRetention, Follower, NewEvent, PublishError, QueueRules, Receipt, StoredEvent,
 };
+pub use jobs::{Appendix, End, JobRow, LogEntry, LogKind, NewJob};
 pub use reactions::{
     Claim, Ending, Figures, Origin, Part, PlannedJob, ReactionRecord, ReactionState, ReactorRecord,
 };

@@ -39,7 +39,7 @@ pub(crate) async fn bring_up_to_date(
         let create = "CREATE TABLE push_format (version BIGINT NOT NULL); INSERT INTO push_format VALUES (0)";
         transaction.execute(create).await?;
     }
-    for script in MIGRATIONS.iter().skip(found as usize).copied().flatten() {
+    for script in MIGRATIONS.get(found as usize..).unwrap_or_default().concat() {
         transaction.execute(AssertSqlSafe(script.replace(SERIAL_KEY, serial_key))).await?;
     }
     let stamp = sqlx::query("UPDATE push_format SET version = $1").bind(FORMAT);

@@ -6,6 +6,7 @@
 #![cfg_attr(not(test), warn(unused_crate_dependencies))]
 
 mod convert;
+pub mod exact;
 mod map;
 mod python;
 mod serde_impls;

@@ -24,6 +24,7 @@ impl Secrets {
         match &mut event {
             // These come before any login, and need not wait for the survey of the pillar.
             Event::Stopping
+            | Event::Recorded(_)
             | Event::Wave { .. }
             | Event::NotTargeted { .. }
             | Event::Stage {

@@ -1,0 +1,189 @@
+//! Writes a job's log as it goes, a batch at a time.
+
+use std::collections::HashMap;
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use push_store::{Appendix, Durability, End, LogEntry};
+use tokio::sync::{mpsc, oneshot};
+use tokio::time::{Instant, sleep, timeout, timeout_at};
+
+use super::claim::{Claim, RETRY_PAUSE};
+use super::recording::Note;
+use super::stored::{Entry, encode};
+use super::tally::Tally;
+use crate::context::Context;
+use crate::{Error, Exit, StateResult, Summary, Verdict};
+
+/// How long an entry waits for others to share its commit.
+const LINGER: Duration = Duration::from_millis(25);
+/// How long a state's result waits for its host's report, which makes storing it needless.
+const STATE_LINGER: Duration = Duration::from_millis(250);
+const ENTRIES_PER_WRITE: usize = 256;
+const QUIET_WAIT: Duration = Duration::from_secs(2);
+
+pub(super) struct Recorder {
+    pub(super) notes: mpsc::UnboundedReceiver<Note>,
+    pub(super) tally: Tally,
+    /// Of the last entry.
+    pub(super) position: i64,
+    /// The job must not go on without its record, so an outage is waited out.
+    pub(super) is_required: bool,
+}
+
+/// Another controller has the job now.
+pub(super) struct TakenOver;
+
+#[derive(Default)]
+struct Batch {
+    entries: Vec<Entry>,
+    states: HashMap<Arc<str>, Vec<Arc<StateResult>>>,
+    waiting: Vec<oneshot::Sender<Result<(), String>>>,
+    end: Option<Summary>,
+}
+
+impl Recorder {
+    /// Runs until the job's end is stored. After a failure, it only answers with the reason.
+    pub(super) async fn run(
+        &mut self,
+        context: &Context,
+        claim: Result<Claim, Error>,
+    ) -> Result<(), TakenOver> {
+        let complain = |error: Error| {
+            context.warn(format!("this job is not fully recorded: {error}"));
+            error.to_string()
+        };
+        let mut claim = claim.map_err(|error| {
+            context.warn(format!("this job is not recorded: {error}"));
+            error.to_string()
+        });
+        loop {
+            let mut batch = self.gather().await;
+            if let Ok(held) = &mut claim {
+                match self.write(context, held, &mut batch).await {
+                    Ok(true) => held.is_open = batch.end.is_none(),
+                    Ok(false) => return Err(TakenOver),
+                    Err(error) => claim = Err(complain(error)),
+                }
+            }
+            for waiter in batch.waiting {
+                let _ = waiter.send(claim.as_ref().map(drop).map_err(String::clone));
+            }
+            if batch.end.is_some() {
+                return Ok(());
+            }
+        }
+    }
+
+    async fn gather(&mut self) -> Batch {
+        let mut batch = Batch::default();
+        let mut due: Option<Instant> = None;
+        while batch.entries.len() < ENTRIES_PER_WRITE && batch.end.is_none() {
+            let note = match due {
+                None => self.notes.recv().await,
+                Some(_) if !batch.waiting.is_empty() => self.notes.try_recv().ok(),
+                Some(due) => timeout_at(due, self.notes.recv()).await.ok().flatten(),
+            };
+            let Some(note) = note else { break };
+            let linger =
+                if let Note::Entry(Entry::States { .. }) = note { STATE_LINGER } else { LINGER };
+            due = due.into_iter().chain([Instant::now() + linger]).min();
+            match note {
+                Note::Entry(entry) => self.add(entry, &mut batch),
+                Note::Sync(waiter) => batch.waiting.push(waiter),
+                Note::End(summary) => batch.end = Some(summary),
+            }
+        }
+        batch
+    }
+
+    fn add(&mut self, entry: Entry, batch: &mut Batch) {
+        if matches!(&entry, Entry::Finished(report) if self.tally.has_finished(&report.host)) {
+            return;
+        }
+        self.tally.note(&entry);
+        match entry {
+            Entry::States { host, states } => batch.states.entry(host).or_default().extend(states),
+            entry => {
+                if let Entry::Finished(report) = &entry {
+                    batch.states.remove(&report.host);
+                }
+                batch.entries.push(entry);
+            }
+        }
+    }
+
+    /// False if the job is no longer this controller's.
+    async fn write(
+        &mut self,
+        context: &Context,
+        claim: &Claim,
+        batch: &mut Batch,
+    ) -> Result<bool, Error> {
+        let states = batch.states.drain().map(|(host, states)| Entry::States { host, states });
+        let entries = states.chain(batch.entries.drain(..));
+        let appendix = Arc::new(claim.appendix(&mut self.position, entries, batch.end.as_ref())?);
+        let must_last = !batch.waiting.is_empty() || (self.is_required && batch.end.is_some());
+        let durability = if must_last { Durability::PowerCut } else { Durability::Kill };
+        loop {
+            let write = claim.jobs.store().append_to_job(appendix.clone(), durability);
+            match patiently(context, write).await {
+                Err(error) if self.waits_out(context, &error) => {
+                    context.warn(format!("waiting for {}", claim.jobs.failure(error)));
+                    sleep(RETRY_PAUSE).await;
+                }
+                written => return written.map_err(|error| claim.jobs.failure(error)),
+            }
+        }
+    }
+
+    fn waits_out(&self, context: &Context, error: &push_store::Error) -> bool {
+        let is_outage = error.is_passing() || matches!(error, push_store::Error::TimedOut(_));
+        is_outage && self.is_required && !context.brake.aborted.is_cancelled()
+    }
+
+    /// Takes in what was told and not yet looked at.
+    pub(super) fn catch_up(&mut self) {
+        while let Ok(note) = self.notes.try_recv() {
+            if let Note::Entry(entry) = note {
+                self.tally.note(&entry);
+            }
+        }
+    }
+}
+
+impl Claim {
+    pub(super) fn appendix(
+        &self,
+        position: &mut i64,
+        entries: impl Iterator<Item = Entry>,
+        end: Option<&Summary>,
+    ) -> Result<Appendix, Error> {
+        let entries = entries.map(|entry| {
+            *position += 1;
+            Ok(LogEntry {
+                position: *position,
+                kind: entry.kind(),
+                body: encode(&self.id, &entry)?,
+            })
+        });
+        let end = end.map(|summary| End {
+            exit_status: summary.exit() as i64,
+            may_be_retried: summary.exit() == Exit::Interrupted
+                || summary.groups().any(|(verdict, _)| verdict > Verdict::Changed),
+        });
+        let (job, controller) = (self.id.to_string(), self.controller.clone());
+        Ok(Appendix { job, controller, entries: entries.collect::<Result<_, Error>>()?, end })
+    }
+}
+
+/// Says so if the store is slow.
+pub(super) async fn patiently<T>(context: &Context, work: impl Future<Output = T>) -> T {
+    let mut work = pin!(work);
+    if let Ok(done) = timeout(QUIET_WAIT, &mut work).await {
+        return done;
+    }
+    context.warn("the job store is slow to answer; PUSH_STORE_TIMEOUT limits the wait for it");
+    work.await
+}

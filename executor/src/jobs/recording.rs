@@ -1,0 +1,90 @@
+//! A running job's handle on its record.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use tokio::sync::{mpsc, oneshot};
+
+use super::stored::Entry;
+use crate::{Event, HostReport, Summary};
+
+/// The default records nothing.
+#[derive(Clone, Default)]
+pub(crate) struct Recording {
+    notes: Option<mpsc::UnboundedSender<Note>>,
+    earlier: Arc<Earlier>,
+    /// The hosts of an orchestration's step are not the job's own.
+    is_for_step: bool,
+}
+
+/// What a resumed job had stored.
+#[derive(Default)]
+pub(super) struct Earlier {
+    pub(super) checkpoints: HashMap<String, String>,
+    pub(super) reports: HashMap<Arc<str>, HostReport>,
+}
+
+pub(super) enum Note {
+    Entry(Entry),
+    /// Answered with the reason why it failed, if it did.
+    Sync(oneshot::Sender<Result<(), String>>),
+    End(Summary),
+}
+
+impl Recording {
+    pub(super) fn new(earlier: Earlier) -> (Self, mpsc::UnboundedReceiver<Note>) {
+        let (notes, receiver) = mpsc::unbounded_channel();
+        (Self { notes: Some(notes), earlier: Arc::new(earlier), is_for_step: false }, receiver)
+    }
+
+    /// Shares the checkpoints, and records no events.
+    pub(crate) fn for_step(&self) -> Self {
+        Self { is_for_step: true, ..self.clone() }
+    }
+
+    pub(crate) fn note(&self, event: &Event) {
+        let entry = match event {
+            _ if self.is_for_step || self.notes.is_none() => return,
+            Event::Warning(warning) => Entry::Warning(warning.clone()),
+            Event::NotTargeted { host } => Entry::NotTargeted(host.clone()),
+            Event::StateFinished { host, result } => {
+                Entry::States { host: host.clone(), states: vec![result.clone()] }
+            }
+            Event::Finished(report) => Entry::Finished(report.clone()),
+            _ => return,
+        };
+        self.send(Note::Entry(entry));
+    }
+
+    /// Queues `json`, to replace what `key` had. It is stored as it is, so redact it first.
+    pub(crate) fn checkpoint(&self, key: String, json: String) {
+        self.send(Note::Entry(Entry::Checkpoint { key, json }));
+    }
+
+    /// Returns once all that is queued is on disk. Fails if the job is no longer this controller's.
+    pub(crate) async fn sync(&self) -> Result<(), String> {
+        if self.notes.is_none() {
+            return Ok(());
+        }
+        let (reply, answer) = oneshot::channel();
+        self.send(Note::Sync(reply));
+        answer.await.unwrap_or_else(|_| Err("the job has ended".into()))
+    }
+
+    /// The checkpoint that an earlier controller left.
+    pub(crate) fn earlier(&self, key: &str) -> Option<&str> {
+        self.earlier.checkpoints.get(key).map(String::as_str)
+    }
+
+    /// The report of a host that an earlier controller finished.
+    pub(crate) fn earlier_report(&self, host: &str) -> Option<&HostReport> {
+        self.earlier.reports.get(host).filter(|_| !self.is_for_step)
+    }
+
+    pub(super) fn send(&self, note: Note) {
+        if let Some(notes) = &self.notes {
+            // The recorder outlives all that matters to it.
+            let _ = notes.send(note);
+        }
+    }
+}

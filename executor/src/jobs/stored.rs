@@ -1,0 +1,139 @@
+//! The JSON in the store. Every later release must read it: `tests/stores/` has samples.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use push_compiler::{Call, Selection};
+use push_store::LogKind;
+use push_value::Map;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::secrets::Secrets;
+use crate::{Error, HostReport, Job, JobId, Settings, StateResult, Task};
+
+/// What a listing needs.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Header {
+    pub(super) job: Job,
+    pub(super) hosts: usize,
+    pub(super) started_by: String,
+}
+
+/// What a retry or a resumption needs.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Request {
+    pub(super) job: Job,
+    pub(super) folder: PathBuf,
+    pub(super) settings: Origin,
+}
+
+/// One entry of a job's log.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Entry {
+    /// The first. In roster order.
+    Hosts(Vec<Arc<str>>),
+    Warning(String),
+    NotTargeted(Arc<str>),
+    /// Of a host that has not finished.
+    States {
+        host: Arc<str>,
+        states: Vec<Arc<StateResult>>,
+    },
+    Finished(HostReport),
+    Checkpoint {
+        key: String,
+        json: String,
+    },
+}
+
+impl Entry {
+    pub(super) fn kind(&self) -> LogKind {
+        match self {
+            Self::States { .. } => LogKind::Progress,
+            Self::Checkpoint { .. } => LogKind::Checkpoint,
+            _ => LogKind::Result,
+        }
+    }
+}
+
+/// Names each setting that is stored, so that a new one with a password in it is not.
+macro_rules! origin {
+    ($($name:ident: $type:ty,)+) => {
+        #[derive(Clone, Default, Serialize, Deserialize)]
+        #[serde(default)]
+        pub(crate) struct Origin {
+            $($name: $type,)+
+        }
+
+        impl Origin {
+            pub(crate) fn of(settings: &Settings) -> Self {
+                Self { $($name: settings.$name.clone(),)+ }
+            }
+
+            pub(super) fn into_settings(self) -> Settings {
+                Settings { $($name: self.$name,)+ ..Settings::default() }
+            }
+        }
+    };
+}
+
+origin! {
+    roster: Option<PathBuf>,
+    hosts: Vec<String>,
+    local: bool,
+    config_dir: Option<PathBuf>,
+    roots: Vec<PathBuf>,
+    pillar_roots: Vec<PathBuf>,
+    sls_files: Vec<PathBuf>,
+    max_hosts: Option<NonZeroUsize>,
+    max_logins: Option<NonZeroUsize>,
+    per_host: Option<NonZeroUsize>,
+    connect_timeout: Option<Duration>,
+    idle_timeout: Option<Duration>,
+    max_output: Option<usize>,
+    release_logins: bool,
+    sudo: bool,
+    ssh_config: Option<PathBuf>,
+    ssh_options: Vec<String>,
+    secret_keys: Vec<String>,
+    keep_jobs: Option<Duration>,
+}
+
+/// The job without the data that it was given.
+pub(super) fn outline(job: &Job, secrets: &Secrets) -> Job {
+    let mut job = Job { pillar: Map::new(), only: None, ..job.clone() };
+    match &mut job.task {
+        Task::Call { call, .. } => *call = Call::default(),
+        Task::Apply(selection) | Task::Show(selection) => strip(selection, secrets),
+        Task::Run(command) => *command = secrets.text(command).into_owned(),
+        _ => {}
+    }
+    job
+}
+
+fn strip(selection: &mut Selection, secrets: &Secrets) {
+    match selection {
+        Selection::Single { name, arguments, .. } => {
+            *name = secrets.text(name).into_owned();
+            arguments.clear();
+        }
+        Selection::High(data) => data.clear(),
+        Selection::Excluding { selection, .. } => strip(selection, secrets),
+        _ => {}
+    }
+}
+
+pub(super) fn encode(id: &JobId, value: &impl Serialize) -> Result<String, Error> {
+    serde_json::to_string(value).map_err(|error| Error::record(id, error))
+}
+
+pub(super) fn decode<T: DeserializeOwned>(id: &JobId, json: &str) -> Result<T, Error> {
+    let mut reader = serde_json::Deserializer::from_str(json);
+    // Whatever was not too deep to write must not be too deep to read.
+    reader.disable_recursion_limit();
+    T::deserialize(&mut reader).map_err(|error| Error::record(id, error))
+}

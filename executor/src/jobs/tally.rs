@@ -1,0 +1,64 @@
+//! How far a job has come, going by its log alone.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+
+use super::stored::Entry;
+use crate::{HostReport, Job, Outcome, StateResult, Status, Summary, Verdict};
+
+#[derive(Default)]
+pub(super) struct Tally {
+    /// In roster order.
+    hosts: IndexMap<Arc<str>, Option<Verdict>>,
+    /// By their numbers, since a resumed job tells its finished states again.
+    states: HashMap<Arc<str>, BTreeMap<usize, Arc<StateResult>>>,
+}
+
+impl Tally {
+    pub(super) fn note(&mut self, entry: &Entry) {
+        match entry {
+            Entry::Hosts(hosts) => self.hosts.extend(hosts.iter().map(|host| (host.clone(), None))),
+            Entry::NotTargeted(host) => drop(self.hosts.shift_remove(host)),
+            Entry::States { host, states } => {
+                let numbered = states.iter().map(|state| (state.run_number, state.clone()));
+                self.states.entry(host.clone()).or_default().extend(numbered);
+            }
+            Entry::Finished(report) => {
+                self.hosts.insert(report.host.clone(), Some(report.outcome.verdict()));
+                self.states.remove(&report.host);
+            }
+            Entry::Warning(_) | Entry::Checkpoint { .. } => {}
+        }
+    }
+
+    pub(super) fn hosts(&self) -> impl Iterator<Item = (&Arc<str>, Option<Verdict>)> {
+        self.hosts.iter().map(|(host, verdict)| (host, *verdict))
+    }
+
+    pub(super) fn has_finished(&self, host: &str) -> bool {
+        self.hosts.get(host).is_some_and(Option::is_some)
+    }
+
+    /// Reports for the hosts that have none.
+    pub(super) fn give_up(&mut self, status: Status, reason: &str) -> Vec<HostReport> {
+        let unfinished = self.hosts.iter_mut().filter(|(_, verdict)| verdict.is_none());
+        let reports = unfinished.map(|(host, verdict)| {
+            *verdict = Some(Verdict::Unfinished(status));
+            let states = Vec::from_iter(self.states.remove(host).unwrap_or_default().into_values());
+            let outcome = Outcome::Unfinished { status, error: reason.to_owned(), states };
+            HostReport::unvisited(host.clone(), outcome)
+        });
+        reports.collect()
+    }
+
+    pub(super) fn summary(&self, job: &Job) -> Summary {
+        let mut summary = Summary::of(job);
+        for (host, verdict) in self.hosts() {
+            let verdict = verdict.unwrap_or(Verdict::Unfinished(Status::Unknown));
+            summary.hosts.entry(verdict).or_default().push(host.clone());
+        }
+        summary
+    }
+}
