@@ -26,6 +26,7 @@ mod inventories;
 mod locking;
 mod manual;
 mod mine;
+mod orchestration;
 mod packages;
 mod parallel;
 mod reactor;

@@ -74,6 +74,19 @@ pub(crate) enum Command {
         #[command(flatten)]
         common: Common,
     },
+    /// Run steps across hosts, from an SLS with salt.state and salt.function
+    #[command(after_help = "Examples:
+  push orchestrate deploy.sls --pillar '{version: 2}'
+  push orchestrate orch.deploy -c /etc/salt --test")]
+    Orchestrate {
+        /// A path (deploy.sls) or a name (orch.deploy), or one of Salt's keywords, such as test=True
+        #[arg(value_name = "SLS", required = true)]
+        words: Vec<String>,
+        #[command(flatten)]
+        state_run: StateRun,
+        #[command(flatten)]
+        common: Common,
+    },
     /// Run a shell command
     #[command(after_help = "Examples:
   push run 'web*' 'df -h /'
@@ -171,6 +184,7 @@ impl Command {
         match self {
             Self::Apply { common, .. }
             | Self::Show { common, .. }
+            | Self::Orchestrate { common, .. }
             | Self::Run { common, .. }
             | Self::Call { common, .. }
             | Self::Cp { common, .. }
@@ -188,6 +202,7 @@ impl Command {
                 job.test |= test;
                 (job, states.targeted.target.as_ref())
             }
+            Self::Orchestrate { words, .. } => (Job::orchestrate(words)?, None),
             Self::Run { target, command, .. } => {
                 (Job::new(Task::Run(command.clone())), Some(target))
             }
@@ -205,7 +220,10 @@ impl Command {
         if let Some(target) = target {
             job.target.clone_from(target);
         }
-        if let Self::Apply { state_run, .. } | Self::Call { state_run, .. } = self {
+        if let Self::Apply { state_run, .. }
+        | Self::Orchestrate { state_run, .. }
+        | Self::Call { state_run, .. } = self
+        {
             state_run.adjust(&mut job);
         }
         if let Self::Apply { rolling, .. }

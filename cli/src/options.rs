@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::Args;
-use push_executor::{Amount, Error, Job, Settings, Shard};
+use push_executor::{Amount, Error, Job, Settings, Shard, Task};
 
 use crate::report::Output;
 
@@ -154,8 +154,9 @@ impl Common {
         settings
             .ssh_options
             .extend(self.login.accept_new.then(|| "StrictHostKeyChecking=accept-new".into()));
-        // Before a rollout in waves, hosts may be asked whether the target means them.
-        settings.release_logins = job.rollout.waves.is_empty();
+        // Steps come back to hosts, and so does a rollout that has asked whom its target means.
+        settings.release_logins =
+            job.rollout.waves.is_empty() && !matches!(job.task, Task::Orchestrate(_));
         settings
     }
 

@@ -13,6 +13,11 @@ impl Brake {
         Self { stopped: aborted.child_token(), aborted }
     }
 
+    /// One that is pulled along with this one, and also by itself.
+    pub(crate) fn child(&self) -> Self {
+        Self { stopped: self.stopped.child_token(), aborted: self.aborted.child_token() }
+    }
+
     /// Starts no further host or state, and lets what is running finish.
     pub fn stop(&self) {
         self.stopped.cancel();
@@ -21,5 +26,6 @@ impl Brake {
     /// Also ends the commands that are running on the hosts.
     pub fn abort(&self) {
         self.aborted.cancel();
+        self.stopped.cancel();
     }
 }

@@ -1,5 +1,5 @@
 use std::collections::HashSet;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use push_compiler::{Renderer, Tree};
 use push_inventory::{Entry, Target};
@@ -10,6 +10,8 @@ use tokio_util::sync::CancellationToken;
 
 use crate::fleet::Parts;
 use crate::jobs::Recording;
+use crate::mine::Mine;
+use crate::orchestration::{Conductor, Part};
 use crate::secrets::Secrets;
 use crate::{Brake, Event, Job};
 
@@ -26,6 +28,9 @@ pub(crate) struct Context {
     pub(crate) holder: String,
     pub(crate) secrets: Secrets,
     pub(crate) recording: Recording,
+    pub(crate) part: Part,
+    /// Only in an orchestration.
+    pub(crate) conductor: OnceLock<Arc<Conductor>>,
     tree: Arc<Tree>,
     events: UnboundedSender<Event>,
     warnings: Mutex<HashSet<String>>,
@@ -49,11 +54,35 @@ impl Context {
             budget_spent: CancellationToken::new(),
             holder: holder(),
             recording: Recording::default(),
+            part: Part::default(),
+            conductor: OnceLock::new(),
             tree,
             events,
             warnings: Mutex::default(),
         };
         (context, receiver)
+    }
+
+    /// Makes it a step of `parent`.
+    pub(crate) fn within(self, parent: &Self, part: Part, brake: Brake) -> Self {
+        parent.secrets.attend(&self.fleet, &self.job, &self.tree);
+        Self {
+            part,
+            brake,
+            recording: parent.recording.for_step(),
+            secrets: parent.secrets.clone(),
+            holder: parent.holder.clone(),
+            ..self
+        }
+    }
+
+    /// Readies it for visits to hosts.
+    pub(crate) fn launch(self) -> Arc<Self> {
+        self.fleet.warnings.iter().for_each(|warning| self.warn(warning));
+        let context = Arc::new(self);
+        Mine::install(&context);
+        Conductor::install(&context);
+        context
     }
 
     pub(crate) fn renderer(&self, entry: &Entry) -> Renderer {

@@ -52,7 +52,7 @@ async fn roll_out(context: &Arc<Context>, mut candidates: Vec<Candidate>) -> Sum
 
 /// Asks the hosts that only their grains or pillar can place, so that waves and shares are right.
 /// One that does not answer keeps its place, and is tried again in its turn.
-async fn settle(context: &Context, candidates: Vec<Candidate>) -> Vec<Candidate> {
+pub(crate) async fn settle(context: &Context, candidates: Vec<Candidate>) -> Vec<Candidate> {
     let answers = candidates.into_iter().map(|mut host| async move {
         let report = Visit::new(context, &host).make(&Task::List).await?;
         host.is_targeted = matches!(report.outcome, Outcome::Listed);

@@ -40,6 +40,11 @@ pub enum Event {
     NotTargeted {
         host: Arc<str>,
     },
+    /// Something happened within the step of an orchestration that has this id.
+    Step {
+        id: Arc<str>,
+        event: Box<Event>,
+    },
     /// Comes once for every targeted host, as its last event.
     Finished(HostReport),
 }

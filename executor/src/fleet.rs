@@ -11,6 +11,7 @@ use crate::context::Context;
 use crate::jobs::{Access, Origin};
 use crate::last_seen::LastSeen;
 use crate::layout::Layout;
+use crate::orchestration;
 use crate::secrets::SecretKeys;
 use crate::visit::Candidate;
 use crate::{Error, Event, Job, Jobs, Settings, Task};
@@ -24,7 +25,8 @@ pub struct Fleet(pub(crate) Arc<Parts>);
 pub(crate) struct Parts {
     pub(crate) layout: Layout,
     pub(crate) inventory: Inventory,
-    pub(crate) connections: Connections,
+    pub(crate) connections: Arc<Connections>,
+    settings: Settings,
     pub(crate) last_seen: Option<LastSeen>,
     pub(crate) store: Arc<Access>,
     /// The settings, as jobs store them for a retry.
@@ -38,13 +40,22 @@ pub(crate) struct Parts {
 impl Fleet {
     /// Reads the roster and the `master` file. It connects to nothing.
     pub fn open(settings: &Settings) -> Result<Self, Error> {
+        Self::read(settings, None)
+    }
+
+    /// The same fleet with its roster and `master` file read again. The two share logins and store.
+    pub fn reload(&self) -> Result<Self, Error> {
+        Self::read(&self.0.settings, Some(&self.0))
+    }
+
+    fn read(settings: &Settings, earlier: Option<&Parts>) -> Result<Self, Error> {
         let mut layout = Layout::find(settings)?;
-        let store = Arc::new(Access::new(settings, &mut layout.master.opts)?);
+        let store = Access::new(settings, &mut layout.master.opts)?;
+        let store = earlier.map_or_else(|| Arc::new(store), |it| it.store.clone());
         let origin = Origin::of(settings);
         let (roster, warnings) = match &layout.roster {
             Some(path) => load_inventory(path, &layout.master)?,
-            None if settings.local || !settings.hosts.is_empty() => Default::default(),
-            None => return Err(Error::NoRoster),
+            None => Default::default(),
         };
         let mut settings = settings.clone();
         settings.ssh_config = settings.ssh_config.or(roster.ssh_config().map(Into::into));
@@ -57,10 +68,12 @@ impl Fleet {
             store,
             origin,
             layout,
-            connections: Connections::new(&settings),
+            connections: earlier
+                .map_or_else(|| Arc::new(Connections::new(&settings)), |it| it.connections.clone()),
             last_seen: settings.state_dir().as_deref().map(LastSeen::new),
             in_salt_roster: salt_entries.map(|entry| entry.id.clone()).collect(),
             warnings: warnings.iter().map(ToString::to_string).collect(),
+            settings,
         })))
     }
 
@@ -81,23 +94,24 @@ impl Fleet {
         };
         let target = target
             .map_err(|error| Error::Hosts(format!("the target '{}': {error}", job.target)))?;
-        let only = job.only.as_ref().map(HashSet::<_>::from_iter);
-        let selected = inventory.select(&target).enumerate();
-        let candidates: Vec<_> = selected
-            .filter(|(position, _)| job.shard.is_none_or(|shard| shard.holds(*position)))
-            .filter(|(_, (entry, _))| only.as_ref().is_none_or(|only| only.contains(&entry.id)))
-            .map(|(_, (entry, is_sure))| self.0.candidate(entry, is_sure))
-            .collect();
-        if candidates.is_empty() {
-            return Err(Error::NoMatch(job.target));
-        }
+        let candidates = self.0.candidates(&job, &target)?;
         let tree = layout.tree();
-        if let Task::Apply(selection) | Task::Show(selection) = &mut job.task {
+        if let Task::Apply(selection) | Task::Show(selection) | Task::Orchestrate(selection) =
+            &mut job.task
+        {
             layout.resolve(&tree, job.saltenv.as_deref().unwrap_or("base"), selection)?;
         }
 
         let (context, events) = Context::new(self.0.clone(), job, target, tree);
         Ok((context, events, candidates))
+    }
+
+    /// Without a roster, the same fleet with this machine as its one host.
+    pub(crate) fn or_local(&self) -> Result<Self, Error> {
+        match self.0.has_roster() {
+            true => Ok(self.clone()),
+            false => Self::open(&Settings { local: true, ..self.0.settings.clone() }),
+        }
     }
 
     /// Logs out of every host. What a silent one fails to tidy up in time, a later run removes.
@@ -107,6 +121,28 @@ impl Fleet {
 }
 
 impl Parts {
+    fn candidates(&self, job: &Job, target: &Target) -> Result<Vec<Candidate>, Error> {
+        if matches!(job.task, Task::Orchestrate(_)) {
+            let controller = orchestration::controller(job, self.settings.state_dir())?;
+            return Ok(vec![self.candidate(&controller, true)]);
+        } else if !self.has_roster() {
+            return Err(Error::NoRoster);
+        }
+        let only = job.only.as_ref().map(HashSet::<_>::from_iter);
+        let selected = self.inventory.select(target).enumerate();
+        let candidates: Vec<_> = selected
+            .filter(|(position, _)| job.shard.is_none_or(|shard| shard.holds(*position)))
+            .filter(|(_, (entry, _))| only.as_ref().is_none_or(|only| only.contains(&entry.id)))
+            .map(|(_, (entry, is_sure))| self.candidate(entry, is_sure))
+            .collect();
+        if candidates.is_empty() { Err(Error::NoMatch(job.target.clone())) } else { Ok(candidates) }
+    }
+
+    /// Or hosts named in its place.
+    fn has_roster(&self) -> bool {
+        self.layout.roster.is_some() || self.settings.local || !self.settings.hosts.is_empty()
+    }
+
     pub(crate) fn candidate(&self, entry: &Entry, is_targeted: bool) -> Candidate {
         // A Salt roster means root where it names no user. Other lists of hosts mean what `ssh` would.
         let default_user = self.in_salt_roster.contains(&entry.id).then_some("root");

@@ -44,7 +44,8 @@ pub struct Job {
     pub fail_on_change: bool,
     /// By default a new one. With one, [`Fleet::submit`](crate::Fleet::submit) is safe to repeat.
     pub id: Option<JobId>,
-    /// If its controller dies, another can take it over and go on where it was.
+    /// If its controller dies, another can take it over and go on where it was. On by default
+    /// for orchestrations.
     pub resumable: bool,
     /// How many reactions led to it. The events that it fires carry this.
     pub depth: u32,
@@ -62,6 +63,8 @@ pub enum Task {
     /// Compile states, and run none.
     Show(Selection),
     Apply(Selection),
+    /// States that run on this machine, among them steps for the hosts. Its one host is `controller`.
+    Orchestrate(Selection),
     /// A shell command.
     Run(String),
     /// An execution function.
@@ -82,6 +85,7 @@ impl Job {
     /// The task for every host, with the default limits.
     pub fn new(task: Task) -> Self {
         Self {
+            resumable: matches!(task, Task::Orchestrate(_)),
             task,
             target: "*".into(),
             target_type: None,
@@ -98,7 +102,7 @@ impl Job {
             lock_wait: Self::DEFAULT_LOCK_WAIT,
             fail_on_change: false,
             id: None,
-            resumable: false,
+
             depth: 0,
             labels: BTreeMap::new(),
         }
@@ -112,7 +116,9 @@ impl Job {
     /// The SLS files that the job names by path, for [`Settings::sls_files`](crate::Settings).
     pub fn sls_files(&self) -> Vec<PathBuf> {
         let words = match &self.task {
-            Task::Show(selection) | Task::Apply(selection) => sls_words(selection),
+            Task::Show(selection) | Task::Apply(selection) | Task::Orchestrate(selection) => {
+                sls_words(selection)
+            }
             _ => &[],
         };
         words.iter().filter(|word| word.ends_with(".sls")).map(PathBuf::from).collect()

@@ -1,6 +1,7 @@
 //! Jobs as salt-ssh's users spell them: `state.apply site test=True pillar='{a: 1}'`.
 
 use push_compiler::{Call, Selection, yaml};
+use push_modules::Step;
 use push_value::{Map, Value};
 
 use crate::{Error, Job, Task, words};
@@ -15,6 +16,26 @@ impl Job {
     /// Compiles what [`Job::apply`] would apply.
     pub fn show(words: &[String]) -> Result<Self, Error> {
         Self::of_files(words, Task::Show)
+    }
+
+    /// Runs the orchestration in the SLS files among `words`, with the keywords of [`Job::apply`].
+    pub fn orchestrate(words: &[String]) -> Result<Self, Error> {
+        if words.iter().all(|word| words::keyword(word).is_some()) {
+            return Err(Error::Argument("name the orchestration's SLS file".into()));
+        }
+        Self::of_files(words, Task::Orchestrate)
+    }
+
+    /// One of Salt's runners, of which push has `state.orchestrate` and its other names.
+    pub(crate) fn of_runner(function: &str, call: Call) -> Result<Self, Error> {
+        if !Step::ORCHESTRATORS.contains(&function) {
+            return Err(Error::Argument(format!("push has no runner '{function}'")));
+        }
+        let mut job = Self::of_call("state.sls", call)?;
+        if let Task::Apply(selection) = job.task {
+            (job.task, job.resumable) = (Task::Orchestrate(selection), true);
+        }
+        Ok(job)
     }
 
     /// Calls an execution function. Each word is read as YAML, and `key=value` is a keyword.

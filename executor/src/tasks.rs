@@ -3,7 +3,7 @@
 use push_compiler::{Call, Selection, compile, compile_pillar};
 use push_inventory::{Facts, Target};
 use push_modules::Host;
-use push_transport::{Command, End, Session};
+use push_transport::{Command, End, Episode, Session};
 use push_value::{Map, Value};
 
 use crate::state_run::{self, Ending, Program, Progress};
@@ -20,7 +20,9 @@ impl Visit<'_> {
                 self.unless_stopped(self.confirm_target(session)).await.map(|()| Outcome::Listed)
             }
             Task::Show(selection) => self.unless_stopped(self.show(session, selection)).await,
-            Task::Apply(selection) => self.apply(session, selection).await,
+            Task::Apply(selection) | Task::Orchestrate(selection) => {
+                self.apply(session, selection).await
+            }
             Task::Run(command) => self.run(session, command).await,
             Task::Call { function, call } => self.call(session, function, call).await,
             Task::Copy { source, destination } => self.copy(session, source, destination).await,
@@ -44,12 +46,17 @@ impl Visit<'_> {
         let job = &self.context.job;
         let (host, program) = self.unless_stopped(self.prepare(session, selection)).await?;
         program.warnings().iter().for_each(|warning| self.context.warn(warning));
+        // Orchestrations run side by side on one controller, so notes there would reach the wrong one.
+        // Its shell bounds its commands, and steps only wait.
+        let conductor = self.context.conductor.get();
         let options = state_run::Options {
             test: self.context.is_dry_run(&self.host.entry),
             parallel: job.parallel,
             batching: job.batching,
-            per_host: self.context.fleet.connections.per_host,
-            stop: self.context.brake.stopped.clone(),
+            at_once: conductor.map_or(self.context.fleet.connections.per_host, |_| usize::MAX),
+            keeps_debts: conductor.is_none(),
+            journal: self.journal.as_ref(),
+            stop: conductor.map_or(&self.context.brake, |it| &it.brake).stopped.clone(),
         };
         let report = |progress: Progress| match progress {
             Progress::Started(chunk) => self.context.emit(Event::StateStarted {
@@ -78,8 +85,10 @@ impl Visit<'_> {
         let host = self.open_locked(session).await?;
         let host = self.add_pillar(host).await?;
         let selection = selection.clone();
+        let is_orchestration = self.is_controller();
         let program = host.render(move |renderer, host| {
             Program::new(compile(renderer, host, &selection)?, renderer.tree())
+                .and_then(if is_orchestration { Ok } else { Program::without_steps })
                 .map_err(push_compiler::Error::Refused)
         });
         let program = program.await?;
@@ -87,7 +96,10 @@ impl Visit<'_> {
     }
 
     async fn open_locked(&self, session: &Session) -> Result<Host, Halt> {
-        if self.context.is_dry_run(&self.host.entry) {
+        if self.context.is_dry_run(&self.host.entry)
+            || self.is_controller()
+            || self.context.part.skips_locks
+        {
             return self.open(session).await;
         }
         // A host that may not be meant is not locked. For the others, both share a round trip.
@@ -119,6 +131,7 @@ impl Visit<'_> {
     async fn run(&self, session: &Session, command: &str) -> Result<Outcome, Halt> {
         self.unless_stopped(self.confirm_target(session)).await?;
         self.enter(Stage::Working(command.to_owned()));
+        let session = self.begin(session).await?.map_or(session.clone(), |it| session.within(&it));
         let output = session.run(&Command::shell(command)).await?;
         let (retcode, stderr) = match output.end {
             End::Exited(status) => (status, output.stderr),
@@ -141,6 +154,7 @@ impl Visit<'_> {
     async fn call(&self, session: &Session, function: &str, call: &Call) -> Result<Outcome, Halt> {
         let host = self.unless_stopped(self.open_with_pillar(session)).await?;
         self.enter(Stage::Working(function.to_owned()));
+        let host = self.begin(session).await?.map_or(host.clone(), |it| host.within(&it));
         let result = host.call_for_operator(function, call.clone()).await;
         host.clear_scratch().await;
         returned(result)
@@ -155,6 +169,12 @@ impl Visit<'_> {
         let host = self.unless_stopped(self.open_with_pillar(session)).await?;
         self.enter(Stage::Working(format!("the copy of {source}")));
         returned(host.copy(source, destination).await.map(|value| (value, 0)))
+    }
+
+    /// The episode for a task that is one piece of work, if the job can be resumed.
+    async fn begin(&self, session: &Session) -> Result<Option<Episode>, Halt> {
+        let Some(journal) = &self.journal else { return Ok(None) };
+        Ok(Some(journal.begin(session, "task", 1).await?))
     }
 
     async fn confirm_target(&self, session: &Session) -> Result<(), Halt> {

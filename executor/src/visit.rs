@@ -7,6 +7,7 @@ use push_inventory::Entry;
 use push_transport::{Admitted, Endpoint, Failure, Lock, Session};
 
 use crate::context::Context;
+use crate::journal::Journal;
 use crate::{Event, HostReport, Outcome, Stage, StateResult, Status, Task};
 
 /// How long a host gets to confirm that its commands were ended.
@@ -36,6 +37,8 @@ pub(crate) struct Visit<'a> {
     pub(crate) lock: OnceLock<Lock>,
     /// Set once its grains have been read.
     pub(crate) opened: OnceLock<push_modules::Host>,
+    /// Only in a real run of a job that can be resumed.
+    pub(crate) journal: Option<Journal<'a>>,
     session: OnceLock<Session>,
     states: Mutex<Vec<Arc<StateResult>>>,
 }
@@ -47,13 +50,19 @@ impl<'a> Visit<'a> {
             host,
             lock: OnceLock::new(),
             opened: OnceLock::new(),
+            journal: (context.job.resumable && !context.is_dry_run(&host.entry))
+                .then(|| Journal::new(context, &host.id)),
             session: OnceLock::new(),
             states: Mutex::default(),
         }
     }
 
     /// Gives `None` if the target turns out not to mean this host.
-    pub(crate) async fn make(self, task: &Task) -> Option<HostReport> {
+    pub(crate) async fn make(mut self, task: &Task) -> Option<HostReport> {
+        self.journal.take_if(|_| matches!(task, Task::List));
+        if let Some(outcome) = self.journal.as_ref().and_then(Journal::outcome) {
+            return Some(HostReport::unvisited(self.host.id.clone(), outcome));
+        }
         let mut started = Instant::now();
         let result = async {
             if matches!(task, Task::List) && self.host.is_targeted {
@@ -67,21 +76,10 @@ impl<'a> Visit<'a> {
         let result = result.await;
         self.remember_grains();
         self.pass_on_template_warnings();
-        let outcome = match result {
-            Ok(outcome) => outcome,
-            Err(Halt::Refused(problems)) => Outcome::Refused(problems),
-            Err(Halt::Unfinished(mut status, error)) => {
-                // Only a host on which nothing ran may be skipped as unreachable.
-                if status == Status::Unreachable && self.opened.get().is_some() {
-                    status = Status::Unknown;
-                }
-                Outcome::Unfinished { status, error, states: self.take_states() }
-            }
-            Err(Halt::NotTargeted) => {
-                self.context.emit(Event::NotTargeted { host: self.host.id.clone() });
-                return None;
-            }
-        };
+        let outcome = result.map_or_else(|halt| self.outcome_of(halt), Some)?;
+        if let Some(journal) = &self.journal {
+            Box::pin(journal.close(self.session.get(), &outcome)).await;
+        }
         let round_trips = self.session.get().map_or(0, Session::round_trips);
         Some(HostReport {
             host: self.host.id.clone(),
@@ -92,8 +90,31 @@ impl<'a> Visit<'a> {
         })
     }
 
+    fn outcome_of(&self, halt: Halt) -> Option<Outcome> {
+        match halt {
+            Halt::Refused(problems) => Some(Outcome::Refused(problems)),
+            Halt::Unfinished(mut status, error) => {
+                // Only a host on which nothing ran may be skipped as unreachable.
+                let has_past = self.journal.as_ref().is_some_and(Journal::has_past);
+                if status == Status::Unreachable && (self.opened.get().is_some() || has_past) {
+                    status = Status::Unknown;
+                }
+                Some(Outcome::Unfinished { status, error, states: self.take_states() })
+            }
+            Halt::NotTargeted => {
+                self.context.emit(Event::NotTargeted { host: self.host.id.clone() });
+                None
+            }
+        }
+    }
+
+    pub(crate) fn is_controller(&self) -> bool {
+        self.context.conductor.get().is_some()
+    }
+
     fn remember_grains(&self) {
         if let (Some(store), Some(host)) = (&self.context.fleet.last_seen, self.opened.get())
+            && !self.is_controller()
             && let Err(error) = store.save(&self.host.entry, host, &self.context.secrets)
         {
             let (folder, cause) = (store.folder().display(), error.kind());
@@ -107,7 +128,13 @@ impl<'a> Visit<'a> {
     }
 
     async fn queue(&self) -> Result<Admitted, Halt> {
-        let admitted = self.context.fleet.connections.pool.admit(&self.host.endpoint);
+        let (pool, endpoint) = (&self.context.fleet.connections.pool, &self.host.endpoint);
+        if let Some(outer) = &self.context.part.session {
+            return Ok(outer.admit_another());
+        } else if self.is_controller() {
+            return Ok(pool.admit_apart(endpoint).await?);
+        }
+        let admitted = pool.admit(endpoint);
         match self.context.budget_spent.run_until_cancelled(admitted).await {
             Some(admitted) => Ok(admitted?),
             None => Err(Halt::Unfinished(Status::NotStarted, BUDGET_SPENT.into())),
@@ -117,7 +144,12 @@ impl<'a> Visit<'a> {
     async fn log_in_and_perform(&self, admitted: Admitted, task: &Task) -> Result<Outcome, Halt> {
         self.enter(Stage::Connecting);
         let session = self.unless_stopped(async { Ok(admitted.session().await?) }).await?;
-        self.perform(self.session.get_or_init(|| session), task).await
+        let session = self.session.get_or_init(|| session);
+        if let Some(journal) = self.journal.as_ref().filter(|journal| journal.has_past()) {
+            self.enter(Stage::Working("what an earlier controller began".into()));
+            journal.rejoin(session).await?;
+        }
+        self.perform(session, task).await
     }
 
     async fn within_limits(
@@ -131,6 +163,15 @@ impl<'a> Visit<'a> {
             () = self.context.brake.aborted.cancelled() => (Status::Interrupted, "interrupted".to_owned()),
             () = tokio::time::sleep(timeout) => (Status::TimedOut, format!("not finished after {timeout:?} (--timeout)")),
         };
+        if let Some(conductor) = self.context.conductor.get() {
+            tokio::select! {
+            biased;
+            result = &mut work => if let Ok(Outcome::Applied(states)) = result {
+            *self.states.lock().unwrap_or_else(PoisonError::into_inner) = states;
+            },
+            () = conductor.abort() => {}
+            }
+        }
         drop(work);
         let Some(session) = self.session.get() else {
             return Err(Halt::Unfinished(status, format!("{cause}, while logging in")));

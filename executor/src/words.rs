@@ -14,6 +14,15 @@ pub(crate) fn parse(words: &[String]) -> Call {
     call
 }
 
+/// As a minion reads the arguments that it is sent: text of the form `key=value` is a keyword.
+pub(crate) fn with_keywords(mut call: Call) -> Call {
+    call.args.retain(|argument| {
+        let pair = argument.as_str().and_then(keyword);
+        pair.map(|(key, text)| call.kwargs.set(key, value(text))).is_none()
+    });
+    call
+}
+
 pub(crate) fn keyword(word: &str) -> Option<(&str, &str)> {
     let (key, text) = word.split_once('=')?;
     let is_name = key.starts_with(|c: char| c.is_alphabetic() || c == '_')

@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use push_compiler::Renderer;
-use push_transport::{Command, Identity, Output, Reply, Script, Session};
+use push_transport::{Command, Episode, Identity, Output, Reply, Script, Session};
 use push_value::{Map, Value};
 
 use crate::download::Scratch;
@@ -53,6 +53,12 @@ impl Host {
     #[must_use]
     pub fn with_pillar(self, pillar: Map) -> Self {
         Self { renderer: self.renderer.with_pillar(pillar), ..self }
+    }
+
+    /// The same host, whose commands now belong to `episode`.
+    #[must_use]
+    pub fn within(&self, episode: &Episode) -> Self {
+        Self { session: self.session.within(episode), ..self.clone() }
     }
 
     pub fn session(&self) -> &Session {

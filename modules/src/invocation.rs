@@ -174,7 +174,7 @@ impl Invocation {
             command = command.background();
         }
         host.package_turns().doubt_lists();
-        self.judge(host.run(&command).await?)
+        self.judge(host.run(&command.known_by_turn()).await?)
     }
 
     fn judge(&self, output: Output) -> Result<Completion, Error> {

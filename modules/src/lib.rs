@@ -38,6 +38,7 @@ pub use state::{
     Change, Claim, Controls, Declaration, Guards, GuardsSay, Outcome, Parameter, Plan, Reference,
     Retry, State, Support, Test, Watch, Work,
 };
+pub use states::step::{Audience, Conductor, ReturnLog, Step, StepKind};
 
 /// Whether there is an execution function of this name that needs a host.
 pub fn has_function(name: &str) -> bool {

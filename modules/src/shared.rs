@@ -10,7 +10,7 @@ use bytes::Bytes;
 
 use crate::content::{Digest, LocalFile};
 use crate::states::file::Selected;
-use crate::{Error, Mine};
+use crate::{Conductor, Error, Mine};
 
 /// A larger file is streamed from disk for each host.
 const LARGEST_KEPT_FILE: u64 = 1 << 20;
@@ -26,6 +26,7 @@ pub struct Shared {
     kept: AtomicU64,
     lock_wait: Duration,
     pub(crate) mine: OnceLock<Box<dyn Mine>>,
+    pub(crate) conductor: OnceLock<Arc<dyn Conductor>>,
 }
 
 impl Shared {
@@ -41,6 +42,11 @@ impl Shared {
     /// Only the first counts.
     pub fn set_mine(&self, mine: Box<dyn Mine>) {
         self.mine.get_or_init(|| mine);
+    }
+
+    /// Makes the job an orchestration. Only the first counts.
+    pub fn set_conductor(&self, conductor: Arc<dyn Conductor>) {
+        self.conductor.get_or_init(|| conductor);
     }
 
     pub(crate) fn file(&self, path: &Path) -> io::Result<Arc<LocalFile>> {

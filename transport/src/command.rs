@@ -23,6 +23,7 @@ pub struct Command {
     pub(crate) stdin: Option<Input>,
     pub(crate) timeout: Option<Duration>,
     pub(crate) background: bool,
+    is_known_by_turn: bool,
 }
 
 /// What a [`Command`] did.
@@ -166,6 +167,22 @@ impl Command {
     pub fn background(mut self) -> Self {
         self.background = true;
         self
+    }
+
+    /// In an [`Episode`](crate::Episode), it is recognised by its place among the commands so
+    /// marked. Its words may then differ from one controller to the next, as a time stamp does.
+    pub fn known_by_turn(mut self) -> Self {
+        self.is_known_by_turn = true;
+        self
+    }
+
+    /// What tells it from the other commands of an episode.
+    pub(crate) fn identity(&self) -> Vec<u8> {
+        let mut words = Vec::new();
+        if !self.is_known_by_turn {
+            self.words_after(Script::program("")).spell(&mut words);
+        }
+        words
     }
 
     /// The command as a script that yields only its exit status, and leaves no record.

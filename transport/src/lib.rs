@@ -26,6 +26,7 @@
 
 mod command;
 mod endpoint;
+mod episode;
 mod error;
 mod input;
 mod job;
@@ -48,6 +49,7 @@ mod wire;
 
 pub use command::{Command, End, Output};
 pub use endpoint::{Endpoint, Escalation, Method, Route, Secret, Ssh};
+pub use episode::Episode;
 pub use error::{Error, Failure};
 pub use input::Input;
 pub use lock::Lock;

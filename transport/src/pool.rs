@@ -34,6 +34,8 @@ pub(crate) struct Lender {
     descriptors: Arc<Semaphore>,
     descriptor_limit: u64,
     aside: Arc<Semaphore>,
+    /// Logins apart get half of the descriptors at most, as they wait for other logins.
+    apart: Arc<Semaphore>,
     shortage_told: Once,
     /// An entry is locked while its host is being logged in to.
     entries: Mutex<HashMap<Endpoint, Arc<Entry>>>,
@@ -56,6 +58,7 @@ struct Spare {
 pub(crate) struct Place {
     _host: Option<OwnedSemaphorePermit>,
     _descriptors: Option<OwnedSemaphorePermit>,
+    /// Whether the login is for one session only.
     is_aside: bool,
 }
 
@@ -82,6 +85,7 @@ impl Pool {
             ),
             descriptor_limit,
             aside: semaphore(ASIDE),
+            apart: semaphore(most_apart(descriptor_limit)),
             shortage_told: Once::new(),
             entries: Mutex::default(),
             spare: Mutex::default(),
@@ -119,6 +123,23 @@ impl Pool {
         Ok(Session::new(Arc::new(login), lender.clone()))
     }
 
+    /// A login of its own to this machine, for work that goes on to use other hosts. It takes no
+    /// place among `max_hosts`.
+    pub async fn admit_apart(&self, endpoint: &Endpoint) -> Result<Admitted, Error> {
+        let lender = self.0.clone();
+        let destination = lender.destination(endpoint).await?;
+        if lender.apart.available_permits() == 0 {
+            lender.tell_shortage(most_apart(lender.descriptor_limit));
+        }
+        let apart = lender.apart.clone().acquire_owned().await.ok();
+        let _wanted = Wanted::new(&self.0);
+        let descriptors = lender.acquire(&lender.descriptors, PER_CHILD).await;
+        let place = Place { _host: apart, _descriptors: descriptors, is_aside: true };
+        let turn = lender.context.turns.take().await;
+        let unlisted = Arc::<Entry>::default().lock_owned().await;
+        Ok(Admitted { lender, next: Next::LogIn(Box::new((destination, place, turn, unlisted))) })
+    }
+
     /// The first half of [`Pool::session`]: waits for the host's turn, and does not touch the host.
     pub async fn admit(&self, endpoint: &Endpoint) -> Result<Admitted, Error> {
         let lender = self.0.clone();
@@ -142,6 +163,13 @@ impl Pool {
     pub async fn close(&self) {
         self.0.tidying.closed().await;
         locked(&self.0.spare).logins.clear();
+    }
+}
+
+impl Session {
+    /// Another session on this one's login.
+    pub fn admit_another(&self) -> Admitted {
+        Admitted { lender: self.0.lender.clone(), next: Next::Reuse(self.0.login.clone()) }
     }
 }
 
@@ -193,20 +221,19 @@ impl Lender {
         if self.descriptors.available_permits() < descriptors as usize
             && locked(&self.spare).logins.is_empty()
         {
-            self.shortage_told.call_once(|| {
-                let at_once = (self.descriptor_limit.saturating_sub(RESERVED)
-                    / u64::from(descriptors))
-                .max(1) as usize;
-                self.context
-                    .desk
-                    .notice(Notice::FewerHosts { at_once, descriptors: self.descriptor_limit });
-            });
+            let usable = self.descriptor_limit.saturating_sub(RESERVED);
+            self.tell_shortage((usable / u64::from(descriptors)).max(1) as usize);
         }
         Place {
             _host: host,
             _descriptors: self.acquire(&self.descriptors, descriptors).await,
             is_aside: false,
         }
+    }
+
+    fn tell_shortage(&self, at_once: usize) {
+        let notice = Notice::FewerHosts { at_once, descriptors: self.descriptor_limit };
+        self.shortage_told.call_once(|| self.context.desk.notice(notice));
     }
 
     /// Drops spare logins, for as long as that is what it takes.
@@ -271,6 +298,10 @@ impl Drop for Wanted<'_> {
     fn drop(&mut self) {
         locked(&self.0.spare).wanted -= 1;
     }
+}
+
+fn most_apart(descriptor_limit: u64) -> usize {
+    (descriptor_limit.saturating_sub(RESERVED) / u64::from(2 * PER_CHILD)).max(1) as usize
 }
 
 fn raise_descriptor_limit() -> u64 {

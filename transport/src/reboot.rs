@@ -4,7 +4,7 @@ use tokio::time::{sleep, timeout};
 
 use crate::job::only;
 use crate::shell::{Kind, Request};
-use crate::{Command, End, Error, Failure, Output, Script, Session};
+use crate::{Command, End, Episode, Error, Failure, Output, Script, Session};
 
 const LOOK_EVERY: Duration = Duration::from_millis(500);
 
@@ -17,6 +17,9 @@ impl Session {
         command: &Command,
         patience: Duration,
     ) -> Result<Option<Output>, Error> {
+        if self.episode().is_some_and(Episode::has_seen_reboot) {
+            return Ok(None);
+        }
         let (shell, before) = self.0.login.greeted().await?;
         let reboot = async {
             let output = tokio::select! {

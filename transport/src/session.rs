@@ -9,7 +9,7 @@ use crate::job::{self, Job, Progress};
 use crate::login::{Login, STOP};
 use crate::pool::Lender;
 use crate::shell::{Kind, Request};
-use crate::{Command, Error, Identity, Lock, Notice, Output, Reply, Script, locked};
+use crate::{Command, Episode, Error, Identity, Lock, Notice, Output, Reply, Script, locked};
 
 /// Collected records are removed this many at a time, and when the session ends.
 const TIDY_EVERY: usize = 32;
@@ -19,13 +19,13 @@ const BUSY: Duration = Duration::from_secs(1);
 /// The use of a logged-in host. Clones share it, and calls may overlap: requests are pipelined
 /// and served in order. If the link drops, the session logs in again by itself.
 #[derive(Clone)]
-pub struct Session(pub(crate) Arc<Lease>);
+pub struct Session(pub(crate) Arc<Lease>, pub(crate) Option<Episode>);
 
 pub(crate) struct Lease {
     pub(crate) login: Arc<Login>,
     /// Names the lock that this session holds, for its jobs' records.
     pub(crate) holder: Mutex<String>,
-    lender: Arc<Lender>,
+    pub(crate) lender: Arc<Lender>,
     identity: OnceLock<Identity>,
     /// Jobs that may still be running, even if nobody waits for them any more.
     running: Mutex<HashMap<String, watch::Receiver<Progress>>>,
@@ -34,14 +34,15 @@ pub(crate) struct Lease {
 
 impl Session {
     pub(crate) fn new(login: Arc<Login>, lender: Arc<Lender>) -> Self {
-        Self(Arc::new(Lease {
+        let lease = Lease {
             login,
             holder: Mutex::default(),
             lender,
             identity: OnceLock::new(),
             running: Mutex::default(),
             collected: Mutex::default(),
-        }))
+        };
+        Self(Arc::new(lease), None)
     }
 
     /// It arrives with the answer to the first request, and costs no round trip after that.
@@ -80,11 +81,16 @@ impl Session {
     pub async fn run(&self, command: &Command) -> Result<Output, Error> {
         let lease = &self.0;
         let _place = lease.login.commands.acquire().await;
-        let mut job = Job::new(&lease.login, command);
-        locked(&lease.running).insert(job.id.clone(), job.progress.clone());
+        let id = self.episode().map_or_else(|| Ok(job::new_id()), |it| it.id_for(command))?;
+        let mut job = Job::new(&lease.login, command, id);
+        job.may_have_run = self.episode().is_some_and(Episode::is_rejoined);
+        lease.note_running(&job);
         let holder = locked(&lease.holder).clone();
         let output = Box::pin(job.run(&holder)).await?;
-        lease.forget(job.id);
+        match self.episode() {
+            Some(_) => lease.note_ended(&job.id),
+            None => lease.forget(job.id),
+        }
         Ok(output)
     }
 
@@ -141,10 +147,18 @@ impl Session {
 }
 
 impl Lease {
+    pub(crate) fn note_running(&self, job: &Job) {
+        locked(&self.running).insert(job.id.clone(), job.progress.clone());
+    }
+
+    pub(crate) fn note_ended(&self, id: &str) {
+        locked(&self.running).remove(id);
+        self.login.jobs.remove(id);
+    }
+
     /// Has a record removed from the host, in time.
     pub(crate) fn forget(&self, id: String) {
-        locked(&self.running).remove(&id);
-        self.login.jobs.remove(&id);
+        self.note_ended(&id);
         let mut collected = locked(&self.collected);
         collected.push(id);
         if collected.len() >= TIDY_EVERY {

@@ -5,7 +5,7 @@ mod snippet;
 use std::path::Path;
 
 use clap::{Args, ValueEnum};
-use push_executor::{Error, Exit, Findings, Fleet, Job, Map, Value};
+use push_executor::{Exit, Findings, Fleet, Job, Map, Value};
 
 use crate::Failure;
 use crate::arguments::Selection;
@@ -140,15 +140,8 @@ impl Tree {
         let mut job = self.states.to_show()?;
         job.test |= self.test;
         self.sources.adjust(&mut job)?;
-        let mut settings = self.sources.settings(&job);
-        let fleet = match Fleet::open(&settings) {
-            // A tree can be checked before it has any hosts.
-            Err(Error::NoRoster) if job.target == "*" => {
-                settings.local = true;
-                Fleet::open(&settings)
-            }
-            other => other,
-        };
+        let settings = self.sources.settings(&job);
+        let fleet = Fleet::open(&settings);
         let mut grains = Map::new();
         for given in &self.grains {
             grains.extend(read_grains(given).map_err(|why| format!("--grains {given}: {why}"))?);

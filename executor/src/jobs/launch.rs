@@ -14,7 +14,6 @@ use super::tally::Tally;
 use super::{JobInfo, Jobs};
 use crate::context::Context;
 use crate::dispatch::dispatch;
-use crate::mine::Mine;
 use crate::visit::Candidate;
 use crate::{Error, Event, Fleet, HostReport, Job, JobId, Outcome, Run, Status, Summary, Task};
 
@@ -109,7 +108,7 @@ impl Launch {
 
     fn unrecorded(self) -> Run {
         let Self { id, context, events, candidates, hosts, .. } = self;
-        let context = install(context);
+        let context = context.launch();
         let brake = context.brake.clone();
         let work = perform(context, candidates, hosts.clone());
         Run { id, hosts, events, brake, dispatcher: tokio::spawn(work) }
@@ -121,18 +120,11 @@ impl Launch {
         let notes;
         (context.recording, notes) = Recording::new(earlier);
         let recorder = Recorder { notes, tally, position, is_required };
-        let context = install(context);
+        let context = context.launch();
         let brake = context.brake.clone();
         let work = conduct(id.clone(), context, candidates, hosts.clone(), recorder, claim);
         Run { id, hosts, events, brake, dispatcher: tokio::spawn(work) }
     }
-}
-
-fn install(context: Context) -> Arc<Context> {
-    context.fleet.warnings.iter().for_each(|warning| context.warn(warning));
-    let context = Arc::new(context);
-    Mine::install(&context);
-    context
 }
 
 async fn conduct(

@@ -108,7 +108,9 @@ pub(super) fn outline(job: &Job, secrets: &Secrets) -> Job {
     let mut job = Job { pillar: Map::new(), only: None, ..job.clone() };
     match &mut job.task {
         Task::Call { call, .. } => *call = Call::default(),
-        Task::Apply(selection) | Task::Show(selection) => strip(selection, secrets),
+        Task::Apply(selection) | Task::Show(selection) | Task::Orchestrate(selection) => {
+            strip(selection, secrets)
+        }
         Task::Run(command) => *command = secrets.text(command).into_owned(),
         _ => {}
     }

@@ -88,6 +88,8 @@ struct HostResult {
 
 impl<'a> Offline<'a> {
     fn new(fleet: &Fleet, job: Job, grains: &'a Map) -> Result<Self, Error> {
+        // A tree can be checked before it has any hosts.
+        let fleet = if job.target == "*" { &fleet.or_local()? } else { fleet };
         let (context, _, candidates) = fleet.prepare(job)?;
         let (Task::Show(selection) | Task::Apply(selection)) = context.job.task.clone() else {
             return Err(Error::Argument("only states can be compiled".into()));

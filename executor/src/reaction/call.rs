@@ -3,11 +3,10 @@
 
 use itertools::Itertools;
 use push_compiler::{Call, ReactionEntry};
+use push_modules::Step;
 use push_value::{Map, Value};
 
 use crate::{Error, Job, words};
-
-const ORCHESTRATE: [&str; 3] = ["state.orchestrate", "state.orch", "state.sls"];
 
 /// What Salt's `local` client acts on, and push cannot.
 const UNSUPPORTED: [&str; 6] = ["ret", "ret_config", "ret_kwargs", "jid", "delimiter", "names"];
@@ -20,7 +19,9 @@ pub(super) fn job(function: &str, arguments: &mut Map) -> Result<Job, Error> {
     refuse_unsupported(arguments)?;
     match function.split_once('.') {
         Some(("local" | "cmd", function)) => on_hosts(function, arguments),
-        Some(("runner", function)) if ORCHESTRATE.contains(&function) => orchestration(arguments),
+        Some(("runner", function)) if Step::ORCHESTRATORS.contains(&function) => {
+            orchestration(arguments)
+        }
         _ => Err(Error::Argument(format!(
             "'{function}' is not supported: a reaction is runner.state.orchestrate or local.FUNCTION"
         ))),
@@ -74,7 +75,7 @@ fn on_hosts(function: &str, arguments: &mut Map) -> Result<Job, Error> {
 
     let call = match arguments.shift_remove("args") {
         Some(args) => new_style(args)?,
-        None => with_keywords_parsed(old_style(arguments)?),
+        None => words::with_keywords(old_style(arguments)?),
     };
     let mut job = Job::of_call(function, call)?;
     (job.target, job.target_type) = (target, Some(matcher));
@@ -90,7 +91,7 @@ fn orchestration(arguments: &mut Map) -> Result<Job, Error> {
             call
         }
     };
-    Job::of_call("state.orchestrate", call)
+    Job::of_runner("state.orchestrate", call)
 }
 
 fn new_style(args: Value) -> Result<Call, Error> {
@@ -123,19 +124,4 @@ fn keywords(name: &str, value: Value) -> Result<Map, Error> {
         ))),
     };
     items.into_iter().map(mapping).flatten_ok().collect()
-}
-
-/// A minion reads `test=True` in `arg` as a keyword, and leaves other text as it is.
-fn with_keywords_parsed(given: Call) -> Call {
-    let mut call = Call::default();
-    for argument in given.args {
-        match argument {
-            Value::Str(word) if words::keyword(&word).is_some() => {
-                call.kwargs.extend(words::parse(&[word]).kwargs);
-            }
-            other => call.args.push(other),
-        }
-    }
-    call.kwargs.extend(given.kwargs);
-    call
 }

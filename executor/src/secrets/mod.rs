@@ -52,11 +52,7 @@ impl Secrets {
             surveyed: OnceLock::new(),
             is_asked_for: AtomicBool::new(false),
         }));
-        let passwords = fleet.inventory.entries().flat_map(|entry| {
-            [&entry.password, &entry.sudo_password, &entry.key_passphrase].into_iter().flatten()
-        });
-        secrets.0.known.learn(passwords.map(|password| password.expose()));
-        secrets.attend(job, tree);
+        secrets.attend(fleet, job, tree);
         // It is over long before the first login. Without a thread, the first reader does it.
         let surveyor = secrets.clone();
         let _ = std::thread::Builder::new().spawn(move || surveyor.survey());
@@ -64,7 +60,11 @@ impl Secrets {
     }
 
     /// Learns the secrets that a job brings, and from now on those that come out of its tree.
-    pub(crate) fn attend(&self, job: &Job, tree: &Tree) {
+    pub(crate) fn attend(&self, fleet: &Parts, job: &Job, tree: &Tree) {
+        let passwords = fleet.inventory.entries().flat_map(|entry| {
+            [&entry.password, &entry.sudo_password, &entry.key_passphrase].into_iter().flatten()
+        });
+        self.0.known.learn(passwords.map(|password| password.expose()));
         self.learn(&job.pillar);
         if let Task::Call { call, .. } = &job.task {
             self.learn(&call.kwargs);

@@ -43,8 +43,30 @@ impl Secrets {
             }
             Event::StateFinished { result, .. } => self.state(result),
             Event::Finished(report) => redactor.outcome(&mut report.outcome),
+            Event::Step { id, event } => {
+                *id = self.text(id).into();
+                **event = self.event(std::mem::replace(event, Event::Stopping));
+            }
         }
         event
+    }
+
+    pub(crate) fn outcome(&self, mut outcome: Outcome) -> Outcome {
+        Redactor::new(self).outcome(&mut outcome);
+        outcome
+    }
+
+    pub(crate) fn state_outcome(
+        &self,
+        mut outcome: push_modules::Outcome,
+    ) -> push_modules::Outcome {
+        let mut redactor = Redactor::new(self);
+        redactor.map(&mut outcome.changes, false);
+        [&mut outcome.comment]
+            .into_iter()
+            .chain(&mut outcome.warnings)
+            .for_each(|text| redactor.text(text));
+        outcome
     }
 
     /// Tells whether it held a secret.

@@ -7,7 +7,7 @@ use std::collections::{HashMap, HashSet};
 use push_compiler::{Listener, Requisite};
 use push_transport::{Error, Script, Session, notes};
 
-use super::Program;
+use super::{Options, Program};
 
 /// The chunk that reacts, and when.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -30,7 +30,7 @@ pub(super) struct Debts<'p> {
 }
 
 impl<'p> Debts<'p> {
-    pub(super) fn new(program: &'p Program, is_dry_run: bool) -> Self {
+    pub(super) fn new(program: &'p Program, options: &Options) -> Self {
         use Requisite::{OnChanges, OnChangesAny, Watch, WatchAny};
         let mut at_stake: HashMap<usize, Vec<Debt>> = HashMap::new();
         for chunk in 0..program.declarations.len() {
@@ -45,13 +45,14 @@ impl<'p> Debts<'p> {
                 at_stake.entry(source).or_default().push(Debt::Listener(chunk));
             }
         }
+        at_stake.retain(|_, _| options.keeps_debts);
         Self {
             program,
             at_stake,
             inherited: HashSet::new(),
             noted: HashSet::new(),
             paid: Vec::new(),
-            is_dry_run,
+            is_dry_run: options.test,
         }
     }
 

@@ -6,6 +6,7 @@ use push_compiler::{Chunk, Link, Requisite};
 use push_modules::{Controls, Outcome};
 use push_value::{Map, map};
 
+use super::memory::Memory;
 use super::requisites::{self, Standing, Trigger};
 use super::{Program, Progress, Report};
 use crate::StateResult;
@@ -33,6 +34,7 @@ impl Stopwatch {
 pub(super) struct Ledger<'r> {
     program: &'r Program,
     report: Report<'r>,
+    pub(super) memory: Memory<'r>,
     /// By chunk. Those of a batch that has not been sent are assumed.
     pub(super) standings: Vec<Option<Standing>>,
     /// By chunk, from the dry runs for `prereq`.
@@ -41,9 +43,9 @@ pub(super) struct Ledger<'r> {
 }
 
 impl<'r> Ledger<'r> {
-    pub(super) fn new(program: &'r Program, report: Report<'r>) -> Self {
+    pub(super) fn new(program: &'r Program, memory: Memory<'r>, report: Report<'r>) -> Self {
         let none = vec![None; program.declarations.len()];
-        Self { program, report, standings: none.clone(), foreseen: none, run_numbers: 0.. }
+        Self { program, report, memory, standings: none.clone(), foreseen: none, run_numbers: 0.. }
     }
 
     /// With `is_owed`, an earlier run has seen the change that this state is to react to.
@@ -53,6 +55,12 @@ impl<'r> Ledger<'r> {
             _ => self.standings[link.target]
                 .map(|standing| Standing { changed: standing.changed || is_owed, ..standing }),
         })
+    }
+
+    /// The state's result under an earlier controller, if that is to stand.
+    pub(super) fn recall(&self, chunk: usize) -> Option<(Outcome, bool, Timing)> {
+        let page = self.memory.state(chunk)?;
+        page.recall().filter(|_| !self.program.declarations[chunk].state.prepares_the_run())
     }
 
     pub(super) fn has_changed(&self, chunk: usize) -> bool {
@@ -71,24 +79,29 @@ impl<'r> Ledger<'r> {
         &self,
         chunk: &Chunk,
         controls: &Controls,
-        mut outcome: Outcome,
+        outcome: Outcome,
         timing: Timing,
         run_number: usize,
     ) {
-        if controls.no_log {
-            HIDDEN.clone_into(&mut outcome.comment);
-            outcome.changes = if outcome.changes.is_empty() {
-                Map::new()
-            } else {
-                map! { "changes" => HIDDEN }
-            };
-        }
+        let outcome = as_shown(controls, outcome);
         self.publish_result(result(chunk, outcome, timing, run_number));
     }
 
     pub(super) fn publish_result(&self, result: StateResult) {
         (self.report)(Progress::Finished(Box::new(result)));
     }
+}
+
+pub(super) fn as_shown(controls: &Controls, mut outcome: Outcome) -> Outcome {
+    if controls.no_log {
+        HIDDEN.clone_into(&mut outcome.comment);
+        outcome.changes = if outcome.changes.is_empty() {
+            Map::new()
+        } else {
+            map! { "changes" => HIDDEN }
+        };
+    }
+    outcome
 }
 
 fn result(chunk: &Chunk, outcome: Outcome, timing: Timing, run_number: usize) -> StateResult {

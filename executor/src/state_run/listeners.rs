@@ -3,19 +3,20 @@
 use std::collections::HashSet;
 
 use push_compiler::{Listener, Place};
-use push_modules::{Facts, Outcome, Watch};
+use push_modules::{Facts, Watch};
 use push_transport::Error;
 use push_value::Map;
 
 use super::debts::{Debt, Debts};
 use super::ledger::{Ledger, Stopwatch};
+use super::memory::Page;
 use super::turn::{Mode, Turn};
 use super::{Ending, Options, Program};
 use crate::StateResult;
 
 pub(super) async fn run(
     program: &Program,
-    options: &Options,
+    options: &Options<'_>,
     facts: &mut Facts,
     ledger: &mut Ledger<'_>,
     debts: &mut Debts<'_>,
@@ -40,10 +41,18 @@ pub(super) async fn run(
 
         ledger.announce(&reaction);
         let stopwatch = Stopwatch::start();
-        let outcome: Outcome = Turn::new(declaration, facts, mode).react(&Watch::default()).await?;
+        let page = ledger.memory.listener(chunk);
+        let (outcome, timing) = match page.as_ref().and_then(Page::recall) {
+            Some((outcome, _, timing)) => (outcome, timing),
+            None => {
+                let mut turn = Turn::new(declaration, facts, mode).on(page.clone());
+                (turn.react(&Watch::default()).await?, stopwatch.read())
+            }
+        };
+        page.inspect(|page| page.keep(&declaration.controls, &outcome, true, timing));
         let halts = declaration.controls.failhard && outcome.result == Some(false) && !options.test;
         let run_number = ledger.next_run_number();
-        ledger.publish(&reaction, &declaration.controls, outcome, stopwatch.read(), run_number);
+        ledger.publish(&reaction, &declaration.controls, outcome, timing, run_number);
         debts.discharge(Debt::Listener(chunk), true);
         debts.settle(facts.host().session()).await?;
         if halts {

@@ -11,6 +11,7 @@ mod debts;
 mod inferred;
 mod ledger;
 mod listeners;
+mod memory;
 mod program;
 mod reach;
 mod requisites;
@@ -24,17 +25,23 @@ use push_modules::Host;
 use push_transport::Error;
 use tokio_util::sync::CancellationToken;
 
+use crate::journal::Journal;
+
 pub(crate) use program::Program;
 
 pub use result::StateResult;
 
-pub(crate) struct Options {
+pub(crate) struct Options<'j> {
     pub test: bool,
     /// Keep only the order that requisites and the states' claims call for.
     pub parallel: bool,
     /// Off, every state reads its own facts and makes its own requests.
     pub batching: bool,
-    pub per_host: usize,
+    /// How many states may run at once.
+    pub at_once: usize,
+    /// Whether to leave notes of owed reactions on the host, and to act on those of earlier runs.
+    pub keeps_debts: bool,
+    pub journal: Option<&'j Journal<'j>>,
     /// Once cancelled, no state starts; those under way finish.
     pub stop: CancellationToken,
 }
@@ -57,7 +64,7 @@ type Report<'a> = &'a (dyn Fn(Progress) + Sync);
 pub(crate) async fn run(
     host: &Host,
     program: &Program,
-    options: &Options,
+    options: &Options<'_>,
     report: Report<'_>,
 ) -> Result<Ending, Error> {
     let ending = runner::run(host, program, options, report).await?;

@@ -41,6 +41,18 @@ impl Program {
         (Self { graph, declarations, warnings }, refusals)
     }
 
+    /// Fails if it has the steps of an orchestration.
+    pub(crate) fn without_steps(self) -> Result<Self, Vec<Diagnostic>> {
+        let steps = self.graph.chunks().iter().filter(|chunk| chunk.state == "salt");
+        let refusals: Vec<_> = steps
+            .map(|chunk| {
+                let message = format!("state '{}' is a step of an orchestration", chunk.id);
+                Diagnostic::new(chunk.function_place(), message).with_help("use `push orchestrate`")
+            })
+            .collect();
+        if refusals.is_empty() { Ok(self) } else { Err(refusals) }
+    }
+
     pub(crate) fn warnings(&self) -> &[Diagnostic] {
         &self.warnings
     }

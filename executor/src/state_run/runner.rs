@@ -12,6 +12,7 @@ use super::agenda::{Agenda, Next, Step};
 use super::batch::{Batch, Entry, Fate};
 use super::debts::{Debt, Debts};
 use super::ledger::{Ledger, Stopwatch, Timing};
+use super::memory::Memory;
 use super::reach::{self, Reach};
 use super::requisites::{Standing, Trigger};
 use super::sketch::{Sketch, Sketcher, Unforeseen};
@@ -30,7 +31,7 @@ struct Landing {
 struct Runner<'r> {
     host: &'r Host,
     program: &'r Program,
-    options: &'r Options,
+    options: &'r Options<'r>,
     report: Report<'r>,
     agenda: Agenda<'r>,
     ledger: Ledger<'r>,
@@ -50,7 +51,7 @@ struct Runner<'r> {
 pub(super) async fn run(
     host: &Host,
     program: &Program,
-    options: &Options,
+    options: &Options<'_>,
     report: Report<'_>,
 ) -> Result<Ending, Error> {
     let (launches, launched) = unbounded();
@@ -61,18 +62,18 @@ pub(super) async fn run(
         options,
         report,
         agenda: Agenda::new(program, options.parallel),
-        ledger: Ledger::new(program, report),
+        ledger: Ledger::new(program, Memory::new(options.journal, program), report),
         facts: Facts::new(host),
         batch: Batch::default(),
         may_merge: true,
         verdicts: HashMap::new(),
         reach: Reach::default(),
-        debts: Debts::new(program, options.test),
+        debts: Debts::new(program, options),
         is_halted: false,
         launches,
         landings,
     };
-    let aside = launched.buffer_unordered(options.per_host.max(1)).map(Ok).forward(landed).boxed();
+    let aside = launched.buffer_unordered(options.at_once.max(1)).map(Ok).forward(landed).boxed();
     let (ending, ()) = tokio::try_join!(runner.run(), aside.map(|_| Ok(())))?;
     Ok(ending)
 }
@@ -127,6 +128,14 @@ impl<'r> Runner<'r> {
             self.agenda.finish(step);
             return Ok(());
         }
+        if !looks_ahead && let Some((outcome, ran, timing)) = self.ledger.recall(chunk) {
+            if self.flush().await? {
+                let run_number = self.ledger.next_run_number();
+                self.record(step, outcome, ran, timing, run_number);
+                self.agenda.finish(step);
+            }
+            return Ok(());
+        }
         let stopwatch = Stopwatch::start();
         match self.ledger.trigger(links, self.debts.is_inherited(Debt::Reaction(chunk))) {
             trigger if looks_ahead => self.look_ahead(step, trigger).await,
@@ -141,8 +150,10 @@ impl<'r> Runner<'r> {
         let declaration = self.declaration(step);
         let sketcher =
             Sketcher { declaration, watch: watch.as_ref(), is_dry_run: self.options.test };
+        let page = self.ledger.memory.state(self.agenda.steps[step].chunk);
         // In a batch, one slow guard would hold up all the others.
         let can_batch = self.options.batching
+            && !page.is_some_and(|page| page.has_begun())
             && !(self.options.parallel && declaration.controls.guards.has_tests());
         let mut stopwatch = Stopwatch::start();
         loop {
@@ -249,7 +260,7 @@ impl<'r> Runner<'r> {
 
     async fn take_alone(&mut self, step: usize, watch: Option<Watch>) -> Result<(), Error> {
         let Step { chunk, is_free, .. } = self.agenda.steps[step];
-        let notes = self.debts.incur(chunk);
+        let (notes, page) = (self.debts.incur(chunk), self.ledger.memory.state(chunk));
         let (declaration, chunk, report) =
             (self.declaration(step), self.program.chunk(chunk), self.report);
         let mode = if self.options.test { Mode::DryRun } else { Mode::Real };
@@ -258,7 +269,8 @@ impl<'r> Runner<'r> {
         let take = async move |facts: &mut Facts| {
             report(Progress::Started(chunk));
             let stopwatch = Stopwatch::start();
-            let mut turn = Turn::new(declaration, facts, mode).knowing(verdicts).noting(notes);
+            let mut turn =
+                Turn::new(declaration, facts, mode).knowing(verdicts).noting(notes).on(page);
             let outcome = turn.take(watch.as_ref()).await;
             Landing {
                 step,
@@ -330,6 +342,9 @@ impl<'r> Runner<'r> {
         self.is_halted |= self.halts(step, standing);
         self.reach.note_state();
         self.debts.discharge(Debt::Reaction(chunk), ran);
+        if let Some(page) = self.ledger.memory.state(chunk) {
+            page.keep(&self.declaration(step).controls, &outcome, ran, timing);
+        }
         self.ledger.publish(
             self.program.chunk(chunk),
             &self.declaration(step).controls,

@@ -1,7 +1,9 @@
 //! One state from its guards to its result, waiting for the host at every stage.
 
-use push_modules::{Declaration, Error, Facts, GuardsSay, Needs, Outcome, Plan, Watch, Work};
+use push_modules::{Declaration, Error, Facts, GuardsSay, Host, Needs, Outcome, Plan, Watch, Work};
 use push_transport::{Error as LinkError, Failure, Script};
+
+use super::memory::Page;
 
 pub(super) struct Turn<'t> {
     declaration: &'t Declaration,
@@ -10,6 +12,9 @@ pub(super) struct Turn<'t> {
     verdicts: Vec<bool>,
     notes: Vec<Script>,
     was_skipped: bool,
+    page: Option<Page<'t>>,
+    /// How many have begun, reactions included.
+    attempts: u32,
     /// Whether it may have changed the host in ways that the facts do not show.
     pub(super) has_acted: bool,
 }
@@ -31,6 +36,8 @@ impl<'t> Turn<'t> {
             verdicts: Vec::new(),
             notes: Vec::new(),
             was_skipped: false,
+            page: None,
+            attempts: 0,
             has_acted: false,
         }
     }
@@ -43,6 +50,11 @@ impl<'t> Turn<'t> {
     /// Takes scripts to run before it first changes anything.
     pub(super) fn noting(self, notes: Vec<Script>) -> Self {
         Self { notes, ..self }
+    }
+
+    /// Takes its page in the journal, if the run has one.
+    pub(super) fn on(self, page: Option<Page<'t>>) -> Self {
+        Self { page, ..self }
     }
 
     /// Runs the state, and then its reaction to `watch` if it has changed nothing itself.
@@ -97,7 +109,11 @@ impl<'t> Turn<'t> {
         state.needs(self.facts, &mut needs);
         self.facts.read(needs).await?;
 
-        let skipped = self.consult_guards().await?;
+        self.attempts += 1;
+        // Guards that let an earlier controller begin could now hide what came of it.
+        let has_begun =
+            self.page.as_ref().is_some_and(|page| page.has_begun_attempt(self.attempts));
+        let skipped = if has_begun { None } else { self.consult_guards().await? };
         self.was_skipped = skipped.is_some();
         let mut outcome = match skipped {
             Some(outcome) => outcome,
@@ -108,12 +124,12 @@ impl<'t> Turn<'t> {
                 outcome => outcome?,
             },
         };
-        let host = self.facts.host().clone();
-        if controls.check(&host, &mut outcome).await? {
+        if controls.has_checks() {
+            controls.check(&self.host_to_act_on().await?, &mut outcome).await?;
             self.note_action();
         }
         if controls.reload_grains && self.mode == Mode::Real {
-            host.reload_grains().await?;
+            self.facts.host().reload_grains().await?;
             *self.facts = self.facts.fresh();
         }
         Ok(outcome)
@@ -154,7 +170,14 @@ impl<'t> Turn<'t> {
             self.facts.host().session().ask(&std::mem::take(&mut self.notes)).await?;
             self.note_action();
         }
-        change.apply(self.facts.host()).await
+        change.apply(&self.host_to_act_on().await?).await
+    }
+
+    async fn host_to_act_on(&self) -> Result<Host, LinkError> {
+        match &self.page {
+            Some(page) => page.begin(self.facts.host(), self.attempts).await,
+            None => Ok(self.facts.host().clone()),
+        }
     }
 
     fn note_action(&mut self) {

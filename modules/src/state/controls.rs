@@ -72,9 +72,12 @@ impl Controls {
         self.checks.is_empty() && self.retry.is_none() && !self.reload_grains
     }
 
+    pub fn has_checks(&self) -> bool {
+        !self.checks.is_empty()
+    }
+
     /// Lets `check_cmd` overrule the result. As in Salt, it runs in a dry run too.
-    /// Tells whether there was anything to run.
-    pub async fn check(&self, host: &Host, outcome: &mut Outcome) -> Result<bool, Error> {
+    pub async fn check(&self, host: &Host, outcome: &mut Outcome) -> Result<(), Error> {
         for check in &self.checks {
             let passed = host.run(&Command::shell(check)).await?.end == End::Exited(0);
             outcome.result = Some(passed);
@@ -84,7 +87,7 @@ impl Controls {
             }
             "check_cmd passed".clone_into(&mut outcome.comment);
         }
-        Ok(!self.checks.is_empty())
+        Ok(())
     }
 }
 

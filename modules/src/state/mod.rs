@@ -37,6 +37,11 @@ pub trait State: Send + Sync {
         None
     }
 
+    /// Whether its effect is on the rest of the run, not on the host. A resumed run repeats it.
+    fn prepares_the_run(&self) -> bool {
+        false
+    }
+
     /// What this state touches, which keeps it in order with others when all run side by side.
     /// By default, anything.
     fn claims(&self) -> Vec<Claim> {

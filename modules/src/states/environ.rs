@@ -46,6 +46,10 @@ impl SetEnv {
 }
 
 impl State for SetEnv {
+    fn prepares_the_run(&self) -> bool {
+        true
+    }
+
     fn needs(&self, facts: &Facts, needs: &mut Needs) {
         needs.note(facts.environment());
     }

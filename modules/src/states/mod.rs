@@ -25,6 +25,7 @@ mod service;
 pub(crate) mod settings;
 pub(crate) mod sql;
 pub(crate) mod ssh;
+pub(crate) mod step;
 mod system;
 mod test;
 
@@ -68,6 +69,7 @@ static MODULES: &[&[Definition]] = &[
     sql::mysql::FUNCTIONS,
     sql::postgres::FUNCTIONS,
     ssh::FUNCTIONS,
+    step::FUNCTIONS,
     system::FUNCTIONS,
     test::FUNCTIONS,
 ];

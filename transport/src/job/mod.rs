@@ -13,6 +13,7 @@ pub(crate) use board::{Board, Progress};
 use capture::{Capture, contents};
 
 use crate::command::LAUNCH;
+use crate::episode::may_have_run;
 use crate::login::{Attempts, Login, STOP};
 use crate::quote::printf_format;
 use crate::shell::{Kind, Request, Shell};
@@ -42,6 +43,8 @@ enum Keep {
 pub(crate) struct Job<'a> {
     pub(crate) id: String,
     pub(crate) progress: watch::Receiver<Progress>,
+    /// Another controller may have started it, so it must not start without a record.
+    pub(crate) may_have_run: bool,
     login: &'a Login,
     command: &'a Command,
     keep: Keep,
@@ -50,10 +53,17 @@ pub(crate) struct Job<'a> {
 }
 
 impl<'a> Job<'a> {
-    pub(crate) fn new(login: &'a Login, command: &'a Command) -> Self {
-        let id = new_id();
+    pub(crate) fn new(login: &'a Login, command: &'a Command, id: String) -> Self {
         let keep = if command.background { Keep::Discard } else { Keep::Record };
-        Self { progress: login.jobs.add(&id), id, login, command, keep, origin: None }
+        Self {
+            progress: login.jobs.add(&id),
+            id,
+            login,
+            command,
+            keep,
+            origin: None,
+            may_have_run: false,
+        }
     }
 
     /// `holder` is the lock that the job keeps taken, should its controller die.
@@ -71,7 +81,7 @@ impl<'a> Job<'a> {
         if self.command.background {
             self.wait_until(|progress| progress.pid.is_some()).await?;
         } else {
-            self.wait_until(|progress| progress.status.is_some()).await?;
+            self.await_exit().await?;
             output.duration = started.elapsed();
             let late = self.command.timeout.is_some_and(|limit| output.duration >= limit);
             output.end = match self.progress.borrow().status.unwrap_or(KILLED) {
@@ -88,6 +98,10 @@ impl<'a> Job<'a> {
         }
         output.pid = self.progress.borrow().pid;
         Ok(output)
+    }
+
+    pub(crate) async fn await_exit(&mut self) -> Result<(), Error> {
+        self.wait_until(|progress| progress.status.is_some()).await
     }
 
     /// Returns why the host refused to start it, if it did.
@@ -116,6 +130,9 @@ impl<'a> Job<'a> {
             match reply.status {
                 0 => self.origin = Some(shell),
                 3 => {}
+                4 if self.may_have_run => {
+                    return Err(may_have_run("the host has no room for records"));
+                }
                 4 if self.keep == Keep::Record => {
                     self.keep = Keep::Relay;
                     continue;
@@ -252,6 +269,17 @@ impl<'a> Job<'a> {
 /// Names a record on the host.
 pub(crate) fn new_id() -> String {
     format!("{}-{}", today(), token())
+}
+
+/// Whether the record of this id is old enough for any run to remove it, by tomorrow.
+pub(crate) fn may_be_tidied(id: &str) -> bool {
+    let day = id.split_once('-').and_then(|(day, _)| day.parse::<u64>().ok());
+    day.is_none_or(|day| today().saturating_sub(day) >= KEPT_DAYS)
+}
+
+/// Prints the ids of the records that begin with `prefix`.
+pub(crate) fn list(prefix: &str) -> Script {
+    Script::call(&JOB, "push_list").arg(prefix)
 }
 
 pub(crate) fn read_journal(id: &str) -> Script {

@@ -169,6 +169,15 @@ push_recall() {
   return "$push_status"
 }
 
+# push_list PREFIX
+push_list() {
+  local push_path
+  for push_path in "$push_folder/job.$1"*.1; do
+    push_path=${push_path%.1}
+    [ ! -e "$push_path" ] || echo "${push_path##*/job.}"
+  done
+}
+
 # push_collect ID STREAM
 push_collect() {
   cat "$push_folder/job.$1.$2"

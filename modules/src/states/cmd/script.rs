@@ -1,12 +1,12 @@
 use std::path::{Path, PathBuf};
 
-use push_transport::Command;
+use push_transport::{Command, Episode};
 use push_value::{Map, Value, map};
 
 use super::stateful::Reporting;
 use crate::content::Content;
 use crate::edit::{Draft, Edit, Operation, Ownership, WriteOptions, temporary_name};
-use crate::invocation::Invocation;
+use crate::invocation::{Completion, Invocation};
 use crate::state::{Arguments, Claim, Outcome, Plan, State, Watch};
 use crate::states::file::{Sources, Templating};
 use crate::{Error, Facts, Host, Stop};
@@ -71,9 +71,11 @@ impl RunScript {
             .arg(&*script)
             .args(args);
         let completion = self.invocation.run(&host, self.invocation.setting.apply(command)).await;
-        if !completion.as_ref().is_ok_and(|completion| {
-            completion.succeeded() && self.invocation.setting.timeout.is_none()
-        }) {
+        // The result may be that of an earlier controller's copy.
+        let has_removed_itself = completion.as_ref().is_ok_and(Completion::succeeded)
+            && self.invocation.setting.timeout.is_none()
+            && !host.session().episode().is_some_and(Episode::is_rejoined);
+        if !has_removed_itself {
             host.edit(&[Edit { path, operation: Operation::Remove }]).await?;
         }
         Ok(self.reporting.outcome(name, completion?))

@@ -103,6 +103,10 @@ impl Accumulated {
 }
 
 impl State for Accumulated {
+    fn prepares_the_run(&self) -> bool {
+        true
+    }
+
     /// A plan may be made for a state that is then skipped, so the collecting is a task.
     fn plan(&self, _: &Facts) -> Result<Plan<'_>, Stop> {
         let collect = |host| self.collect(host);

@@ -1,0 +1,6 @@
+include:
+  - web
+
+/srv/site/current:
+  file.symlink:
+    - target: {{ salt['file.readlink']('/srv/site/previous') }}

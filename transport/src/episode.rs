@@ -1,0 +1,125 @@
+//! Commands that another controller can pick up.
+//!
+//! Within an episode, a command's id follows from the episode's and from the command itself, and
+//! its record stays on the host until the episode is ended. So whoever rejoins the episode and asks
+//! for the same commands gets their results, and starts only those that were never started.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::{Arc, Mutex};
+
+use ring::digest::{SHA256, digest};
+
+use crate::job::{self, Job, only};
+use crate::{Command, Error, Session, locked};
+
+/// A stretch of work on one host. Clones share it.
+#[derive(Clone)]
+pub struct Episode(Arc<Inner>);
+
+struct Inner {
+    id: String,
+    boot: String,
+    is_rejoined: bool,
+    /// Why a missing record does not prove that a command never ran.
+    doubt: Option<&'static str>,
+    /// How often each command has been asked for.
+    asked: Mutex<HashMap<String, u32>>,
+    records: Mutex<HashSet<String>>,
+}
+
+const REBOOTED: &str = "the host has rebooted since, or is another machine";
+const EXPIRED: &str = "the host no longer keeps records from then";
+
+impl Episode {
+    fn new(id: String, boot: String, is_rejoined: bool, doubt: Option<&'static str>) -> Self {
+        let (asked, records) = Default::default();
+        Self(Arc::new(Inner { id, boot, is_rejoined, doubt, asked, records }))
+    }
+
+    /// Unique, and the same for whoever rejoins it.
+    pub fn id(&self) -> &str {
+        &self.0.id
+    }
+
+    /// What [`Session::rejoin`] needs. Store it before running anything.
+    pub fn mark(&self) -> String {
+        format!("{} {}", self.0.id, self.0.boot)
+    }
+
+    pub fn is_rejoined(&self) -> bool {
+        self.0.is_rejoined
+    }
+
+    pub(crate) fn has_seen_reboot(&self) -> bool {
+        self.0.doubt == Some(REBOOTED)
+    }
+
+    /// Fails if the command may have run and left no record.
+    pub(crate) fn id_for(&self, command: &Command) -> Result<String, Error> {
+        let name = digest(&SHA256, &[self.0.id.as_bytes(), &command.identity()].concat());
+        let name = hex::encode(&name.as_ref()[..8]);
+        let number =
+            *locked(&self.0.asked).entry(name.clone()).and_modify(|n| *n += 1).or_default();
+        let id = format!("{}{name}{number}", self.0.id);
+
+        let is_new = locked(&self.0.records).insert(id.clone());
+        let unrecorded = self.0.is_rejoined && command.background;
+        match self.0.doubt.or(unrecorded.then_some("one in the background leaves no record")) {
+            Some(doubt) if is_new => Err(may_have_run(doubt)),
+            _ => Ok(id),
+        }
+    }
+}
+
+pub(crate) fn may_have_run(doubt: &str) -> Error {
+    Error::Lost(format!("an earlier controller may have started the command, and {doubt}"))
+}
+
+impl Session {
+    pub async fn begin_episode(&self) -> Result<Episode, Error> {
+        let boot = self.0.login.greeted().await?.1.boot().to_owned();
+        Ok(Episode::new(job::new_id(), boot, false, None))
+    }
+
+    /// Takes up an episode of another controller, and waits until its commands have exited.
+    pub async fn rejoin(&self, mark: &str) -> Result<Episode, Error> {
+        let (id, boot) = mark.split_once(' ').unwrap_or((mark, ""));
+        let doubt = match self.0.login.greeted().await?.1.boot() == boot {
+            true => job::may_be_tidied(id).then_some(EXPIRED),
+            false => Some(REBOOTED),
+        };
+        let episode = Episode::new(id.to_owned(), boot.to_owned(), true, doubt);
+        let listing = only(self.ask(&[job::list(id)]).await?)?.text().into_owned();
+        let records = listing.lines().filter(|record| record.starts_with(id));
+        let unknown = Command::default();
+        let mut jobs: Vec<_> =
+            records.map(|record| Job::new(&self.0.login, &unknown, record.to_owned())).collect();
+        for job in &jobs {
+            locked(&episode.0.records).insert(job.id.clone());
+            self.0.note_running(job);
+        }
+        for job in &mut jobs {
+            // Whatever is amiss shows again when the command's result is asked for.
+            let _ = job.await_exit().await;
+            self.0.note_ended(&job.id);
+        }
+        Ok(episode)
+    }
+
+    /// The same session, whose commands now belong to `episode`.
+    #[must_use]
+    pub fn within(&self, episode: &Episode) -> Self {
+        Self(self.0.clone(), Some(episode.clone()))
+    }
+
+    pub fn episode(&self) -> Option<&Episode> {
+        self.1.as_ref()
+    }
+
+    /// Lets the host drop the episode's records. Call it once its results are safe elsewhere.
+    pub fn end_episode(&self, episode: &Episode) {
+        std::mem::take(&mut *locked(&episode.0.records))
+            .into_iter()
+            .for_each(|id| self.0.forget(id));
+    }
+}
