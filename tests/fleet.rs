@@ -95,7 +95,7 @@ fn a_silent_host_delays_no_other() {
     Lab::hosts(2).down(1).run(|lab| {
         lab.write("site.sls", "/srv/made: file.directory");
         let push = lab.start("apply site --connect-timeout 600");
-        wait_until("both results are out", || push.stdout().matches("1 changed").count() == 2);
+        wait_until("both results are out", || push.stdout().contains("h1, h2: 1 changed"));
         push.signal("INT");
         push.finish().exits(130).prints("not started: down1");
     });

@@ -41,7 +41,7 @@ fn a_spent_budget_leaves_the_later_waves_untouched() {
         lab.set_entry("h3", json!({ "port": 1 }));
         lab.push("apply site --batch 2 --max-fail 0")
             .exits(3)
-            .prints("unreachable: h3\n  not started: h5, h6, h7, h8, h9, h10\n");
+            .prints("unreachable: h3\n  not started: h[5-10]\n");
         assert!(later.iter().all(|host| lab.host(host).logins() == 0));
 
         let run =

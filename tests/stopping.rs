@@ -92,10 +92,7 @@ fn the_deadline_ends_whatever_is_running_and_frees_the_host() {
             )
             .write("stubborn.sls", &format!("trap '' TERM; {WITH_CHILD}: cmd.run"))
             .write("quick.sls", "a: test.nop");
-            let run = lab
-                .push("apply --timeout 3 --out json")
-                .exits(2)
-                .warns("timed out: h1, h2, h3, h4");
+            let run = lab.push("apply --timeout 3 --out json").exits(2).warns("timed out: h[1-4]");
             assert_eq!(run.json()["h1"]["status"], "timed_out");
             assert_eq!(run.state("h1", "done")["result"], true);
             for host in ["h1", "h2", "h3", "h4"].map(|name| lab.host(name)) {
@@ -117,7 +114,7 @@ fn a_slow_host_is_waited_for_and_named_and_a_silent_one_is_given_up() {
         let push = lab.start("apply site --idle-timeout 2");
         lab.host("h2").wait_for("/tmp/begun");
         relay.inflict(Fault::Stall);
-        wait_until("h2 is given up", || push.stdout().contains("h2: unknown"));
+        push.wait_for_notice("1 of 2 hosts done\n  unknown: h2: ");
         push.wait_for_notice("waiting on cmd.run migrate: h1 (");
         lab.host("h1").write("/tmp/go", "");
         push.finish()
@@ -136,7 +133,7 @@ fn a_terminal_shows_progress_and_its_ctrl_c_spares_local_commands() {
         format!("until test -e {}; do sleep 0.02; done; echo whole", sandbox.path("go").display());
     sandbox.write("site.sls", &format!("held: {{cmd.run: [name: '{held}']}}"));
     let mut push = Running::spawn(&mut sandbox.on_terminal("apply site"));
-    wait_until("progress names the state", || push.stdout().contains("| local: cmd.run held ("));
+    wait_until("progress names the state", || push.stdout().contains(" s  local  cmd.run held"));
     assert!(push.stdout().contains("0/1 hosts"));
     push.type_keys("\x03");
     wait_until("push has noticed", || push.stdout().contains("Ctrl-C again"));
@@ -162,12 +159,8 @@ fn a_sudo_password_is_asked_for_once_and_only_on_a_terminal() {
             lab.sh("stty -aF /proc/$(pgrep -x push)/fd/0").stdout.contains("-echo ")
         });
         push.type_keys("sesame\n");
-        let run = push.finish().exits(0);
-        assert_eq!(
-            [run.stdout.matches("assword").count(), run.stdout.matches("  root").count()],
-            [1, 3],
-            "{run}"
-        );
+        let run = push.finish().exits(0).prints("h1, h2, h3:").prints("  root");
+        assert_eq!(run.stdout.matches("assword").count(), 1, "{run}");
         assert!(!run.stdout.contains("sesame"));
     });
 }

@@ -7,6 +7,7 @@ use push_executor::{Error, Job, Task};
 
 use crate::offline;
 use crate::options::{Common, Rolling, StateRun, Targeted};
+use crate::report::{CommandLines, Output};
 
 const AFTER_HELP: &str = "Examples:
   push init && push apply
@@ -96,6 +97,8 @@ pub(crate) enum Command {
         target: String,
         /// The command, quoted as one argument
         command: String,
+        #[command(flatten)]
+        lines: CommandLines,
         #[command(flatten)]
         rolling: Rolling,
         #[command(flatten)]
@@ -192,6 +195,14 @@ impl Command {
         }
     }
 
+    pub(crate) fn output(&self) -> Output {
+        let mut output = self.common().output.clone();
+        if let Self::Run { lines, .. } = self {
+            output.command = lines.clone();
+        }
+        output
+    }
+
     pub(crate) fn job(&self) -> Result<Job, Error> {
         let (mut job, target) = match self {
             Self::Apply { states, .. } => {
@@ -233,6 +244,7 @@ impl Command {
         {
             rolling.adjust(&mut job);
         }
+        job.follow_output = self.output().command.stream;
         self.common().adjust(&mut job)?;
         Ok(job)
     }

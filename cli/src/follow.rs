@@ -17,7 +17,7 @@ const TICK: Duration = Duration::from_millis(100);
 pub(crate) fn to_the_end(command: Command, terminal: &Arc<Terminal>) -> Result<Exit, Failure> {
     let runtime = tokio::runtime::Runtime::new()?;
     let exit = runtime.block_on(async {
-        let mut presenter = Presenter::new(&command.common().output, terminal);
+        let mut presenter = Presenter::new(&command.output(), terminal);
         let (fleet, job, run) = start(&command, &mut presenter, terminal)
             .inspect_err(|error| presenter.never_started(error))?;
         let started = Instant::now();
@@ -48,6 +48,7 @@ fn start(
     let mut settings = command.common().settings(&job);
     settings.operator = Some(terminal.clone());
     let fleet = Fleet::open(&settings)?;
+    subject.fleet = Some(fleet.clone());
     let (interrupt, terminate) =
         (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
     let run = fleet.start(job.clone())?;

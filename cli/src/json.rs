@@ -1,12 +1,11 @@
 //! The object, keyed by host, that `--out json` prints.
 
 use std::collections::BTreeMap;
-use std::fmt::Write as _;
 use std::io::{self, Write};
 
 use push_executor::Value;
 
-use crate::page::acts_on_terminals;
+use crate::escape::{CommandWatch, push_data};
 use crate::terminal::Terminal;
 
 /// Members are held back to be printed in order, but not at any price in memory.
@@ -21,7 +20,13 @@ pub(crate) struct Object {
 
 impl Object {
     pub(crate) fn add(&mut self, position: usize, key: &str, value: &Value, terminal: &Terminal) {
-        let mut member = Member { object: self, terminal, text: String::new(), is_flowing: false };
+        let mut member = Member {
+            object: self,
+            terminal,
+            text: String::new(),
+            watch: CommandWatch::default(),
+            is_flowing: false,
+        };
         // Neither this writer nor these values can fail.
         let _ = serde_json::to_writer(&mut member, key);
         member.text += ": ";
@@ -60,20 +65,16 @@ struct Member<'a> {
     object: &'a mut Object,
     terminal: &'a Terminal,
     text: String,
+    watch: CommandWatch,
     is_flowing: bool,
 }
 
 impl Write for Member<'_> {
     /// serde_json hands over whole characters, and line breaks only between values.
     fn write(&mut self, piece: &[u8]) -> io::Result<usize> {
-        for c in String::from_utf8_lossy(piece).chars() {
-            match c {
-                '\n' => self.text += "\n  ",
-                c if acts_on_terminals(c) => {
-                    write!(self.text, "\\u{:04x}", u32::from(c)).map_err(io::Error::other)?
-                }
-                c => self.text.push(c),
-            }
+        for line in String::from_utf8_lossy(piece).split_inclusive('\n') {
+            push_data(&mut self.text, line, &mut self.watch);
+            self.text += if line.ends_with('\n') { "  " } else { "" };
         }
         if self.object.held_bytes + self.text.len() > MAX_HELD_BYTES {
             self.flush()?;

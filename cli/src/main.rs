@@ -4,16 +4,20 @@
 
 mod arguments;
 mod doc;
+mod escape;
 mod follow;
 mod init;
 mod json;
 mod manual;
+mod names;
 mod offline;
 mod options;
 mod page;
+mod panel;
 mod progress;
 mod prompt;
 mod report;
+mod spool;
 mod terminal;
 mod waiting;
 
@@ -24,6 +28,7 @@ use std::sync::Arc;
 use push_executor::Exit;
 
 use crate::arguments::Invocation;
+use crate::report::{Format, Output, Presenter};
 use crate::terminal::Terminal;
 
 type Failure = Box<dyn std::error::Error>;
@@ -53,10 +58,9 @@ fn explain(usage: &clap::Error, arguments: &[OsString], terminal: &Terminal) -> 
     if !usage.use_stderr() {
         return Exit::Success;
     }
-    let wants_json =
-        arguments.windows(2).any(|pair| pair == ["--out", "json"] || pair[1] == "--out=json");
-    if wants_json {
-        json::Object::default().close(terminal);
-    }
+    let output = Output { out: Format::asked_for(arguments), ..Output::default() };
+    let complaint = usage.to_string();
+    let complaint = complaint.split("\n\n").next().unwrap_or_default();
+    Presenter::new(&output, terminal).never_started(&complaint.trim_start_matches("error: "));
     Exit::Refused
 }

@@ -1,27 +1,52 @@
-//! Text for people. All of it goes through [`printable`], because much of it comes from hosts.
+//! Text for people. All of it is made harmless first, because much of it comes from hosts.
 
 use std::fmt::{self, Display, Write};
 
 use console::Style;
 
+use crate::escape::{IS_GITHUB_ACTIONS, markup, spelled_out};
+
 const BUFFER_BYTES: usize = 1 << 16;
 
-/// Lines that are safe for a terminal. They are sent in large pieces, the last when this is dropped.
+/// Lines that are safe to show. They are sent in large pieces, the last when this is dropped.
 pub(crate) struct Page<'a> {
+    medium: Medium,
     unsent: String,
-    send: Box<dyn Fn(&str) + 'a>,
+    is_mid_line: bool,
+    send: Box<dyn FnMut(&str) + 'a>,
+}
+
+/// Where a page is shown, which decides what becomes of its styles.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Medium {
+    Stdout,
+    Stderr,
+    Xml,
+    Html,
 }
 
 impl<'a> Page<'a> {
-    pub(crate) fn new(send: impl Fn(&str) + 'a) -> Self {
-        Self { unsent: String::new(), send: Box::new(send) }
+    pub(crate) fn on(medium: Medium, send: impl FnMut(&str) + 'a) -> Self {
+        Self { medium, unsent: String::new(), is_mid_line: false, send: Box::new(send) }
+    }
+
+    pub(crate) fn medium(&self) -> Medium {
+        self.medium
     }
 
     /// Adds each line of `text`, indented by `depth` steps.
     pub(crate) fn add(&mut self, depth: usize, style: &Style, text: impl Display) {
+        let style = if self.medium == Medium::Stderr { &style.clone().for_stderr() } else { style };
+        let class = if self.medium == Medium::Html { class(style) } else { None };
         for line in text.to_string().lines() {
-            let (line, indent) = (style.apply_to(spelled_out(line)), depth * 2);
-            let _ = writeln!(self, "{:indent$}{line}", "");
+            let _ = write!(self, "{:1$}", "", depth * 2);
+            let _ = match (self.medium, class) {
+                (Medium::Stdout | Medium::Stderr, _) => {
+                    writeln!(self, "{}", style.apply_to(spelled_out(line, *IS_GITHUB_ACTIONS)))
+                }
+                (_, Some(class)) => writeln!(self, "<span class={class}>{}</span>", markup(line)),
+                (_, None) => writeln!(self, "{}", markup(line)),
+            };
         }
     }
 
@@ -31,6 +56,20 @@ impl<'a> Page<'a> {
 
     pub(crate) fn gap(&mut self) {
         self.unsent.push('\n');
+    }
+
+    /// Adds text that is safe already, as it is.
+    pub(crate) fn raw(&mut self, text: impl Display) {
+        let _ = write!(self, "{text}");
+    }
+
+    /// Adds a piece of another page, indented by `depth` steps.
+    pub(crate) fn paste(&mut self, depth: usize, piece: &str) {
+        for line in piece.split_inclusive('\n') {
+            let indent = if self.is_mid_line { 0 } else { depth * 2 };
+            let _ = write!(self, "{:indent$}{line}", "");
+            self.is_mid_line = !line.ends_with('\n');
+        }
     }
 }
 
@@ -51,23 +90,20 @@ impl Drop for Page<'_> {
     }
 }
 
+fn class(style: &Style) -> Option<&'static str> {
+    let new = Style::new;
+    let classes = [
+        (new().red(), "red"),
+        (new().green(), "green"),
+        (new().yellow(), "yellow"),
+        (new().cyan(), "cyan"),
+    ];
+    classes.into_iter().find(|(colour, _)| colour == style).map(|(_, class)| class)
+}
+
 /// Spells out the characters that a terminal would obey instead of showing.
 pub(crate) fn printable(text: &str) -> String {
-    spelled_out(text).to_string()
-}
-
-fn spelled_out(text: &str) -> impl Display {
-    fmt::from_fn(move |f| {
-        text.chars().try_for_each(|c| match acts_on_terminals(c) && c != '\t' {
-            true => c.escape_default().fmt(f),
-            false => f.write_char(c),
-        })
-    })
-}
-
-/// Control characters, and those that reverse the direction of what follows.
-pub(crate) fn acts_on_terminals(c: char) -> bool {
-    c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    spelled_out(text, *IS_GITHUB_ACTIONS).to_string()
 }
 
 /// `1 host`, `2 hosts`.

@@ -1,43 +1,62 @@
-//! What is under way: a live line on a terminal, and plain notices everywhere.
+//! What is under way: a live panel on a terminal, and plain notices elsewhere.
 
-use std::time::Instant;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
-use indicatif::{ProgressDrawTarget, ProgressStyle};
+use console::{Alignment, Style, measure_text_width, pad_str};
+use itertools::Itertools;
 use push_executor::{Event, Stage, Verdict};
 
-use crate::page::{count, headline, printable, some_of};
+use crate::names::briefly;
+use crate::page::{count, headline, printable};
+use crate::panel::Room;
+use crate::report::{View, Wording, complaint, style, unwrapped};
 use crate::terminal::Terminal;
-use crate::waiting::Waiting;
+use crate::waiting::{Waiting, Who};
+
+const BAR_CELLS: usize = 16;
+const NARROW: usize = 72;
+const ROOM_FOR_NAMES: usize = 200;
 
 pub(crate) struct Progress {
+    wording: Wording,
+    started: Instant,
     hosts: usize,
-    finished: usize,
-    failed: usize,
+    finished: BTreeMap<Verdict, Vec<Arc<str>>>,
+    /// For each way to fail, what its first host had to say.
+    causes: BTreeMap<Verdict, String>,
     states: usize,
     waiting: Waiting,
-    has_ticked: bool,
 }
 
 impl Progress {
-    pub(crate) fn new(hosts: usize) -> Self {
+    pub(crate) fn new(hosts: usize, wording: Wording) -> Self {
+        let (started, waiting) = (Instant::now(), Waiting::default());
         Self {
+            wording,
+            started,
             hosts,
-            finished: 0,
-            failed: 0,
+            finished: BTreeMap::new(),
+            causes: BTreeMap::new(),
             states: 0,
-            waiting: Waiting::default(),
-            has_ticked: false,
+            waiting,
         }
     }
 
     pub(crate) fn note(&mut self, event: &Event, terminal: &Terminal) {
+        let (steps, event) = unwrapped(event);
+        let step: String = steps.iter().map(|id| headline(id) + ": ").collect();
+        let who = |host: &Arc<str>| Who { host: host.clone(), step: step.clone() };
+        let now = Instant::now();
         match event {
             Event::Warning(warning) => terminal.warning(warning),
-            Event::Stopping => terminal.notice(
+            Event::Stopping if steps.is_empty() => terminal.notice(
                 "interrupted: starting nothing new. Press Ctrl-C again to end what is running.",
             ),
             Event::Wave { number, of, hosts } => {
-                terminal.notice(format_args!("wave {number} of {of}: {}", some_of(hosts, 8)))
+                let hosts = briefly(hosts, ROOM_FOR_NAMES);
+                terminal.notice(format_args!("{step}wave {number} of {of}: {hosts}"));
             }
             Event::Stage { host, stage } => {
                 if let Stage::Queued { holder } = stage {
@@ -46,26 +65,33 @@ impl Progress {
                     ));
                 }
                 match describe(stage) {
-                    Some(what) => self.waiting.enter(host, what, Instant::now()),
-                    None => self.waiting.forget(host),
+                    Some(what) => self.waiting.enter(who(host), step.clone() + &what, now),
+                    None => self.waiting.forget(&who(host)),
                 }
             }
             Event::StateStarted { host, tag, id, function } => {
-                let what = format!("{function} {}", headline(id));
-                self.waiting.begin(host, tag, what, Instant::now());
+                let what = format!("{step}{function} {}", headline(id));
+                self.waiting.begin(&who(host), tag, what, now);
             }
             Event::StateFinished { host, result } => {
                 self.states += 1;
-                self.waiting.end(host, &result.tag, Instant::now());
+                self.waiting.end(&who(host), &result.tag, now);
             }
             Event::NotTargeted { host } => {
-                self.hosts -= 1;
-                self.waiting.forget(host);
+                self.hosts = self.hosts.saturating_sub(steps.is_empty().into());
+                self.waiting.forget(&who(host));
             }
             Event::Finished(report) => {
-                self.finished += 1;
-                self.failed += usize::from(report.outcome.verdict() >= Verdict::Failed);
-                self.waiting.forget(&report.host);
+                if steps.is_empty() {
+                    let verdict = self.wording.level(report.outcome.verdict());
+                    self.finished.entry(verdict).or_default().push(report.host.clone());
+                    if verdict >= Verdict::Failed {
+                        self.causes
+                            .entry(verdict)
+                            .or_insert_with(|| complaint(&View::of(&report.outcome)));
+                    }
+                }
+                self.waiting.forget(&who(&report.host));
             }
             _ => {}
         }
@@ -73,37 +99,87 @@ impl Progress {
 
     pub(crate) fn tick(&mut self, terminal: &Terminal) {
         let now = Instant::now();
-        for notice in self.waiting.notices(now) {
-            terminal.notice(notice);
+        if let Some(room) = Room::measure() {
+            return terminal.panel().draw(&self.panel(now, room), room);
         }
-        let bar = &terminal.bar;
-        if !std::mem::replace(&mut self.has_ticked, true) {
-            let template = "{spinner} [{bar:16}] {pos}/{len} hosts, {elapsed}{wide_msg}";
-            let style = ProgressStyle::with_template(template).unwrap_or_else(|_| bar.style());
-            bar.set_style(style.progress_chars("=> "));
-            // This stays hidden unless stderr is a terminal.
-            bar.set_draw_target(ProgressDrawTarget::stderr());
+        let notices = self.waiting.notices(now);
+        if !notices.is_empty() && !self.finished.is_empty() {
+            terminal.notice(format_args!("{} of {} done", self.done(), count(self.hosts, "host")));
+            self.trouble(ROOM_FOR_NAMES).for_each(|(_, line)| terminal.aside().plain(1, line));
         }
-        if !bar.is_hidden() {
-            bar.update(|bar| {
-                bar.set_len(self.hosts as u64);
-                bar.set_pos(self.finished as u64);
-            });
-            bar.set_message(printable(&self.details(now)));
-        }
+        notices.iter().for_each(|notice| terminal.notice(notice));
     }
 
-    fn details(&self, now: Instant) -> String {
-        let details = [
-            (self.failed > 0).then(|| format!(", {} failed", self.failed)),
-            (self.states > 0).then(|| format!(", {} done", count(self.states, "state"))),
-            self.waiting.longest(now).map(|wait| format!(" | {wait}")),
-        ];
-        details.into_iter().flatten().collect()
+    fn panel(&self, now: Instant, room: Room) -> Vec<String> {
+        let holdups = self.waiting.holdups(now, Duration::ZERO);
+        let trouble = self.trouble(room.columns / 4).take((room.lines - 1) / 3);
+        let trouble = trouble.map(|(verdict, line)| paint(style(verdict), &format!("  {line}")));
+        let mut lines = vec![self.counts(now, room)];
+        lines.extend(trouble);
+
+        let spare = room.lines - lines.len();
+        let shown = if holdups.len() > spare && spare > 1 { spare - 1 } else { spare };
+        let name_room = (room.columns * 2 / 5).max(8);
+        let names = holdups.iter().take(shown).map(|it| one_line(&fitted(&it.hosts, name_room)));
+        let names = names.collect_vec();
+        let width = names.iter().map(|it| measure_text_width(it)).max().unwrap_or_default();
+        lines.extend(holdups.iter().zip(&names).map(|(holdup, hosts)| {
+            let hosts = pad_str(hosts, width.min(name_room), Alignment::Left, Some("..."));
+            format!("{:>4} s  {hosts}  {}", holdup.longest.as_secs(), one_line(holdup.what))
+        }));
+        let others = holdups.iter().skip(shown).flat_map(|it| &it.hosts).unique().count();
+        lines.extend((others > 0).then(|| format!("        and {}", count(others, "other host"))));
+        lines
+    }
+
+    /// What matters most comes first, because a narrow screen cuts the rest off.
+    fn counts(&self, now: Instant, room: Room) -> String {
+        let filled = (self.done() * BAR_CELLS).checked_div(self.hosts).unwrap_or_default();
+        let bar = match room.columns < NARROW {
+            true => String::new(),
+            false => format!("[{:BAR_CELLS$}] ", "=".repeat(filled)),
+        };
+        let verdicts = self.finished.iter().rev().map(|(verdict, hosts)| {
+            paint(style(*verdict), &format!("{} {}", hosts.len(), self.wording.of(*verdict)))
+        });
+        let states = (self.states > 0).then(|| format!("{} done", count(self.states, "state")));
+        let details: String = verdicts.chain(states).map(|it| format!(", {it}")).collect();
+        let seconds = (now - self.started).as_secs();
+        format!("{bar}{}/{} hosts, {seconds} s{details}", self.done(), self.hosts)
+    }
+
+    fn done(&self) -> usize {
+        self.finished.values().map(Vec::len).sum()
+    }
+
+    fn trouble(&self, room: usize) -> impl Iterator<Item = (Verdict, String)> {
+        self.causes.iter().filter_map(move |(verdict, cause)| {
+            let (word, hosts) = (self.wording.of(*verdict), self.finished.get(verdict)?);
+            let first = if hosts.len() > 1 { format!("; {}", hosts[0]) } else { String::new() };
+            Some((*verdict, format!("{word}: {}{first}: {cause}", briefly(hosts, room))))
+        })
     }
 }
 
-fn describe(stage: &Stage) -> Option<String> {
+/// All of the hosts if they fit, and else the first, which is the slowest, and a count.
+fn fitted(hosts: &[&str], room: usize) -> String {
+    match (briefly(&hosts.iter().sorted().collect_vec(), room), hosts) {
+        (names, [first, rest @ ..]) if names.len() > room && !rest.is_empty() => {
+            format!("{first} +{}", rest.len())
+        }
+        (names, _) => names,
+    }
+}
+
+fn paint(style: Style, text: &str) -> String {
+    style.for_stderr().apply_to(one_line(text)).to_string()
+}
+
+fn one_line(text: &str) -> String {
+    printable(text).replace('\t', " ")
+}
+
+pub(crate) fn describe(stage: &Stage) -> Option<String> {
     Some(match stage {
         Stage::Pending => return None,
         Stage::Connecting => "the login".into(),

@@ -22,7 +22,7 @@ impl Operator for Terminal {
         let read = || {
             if question.echo { prompt_openly(&prompt) } else { rpassword::prompt_password(&prompt) }
         };
-        self.bar.suspend(read).ok().map(Secret::from)
+        self.suspend(read).ok().map(Secret::from)
     }
 }
 

@@ -1,32 +1,57 @@
-//! Stdout for results, stderr for the rest, and the progress line that both must step around.
+//! Stdout for results, stderr for the rest, and the progress panel that both must step around.
 
 use std::fmt::Display;
-use std::io::{self, ErrorKind, Write};
-use std::sync::OnceLock;
+use std::io::{self, ErrorKind, IsTerminal, Write};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use console::Style;
-use indicatif::ProgressBar;
 use push_executor::Exit;
 
-use crate::page::Page;
+use crate::page::{Medium, Page};
+use crate::panel::Panel;
 
 pub(crate) struct Terminal {
-    /// Hidden until there is progress to show.
-    pub(crate) bar: ProgressBar,
+    panel: Mutex<Panel>,
+    /// Whether somebody is looking at stdout.
+    pub(crate) shows_results: bool,
     broken: OnceLock<io::Error>,
+    has_lost_results: OnceLock<()>,
 }
 
 impl Terminal {
     pub(crate) fn new() -> Self {
-        Self { bar: ProgressBar::hidden(), broken: OnceLock::new() }
+        // Otherwise CLICOLOR_FORCE would win.
+        if std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty()) {
+            console::set_colors_enabled(false);
+            console::set_colors_enabled_stderr(false);
+        }
+        Self {
+            panel: Mutex::default(),
+            shows_results: io::stdout().is_terminal(),
+            broken: OnceLock::new(),
+            has_lost_results: OnceLock::new(),
+        }
+    }
+
+    pub(crate) fn panel(&self) -> MutexGuard<'_, Panel> {
+        self.panel.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Gives `work` the terminal to itself.
+    pub(crate) fn suspend<T>(&self, work: impl FnOnce() -> T) -> T {
+        let mut panel = self.panel();
+        panel.erase();
+        work()
     }
 
     /// A failed write does not stop the job: hosts left halfway would be worse than lost output.
     pub(crate) fn result(&self, text: &str) {
         if self.broken.get().is_none() && !text.is_empty() {
-            let mut stdout = io::stdout();
-            let write = || stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush());
-            if let Err(error) = self.bar.suspend(write) {
+            let (mut panel, mut stdout) = (self.panel(), io::stdout());
+            // Behind a pipe there may be a program that prints to the same terminal.
+            panel.erase();
+            panel.is_mid_line = self.shows_results && !text.ends_with('\n');
+            if let Err(error) = stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
                 let _ = self.broken.set(error);
             }
         }
@@ -34,33 +59,43 @@ impl Terminal {
 
     /// Results for people.
     pub(crate) fn page(&self) -> Page<'_> {
-        Page::new(|text| self.result(text))
+        Page::on(Medium::Stdout, |text| self.result(text))
+    }
+
+    /// Text for people that is not the result.
+    pub(crate) fn aside(&self) -> Page<'_> {
+        Page::on(Medium::Stderr, |text| {
+            if !text.is_empty() {
+                let _ = self.suspend(|| io::stderr().write_all(text.as_bytes()));
+            }
+        })
     }
 
     pub(crate) fn notice(&self, text: impl Display) {
-        self.remark(Style::new(), text);
+        self.aside().plain(0, text);
     }
 
     pub(crate) fn warning(&self, text: impl Display) {
-        self.remark(Style::new().yellow(), format_args!("warning: {text}"));
+        self.aside().add(0, &Style::new().yellow(), format_args!("warning: {text}"));
     }
 
     pub(crate) fn error(&self, text: impl Display) {
-        self.remark(Style::new().red(), format_args!("error: {text}"));
+        self.aside().add(0, &Style::new().red(), format_args!("error: {text}"));
     }
 
-    fn remark(&self, style: Style, text: impl Display) {
-        let send = |text: &str| drop(self.bar.suspend(|| io::stderr().write_all(text.as_bytes())));
-        Page::new(send).add(0, &style.for_stderr(), text);
+    /// Tells of results that could not be written, and makes that count in the exit status.
+    pub(crate) fn lost(&self, what: impl Display, cause: impl Display) {
+        self.error(format_args!("could not write {what}: {cause}"));
+        let _ = self.has_lost_results.set(());
     }
 
     /// A reader that left, as `head` does, has what it wanted. Results lost otherwise are a failure.
     pub(crate) fn close(&self, exit: Exit) -> Exit {
-        match self.broken.get() {
-            Some(error) if error.kind() != ErrorKind::BrokenPipe => {
-                self.error(format_args!("could not write the results: {error}"));
-                if exit == Exit::Interrupted { exit } else { Exit::Refused }
-            }
+        if let Some(error) = self.broken.get().filter(|it| it.kind() != ErrorKind::BrokenPipe) {
+            self.lost("the results", error);
+        }
+        match self.has_lost_results.get() {
+            Some(()) if exit != Exit::Interrupted => Exit::Refused,
             _ => exit,
         }
     }

@@ -1,22 +1,30 @@
 //! What each host is keeping push waiting for, and when to say so.
 
-use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use itertools::Itertools;
 
-use crate::page::{count, some_of};
+use crate::names::briefly;
+use crate::page::count;
 
 const WORTH_A_NOTICE: Duration = Duration::from_secs(5);
 const LONGEST_SILENCE: Duration = Duration::from_secs(60);
 const LINES_IN_A_NOTICE: usize = 5;
+const ROOM_FOR_NAMES: usize = 80;
 
 #[derive(Default)]
 pub(crate) struct Waiting {
-    hosts: HashMap<Arc<str>, Activity>,
+    hosts: HashMap<Who, Activity>,
     last_notice: Option<Instant>,
+}
+
+/// A host, which can be at work for several steps of an orchestration at once.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) struct Who {
+    pub(crate) host: Arc<str>,
+    pub(crate) step: String,
 }
 
 struct Activity {
@@ -30,32 +38,50 @@ struct Wait {
     since: Instant,
 }
 
+/// The hosts that are busy with the same thing.
+pub(crate) struct Holdup<'a> {
+    pub(crate) what: &'a str,
+    /// The longest first.
+    pub(crate) hosts: Vec<&'a str>,
+    pub(crate) longest: Duration,
+}
+
 impl Waiting {
-    pub(crate) fn enter(&mut self, host: &Arc<str>, what: String, since: Instant) {
+    pub(crate) fn enter(&mut self, who: Who, what: String, since: Instant) {
         let (stage, states) = (Wait { what, since }, HashMap::new());
-        self.hosts.insert(host.clone(), Activity { stage, states });
+        self.hosts.insert(who, Activity { stage, states });
     }
 
-    pub(crate) fn begin(&mut self, host: &str, tag: &str, what: String, since: Instant) {
-        if let Some(activity) = self.hosts.get_mut(host) {
+    pub(crate) fn begin(&mut self, who: &Who, tag: &str, what: String, since: Instant) {
+        if let Some(activity) = self.hosts.get_mut(who) {
             activity.states.entry(tag.to_owned()).or_insert(Wait { what, since });
         }
     }
 
-    pub(crate) fn end(&mut self, host: &str, tag: &str, now: Instant) {
-        if let Some(Activity { stage, states }) = self.hosts.get_mut(host) {
+    pub(crate) fn end(&mut self, who: &Who, tag: &str, now: Instant) {
+        if let Some(Activity { stage, states }) = self.hosts.get_mut(who) {
             stage.since = now;
             states.remove(tag);
         }
     }
 
-    pub(crate) fn forget(&mut self, host: &str) {
-        self.hosts.remove(host);
+    pub(crate) fn forget(&mut self, who: &Who) {
+        self.hosts.remove(who);
     }
 
-    pub(crate) fn longest(&self, now: Instant) -> Option<String> {
-        let (host, wait) = self.waits().min_by_key(|(_, wait)| wait.since)?;
-        Some(format!("{host}: {} ({} s)", wait.what, (now - wait.since).as_secs()))
+    /// The waits that have lasted for `least`, the longest first.
+    pub(crate) fn holdups(&self, now: Instant, least: Duration) -> Vec<Holdup<'_>> {
+        let mut groups: BTreeMap<&str, Vec<(Instant, &str)>> = BTreeMap::new();
+        for (host, wait) in self.waits().filter(|(_, wait)| now - wait.since >= least) {
+            groups.entry(&wait.what).or_default().push((wait.since, host));
+        }
+        let holdups = groups.into_iter().map(|(what, mut waits)| {
+            // Whole seconds, so that hosts that began together stand in the order of their names.
+            waits.sort_by_key(|(since, host)| (u64::MAX - (now - *since).as_secs(), *host));
+            let longest = waits.iter().map(|(since, _)| now - *since).max().unwrap_or_default();
+            Holdup { what, longest, hosts: waits.iter().map(|(_, host)| *host).unique().collect() }
+        });
+        holdups.sorted_by(|a, b| b.longest.cmp(&a.longest)).collect()
     }
 
     /// Notices come less often the longer a wait lasts: after 5, 10, 20, 40 s and so on.
@@ -70,18 +96,11 @@ impl Waiting {
         }
         self.last_notice = Some(now);
 
-        let mut groups: BTreeMap<&str, (Duration, Vec<&str>)> = BTreeMap::new();
-        for (host, wait) in self.waits().filter(|(_, wait)| now - wait.since >= WORTH_A_NOTICE / 2)
-        {
-            let (longest, hosts) = groups.entry(&wait.what).or_default();
-            *longest = (now - wait.since).max(*longest);
-            hosts.push(host);
-        }
-        let untold = groups.len().saturating_sub(LINES_IN_A_NOTICE);
-        let groups = groups.into_iter().sorted_by_key(|(_, (longest, _))| Reverse(*longest));
-        let lines = groups.take(LINES_IN_A_NOTICE).map(|(what, (longest, hosts))| {
-            let hosts = some_of(&hosts.into_iter().sorted().dedup().collect_vec(), 8);
-            format!("waiting on {what}: {hosts} ({} s)", longest.as_secs())
+        let holdups = self.holdups(now, WORTH_A_NOTICE / 2);
+        let untold = holdups.len().saturating_sub(LINES_IN_A_NOTICE);
+        let lines = holdups.iter().take(LINES_IN_A_NOTICE).map(|holdup| {
+            let hosts = briefly(&holdup.hosts.iter().sorted().collect_vec(), ROOM_FOR_NAMES);
+            format!("waiting on {}: {hosts} ({} s)", holdup.what, holdup.longest.as_secs())
         });
         lines
             .chain((untold > 0).then(|| format!("waiting on {} too", count(untold, "other thing"))))
@@ -89,9 +108,9 @@ impl Waiting {
     }
 
     fn waits(&self) -> impl Iterator<Item = (&str, &Wait)> {
-        self.hosts.iter().flat_map(|(host, Activity { stage, states })| {
+        self.hosts.iter().flat_map(|(who, Activity { stage, states })| {
             let waits = states.values().chain(states.is_empty().then_some(stage));
-            waits.map(|wait| (&**host, wait))
+            waits.map(|wait| (&*who.host, wait))
         })
     }
 }
@@ -104,12 +123,13 @@ mod tests {
     fn notices_name_the_slow_state_and_its_hosts_ever_less_often() {
         let start = Instant::now();
         let at = |second| start + Duration::from_secs(second);
+        let who = |host: &str| Who { host: host.into(), step: String::new() };
         let mut waiting = Waiting::default();
         for host in ["web2", "web1", "quick"] {
-            waiting.enter(&host.into(), "the states".into(), start);
-            waiting.begin(host, "tag", "cmd.run migrate".into(), start);
+            waiting.enter(who(host), "the states".into(), start);
+            waiting.begin(&who(host), "tag", "cmd.run migrate".into(), start);
         }
-        waiting.forget("quick");
+        waiting.forget(&who("quick"));
 
         let notices = (0..=200).flat_map(|second| waiting.notices(at(second))).collect_vec();
         let expected = [5, 10, 20, 40, 80, 140, 200]

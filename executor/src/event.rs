@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::{HostReport, JobId, StateResult};
+use crate::{HostReport, JobId, StateResult, Stream};
 
 /// The events of one host come in the order they happened.
 #[derive(Clone, Debug)]
@@ -35,6 +35,15 @@ pub enum Event {
     StateFinished {
         host: Arc<str>,
         result: Arc<StateResult>,
+    },
+    /// What a shell command has printed since the last such event, if [`Job::follow_output`] is
+    /// set. These are whole lines, but for the end of a stream.
+    ///
+    /// [`Job::follow_output`]: crate::Job::follow_output
+    Output {
+        host: Arc<str>,
+        stream: Stream,
+        lines: Vec<u8>,
     },
     /// The host's grains or pillar showed that the target does not mean it.
     NotTargeted {

@@ -114,6 +114,15 @@ impl Fleet {
         }
     }
 
+    /// The file on this machine that a place in a job's results means.
+    pub fn locate(
+        &self,
+        place: &crate::Place,
+        saltenv: Option<&str>,
+    ) -> Option<std::path::PathBuf> {
+        self.0.layout.locate(&place.file, saltenv.unwrap_or("base"))
+    }
+
     /// Logs out of every host. What a silent one fails to tidy up in time, a later run removes.
     pub async fn close(self) {
         let _ = tokio::time::timeout(TIDY_PATIENCE, self.0.connections.pool.close()).await;

@@ -42,6 +42,9 @@ pub struct Job {
     pub lock_wait: Duration,
     /// Count a change, or one that a dry run foresees, against the job.
     pub fail_on_change: bool,
+    /// Tell the lines of a [`Task::Run`] as the command prints them.
+    #[serde(skip)]
+    pub follow_output: bool,
     /// By default a new one. With one, [`Fleet::submit`](crate::Fleet::submit) is safe to repeat.
     pub id: Option<JobId>,
     /// If its controller dies, another can take it over and go on where it was. On by default
@@ -101,8 +104,8 @@ impl Job {
             timeout: None,
             lock_wait: Self::DEFAULT_LOCK_WAIT,
             fail_on_change: false,
+            follow_output: false,
             id: None,
-
             depth: 0,
             labels: BTreeMap::new(),
         }

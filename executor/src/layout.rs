@@ -60,6 +60,15 @@ impl Layout {
         Arc::new(Tree::new(self.file_roots.clone(), self.pillar_roots.clone()))
     }
 
+    /// Places name a file from its root, and one of the pillar with `pillar/` before that.
+    pub(crate) fn locate(&self, file: &str, saltenv: &str) -> Option<PathBuf> {
+        let below = |roots: &Roots, file: &str| {
+            roots.folders(saltenv).iter().map(|root| root.join(file)).find(|path| path.is_file())
+        };
+        below(&self.file_roots, file)
+            .or_else(|| below(&self.pillar_roots, file.strip_prefix("pillar/")?))
+    }
+
     /// Turns the paths in a selection into names.
     pub(crate) fn resolve(
         &self,

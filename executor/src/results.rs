@@ -57,6 +57,13 @@ impl CommandOutput {
 }
 
 impl StateResult {
+    /// The state's value in `--out json`.
+    pub fn to_value(&self) -> Value {
+        let mut value = self.to_map().into();
+        preserve_bytes(&mut value);
+        value
+    }
+
     fn to_map(&self) -> Map {
         let mut map = map! {
             "name" => self.name.clone(),

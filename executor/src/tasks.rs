@@ -3,7 +3,7 @@
 use push_compiler::{Call, Selection, compile, compile_pillar};
 use push_inventory::{Facts, Target};
 use push_modules::Host;
-use push_transport::{Command, End, Episode, Session};
+use push_transport::{Command, End, Episode, Listener, Session, Stream};
 use push_value::{Map, Value};
 
 use crate::state_run::{self, Ending, Program, Progress};
@@ -132,10 +132,18 @@ impl Visit<'_> {
         self.unless_stopped(self.confirm_target(session)).await?;
         self.enter(Stage::Working(command.to_owned()));
         let session = self.begin(session).await?.map_or(session.clone(), |it| session.within(&it));
-        let output = session.run(&Command::shell(command)).await?;
+        let tell = |stream, lines: &[u8]| {
+            let (host, lines) = (self.host.id.clone(), lines.to_vec());
+            self.context.emit(Event::Output { host, stream, lines });
+        };
+        let listener = self.context.job.follow_output.then_some::<Listener>(&tell);
+        let output = session.run_followed(&Command::shell(command), listener).await?;
         let (retcode, stderr) = match output.end {
             End::Exited(status) => (status, output.stderr),
-            End::NotStarted(reason) => (NOT_STARTED, reason.into_bytes()),
+            End::NotStarted(reason) => {
+                listener.inspect(|tell| tell(Stream::Stderr, reason.as_bytes()));
+                (NOT_STARTED, reason.into_bytes())
+            }
             End::TimedOut | End::Backgrounded => {
                 return Err(Halt::Unfinished(
                     Status::Unknown,

@@ -52,6 +52,7 @@ pub use endpoint::{Endpoint, Escalation, Method, Route, Secret, Ssh};
 pub use episode::Episode;
 pub use error::{Error, Failure};
 pub use input::Input;
+pub use job::{Listener, Stream};
 pub use lock::Lock;
 pub use operator::{Notice, Operator, Question};
 pub use pool::{Admitted, Pool};

@@ -5,7 +5,7 @@ use std::time::Duration;
 use tokio::sync::watch;
 use tokio::time::timeout;
 
-use crate::job::{self, Job, Progress};
+use crate::job::{self, Job, Listener, Progress};
 use crate::login::{Login, STOP};
 use crate::pool::Lender;
 use crate::shell::{Kind, Request};
@@ -79,6 +79,15 @@ impl Session {
     /// Runs a command, at most once, and waits until its process exits. Other requests go on
     /// meanwhile. Dropping the future leaves the command running: see [`Session::abort`].
     pub async fn run(&self, command: &Command) -> Result<Output, Error> {
+        self.run_followed(command, None).await
+    }
+
+    /// Like [`Session::run`], with a listener that hears the command's lines as it prints them.
+    pub async fn run_followed(
+        &self,
+        command: &Command,
+        listener: Option<Listener<'_>>,
+    ) -> Result<Output, Error> {
         let lease = &self.0;
         let _place = lease.login.commands.acquire().await;
         let id = self.episode().map_or_else(|| Ok(job::new_id()), |it| it.id_for(command))?;
@@ -86,7 +95,10 @@ impl Session {
         job.may_have_run = self.episode().is_some_and(Episode::is_rejoined);
         lease.note_running(&job);
         let holder = locked(&lease.holder).clone();
-        let output = Box::pin(job.run(&holder)).await?;
+        let output = match listener {
+            Some(listener) => Box::pin(job.run_followed(&holder, listener)).await?,
+            None => Box::pin(job.run(&holder)).await?,
+        };
         match self.episode() {
             Some(_) => lease.note_ended(&job.id),
             None => lease.forget(job.id),

@@ -9,10 +9,10 @@ use push_executor::{Exit, Findings, Fleet, Job, Map, Value};
 
 use crate::Failure;
 use crate::arguments::Selection;
-use crate::json::Object;
+use crate::escape::IS_GITHUB_ACTIONS;
 use crate::options::Sources;
 use crate::page::{count, some_of};
-use crate::report::Format;
+use crate::report::{self, Format, Output, Presenter, Subject};
 use crate::terminal::Terminal;
 
 const HOSTS_SHOWN: usize = 3;
@@ -77,22 +77,30 @@ impl Command {
 }
 
 fn check(tree: &Tree, format: Format, terminal: &Terminal) -> Result<Findings, Failure> {
-    let is_json = format == Format::Json;
-    let findings = tree.open().and_then(|(fleet, job, grains)| Ok(fleet.check(job, &grains)?));
-    let findings = findings.inspect_err(|_| terminal.result(if is_json { "{}\n" } else { "" }))?;
+    let checked = tree.open().and_then(|(fleet, job, grains)| {
+        let (fleet, subject) = (fleet.clone(), Subject { fleet: Some(fleet), ..Subject::of(&job) });
+        Ok((fleet.check(job, &grains)?, Subject { title: "push check".into(), ..subject }))
+    });
+    let (findings, subject) = checked.inspect_err(|error| {
+        Presenter::new(&Output { out: format, ..Output::default() }, terminal).never_started(error);
+    })?;
     warn_of_caveats(&findings, terminal);
-    if is_json {
-        print_json(&findings, terminal);
-        return Ok(findings);
-    }
-    terminal.result(&snippet::all(&findings, console::colors_enabled()));
     let problems = match findings.problems.len() {
         0 => "no problems".to_owned(),
         number => count(number, "problem"),
     };
     let states = count(findings.hosts.values().sum::<usize>(), "state");
-    let hosts = count(findings.hosts.len(), "host");
-    terminal.result(&format!("{problems} in {states} on {hosts}\n"));
+    let verdict = format!("{problems} in {states} on {}", count(findings.hosts.len(), "host"));
+    match format {
+        Format::Highstate => terminal.result(&snippet::all(&findings, console::colors_enabled())),
+        format => report::findings::print(&findings, format, terminal),
+    }
+    if format.is_for_people() {
+        terminal.page().plain(0, &verdict);
+    }
+    if *IS_GITHUB_ACTIONS {
+        report::github::publish_findings(subject, &findings, &verdict, terminal);
+    }
     Ok(findings)
 }
 
@@ -118,21 +126,6 @@ fn warn_of_caveats(findings: &Findings, terminal: &Terminal) {
             false => terminal.warning(format_args!("{}: {caveat}", some_of(hosts, HOSTS_SHOWN))),
         }
     }
-}
-
-/// Each host's list of messages, as for a refused tree.
-fn print_json(findings: &Findings, terminal: &Terminal) {
-    let mut lists = vec![Vec::new(); findings.hosts.len()];
-    for (problem, hosts) in &findings.problems {
-        for host in hosts.iter().filter_map(|host| findings.hosts.get_index_of(host)) {
-            lists[host].push(problem.to_string());
-        }
-    }
-    let mut object = Object::default();
-    for (position, (host, list)) in findings.hosts.keys().zip(lists).enumerate() {
-        object.add(position, host, &list.into(), terminal);
-    }
-    object.close(terminal);
 }
 
 impl Tree {

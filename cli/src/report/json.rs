@@ -1,47 +1,37 @@
+//! `--out json`: one object, keyed by host, in roster order as far as memory allows.
+
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 use push_executor::{HostReport, Summary};
 
-use super::{Kind, Reporter, Subject, summary};
+use super::{Reporter, Subject, summary};
 use crate::json::Object;
-use crate::page::count;
 use crate::terminal::Terminal;
 
-/// One object, keyed by host, in roster order as far as memory allows.
 #[derive(Default)]
 pub(super) struct Json {
-    is_call: bool,
-    verbose: bool,
+    subject: Subject,
     positions: HashMap<Arc<str>, usize>,
     object: Object,
 }
 
-impl Json {
-    pub(super) fn new(verbose: bool) -> Self {
-        Self { verbose, ..Self::default() }
-    }
-}
-
 impl Reporter for Json {
     fn start(&mut self, subject: &Subject, hosts: &[Arc<str>], _: &Terminal) {
-        self.is_call = subject.kind == Kind::Call;
+        self.subject = subject.clone();
         self.positions = hosts.iter().cloned().zip(0..).collect();
     }
 
-    fn host(&mut self, report: &HostReport, terminal: &Terminal) {
-        let HostReport { host, outcome, .. } = report;
-        if self.verbose {
-            terminal.notice(format_args!("{host}: {}", count(report.round_trips, "round trip")));
-        }
-        let value = if self.is_call { outcome.to_return() } else { outcome.to_value() };
-        self.object.add(self.positions[host], host, &value, terminal);
+    fn host(&mut self, HostReport { host, outcome, .. }: &HostReport, terminal: &Terminal) {
+        let next = self.positions.len();
+        let position = *self.positions.entry(host.clone()).or_insert(next);
+        self.object.add(position, host, &self.subject.value_of(outcome), terminal);
     }
 
     fn finish(&mut self, summary: &Summary, _: Duration, terminal: &Terminal) {
         std::mem::take(&mut self.object).close(terminal);
-        summary::mention_trouble(summary, terminal);
+        summary::mention_trouble(&self.subject, summary, terminal);
     }
 
     fn never_started(&mut self, _: &str, terminal: &Terminal) {

@@ -1,22 +1,39 @@
 //! The results, in the form that `--out` asks for.
 
+mod files;
+pub(crate) mod findings;
+mod folding;
+pub(crate) mod github;
+mod html;
 mod json;
+mod jsonl;
+mod junit;
 mod listing;
 mod nested;
 mod options;
 mod presenter;
+mod prose;
 mod readable;
+mod stream;
 mod subject;
 mod summary;
+mod terse;
+mod trace;
+mod view;
+mod wording;
+pub(crate) mod yaml;
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use push_executor::{HostReport, Summary};
+use push_executor::{Event, HostReport, Summary};
 
-pub(crate) use options::{Format, Output};
+pub(crate) use options::{CommandLines, Format, Output};
 pub(crate) use presenter::Presenter;
+pub(crate) use prose::complaint;
 pub(crate) use subject::{Kind, Subject};
+pub(crate) use view::{View, unwrapped};
+pub(crate) use wording::{Wording, style, urgency};
 
 use crate::terminal::Terminal;
 
@@ -24,8 +41,11 @@ use crate::terminal::Terminal;
 pub(crate) trait Reporter {
     /// `hosts` are in roster order.
     fn start(&mut self, _subject: &Subject, _hosts: &[Arc<str>], _terminal: &Terminal) {}
-    fn host(&mut self, report: &HostReport, terminal: &Terminal);
-    fn finish(&mut self, summary: &Summary, elapsed: Duration, terminal: &Terminal);
+    /// Every event, also those that `host` gets next.
+    fn event(&mut self, _event: &Event, _terminal: &Terminal) {}
+    fn host(&mut self, _report: &HostReport, _terminal: &Terminal) {}
+    fn tick(&mut self, _terminal: &Terminal) {}
+    fn finish(&mut self, _summary: &Summary, _elapsed: Duration, _terminal: &Terminal) {}
     /// Stands in for all of the above.
     fn never_started(&mut self, _error: &str, _terminal: &Terminal) {}
 }

@@ -52,7 +52,7 @@ fn diff(page: &mut Page, depth: usize, diff: &str) {
     }
 }
 
-fn text(scalar: &Value) -> String {
+pub(super) fn text(scalar: &Value) -> String {
     match scalar {
         Value::Bytes(bytes) => String::from_utf8_lossy(bytes).into_owned(),
         other => other.to_string(),

@@ -6,67 +6,117 @@ use std::time::Duration;
 
 use push_executor::{Event, Summary};
 
-use super::{Format, Kind, Output, Reporter, Subject, json, listing, readable};
+use super::files::Files;
+use super::github::Github;
+use super::html::Html;
+use super::json::Json;
+use super::jsonl::JsonLines;
+use super::junit::Junit;
+use super::listing::Listing;
+use super::readable::Readable;
+use super::stream::Lines;
+use super::terse::Terse;
+use super::trace::Trace;
+use super::yaml::Yaml;
+use super::{Format, Kind, Output, Reporter, Subject, Wording};
 use crate::Failure;
+use crate::escape::IS_GITHUB_ACTIONS;
+use crate::page::Medium;
 use crate::progress::Progress;
 use crate::terminal::Terminal;
 
 /// Call `prepare`, `start`, `event` and `finish` in that order, or end early with `never_started`.
 pub(crate) struct Presenter<'a> {
+    /// What is left to be prepared.
     output: Output,
     terminal: &'a Terminal,
+    /// The first has stdout.
     reporters: Vec<Box<dyn Reporter>>,
     progress: Progress,
 }
 
 impl<'a> Presenter<'a> {
     pub(crate) fn new(output: &Output, terminal: &'a Terminal) -> Self {
-        let verbose = output.verbose > 0;
+        let goes_elsewhere = output.command.stream || output.command.out_dir.is_some();
         let reporter: Box<dyn Reporter> = match output.out {
-            Format::Json => Box::new(json::Json::new(verbose)),
-            Format::Highstate => Box::new(readable::Readable::new(verbose)),
+            Format::Highstate if !goes_elsewhere => Box::new(Readable::new(output, Medium::Stdout)),
+            Format::Highstate | Format::Terse => {
+                Box::new(Terse::new(output.verbose > 0, goes_elsewhere))
+            }
+            Format::Json => Box::<Json>::default(),
+            Format::Jsonl => Box::<JsonLines>::default(),
+            Format::Yaml => Box::new(Yaml::new()),
+            Format::Junit => Box::new(Junit::new(Subject::default())),
         };
-        Self { output: output.clone(), ..Self::with(reporter, terminal) }
+        let mut presenter = Self { output: output.clone(), ..Self::with(reporter, terminal) };
+        if *IS_GITHUB_ACTIONS {
+            presenter.reporters.push(Box::<Github>::default());
+        }
+        presenter
     }
 
     pub(crate) fn with(reporter: Box<dyn Reporter>, terminal: &'a Terminal) -> Self {
-        let (output, progress) = (Output::default(), Progress::new(0));
+        let (output, progress) = (Output::default(), Progress::new(0, Wording::Plain));
         Self { output, terminal, reporters: vec![reporter], progress }
     }
 
-    /// Refuses options that do not suit the job, while no host has been touched yet.
+    /// Refuses options that cannot be honoured, while no host has been touched yet.
     pub(crate) fn prepare(&mut self, subject: &Subject) -> Result<(), Failure> {
-        if subject.kind == Kind::Hosts && self.output.out == Format::Highstate {
-            self.reporters = vec![Box::new(listing::Listing)];
+        let Output { out, verbose, no_fold, report, command } = std::mem::take(&mut self.output);
+        if no_fold && out != Format::Highstate {
+            return Err("--no-fold is only for --out highstate: no other format folds hosts".into());
+        }
+        if subject.kind == Kind::Hosts && out.is_for_people() {
+            self.reporters[0] = Box::new(Listing);
+        }
+        if verbose > 0 {
+            self.reporters.push(Box::new(Trace::new(subject, verbose)));
+        }
+        if command.stream && out != Format::Jsonl {
+            self.reporters.push(Box::new(Lines { has_stdout: out.is_for_people() }));
+        }
+        if let Some(folder) = command.out_dir {
+            self.reporters.push(Box::new(Files::in_folder(&folder)?));
+        }
+        if let Some(path) = report {
+            self.reporters.push(Box::new(Html::create(&path)?));
         }
         Ok(())
     }
 
     /// `hosts` are in roster order.
     pub(crate) fn start(&mut self, subject: &Subject, hosts: &[Arc<str>]) {
-        self.progress = Progress::new(hosts.len());
+        self.progress = Progress::new(hosts.len(), Wording::for_subject(subject));
         self.reporters.iter_mut().for_each(|it| it.start(subject, hosts, self.terminal));
     }
 
     /// A replay needs only [`Event::Finished`].
     pub(crate) fn event(&mut self, event: &Event) {
         self.progress.note(event, self.terminal);
-        if let Event::Finished(report) = event {
-            self.reporters.iter_mut().for_each(|it| it.host(report, self.terminal));
+        for reporter in &mut self.reporters {
+            reporter.event(event, self.terminal);
+            if let Event::Finished(report) = event {
+                reporter.host(report, self.terminal);
+            }
         }
     }
 
     /// To be called about ten times a second while the job runs.
     pub(crate) fn tick(&mut self) {
+        self.reporters.iter_mut().for_each(|it| it.tick(self.terminal));
         self.progress.tick(self.terminal);
     }
 
     pub(crate) fn finish(&mut self, summary: &Summary, elapsed: Duration) {
-        self.terminal.bar.finish_and_clear();
+        self.terminal.panel().erase();
         self.reporters.iter_mut().for_each(|it| it.finish(summary, elapsed, self.terminal));
     }
 
     pub(crate) fn never_started(&mut self, error: &impl Display) {
+        // Unless it was prepared, an earlier report is still there.
+        if let Some(html) = self.output.report.take().and_then(|path| Html::create(&path).ok()) {
+            self.reporters.push(Box::new(html));
+        }
         let error = error.to_string();
         self.reporters.iter_mut().for_each(|it| it.never_started(&error, self.terminal));
     }

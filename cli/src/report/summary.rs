@@ -1,63 +1,65 @@
-//! The closing lines: how many hosts ended how, and which ones need attention.
+//! The closing lines: how many hosts ended how, which ones need attention, and how to retry them.
 
 use std::time::Duration;
 
 use console::Style;
 use itertools::Itertools;
-use push_executor::{Exit, Status, Summary, Verdict};
+use push_executor::{Exit, Summary, Verdict};
 
-use crate::page::{Page, count, some_of};
+use super::{Subject, Wording, style};
+use crate::names::briefly;
+use crate::page::{Page, count};
 use crate::terminal::Terminal;
 
-const HOSTS_NAMED: usize = 50;
+const ROOM_FOR_NAMES: usize = 1000;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Wording {
-    States,
-    DryRun,
-    Plain,
-}
-
-impl Wording {
-    pub(super) fn of(self, verdict: Verdict) -> &'static str {
-        match (verdict, self) {
-            (Verdict::Succeeded | Verdict::Changed, Self::Plain) => "succeeded",
-            (Verdict::Succeeded, _) => "unchanged",
-            (Verdict::Changed, Self::DryRun) => "would change",
-            (Verdict::Changed, _) => "changed",
-            (Verdict::Failed, _) => "failed",
-            (Verdict::Refused, _) => "refused",
-            (Verdict::Unfinished(Status::TimedOut), _) => "timed out",
-            (Verdict::Unfinished(Status::NotStarted), _) => "not started",
-            (Verdict::Unfinished(status), _) => status.keyword(),
-        }
+/// After states, a summary is part of the results. After anything else it only tells of trouble.
+pub(super) fn close(subject: &Subject, summary: &Summary, elapsed: Duration, terminal: &Terminal) {
+    if subject.runs_states {
+        in_full(&mut terminal.page(), subject, summary, elapsed);
+    } else {
+        mention_trouble(subject, summary, terminal);
     }
 }
 
-pub(super) fn style(verdict: Verdict) -> Style {
-    match verdict {
-        Verdict::Succeeded => Style::new().green(),
-        Verdict::Changed => Style::new().cyan(),
-        Verdict::Unfinished(Status::NotStarted) => Style::new().yellow(),
-        _ => Style::new().red(),
-    }
-}
-
-pub(super) fn close(page: &mut Page, summary: &Summary, wording: Wording, elapsed: Duration) {
-    page.gap();
-    let dry_run = if wording == Wording::DryRun { ", dry run" } else { "" };
-    let line = format!("{} ({:.2} s{dry_run})", counts(summary, wording), elapsed.as_secs_f64());
-    page.add(0, &Style::new().bold(), line);
-    for (verdict, line) in names(summary, wording) {
-        page.add(1, &style(verdict), line);
+pub(super) fn in_full(page: &mut Page, subject: &Subject, summary: &Summary, elapsed: Duration) {
+    if summary.groups().next().is_some() {
+        let wording = Wording::for_subject(subject);
+        page.gap();
+        page.add(0, &Style::new().bold(), headline(subject, summary, elapsed));
+        trouble(page, subject, summary, wording);
     }
 }
 
 /// For when stdout holds data: says on stderr which hosts did not succeed, if any.
-pub(super) fn mention_trouble(summary: &Summary, terminal: &Terminal) {
-    let names = names(summary, Wording::Plain).map(|(_, line)| line).join("\n  ");
-    if !names.is_empty() {
-        terminal.notice(format_args!("{}\n  {names}", counts(summary, Wording::Plain)));
+pub(super) fn mention_trouble(subject: &Subject, summary: &Summary, terminal: &Terminal) {
+    if worth_naming(summary).next().is_some() {
+        let mut page = terminal.aside();
+        page.plain(0, counts(summary, Wording::Plain));
+        trouble(&mut page, subject, summary, Wording::Plain);
+    }
+}
+
+/// `3 hosts: 2 unchanged, 1 failed (0.25 s)`.
+pub(super) fn headline(subject: &Subject, summary: &Summary, elapsed: Duration) -> String {
+    let wording = Wording::for_subject(subject);
+    let dry_run = if wording == Wording::DryRun { ", dry run" } else { "" };
+    format!("{} ({:.2} s{dry_run})", counts(summary, wording), elapsed.as_secs_f64())
+}
+
+/// The command that takes up the hosts that did not succeed, if there are any.
+pub(super) fn retry(subject: &Subject, summary: &Summary) -> Option<String> {
+    let has_trouble = summary.groups().any(|(verdict, _)| verdict >= Verdict::Failed);
+    subject.id.as_ref().filter(|_| has_trouble).map(|id| format!("push jobs retry {id}"))
+}
+
+fn trouble(page: &mut Page, subject: &Subject, summary: &Summary, wording: Wording) {
+    for (verdict, hosts) in worth_naming(summary) {
+        let hosts = briefly(hosts, ROOM_FOR_NAMES);
+        page.add(1, &style(verdict), format_args!("{}: {hosts}", wording.of(verdict)));
+    }
+    if let Some(command) = retry(subject, summary) {
+        page.plain(0, format_args!("To retry: {command}"));
     }
 }
 
@@ -67,15 +69,15 @@ fn counts(summary: &Summary, wording: Wording) -> String {
         groups.coalesce(|a, b| if a.0 == b.0 { Ok((a.0, a.1 + b.1)) } else { Err((a, b)) });
     let total: usize = summary.groups().map(|(_, hosts)| hosts.len()).sum();
     let counts = groups.map(|(word, hosts)| format!("{hosts} {word}")).join(", ");
-    format!("{}: {counts}", count(total, "host"))
+    if total == 0 {
+        "no host matched".into()
+    } else {
+        format!("{}: {counts}", count(total, "host"))
+    }
 }
 
 /// After an interruption it also matters which hosts did finish.
-fn names(summary: &Summary, wording: Wording) -> impl Iterator<Item = (Verdict, String)> {
+fn worth_naming(summary: &Summary) -> impl Iterator<Item = (Verdict, &[std::sync::Arc<str>])> {
     let was_interrupted = summary.exit() == Exit::Interrupted;
-    let groups =
-        summary.groups().filter(move |(verdict, _)| *verdict >= Verdict::Failed || was_interrupted);
-    groups.map(move |(verdict, hosts)| {
-        (verdict, format!("{}: {}", wording.of(verdict), some_of(hosts, HOSTS_NAMED)))
-    })
+    summary.groups().filter(move |(verdict, _)| *verdict >= Verdict::Failed || was_interrupted)
 }

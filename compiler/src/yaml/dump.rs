@@ -23,6 +23,8 @@ pub struct Style {
     pub explicit_end: bool,
     /// For every scalar, instead of as little as each needs.
     pub quotes: Option<Quotes>,
+    /// Put all but the simplest text between double quotes.
+    pub cautious: bool,
 }
 
 impl Default for Style {
@@ -36,6 +38,7 @@ impl Default for Style {
             explicit_start: false,
             explicit_end: false,
             quotes: None,
+            cautious: false,
         }
     }
 }
@@ -60,6 +63,11 @@ pub fn dump(value: &Value, style: &Style) -> Result<String, DumpError> {
     write(&mut emitter, value, style)?;
     emitter.emit(Event::DocumentEnd { explicit: style.explicit_end })?;
     emitter.into_text()
+}
+
+/// One document that readers of YAML 1.1 and 1.2 take alike. No text spans lines.
+pub fn dump_portable(value: &Value) -> Result<String, DumpError> {
+    dump(value, &Style { width: -1, cautious: true, ..Style::default() })
 }
 
 /// One quoted scalar, never folded.
@@ -96,6 +104,9 @@ fn write(emitter: &mut Emitter, value: &Value, style: &Style) -> Result<(), Dump
         Value::Bytes(_) => c"tag:yaml.org,2002:binary",
     };
     let (implicit, quotes) = match value {
+        Value::Str(text) if style.cautious && !is_simple(text) => {
+            ((false, true), Some(Quotes::Double))
+        }
         Value::Str(text) => ((stays_text(text) && !is_timestamp(text), true), style.quotes),
         Value::Bytes(_) => ((false, false), Some(Quotes::Literal)),
         _ => ((true, false), style.quotes),
@@ -118,6 +129,14 @@ pub(crate) fn spell(value: &Value) -> Cow<'_, str> {
         }
         other => other.to_string().into(),
     }
+}
+
+/// Words and paths that no reader retypes. Some take `y` for true, and `1e3` for a number.
+fn is_simple(text: &str) -> bool {
+    text.starts_with(|c: char| c.is_alphabetic() || c == '/' || c == '_')
+        && text.chars().all(|c| c.is_alphanumeric() || " _-./|@".contains(c))
+        && !["y", "n"].contains(&&*text.to_lowercase())
+        && stays_text(&text.to_lowercase())
 }
 
 /// Dates and times, which Salt reads as text but other readers do not.

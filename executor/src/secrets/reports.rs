@@ -41,6 +41,7 @@ impl Secrets {
                 redactor.tag(tag);
                 redactor.text(id);
             }
+            Event::Output { lines, .. } => redactor.bytes(lines),
             Event::StateFinished { result, .. } => self.state(result),
             Event::Finished(report) => redactor.outcome(&mut report.outcome),
             Event::Step { id, event } => {

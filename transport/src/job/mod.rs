@@ -2,6 +2,7 @@
 
 mod board;
 mod capture;
+mod follow;
 
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
@@ -11,6 +12,7 @@ use tokio::time::{Instant, sleep, timeout};
 
 pub(crate) use board::{Board, Progress};
 use capture::{Capture, contents};
+pub use follow::{Listener, Stream};
 
 use crate::command::LAUNCH;
 use crate::episode::may_have_run;

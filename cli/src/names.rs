@@ -1,0 +1,120 @@
+//! Many host ids in few characters: `web[001-480], db1`. `-H` reads that spelling back.
+
+use indexmap::IndexMap;
+use itertools::Itertools;
+
+use crate::page::count;
+
+/// So few ids are easier to read, and to search for, in full.
+const SPELLED_OUT: usize = 3;
+
+/// All of the hosts.
+pub(crate) fn folded(hosts: &[impl AsRef<str>]) -> String {
+    briefly(hosts, usize::MAX)
+}
+
+/// The hosts in about `room` characters, with a count of those that did not fit.
+pub(crate) fn briefly(hosts: &[impl AsRef<str>], room: usize) -> String {
+    let mut families: IndexMap<Vec<&str>, Vec<Vec<&str>>> = IndexMap::new();
+    for pieces in hosts.iter().map(|host| pieces(host.as_ref())) {
+        families.entry(pieces.iter().copied().step_by(2).collect()).or_default().push(pieces);
+    }
+    let (mut text, mut named) = (String::new(), 0);
+    for (name, size) in families.values().flat_map(|family| fold_family(family)) {
+        if named > 0 && text.len() + name.len() > room {
+            return format!("{text} and {}", count(hosts.len() - named, "other"));
+        }
+        text += if named > 0 { ", " } else { "" };
+        text += &name;
+        named += size;
+    }
+    text
+}
+
+/// Text and numbers in turn, beginning and ending with text: `web`, `01`, `.dc`, `2` and nothing.
+fn pieces(mut id: &str) -> Vec<&str> {
+    let mut pieces = Vec::new();
+    while let Some(start) = id.find(|c: char| c.is_ascii_digit()) {
+        let (text, rest) = id.split_at(start);
+        id = rest.trim_start_matches(|c: char| c.is_ascii_digit());
+        pieces.extend([text, &rest[..rest.len() - id.len()]]);
+    }
+    pieces.push(id);
+    pieces
+}
+
+/// Ids that differ only in their numbers, folded on whichever number gives the shortest text.
+/// Each name comes with how many hosts it stands for.
+fn fold_family(family: &[Vec<&str>]) -> Vec<(String, usize)> {
+    let numbers = (1..family.first().map_or(0, Vec::len)).step_by(2);
+    let shortest = numbers
+        .map(|position| fold_on(family, position))
+        .min_by_key(|names| names.iter().map(|(name, _)| name.len() + 2).sum::<usize>());
+    shortest.unwrap_or_else(|| family.iter().map(|pieces| (pieces.concat(), 1)).collect())
+}
+
+fn fold_on(family: &[Vec<&str>], position: usize) -> Vec<(String, usize)> {
+    let mut series: IndexMap<_, Vec<&str>> = IndexMap::new();
+    for pieces in family {
+        let around = (pieces[..position].concat(), pieces[position + 1..].concat());
+        series.entry(around).or_default().push(pieces[position]);
+    }
+    let mut names = Vec::new();
+    for ((before, after), numbers) in series {
+        if numbers.len() <= SPELLED_OUT {
+            names.extend(numbers.iter().map(|number| (format!("{before}{number}{after}"), 1)));
+        } else {
+            names.push((format!("{before}[{}]{after}", ranges(&numbers)), numbers.len()));
+        }
+    }
+    names
+}
+
+/// `1-3,07-10`. The first number of a range sets the width of the others.
+fn ranges(numbers: &[&str]) -> String {
+    let successor = |first: &str, last: &str| {
+        let next = last.parse::<u32>().ok()?.checked_add(1)?;
+        Some(format!("{next:0width$}", width = first.len()))
+    };
+    let ranges = numbers.iter().sorted_by_key(|it| (it.len(), **it)).map(|it| (*it, *it));
+    let ranges = ranges.coalesce(|(first, last), (next, _)| {
+        match successor(first, last).is_some_and(|successor| successor == next) {
+            true => Ok((first, next)),
+            false => Err(((first, last), (next, next))),
+        }
+    });
+    ranges
+        .map(|(first, last)| if first == last { first.into() } else { format!("{first}-{last}") })
+        .join(",")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn fold(ids: &str) -> String {
+        folded(&ids.split(' ').collect_vec())
+    }
+
+    #[test]
+    fn numbers_fold_into_ranges_that_keep_their_width() {
+        let fleet = (1..=480).map(|number| format!("web{number:03}")).collect_vec();
+        assert_eq!(folded(&fleet), "web[001-480]");
+        assert_eq!(fold("h8 h11 h9 h10 h2 db"), "h[2,8-11], db");
+        assert_eq!(fold("a1 a2 a03 a04 a5"), "a[1-2,5,03-04]");
+        assert_eq!(fold("w1.dc2 w2.dc2 w3.dc2 w4.dc2 w1.dc3"), "w[1-4].dc2, w1.dc3");
+        assert_eq!(fold("10.0.0.1 10.0.0.2 10.0.0.3 10.0.0.4"), "10.0.0.[1-4]");
+        assert_eq!(
+            fold("n4294967294 n4294967295 n4294967296 n0"),
+            "n[0,4294967294-4294967295,4294967296]"
+        );
+        assert_eq!(fold("web2 web1 é9"), "web2, web1, é9");
+    }
+
+    #[test]
+    fn hosts_that_do_not_fit_are_counted() {
+        let hosts = ["alpha", "beta", "h1", "h2", "h3", "h4", "gamma"];
+        assert_eq!(briefly(&hosts, 12), "alpha, beta and 5 others");
+        assert_eq!(briefly(&hosts, 0), "alpha and 6 others");
+    }
+}

@@ -1,0 +1,59 @@
+//! A few lines on stderr that are drawn over and over, below all that has been printed.
+//!
+//! Between draws the cursor rests at the panel's start, so erasing from there on removes it whole,
+//! however a resized terminal has wrapped its lines. Counting lines back, as indicatif does, then
+//! leaves scraps behind or erases results.
+
+use std::io::{self, IsTerminal, Write};
+
+use console::{Term, truncate_str};
+use itertools::Itertools;
+
+const ERASE_BELOW: &str = "\r\x1b[J";
+
+#[derive(Default)]
+pub(crate) struct Panel {
+    is_drawn: bool,
+    /// Results have left the cursor inside a line, which a panel would erase.
+    pub(crate) is_mid_line: bool,
+}
+
+/// How much a panel may show.
+#[derive(Clone, Copy)]
+pub(crate) struct Room {
+    pub(crate) lines: usize,
+    pub(crate) columns: usize,
+}
+
+impl Room {
+    /// As the terminal is now, or `None` without one that can move its cursor.
+    pub(crate) fn measure() -> Option<Self> {
+        if !io::stderr().is_terminal() || std::env::var_os("TERM").is_none_or(|term| term == "dumb")
+        {
+            return None;
+        }
+        let (rows, columns) = Term::stderr().size();
+        // A character in the last column would wrap on some terminals.
+        let columns = usize::from(columns).saturating_sub(1);
+        Some(Self { lines: usize::from(rows / 2).clamp(1, 10), columns })
+    }
+}
+
+impl Panel {
+    pub(crate) fn draw(&mut self, lines: &[String], room: Room) {
+        if self.is_mid_line {
+            return;
+        }
+        let lines = &lines[..lines.len().min(room.lines)];
+        let text = lines.iter().map(|line| truncate_str(line, room.columns, "")).join("\n");
+        let back_up = "\x1b[A".repeat(lines.len().saturating_sub(1));
+        let _ = io::stderr().write_all(format!("{ERASE_BELOW}{text}\r{back_up}").as_bytes());
+        self.is_drawn = true;
+    }
+
+    pub(crate) fn erase(&mut self) {
+        if std::mem::take(&mut self.is_drawn) {
+            let _ = io::stderr().write_all(ERASE_BELOW.as_bytes());
+        }
+    }
+}

@@ -1,0 +1,165 @@
+//! Under GitHub Actions: what went wrong, as annotations and as the step's summary.
+
+mod annotation;
+mod markdown;
+
+use std::fs::File;
+use std::io::Write;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use indexmap::IndexMap;
+use push_executor::{Event, Findings, HostReport, Outcome, Place, Status, Summary, Verdict};
+
+use self::annotation::{Level, annotate};
+use super::prose::{cause, complaint};
+use super::view::{Body, View};
+use super::{Kind, Reporter, Subject, Wording, summary};
+use crate::names::briefly;
+use crate::page::headline;
+use crate::terminal::Terminal;
+
+const ROOM_FOR_NAMES: usize = 300;
+
+#[derive(Default)]
+pub(super) struct Github {
+    subject: Subject,
+    notes: IndexMap<Topic, Note>,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+struct Topic {
+    verdict: Verdict,
+    what: String,
+    place: Option<Place>,
+}
+
+struct Note {
+    hosts: Vec<Arc<str>>,
+    /// As its first host told it.
+    cause: String,
+}
+
+impl Github {
+    fn note(&mut self, host: &str, topic: Topic, cause: impl FnOnce() -> String) {
+        let note =
+            self.notes.entry(topic).or_insert_with(|| Note { hosts: Vec::new(), cause: cause() });
+        note.hosts.push(host.into());
+    }
+
+    fn note_view(&mut self, steps: &[&str], host: &str, view: &View) {
+        let within: String = steps.iter().map(|id| headline(id) + ": ").collect();
+        for state in view.states.iter().filter(|state| state.verdict != Verdict::Succeeded) {
+            let what = within.clone() + &state.label();
+            let topic = Topic { verdict: state.verdict, what, place: state.place.cloned() };
+            self.note(host, topic, || cause(state));
+        }
+        if view.verdict >= Verdict::Failed && !matches!(view.body, Body::Applied) {
+            let what = within + self.subject.kind.keyword();
+            self.note(host, Topic { verdict: view.verdict, what, place: None }, || complaint(view));
+        }
+    }
+
+    fn level(&self, verdict: Verdict) -> Option<Level> {
+        match verdict {
+            Verdict::Changed if !self.subject.fail_on_change => None,
+            Verdict::Unfinished(Status::Unreachable) if self.subject.skip_unreachable => {
+                Some(Level::Warning)
+            }
+            _ => Some(Level::Error),
+        }
+    }
+
+    fn publish(&mut self, headline: &str, retry: Option<String>, terminal: &Terminal) {
+        let wording = if self.subject.test { Wording::DryRun } else { Wording::States };
+        self.notes.sort_by_cached_key(|topic, _| std::cmp::Reverse(super::urgency(topic.verdict)));
+        let mut rows = Vec::new();
+        for (Topic { verdict, what, place }, Note { hosts, cause }) in &self.notes {
+            let mut hosts = hosts.clone();
+            hosts.sort();
+            hosts.dedup();
+            let (word, hosts) = (wording.of(*verdict), briefly(&hosts, ROOM_FOR_NAMES));
+            if let Some(level) = self.level(*verdict) {
+                let place = place.as_ref().map(|place| (self.subject.locate(place), place.line));
+                annotate(
+                    level,
+                    &format!("{word}: {what}"),
+                    place,
+                    &format!("{hosts}: {cause}"),
+                    terminal,
+                );
+            }
+            let place = place.as_ref().map(ToString::to_string).unwrap_or_default();
+            rows.push([word.to_owned(), what.clone(), place, hosts, cause.clone()]);
+        }
+        summarize(&markdown::section(&self.subject.title, headline, &rows, retry), terminal);
+    }
+}
+
+impl Reporter for Github {
+    fn start(&mut self, subject: &Subject, _: &[Arc<str>], _: &Terminal) {
+        self.subject = subject.clone();
+    }
+
+    fn event(&mut self, event: &Event, terminal: &Terminal) {
+        if let Event::Warning(warning) = event {
+            annotate(Level::Warning, "push", None, warning, terminal);
+        }
+    }
+
+    fn host(&mut self, HostReport { host, outcome, .. }: &HostReport, _: &Terminal) {
+        match outcome {
+            Outcome::Refused(problems) => problems.iter().for_each(|problem| {
+                self.note(host, refusal(problem), || problem.to_string());
+            }),
+            _ => View::of(outcome)
+                .walk(host, &mut |steps, host, view| self.note_view(steps, host, view)),
+        }
+    }
+
+    fn finish(&mut self, summary: &Summary, elapsed: Duration, terminal: &Terminal) {
+        if summary.groups().next().is_none() {
+            self.never_started("no host matches the target", terminal);
+        } else if !self.notes.is_empty() || !matches!(self.subject.kind, Kind::Hosts | Kind::Show) {
+            let headline = summary::headline(&self.subject, summary, elapsed);
+            self.publish(&headline, summary::retry(&self.subject, summary), terminal);
+        }
+    }
+
+    fn never_started(&mut self, error: &str, terminal: &Terminal) {
+        annotate(Level::Error, "push did not start", None, error, terminal);
+        summarize(&markdown::section("push did not start", error, &[], None), terminal);
+    }
+}
+
+/// The same for `push check`.
+pub(crate) fn publish_findings(
+    subject: Subject,
+    findings: &Findings,
+    verdict: &str,
+    terminal: &Terminal,
+) {
+    let mut github = Github { subject, notes: IndexMap::new() };
+    for (problem, hosts) in &findings.problems {
+        hosts.iter().for_each(|host| github.note(host, refusal(problem), || problem.to_string()));
+    }
+    github.publish(verdict, None, terminal);
+}
+
+fn refusal(problem: &push_executor::Diagnostic) -> Topic {
+    let (what, place) = (headline(&problem.message), Some(problem.place.clone()));
+    Topic { verdict: Verdict::Refused, what, place }
+}
+
+/// The summary is a courtesy, so failing to write it does not fail the job.
+fn summarize(markdown: &str, terminal: &Terminal) {
+    let Some(path) = std::env::var_os("GITHUB_STEP_SUMMARY").filter(|it| !it.is_empty()) else {
+        return;
+    };
+    let file = File::options().append(true).create(true).open(&path);
+    if let Err(error) = file.and_then(|mut file| file.write_all(markdown.as_bytes())) {
+        let path = Path::new(&path).display();
+        terminal.warning(format_args!("could not write the step summary to {path}: {error}"));
+    }
+}

@@ -1,0 +1,23 @@
+//! `--stream`: a command's lines as it prints them, each after its host's id.
+
+use console::Style;
+use push_executor::{Event, Stream};
+
+use super::Reporter;
+use super::terse::prefixed;
+use crate::terminal::Terminal;
+
+pub(super) struct Lines {
+    /// Otherwise stdout holds data, and all lines go to stderr.
+    pub(super) has_stdout: bool,
+}
+
+impl Reporter for Lines {
+    fn event(&mut self, event: &Event, terminal: &Terminal) {
+        if let Event::Output { host, stream, lines } = event {
+            let is_result = self.has_stdout && *stream == Stream::Stdout;
+            let mut page = if is_result { terminal.page() } else { terminal.aside() };
+            prefixed(&mut page, host, &Style::new(), String::from_utf8_lossy(lines));
+        }
+    }
+}

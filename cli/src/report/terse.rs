@@ -1,0 +1,102 @@
+//! `--out terse`: lines that each begin with their host, printed as it finishes.
+
+use std::fmt::Display;
+use std::sync::Arc;
+use std::time::Duration;
+
+use console::Style;
+use push_executor::{HostReport, Summary, Value, Verdict};
+
+use super::prose::{Prose, TRUNCATED, cause, chunk_title};
+use super::view::{Body, View};
+use super::{Reporter, Subject, nested, style, summary};
+use crate::page::Page;
+use crate::terminal::Terminal;
+
+#[derive(Default)]
+pub(super) struct Terse {
+    prose: Prose,
+    subject: Subject,
+    /// What a command printed has gone elsewhere: it was streamed, or written to files.
+    omits_output: bool,
+}
+
+impl Terse {
+    pub(super) fn new(verbose: bool, omits_output: bool) -> Self {
+        Self { prose: Prose { verbose, ..Prose::default() }, omits_output, ..Self::default() }
+    }
+
+    fn lines(&self, page: &mut Page, host: &str, view: &View) {
+        let prose = self.prose;
+        for state in view.states.iter().filter(|state| prose.mentions(state)) {
+            for (inner, view) in state.hosts() {
+                self.lines(page, &format!("{host}: {}: {inner}", state.id), &view);
+            }
+            let why = if state.verdict == Verdict::Failed {
+                format!(": {}", cause(state))
+            } else {
+                String::new()
+            };
+            prefixed(page, host, &style(state.verdict), prose.title(state) + &why);
+            for warning in &state.warnings {
+                prefixed(page, host, &Style::new().yellow(), format_args!("warning: {warning}"));
+            }
+        }
+        let (plain, colour, heading) = (Style::new(), style(view.verdict), prose.heading(view));
+        let mut add = |style: &Style, text: &dyn Display| prefixed(page, host, style, text);
+        match &view.body {
+            Body::Listed | Body::Applied => {}
+            Body::Compiled(chunks) => chunks.iter().for_each(|low| add(&plain, &chunk_title(low))),
+            Body::Ran(output) => {
+                if !self.omits_output {
+                    add(&plain, &String::from_utf8_lossy(&output.stdout));
+                    for line in String::from_utf8_lossy(&output.stderr).lines() {
+                        add(&Style::new().red(), &format_args!("stderr: {line}"));
+                    }
+                }
+                if output.truncated {
+                    add(&Style::new().yellow(), &TRUNCATED);
+                }
+                if !self.omits_output && output.retcode == 0 && output.stdout.is_empty() {
+                    add(&colour, &"succeeded");
+                }
+            }
+            Body::Returned { value: value @ (Value::List(_) | Value::Map(_)), .. } => {
+                add(&plain, &serde_json::to_string(value).unwrap_or_default());
+            }
+            Body::Returned { value, .. } => {
+                add(&plain, &(nested::text(value).trim_end().to_owned() + "\n"))
+            }
+            Body::Refused(problems) => {
+                return problems
+                    .iter()
+                    .for_each(|it| add(&colour, &format_args!("{heading}: {it}")));
+            }
+            Body::Unfinished(error) => return add(&colour, &format_args!("{heading}: {error}")),
+        }
+        add(&colour.bold(), &heading);
+    }
+}
+
+impl Reporter for Terse {
+    fn start(&mut self, subject: &Subject, _: &[Arc<str>], _: &Terminal) {
+        self.prose = Prose::new(subject, self.prose.verbose);
+        self.subject = subject.clone();
+    }
+
+    fn host(&mut self, report: &HostReport, terminal: &Terminal) {
+        let mut page = if self.omits_output { terminal.aside() } else { terminal.page() };
+        self.lines(&mut page, &report.host, &View::of(&report.outcome));
+    }
+
+    fn finish(&mut self, summary: &Summary, elapsed: Duration, terminal: &Terminal) {
+        summary::close(&self.subject, summary, elapsed, terminal);
+    }
+}
+
+/// Adds each line of `text` after the host's id.
+pub(super) fn prefixed(page: &mut Page, host: &str, style: &Style, text: impl Display) {
+    for line in text.to_string().lines() {
+        page.add(0, style, format_args!("{host}: {line}"));
+    }
+}
