@@ -34,6 +34,8 @@ mod recovery;
 mod reference;
 mod results;
 mod rollout;
+mod salt_ssh;
+mod secrets;
 mod services;
 mod settings;
 mod shipping;

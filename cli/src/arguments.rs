@@ -37,6 +37,8 @@ pub(crate) enum Invocation {
     Offline(Box<offline::Command>),
     #[command(flatten)]
     Doc(crate::doc::Command),
+    /// Take salt-ssh's command line, and answer as it does
+    SaltSsh(Box<crate::salt_ssh::Flags>),
     /// Write a starter tree, which applies without root; nothing is overwritten
     Init(crate::init::Init),
     /// Print a shell's completion script

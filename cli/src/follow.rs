@@ -49,15 +49,21 @@ fn start(
     settings.operator = Some(terminal.clone());
     let fleet = Fleet::open(&settings)?;
     subject.fleet = Some(fleet.clone());
-    let (interrupt, terminate) =
-        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
-    let run = fleet.start(job.clone())?;
-    tokio::spawn(brake_on_signals(run.brake(), interrupt, terminate));
+    let run = start_job(&fleet, job.clone())?;
     presenter.start(&subject, run.hosts());
     Ok((fleet, job, run))
 }
 
-async fn watch(mut run: Run, presenter: &mut Presenter<'_>) -> Summary {
+/// From now on, Ctrl-C stops the job.
+pub(crate) fn start_job(fleet: &Fleet, job: Job) -> Result<Run, Failure> {
+    let (interrupt, terminate) =
+        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    let run = fleet.start(job)?;
+    tokio::spawn(brake_on_signals(run.brake(), interrupt, terminate));
+    Ok(run)
+}
+
+pub(crate) async fn watch(mut run: Run, presenter: &mut Presenter<'_>) -> Summary {
     let mut ticks = interval_at(Instant::now() + TICK, TICK);
     ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
     loop {

@@ -17,6 +17,7 @@ mod panel;
 mod progress;
 mod prompt;
 mod report;
+mod salt_ssh;
 mod spool;
 mod terminal;
 mod waiting;
@@ -36,6 +37,9 @@ type Failure = Box<dyn std::error::Error>;
 fn main() -> ExitCode {
     let terminal = Arc::new(Terminal::new());
     let arguments: Vec<_> = std::env::args_os().collect();
+    if let Some(arguments) = salt_ssh::arguments(&arguments) {
+        return salt_ssh::perform(arguments, &terminal).into();
+    }
     let exit = match Invocation::from_arguments(arguments.clone()) {
         Ok(Invocation::Online(command)) => follow::to_the_end(*command, &terminal),
         Ok(Invocation::Offline(command)) => command.perform(&terminal),
@@ -43,6 +47,7 @@ fn main() -> ExitCode {
         Ok(Invocation::Init(command)) => command.perform(&terminal),
         Ok(Invocation::Completions(command)) => command.perform(&terminal),
         Ok(Invocation::Man(command)) => command.perform(&terminal),
+        Ok(Invocation::SaltSsh(_)) => Err("salt-ssh's options go after `salt-ssh`".into()),
         Err(usage) => Ok(explain(&usage, &arguments, &terminal)),
     };
     let exit = exit.unwrap_or_else(|error| {

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use itertools::Itertools;
 use push_value::{Map, Value, map};
 use serde::{Deserialize, Serialize};
 
@@ -64,6 +65,30 @@ pub fn diagnose(
     renderer.forget_changes();
     let graph = low::build(&mut context, high, only);
     Ok((graph, context.into_problems()))
+}
+
+/// The selected states as they are declared, after `extend`, `use`, `exclude` and the `_in` requisites.
+pub fn compile_high(
+    renderer: &Renderer,
+    host: &Arc<dyn Host>,
+    selection: &Selection,
+) -> Result<Map, Error> {
+    renderer.forget_changes();
+    let mut context = Context::new(renderer, host, Kind::State);
+    let mut high = High::default();
+    read(&mut context, &mut high, selection)?;
+    high.resolve(&mut context);
+    renderer.forget_changes();
+    context.unless_refused(high.to_map())
+}
+
+/// The SLS names that the top files give the host, by environment.
+pub fn compile_top(renderer: &Renderer, host: &Arc<dyn Host>) -> Result<Map, Error> {
+    let mut context = Context::new(renderer, host, Kind::State);
+    let (wanted, _) = context.matches_in_top(context.top_path())?;
+    let names =
+        |wanted: Vec<Wanted>| Value::from_iter(wanted.into_iter().map(|it| it.name).unique());
+    context.unless_refused(wanted.into_iter().map(|(saltenv, all)| (saltenv, names(all))).collect())
 }
 
 /// Returns the one ID to keep, if the selection has one.

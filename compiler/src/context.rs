@@ -76,6 +76,13 @@ impl<'a> Context<'a> {
         !self.problems.is_empty()
     }
 
+    pub(crate) fn unless_refused<T>(self, result: T) -> Result<T, Error> {
+        match self.into_problems() {
+            problems if problems.is_empty() => Ok(result),
+            problems => Err(Error::Refused(problems)),
+        }
+    }
+
     pub(crate) fn into_problems(self) -> Vec<Diagnostic> {
         let tree = self.renderer.tree();
         let cut = (self.problems.len() == MAX_PROBLEMS).then(|| {

@@ -27,7 +27,7 @@ mod top;
 mod tree;
 pub mod yaml;
 
-pub use compile::{Selection, compile, diagnose};
+pub use compile::{Selection, compile, compile_high, compile_top, diagnose};
 pub use diagnostic::{Diagnostic, Error, Place};
 pub use functions::{Function, functions};
 pub use graph::{Chunk, Graph, Link, Listener, LookAhead, Requisite};

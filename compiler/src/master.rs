@@ -1,6 +1,7 @@
 //! A Salt master's configuration folder.
 
 use std::collections::HashMap;
+use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
@@ -30,7 +31,7 @@ pub struct MasterConfig {
     pub roster_file: Option<PathBuf>,
     /// Every setting. Renderers need them in their `opts`.
     pub opts: Map,
-    pub(crate) roster_defaults: Map,
+    pub roster_defaults: Map,
     pub nodegroups: Nodegroups,
     places: HashMap<String, Place>,
 }
@@ -52,13 +53,7 @@ impl MasterConfig {
         let mut problems = Vec::new();
         for path in main.into_iter().chain(extra.sorted()) {
             for (key, value, place) in read_settings(&path)? {
-                // As in Salt, a later file adds to a mapping and replaces anything else.
-                let layer = Map::from_iter([(key.as_str(), value)]);
-                crate::pillar::merge(&mut config.opts, layer, false);
-                if let Err(message) = config.adopt(&key, folder) {
-                    problems.push(Diagnostic::new(place.clone(), format!("'{key}' {message}")));
-                }
-                config.places.insert(key, place);
+                problems.extend(config.set(&key, value, place, folder).err());
             }
         }
         match problems.is_empty() {
@@ -80,6 +75,37 @@ impl MasterConfig {
             true => beside,
             false => text.into(),
         }
+    }
+
+    /// As salt-ssh would have it: with `settings` laid over the files', and with its defaults.
+    pub fn for_salt_ssh(mut self, settings: &Map) -> Result<Self, Error> {
+        for (key, value) in settings {
+            self.set(&key.to_string(), value.clone(), Place::command_line(), Path::new(""))?;
+        }
+        self.file_roots.get_or_insert_with(|| Roots::base(["/srv/salt"]));
+        self.pillar_roots.get_or_insert_with(|| Roots::base(["/srv/pillar"]));
+        let setting = |key| self.opts.get(key).and_then(Value::as_str);
+        let keys = setting("pki_dir").unwrap_or("/etc/salt/pki/master");
+        let root =
+            setting("root_dir").filter(|root| !keys.starts_with(root) && keys.starts_with('/'));
+        let key = format!("{}{keys}/ssh/salt-ssh.rsa", root.unwrap_or_default());
+        if File::open(&key).is_ok() {
+            self.roster_defaults.entry("priv".into()).or_insert(key.into());
+        }
+        Ok(self)
+    }
+
+    /// As in Salt, a later setting adds to a mapping and replaces anything else.
+    fn set(
+        &mut self,
+        key: &str,
+        value: Value,
+        place: Place,
+        folder: &Path,
+    ) -> Result<(), Diagnostic> {
+        crate::pillar::merge(&mut self.opts, Map::from_iter([(key, value)]), false);
+        self.places.insert(key.to_owned(), place.clone());
+        self.adopt(key, folder).map_err(|why| Diagnostic::new(place, format!("'{key}' {why}")))
     }
 
     fn adopt(&mut self, key: &str, folder: &Path) -> Result<(), String> {
@@ -109,7 +135,10 @@ impl MasterConfig {
             | "ssh_grains"
             | "ssh_minion_opts" => {
                 let name = if key == "ssh_options" { key } else { &key["ssh_".len()..] };
-                self.roster_defaults.entry(name.into()).or_insert(value.clone());
+                let explicit = self.opts.get("roster_defaults").and_then(Value::as_map);
+                if explicit.is_none_or(|defaults| !defaults.contains_key(name)) {
+                    self.roster_defaults.set(name, value.clone());
+                }
             }
             "pillar_source_merging_strategy" => {
                 one_of(value, &["smart", "recurse", "overwrite", "none"])?;

@@ -38,10 +38,7 @@ pub fn compile_pillar(
     if let Some(witness) = renderer.tree().witness() {
         witness.pillar(&pillar);
     }
-    match compiler.context.into_problems() {
-        problems if problems.is_empty() => Ok(pillar),
-        problems => Err(Error::Refused(problems)),
-    }
+    compiler.context.unless_refused(pillar)
 }
 
 /// An environment and an SLS name.

@@ -1,8 +1,9 @@
 //! Runs a program on the controller, within limits.
 
-use std::io;
+use std::ffi::OsStr;
 use std::path::Path;
 use std::time::Duration;
+use std::{env, io};
 
 use subprocess::{Popen, PopenConfig, Redirection};
 
@@ -26,6 +27,7 @@ pub(crate) fn run(
         stdin: Redirection::Pipe,
         stdout: Redirection::Pipe,
         stderr: Redirection::Pipe,
+        env: Some(env::vars_os().filter(|(name, _)| !is_credential(name)).collect()),
         ..PopenConfig::default()
     };
     let mut child = Popen::create(&words, pipes).map_err(io::Error::other)?;
@@ -39,6 +41,11 @@ pub(crate) fn run(
         }
         _ => error,
     })
+}
+
+/// The variables that push logs in with.
+fn is_credential(name: &OsStr) -> bool {
+    ["PUSH_SSH_", "PUSH_SUDO_"].iter().any(|it| name.as_encoded_bytes().starts_with(it.as_bytes()))
 }
 
 fn collect(child: &mut Popen, input: &[u8], limit: Duration) -> io::Result<Output> {

@@ -124,6 +124,23 @@ impl<'a> Context<'a> {
 
     /// The SLS files that the state top files give this host.
     pub(crate) fn states_from_top(&mut self, path: &str) -> Result<Vec<Wanted>, HostError> {
+        let (wanted, found) = self.matches_in_top(path)?;
+        if wanted.is_empty() && !self.has_problems() {
+            let message = match found {
+                true => format!("no target matches the host '{}'", self.renderer.id()),
+                false => "there is no such top file in the roots".to_owned(),
+            };
+            let problem = Diagnostic::new(Place::new(path, 0), message);
+            self.refuse(problem.with_help("name an SLS to apply it directly"));
+        }
+        Ok(wanted.into_values().flatten().collect())
+    }
+
+    /// By environment. Also tells whether there is a top file at all.
+    pub(crate) fn matches_in_top(
+        &mut self,
+        path: &str,
+    ) -> Result<(IndexMap<String, Vec<Wanted>>, bool), HostError> {
         let only = self.text_option("saltenv");
         let environments = match (only.or(self.text_option("state_top_saltenv")), self.env_order())
         {
@@ -149,15 +166,7 @@ impl<'a> Context<'a> {
                 }
             }
         }
-        if wanted.is_empty() && !self.has_problems() {
-            let message = match found {
-                true => format!("no target matches the host '{}'", self.renderer.id()),
-                false => "there is no such top file in the roots".to_owned(),
-            };
-            let problem = Diagnostic::new(Place::new(path, 0), message);
-            self.refuse(problem.with_help("name an SLS to apply it directly"));
-        }
-        Ok(wanted.into_values().flatten().collect())
+        Ok((wanted, found))
     }
 
     fn merge_state_tops(&self, mut tops: IndexMap<String, Vec<Top>>) -> Top {

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use push_inventory::{Entry, Transport};
-use push_transport::{Endpoint, Escalation, Method, Pool, Route, Secret, Ssh};
+use push_transport::{Endpoint, Escalation, Given, Method, Pool, Route, Secret, Ssh};
 
-use crate::Settings;
-use crate::secrets::Known;
+use crate::secrets::{Known, Overheard};
+use crate::{Error, Settings};
 
 pub(crate) struct Connections {
     pub(crate) pool: Pool,
@@ -14,10 +14,16 @@ pub(crate) struct Connections {
     pub(crate) per_host: usize,
     /// The passwords that do not come from the roster.
     pub(crate) logins: Arc<Known>,
+    given: Given,
 }
 
 impl Connections {
-    pub(crate) fn new(settings: &Settings) -> Self {
+    pub(crate) fn new(settings: &Settings) -> Result<Self, Error> {
+        let given =
+            Given::from_environment().map_err(|error| Error::Argument(error.to_string()))?;
+        let logins = Arc::<Known>::default();
+        logins.learn(given.secrets().map(Secret::reveal));
+        let overheard = |operator| Arc::new(Overheard { operator, answers: logins.clone() }) as _;
         let usual = push_transport::Settings::default();
         let max_hosts = settings.max_hosts.map(usize::from);
         let per_host = settings.per_host.map_or(usual.per_host, usize::from);
@@ -31,42 +37,46 @@ impl Connections {
             keep_logins: !settings.release_logins,
             ssh_config: settings.ssh_config.clone(),
             ssh_options: settings.ssh_options.clone(),
-            operator: settings.operator.clone(),
+            given: given.clone(),
+            operator: settings.operator.clone().map(overheard),
         });
-        Self { pool, max_hosts: max_hosts.unwrap_or(usize::MAX), per_host, logins: Arc::default() }
+        Ok(Self { pool, max_hosts: max_hosts.unwrap_or(usize::MAX), per_host, logins, given })
     }
-}
 
-/// `default_user` logs in where neither the entry nor the SSH configuration names anybody.
-pub(crate) fn endpoint(entry: &Entry, default_user: Option<&str>) -> Endpoint {
-    let secret = |secret: Option<&push_inventory::Secret>| {
-        secret.map(|secret| Secret::from(secret.expose()))
-    };
-    let identities_only = entry.identities_only.then(|| "IdentitiesOnly=yes".to_owned());
-    let route = match entry.transport {
-        Transport::Local => Route::Local,
-        Transport::Ssh => Route::Ssh(Ssh {
-            host: entry.host.clone(),
-            port: entry.port,
-            user: entry.user.clone(),
-            default_user: default_user.map(String::from),
-            key: entry.key.clone(),
-            passphrase: secret(entry.key_passphrase.as_ref()),
-            password: secret(entry.password.as_ref()),
-            options: entry.ssh_options.iter().cloned().chain(identities_only).collect(),
-        }),
-    };
-    let escalation = (entry.sudo || entry.doas).then(|| Escalation {
-        method: if entry.doas { Method::Doas } else { Method::Sudo },
-        user: entry.sudo_user.clone(),
-        password: secret(entry.sudo_password.as_ref().or(entry.password.as_ref())),
-    });
-    Endpoint {
-        id: entry.id.clone(),
-        route,
-        escalation,
-        tty: entry.tty,
-        state_folder: entry.state_dir.clone(),
-        connect_timeout: entry.timeout,
+    /// `default_user` logs in where neither the entry nor the SSH configuration names anybody.
+    pub(crate) fn endpoint(&self, entry: &Entry, default_user: Option<&str>) -> Endpoint {
+        let secret = |secret: Option<&push_inventory::Secret>| {
+            secret.map(|secret| Secret::from(secret.expose()))
+        };
+        let password = secret(entry.password.as_ref()).or(self.given.password.clone());
+        let sudo_password =
+            secret(entry.sudo_password.as_ref()).or(self.given.sudo_password.clone());
+        let identities_only = entry.identities_only.then(|| "IdentitiesOnly=yes".to_owned());
+        let route = match entry.transport {
+            Transport::Local => Route::Local,
+            Transport::Ssh => Route::Ssh(Ssh {
+                host: entry.host.clone(),
+                port: entry.port,
+                user: entry.user.clone(),
+                default_user: default_user.map(String::from),
+                key: entry.key.clone(),
+                passphrase: secret(entry.key_passphrase.as_ref()),
+                password: password.clone(),
+                options: entry.ssh_options.iter().cloned().chain(identities_only).collect(),
+            }),
+        };
+        let escalation = (entry.sudo || entry.doas).then(|| Escalation {
+            method: if entry.doas { Method::Doas } else { Method::Sudo },
+            user: entry.sudo_user.clone(),
+            password: sudo_password.or(password),
+        });
+        Endpoint {
+            id: entry.id.clone(),
+            route,
+            escalation,
+            tty: entry.tty,
+            state_folder: entry.state_dir.clone(),
+            connect_timeout: entry.timeout,
+        }
     }
 }

@@ -1,4 +1,6 @@
 use std::collections::HashSet;
+use std::num::NonZeroUsize;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -6,7 +8,7 @@ use push_compiler::load_inventory;
 use push_inventory::{Entry, Inventory, Target};
 use tokio::sync::mpsc::UnboundedReceiver;
 
-use crate::connections::{Connections, endpoint};
+use crate::connections::Connections;
 use crate::context::Context;
 use crate::jobs::{Access, Origin};
 use crate::last_seen::LastSeen;
@@ -14,7 +16,7 @@ use crate::layout::Layout;
 use crate::orchestration;
 use crate::secrets::SecretKeys;
 use crate::visit::Candidate;
-use crate::{Error, Event, Job, Jobs, Settings, Task};
+use crate::{Error, Event, Job, Jobs, Map, Settings, Task, Value, inspection};
 
 const TIDY_PATIENCE: Duration = Duration::from_secs(2);
 
@@ -53,25 +55,34 @@ impl Fleet {
         let store = Access::new(settings, &mut layout.master.opts)?;
         let store = earlier.map_or_else(|| Arc::new(store), |it| it.store.clone());
         let origin = Origin::of(settings);
+        let secret_keys = SecretKeys::new(&layout.master.opts, &settings.secret_keys)?;
         let (roster, warnings) = match &layout.roster {
-            Some(path) => load_inventory(path, &layout.master)?,
+            Some(path) => {
+                load_inventory(path, &layout.master).map_err(|it| secret_keys.refusal(it))?
+            }
             None => Default::default(),
         };
         let mut settings = settings.clone();
         settings.ssh_config = settings.ssh_config.or(roster.ssh_config().map(Into::into));
+        if settings.salt_ssh.is_some() && settings.max_hosts.is_none() {
+            settings.max_hosts = Some(max_procs(&layout.master.opts)?);
+        }
         let salt_entries = roster.entries().filter(|_| roster.is_salt_roster());
+        let salt_ids = salt_entries.map(|entry| entry.id.clone());
         Ok(Self(Arc::new(Parts {
-            inventory: with_named_hosts(&roster, &settings)?
+            inventory: with_named_hosts(&roster, &settings, &layout.master.roster_defaults)?
                 .with_nodegroups(layout.master.nodegroups.clone()),
-            secret_keys: SecretKeys::new(&layout.master.opts, &settings.secret_keys)?,
+            secret_keys,
             show_secrets: settings.show_secrets,
             store,
             origin,
             layout,
-            connections: earlier
-                .map_or_else(|| Arc::new(Connections::new(&settings)), |it| it.connections.clone()),
+            connections: match earlier {
+                Some(earlier) => earlier.connections.clone(),
+                None => Arc::new(Connections::new(&settings)?),
+            },
             last_seen: settings.state_dir().as_deref().map(LastSeen::new),
-            in_salt_roster: salt_entries.map(|entry| entry.id.clone()).collect(),
+            in_salt_roster: salt_ids.chain(settings.entries.keys().map(Value::to_string)).collect(),
             warnings: warnings.iter().map(ToString::to_string).collect(),
             settings,
         })))
@@ -123,6 +134,20 @@ impl Fleet {
         self.0.layout.locate(&place.file, saltenv.unwrap_or("base"))
     }
 
+    /// Each host's id and its name or address, in roster order.
+    pub fn addresses(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.0.inventory.entries().map(|entry| (entry.id.as_str(), entry.host.as_str()))
+    }
+
+    pub fn roster_file(&self) -> Option<&Path> {
+        self.0.layout.roster.as_deref()
+    }
+
+    /// A setting of the `master` file, unless it is null.
+    pub fn master_setting(&self, name: &str) -> Option<&Value> {
+        self.0.layout.master.opts.get(name).filter(|value| !value.is_null())
+    }
+
     /// Logs out of every host. What a silent one fails to tidy up in time, a later run removes.
     pub async fn close(self) {
         let _ = tokio::time::timeout(TIDY_PATIENCE, self.0.connections.pool.close()).await;
@@ -149,7 +174,7 @@ impl Parts {
 
     /// Or hosts named in its place.
     fn has_roster(&self) -> bool {
-        self.layout.roster.is_some() || self.settings.local || !self.settings.hosts.is_empty()
+        self.layout.roster.is_some() || self.settings.names_hosts()
     }
 
     pub(crate) fn candidate(&self, entry: &Entry, is_targeted: bool) -> Candidate {
@@ -158,28 +183,44 @@ impl Parts {
         Candidate {
             id: entry.id.as_str().into(),
             entry: Arc::new(entry.clone()),
-            endpoint: Arc::new(endpoint(entry, default_user)),
+            endpoint: Arc::new(self.connections.endpoint(entry, default_user)),
             is_targeted,
         }
     }
 }
 
-fn with_named_hosts(roster: &Inventory, settings: &Settings) -> Result<Inventory, Error> {
+fn with_named_hosts(
+    roster: &Inventory,
+    settings: &Settings,
+    defaults: &Map,
+) -> Result<Inventory, Error> {
     let mut entries: Vec<_> = roster.entries().cloned().collect();
     for list in &settings.hosts {
         let named =
             Inventory::from_host_list(list).map_err(|error| Error::Hosts(error.to_string()))?;
         entries.extend(named.entries().cloned());
     }
+    let (given, problems) = Inventory::from_roster(&settings.entries, defaults);
+    if let Some(problem) = problems.iter().find(|problem| problem.is_fatal()) {
+        return Err(Error::Hosts(problem.to_string()));
+    }
+    entries.extend(given.entries().cloned());
     entries.extend(settings.local.then(|| Entry::local("local")));
     entries.iter_mut().for_each(|entry| entry.sudo |= settings.sudo);
     Ok(Inventory::from_iter(entries).with_nodegroups(roster.nodegroups().clone()))
 }
 
+fn max_procs(master: &Map) -> Result<NonZeroUsize, Error> {
+    let limit = master.get("ssh_max_procs").map_or("25".into(), Value::to_string);
+    limit.parse().map_err(|_| Error::Argument(format!("ssh_max_procs cannot be '{limit}'")))
+}
+
 /// Above all, a command must not run for real when a dry run was asked for.
 fn refuse_idle_options(job: &Job) -> Result<(), Error> {
+    let only_compiles =
+        matches!(&job.task, Task::Call { function, .. } if inspection::is_known(function));
     let options = [
-        (job.test, "--test"),
+        (job.test && !only_compiles, "--test"),
         (job.parallel, "--parallel"),
         (job.fail_on_change, "--fail-on-change"),
     ];

@@ -26,6 +26,10 @@ impl Layout {
         }
         let master =
             settings.config_dir.as_deref().map(MasterConfig::load).transpose()?.unwrap_or_default();
+        let master = match &settings.salt_ssh {
+            Some(overrides) => master.for_salt_ssh(overrides)?,
+            None => master,
+        };
         let given = |folders: &[PathBuf]| (!folders.is_empty()).then(|| Roots::base(folders));
 
         let sls_files = settings.sls_files.iter().filter(|file| file.is_file());
@@ -48,7 +52,7 @@ impl Layout {
             .chain(roots);
         let usual =
             || usual_folders.map(|folder| folder.join("roster")).find(|path| path.is_file());
-        let roster = match settings.local || !settings.hosts.is_empty() {
+        let roster = match settings.names_hosts() {
             true => settings.roster.clone(),
             false => settings.roster.clone().or_else(|| master.roster_file.clone()).or_else(usual),
         };

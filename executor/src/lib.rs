@@ -35,6 +35,7 @@ mod dispatch;
 mod error;
 mod event;
 mod fleet;
+mod inspection;
 mod job;
 mod jobs;
 mod journal;

@@ -64,6 +64,11 @@ impl StateResult {
         value
     }
 
+    /// The local time of day, as Salt spells it.
+    pub fn start_time(&self) -> Option<String> {
+        time_of_day(self.started)
+    }
+
     fn to_map(&self) -> Map {
         let mut map = map! {
             "name" => self.name.clone(),
@@ -71,7 +76,7 @@ impl StateResult {
             "changes" => self.changes.clone(),
             "comment" => &self.comment,
             "duration" => self.duration.as_micros() as f64 / 1000.0,
-            "start_time" => time_of_day(self.started),
+            "start_time" => self.start_time(),
             "__id__" => &self.id,
             "__sls__" => &self.sls,
             "__run_num__" => self.run_number,

@@ -1,10 +1,10 @@
 //! Jobs as salt-ssh's users spell them: `state.apply site test=True pillar='{a: 1}'`.
 
-use push_compiler::{Call, Selection, yaml};
+use push_compiler::{Call, Selection, merge, yaml};
 use push_modules::Step;
 use push_value::{Map, Value};
 
-use crate::{Error, Job, Task, words};
+use crate::{Error, Job, Task, inspection, words};
 
 impl Job {
     /// Applies the SLS files among `words`, or else `top.sls`. The other words are the keywords of
@@ -50,9 +50,12 @@ impl Job {
         };
         let parameters: &[&str] = match name {
             "apply" | "test" => &["mods"],
+            "show_sls" => &["mods", "saltenv", "test"],
+            "sls_exists" => &["mods", "test", "queue"],
+            "high" | "low" => &["data"],
             "sls" | "show_low_sls" => &["mods", "saltenv", "test", "exclude"],
             "highstate" => &["test"],
-            "show_lowstate" => &[],
+            "show_lowstate" | "show_highstate" | "show_top" => &[],
             "top" => &["topfn", "test"],
             "sls_id" => &["id_", "mods", "test", "queue"],
             "single" => &["fun", "name", "test"],
@@ -66,8 +69,17 @@ impl Job {
         job.take_keywords(&mut keywords)?;
         job.test |= name == "test";
         let states = states_of(name, &mut keywords)?;
-        let states = excluding(states, &mut keywords)?;
-        job.task = if name.starts_with("show_") { Task::Show(states) } else { Task::Apply(states) };
+        job.task = if inspection::is_known(function) {
+            let args = match states {
+                Selection::Sls(names) => names.into_iter().map(Value::from).collect(),
+                _ => Vec::new(),
+            };
+            Task::Call { function: function.to_owned(), call: Call { args, ..Call::default() } }
+        } else if name.starts_with("show_") {
+            Task::Show(excluding(states, &mut keywords)?)
+        } else {
+            Task::Apply(excluding(states, &mut keywords)?)
+        };
         refuse_rest(function, &keywords).map(|()| job)
     }
 
@@ -75,7 +87,7 @@ impl Job {
     pub fn override_pillar(&mut self, text: &str) -> Result<(), Error> {
         let value = yaml::load(text)
             .map_err(|error| Error::Argument(format!("the pillar override: {error}")))?;
-        merge(&mut self.pillar, mapping("the pillar override", value)?);
+        merge(&mut self.pillar, mapping("the pillar override", value)?, false);
         Ok(())
     }
 
@@ -112,7 +124,9 @@ fn states_of(function: &str, keywords: &mut Map) -> Result<Selection, Error> {
         keywords.shift_remove(key).ok_or_else(missing)
     };
     Ok(match function {
-        "highstate" | "show_lowstate" => Selection::Top,
+        "highstate" | "show_lowstate" | "show_highstate" | "show_top" => Selection::Top,
+        "high" => Selection::High(mapping("state.high's data", take("data")?)?),
+        "low" => low_state(mapping("state.low's data", take("data")?)?)?,
         "apply" | "test" if !has_files => {
             keywords.shift_remove("mods");
             Selection::Top
@@ -126,6 +140,15 @@ fn states_of(function: &str, keywords: &mut Map) -> Result<Selection, Error> {
         },
         _ => Selection::Sls(sls_list(&take("mods")?)?),
     })
+}
+
+fn low_state(mut chunk: Map) -> Result<Selection, Error> {
+    let mut take = |key: &str| {
+        let missing = || Error::Argument(format!("state.low's data needs the key '{key}'"));
+        chunk.shift_remove(key).map(|value| value.to_string()).ok_or_else(missing)
+    };
+    let (function, name) = (format!("{}.{}", take("state")?, take("fun")?), take("name")?);
+    Ok(Selection::Single { function, name, arguments: chunk })
 }
 
 fn excluding(selection: Selection, keywords: &mut Map) -> Result<Selection, Error> {
@@ -156,6 +179,8 @@ fn excluding(selection: Selection, keywords: &mut Map) -> Result<Selection, Erro
 /// Turns positional arguments into keywords.
 fn name_arguments(function: &str, parameters: &[&str], call: &mut Call) -> Result<(), Error> {
     if let Some(extra) = call.args.get(parameters.len()) {
+        // A mapping is likely to be pillar that lacks its `pillar=`, and may hold secrets.
+        let extra = if extra.as_map().is_some() { "{...}".into() } else { extra.to_string() };
         return Err(Error::Argument(format!("{function} has no use for the argument '{extra}'")));
     }
     for (parameter, value) in parameters.iter().zip(call.args.drain(..)) {
@@ -192,15 +217,6 @@ fn mapping(what: &str, value: Value) -> Result<Map, Error> {
         Value::Map(map) => Ok(map),
         Value::Null => Ok(Map::new()),
         _ => Err(Error::Argument(format!("{what} must be a mapping, such as '{{version: 2}}'"))),
-    }
-}
-
-fn merge(under: &mut Map, over: Map) {
-    for (key, value) in over {
-        match (under.entry(key).or_default(), value) {
-            (Value::Map(under), Value::Map(over)) => merge(under, over),
-            (slot, value) => *slot = value,
-        }
     }
 }
 

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::Operator;
+use crate::{Map, Operator};
 
 /// Where a [`Fleet`](crate::Fleet) finds its hosts and its trees, and the limits of its connections.
 ///
@@ -16,10 +16,15 @@ pub struct Settings {
     pub roster: Option<PathBuf>,
     /// Lists such as `deploy@web[1-3]:2222`. With these, or `local`, there is no default roster.
     pub hosts: Vec<String>,
+    /// Entries as in a Salt roster. With these too, there is no default roster.
+    pub entries: Map,
     /// Adds this machine, as the host `local`.
     pub local: bool,
     /// The folder with Salt's `master` and `roster` files.
     pub config_dir: Option<PathBuf>,
+    /// Use salt-ssh's defaults (`/srv/salt`, its key, 25 hosts at once), with these settings laid
+    /// over the `master` file's.
+    pub salt_ssh: Option<Map>,
     /// By default those of `master`, else the folders of `sls_files`, else the working folder.
     pub roots: Vec<PathBuf>,
     /// By default those of `master`, else `pillar/` in or beside the first root.
@@ -63,6 +68,10 @@ pub struct Settings {
 }
 
 impl Settings {
+    pub(crate) fn names_hosts(&self) -> bool {
+        self.local || !self.hosts.is_empty() || !self.entries.is_empty()
+    }
+
     /// `None` for a user with no home.
     pub(crate) fn state_dir(&self) -> Option<PathBuf> {
         let named = |name| env::var_os(name).filter(|it| !it.is_empty()).map(PathBuf::from);

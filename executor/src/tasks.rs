@@ -8,7 +8,7 @@ use push_value::{Map, Value};
 
 use crate::state_run::{self, Ending, Program, Progress};
 use crate::visit::{Halt, Visit};
-use crate::{CommandOutput, Event, Outcome, Stage, Status, Task};
+use crate::{CommandOutput, Event, Outcome, Stage, Status, Task, inspection};
 
 /// What a shell gives for a command that it cannot start.
 const NOT_STARTED: i32 = 127;
@@ -162,6 +162,9 @@ impl Visit<'_> {
     async fn call(&self, session: &Session, function: &str, call: &Call) -> Result<Outcome, Halt> {
         let host = self.unless_stopped(self.open_with_pillar(session)).await?;
         self.enter(Stage::Working(function.to_owned()));
+        if inspection::is_known(function) {
+            return self.unless_stopped(inspection::inspect(&host, function, call)).await;
+        }
         let host = self.begin(session).await?.map_or(host.clone(), |it| host.within(&it));
         let result = host.call_for_operator(function, call.clone()).await;
         host.clear_scratch().await;

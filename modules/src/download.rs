@@ -143,7 +143,7 @@ impl Download {
             .chain(self.words())
             .collect::<Vec<_>>();
         let words = shlex::try_join(words.iter().map(String::as_str)).map_err(Error::failed)?;
-        let mut shell = tokio::process::Command::new("sh")
+        let mut shell = tokio::process::Command::from(push_transport::local_shell())
             .stdin(Stdio::piped())
             .stdout(Stdio::null())
             .stderr(Stdio::piped())

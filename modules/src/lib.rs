@@ -18,6 +18,7 @@ mod functions;
 mod grains;
 mod host;
 mod invocation;
+mod keyscan;
 mod network;
 mod packages;
 mod rendering;

@@ -1,6 +1,7 @@
 //! Getting in to hosts of all kinds, and staying in.
 
 mod credentials;
+mod environment;
 mod escalation;
 mod host_keys;
 mod links;

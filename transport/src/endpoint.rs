@@ -81,7 +81,7 @@ impl Endpoint {
 }
 
 impl Secret {
-    pub(crate) fn reveal(&self) -> &str {
+    pub fn reveal(&self) -> &str {
         &self.0
     }
 }

@@ -9,6 +9,7 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
 
 use crate::Error;
+use crate::given::CREDENTIAL_VARIABLES;
 use crate::wire::{Closed, Heard, Wire};
 
 pub(crate) struct Process {
@@ -18,9 +19,18 @@ pub(crate) struct Process {
     pub(crate) stderr: ChildStderr,
 }
 
+/// `/bin/sh` on the controller, without push's credentials in its environment.
+pub fn local_shell() -> std::process::Command {
+    let mut shell = std::process::Command::new("/bin/sh");
+    for name in CREDENTIAL_VARIABLES {
+        shell.env_remove(name);
+    }
+    shell
+}
+
 /// Runs shell text in a process group of its own, which a terminal's Ctrl-C misses.
 pub(crate) fn spawn(text: &str, kill_on_drop: bool) -> io::Result<Process> {
-    let mut child = Command::new("/bin/sh")
+    let mut child = Command::from(local_shell())
         .args(["-c", text])
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())

@@ -2,7 +2,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::Operator;
+use crate::{Given, Operator};
 
 /// The limits and habits of a [`Pool`](crate::Pool). A count of 0 is taken as 1.
 #[derive(Clone)]
@@ -25,6 +25,8 @@ pub struct Settings {
     pub ssh_config: Option<PathBuf>,
     /// As `ssh -o` takes them, for every host and bastion. An endpoint's own come first.
     pub ssh_options: Vec<String>,
+    /// Its key, passphrase and known hosts serve every host and bastion.
+    pub given: Given,
     /// Who hears notices and answers questions.
     pub operator: Option<Arc<dyn Operator>>,
 }
@@ -41,6 +43,7 @@ impl Default for Settings {
             keep_logins: true,
             ssh_config: None,
             ssh_options: Vec::new(),
+            given: Given::default(),
             operator: None,
         }
     }

@@ -60,6 +60,11 @@ impl<'a> Presenter<'a> {
         Self { output, terminal, reporters: vec![reporter], progress }
     }
 
+    /// As with `-v`, for a command that has no [`Output`].
+    pub(crate) fn trace(&mut self, subject: &Subject) {
+        self.reporters.push(Box::new(Trace::new(subject, 1)));
+    }
+
     /// Refuses options that cannot be honoured, while no host has been touched yet.
     pub(crate) fn prepare(&mut self, subject: &Subject) -> Result<(), Failure> {
         let Output { out, verbose, no_fold, report, command } = std::mem::take(&mut self.output);

@@ -1,5 +1,6 @@
 //! States as they are declared (Salt's "high data"), from all files of a run.
 
+mod data;
 mod declaration;
 mod extend;
 mod include;

@@ -210,11 +210,15 @@ async fn begin(
     };
     let folder = std::env::current_dir().unwrap_or_default();
     let request = Request { job: job.clone(), folder, settings: fleet.origin.clone() };
+    let mut request = encode(id, &request)?;
+    if context.secrets.are_in(&request) {
+        request = jobs.seal(id, request, job.resumable)?;
+    }
     let hosts = Entry::Hosts(hosts.to_vec());
     let new = NewJob {
         id: id.to_string(),
         header: encode(id, &header)?,
-        request: encode(id, &request)?,
+        request,
         controller: claim.controller.clone(),
         started,
         keep: fleet.store.keep,

@@ -10,6 +10,7 @@ mod recorder;
 mod recording;
 mod replay;
 mod rerun;
+mod seal;
 mod stored;
 mod tally;
 

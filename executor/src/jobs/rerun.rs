@@ -73,7 +73,7 @@ impl Jobs {
     async fn rerun(&self, id: &JobId, hosts: Vec<String>) -> Result<Rerun, Error> {
         let request = self.ask(self.store().job_request(id.as_str())).await?;
         let request = request.ok_or_else(|| Error::JobEnded(id.clone()))?;
-        let Request { job, folder, settings } = decode(id, &request)?;
+        let Request { job, folder, settings } = decode(id, &self.unseal(id, request)?)?;
         let mut settings = settings.into_settings();
         settings.state_dir.clone_from(&self.0.state_dir);
         settings.store = Some(match &self.store().config().location {

@@ -7,9 +7,9 @@ use std::time::Duration;
 
 use push_compiler::{Call, Selection};
 use push_store::LogKind;
-use push_value::Map;
+use push_value::{Map, Value};
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::secrets::Secrets;
 use crate::{Error, HostReport, Job, JobId, Settings, StateResult, Task};
@@ -62,16 +62,16 @@ impl Entry {
 
 /// Names each setting that is stored, so that a new one with a password in it is not.
 macro_rules! origin {
-    ($($name:ident: $type:ty,)+) => {
+    ($($(#[$how:meta])? $name:ident: $type:ty,)+) => {
         #[derive(Clone, Default, Serialize, Deserialize)]
         #[serde(default)]
         pub(crate) struct Origin {
-            $($name: $type,)+
+            $($(#[$how])? $name: $type,)+
         }
 
         impl Origin {
             pub(crate) fn of(settings: &Settings) -> Self {
-                Self { $($name: settings.$name.clone(),)+ }
+                Self { $($name: settings.$name.clone(),)+ }.without_passwords()
             }
 
             pub(super) fn into_settings(self) -> Settings {
@@ -84,6 +84,10 @@ macro_rules! origin {
 origin! {
     roster: Option<PathBuf>,
     hosts: Vec<String>,
+    #[serde(with = "push_value::exact")]
+    entries: Map,
+    #[serde(deserialize_with = "optional_map")]
+    salt_ssh: Option<Map>,
     local: bool,
     config_dir: Option<PathBuf>,
     roots: Vec<PathBuf>,
@@ -101,6 +105,25 @@ origin! {
     ssh_options: Vec<String>,
     secret_keys: Vec<String>,
     keep_jobs: Option<Duration>,
+}
+
+impl Origin {
+    fn without_passwords(mut self) -> Self {
+        fn strip(settings: &mut Map) {
+            settings.retain(|key, _| !key.as_str().is_some_and(|key| key.ends_with("passwd")));
+            for value in settings.values_mut() {
+                if let Value::Map(inner) = value {
+                    strip(inner);
+                }
+            }
+        }
+        self.salt_ssh.iter_mut().chain([&mut self.entries]).for_each(strip);
+        self
+    }
+}
+
+fn optional_map<'de, D: Deserializer<'de>>(json: D) -> Result<Option<Map>, D::Error> {
+    Ok(Value::deserialize(json)?.as_map().cloned())
 }
 
 /// The job without the data that it was given.

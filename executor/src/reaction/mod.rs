@@ -12,7 +12,6 @@ use push_value::{Value, map};
 
 pub use config::ReactorConfig;
 
-use crate::connections::endpoint;
 use crate::{Error, Fleet, Job};
 
 const CONTROLLER: &str = "controller";
@@ -66,7 +65,7 @@ impl Fleet {
     }
 
     async fn open_controller(&self, renderer: Renderer) -> Result<Host, push_modules::Error> {
-        let endpoint = endpoint(&Entry::local(CONTROLLER), None);
+        let endpoint = self.0.connections.endpoint(&Entry::local(CONTROLLER), None);
         let session = self.0.connections.pool.session_aside(&endpoint).await?;
         let shared = Arc::new(Shared::new(Job::DEFAULT_LOCK_WAIT));
         Host::open(session, renderer, map! {}, shared).await

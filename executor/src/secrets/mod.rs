@@ -4,6 +4,7 @@ mod assignments;
 mod diffs;
 mod keys;
 mod known;
+mod operator;
 mod reports;
 mod spellings;
 mod survey;
@@ -17,9 +18,10 @@ use push_compiler::{Roots, Tree, Witness, yaml};
 use push_value::{Map, Value};
 
 use crate::fleet::Parts;
-use crate::{Job, Task};
+use crate::{Job, Selection, Task};
 pub(crate) use keys::SecretKeys;
 pub(crate) use known::Known;
+pub(crate) use operator::Overheard;
 
 /// What stands in a secret's place, whatever its length.
 pub const REDACTED: &str = "**********";
@@ -73,6 +75,9 @@ impl Secrets {
             let is_asked_for = keys.any(|key| self.0.keys.is_secret(key));
             self.0.is_asked_for.fetch_or(is_asked_for, Ordering::Relaxed);
         }
+        if let Task::Apply(Selection::Single { arguments, .. }) = &job.task {
+            self.learn(arguments);
+        }
         tree.set_witness(Arc::new(self.clone()));
     }
 
@@ -118,6 +123,10 @@ impl Secrets {
             }));
         }
         found
+    }
+
+    pub(crate) fn are_in(&self, text: &str) -> bool {
+        !self.find(text.as_bytes()).is_empty()
     }
 
     pub(crate) fn bytes<'a>(&self, bytes: &'a [u8]) -> Cow<'a, [u8]> {

@@ -2,13 +2,14 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use itertools::Itertools;
-use push_transport::{Command, End, Script};
+use push_transport::{Command, End};
 use push_value::{Map, map};
 use ring::digest::{SHA256, digest};
 
 use super::network::machine;
 use super::{Action, Function};
 use crate::Error;
+use crate::keyscan::Keyscan;
 use crate::state::Arguments;
 use crate::tool::NOT_FOUND;
 
@@ -20,16 +21,13 @@ pub(super) const FUNCTIONS: &[Function] = &[Function::new(
 
 fn receive(arguments: &mut Arguments) -> Action {
     let server = machine(arguments, "hostname", "The server.");
-    let mut script = Script::program("ssh-keyscan");
-    for (option, value) in [
-        ("-t", arguments.text("enc", "Only keys of this type.")),
-        ("-p", arguments.text("port", "The server's port.")),
-        ("-T", arguments.text("timeout", "Seconds to wait. By default 5.")),
-    ] {
-        script = script.args(value.into_iter().flat_map(|value| [option.to_owned(), value]));
-    }
+    let kind = arguments.text("enc", "Only keys of this type.");
+    let port = arguments.text("port", "The server's port.");
+    let seconds = arguments.text("timeout", "Seconds to wait. By default 5.");
     let hashes = arguments.flag("hash_known_hosts", "Hash the server's name. On by default.");
-    let script = script.args((hashes != Some(false)).then_some("-H")).arg(server);
+    let hashes_name = hashes != Some(false);
+    let script =
+        Keyscan { server: &server, port, kind: kind.as_deref(), seconds, hashes_name }.script();
     let fingerprint: fn(&[u8]) -> Vec<u8> =
         match arguments.text("fingerprint_hash_type", "`sha256` (the default) or `md5`.") {
             Some(kind) if kind.eq_ignore_ascii_case("md5") => |key| md5::compute(key).to_vec(),

@@ -87,9 +87,9 @@ impl<'a> Arguments<'a> {
         self.values.get(name).filter(|value| !value.is_null())
     }
 
-    /// Whether an argument is given as null, which for a few is not their default.
-    pub(crate) fn is_null(&self, name: &str) -> bool {
-        self.values.get(name).is_some_and(Value::is_null)
+    /// Whether an argument is left out, and not even given as null.
+    pub(crate) fn lacks(&self, name: &str) -> bool {
+        !self.values.contains_key(name)
     }
 
     pub(crate) fn value(&mut self, name: &'static str, about: &'static str) -> Option<&'a Value> {

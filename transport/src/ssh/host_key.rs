@@ -46,7 +46,7 @@ impl Trust {
     }
 
     fn known_as(&self, name: &str, hosts: &mut KnownHosts) -> Result<Vec<Known>, Error> {
-        let mut known = Vec::new();
+        let mut known = hosts.find_given(name);
         for file in self.own_files.iter().chain(&self.global_files) {
             let found = hosts.find(file, name);
             known.extend(found.map_err(|error| {

@@ -1,7 +1,7 @@
 //! Private key files, each read and decrypted once for the whole fleet.
 
 use std::collections::HashMap;
-use std::io::ErrorKind;
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
@@ -12,12 +12,14 @@ use russh::keys::{
 use tokio::sync::OnceCell;
 
 use crate::operator::Desk;
-use crate::{Question, Secret, locked};
+use crate::{Given, Question, Secret, given, locked};
 
 const PASSPHRASE_TRIES: usize = 3;
 
-#[derive(Default)]
-pub(super) struct Keys(Mutex<HashMap<PathAndPassphrase, Arc<KeyFile>>>);
+pub(super) struct Keys {
+    files: Mutex<HashMap<PathAndPassphrase, Arc<KeyFile>>>,
+    given: Option<Secret>,
+}
 
 type PathAndPassphrase = (PathBuf, Option<Secret>);
 
@@ -37,18 +39,31 @@ pub(super) enum Content {
     Unusable(String),
 }
 
+/// Stands for the key from the environment, which is never written to a file.
+pub(super) fn given_path() -> PathBuf {
+    format!("${}", given::KEY).into()
+}
+
 impl Keys {
+    pub(super) fn with(given: &Given) -> Self {
+        Self { files: Mutex::default(), given: given.key.clone() }
+    }
+
     pub(super) fn get(&self, path: &Path, passphrase: Option<&Secret>) -> Arc<KeyFile> {
-        let mut files = locked(&self.0);
+        let mut files = locked(&self.files);
         let file = files.entry((path.to_owned(), passphrase.cloned()));
-        file.or_insert_with(|| Arc::new(KeyFile::read(path, passphrase.cloned()))).clone()
+        let read = || match self.given.as_ref().filter(|_| path == given_path()) {
+            // Some services keep a variable to one line, and their users write `\n` for the breaks.
+            Some(key) => Ok(key.reveal().trim().replace("\\n", "\n") + "\n"),
+            None => std::fs::read_to_string(path),
+        };
+        file.or_insert_with(|| Arc::new(KeyFile::new(path, read(), passphrase.cloned()))).clone()
     }
 }
 
 impl KeyFile {
-    fn read(path: &Path, passphrase: Option<Secret>) -> Self {
-        let text = std::fs::read_to_string(path)
-            .map(|text| text.trim_start_matches('\u{feff}').replace("\r\n", "\n"));
+    fn new(path: &Path, text: io::Result<String>, passphrase: Option<Secret>) -> Self {
+        let text = text.map(|text| text.trim_start_matches('\u{feff}').replace("\r\n", "\n"));
         let content = match &text {
             Err(error) if error.kind() == ErrorKind::NotFound => Content::Missing,
             Err(error) => Content::Unusable(error.to_string()),

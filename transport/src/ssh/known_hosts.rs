@@ -1,6 +1,7 @@
 //! `known_hosts` files, parsed once and again only when they change.
 
 use std::collections::HashMap;
+use std::fmt::Display;
 use std::fs::{self, OpenOptions};
 use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, FileExt};
@@ -12,9 +13,12 @@ use ring::hmac;
 use russh::keys::{PublicKey, PublicKeyBase64, parse_public_key_base64};
 
 use super::pattern;
+use crate::{Given, given};
 
-#[derive(Default)]
-pub(super) struct KnownHosts(HashMap<PathBuf, File>);
+pub(super) struct KnownHosts {
+    files: HashMap<PathBuf, File>,
+    given: File,
+}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Marker {
@@ -48,28 +52,17 @@ struct Line {
 }
 
 impl KnownHosts {
+    pub(super) fn with(given: &Given) -> Self {
+        let given = File::new(given.known_hosts.as_deref().unwrap_or_default(), None);
+        Self { files: HashMap::new(), given }
+    }
+
     pub(super) fn find(&mut self, path: &Path, name: &str) -> io::Result<Vec<Known>> {
-        let file = self.file(path)?;
-        let patterns = file
-            .patterns
-            .iter()
-            .filter(|(patterns, _)| pattern::matches(patterns.split(','), name));
-        let hashed = file
-            .hashed
-            .iter()
-            .filter(|(salt, hash, _)| hmac::sign(salt, name.as_bytes()).as_ref() == hash);
-        let lines = file.named.get(name).into_iter().flatten();
-        let lines =
-            lines.chain(patterns.map(|(_, line)| line)).chain(hashed.map(|(_, _, line)| line));
-        let known = |line: &Line| {
-            let key = parse_public_key_base64(&line.key).ok()?;
-            Some(Known {
-                marker: line.marker,
-                key,
-                place: format!("{}:{}", path.display(), line.number),
-            })
-        };
-        Ok(lines.filter_map(known).collect())
+        Ok(self.file(path)?.find(name, path.display()))
+    }
+
+    pub(super) fn find_given(&self, name: &str) -> Vec<Known> {
+        self.given.find(name, format_args!("${}", given::KNOWN_HOSTS))
     }
 
     /// Appends one line in one write, and never touches what is there.
@@ -105,22 +98,44 @@ impl KnownHosts {
     }
 
     fn file(&mut self, path: &Path) -> io::Result<&mut File> {
-        let file = self.0.entry(path.to_owned()).or_default();
+        let file = self.files.entry(path.to_owned()).or_default();
         let version = version(path);
         if file.version != version {
             let bytes = if version.is_some() { fs::read(path)? } else { Vec::new() };
-            *file = File { version, ..File::default() };
-            String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').lines().for_each(
-                |line| {
-                    file.learn(line);
-                },
-            );
+            *file = File::new(&String::from_utf8_lossy(&bytes), version);
         }
         Ok(file)
     }
 }
 
 impl File {
+    fn new(text: &str, version: Option<(SystemTime, u64)>) -> Self {
+        let mut file = Self { version, ..Self::default() };
+        for line in text.trim_start_matches('\u{feff}').lines() {
+            file.learn(line);
+        }
+        file
+    }
+
+    fn find(&self, name: &str, origin: impl Display) -> Vec<Known> {
+        let patterns = self
+            .patterns
+            .iter()
+            .filter(|(patterns, _)| pattern::matches(patterns.split(','), name));
+        let hashed = self
+            .hashed
+            .iter()
+            .filter(|(salt, hash, _)| hmac::sign(salt, name.as_bytes()).as_ref() == hash);
+        let lines = self.named.get(name).into_iter().flatten();
+        let lines =
+            lines.chain(patterns.map(|(_, line)| line)).chain(hashed.map(|(_, _, line)| line));
+        let known = |line: &Line| {
+            let key = parse_public_key_base64(&line.key).ok()?;
+            Some(Known { marker: line.marker, key, place: format!("{origin}:{}", line.number) })
+        };
+        lines.filter_map(known).collect()
+    }
+
     /// Passes over a line that it cannot read, as `ssh` does.
     fn learn(&mut self, text: &str) -> Option<()> {
         self.line_count += 1;

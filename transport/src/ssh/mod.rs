@@ -30,7 +30,7 @@ pub(crate) use server::Server;
 use crate::operator::Desk;
 use crate::turn::Turn;
 use crate::wire::Wire;
-use crate::{Error, Settings, Ssh, locked};
+use crate::{Error, Given, Settings, Ssh, locked};
 
 /// How many `Match exec` commands run at once.
 const MATCHING: usize = 8;
@@ -41,6 +41,7 @@ pub(crate) struct Client {
     desk: Arc<Desk>,
     config_file: Option<PathBuf>,
     options: Vec<String>,
+    given: Given,
     connect_timeout: Option<Duration>,
     idle_timeout: Duration,
     resolver: OnceLock<Result<Arc<Resolver>, Error>>,
@@ -58,12 +59,13 @@ impl Client {
             desk,
             config_file: settings.ssh_config.clone(),
             options: settings.ssh_options.clone(),
+            given: settings.given.clone(),
             connect_timeout: settings.connect_timeout,
             idle_timeout: settings.idle_timeout,
             resolver: OnceLock::new(),
             matching: Semaphore::new(MATCHING),
-            known_hosts: Mutex::default(),
-            keys: keys::Keys::default(),
+            known_hosts: Mutex::new(known_hosts::KnownHosts::with(&settings.given)),
+            keys: keys::Keys::with(&settings.given),
             bastions: Mutex::default(),
             logins: Mutex::default(),
         }
@@ -76,7 +78,8 @@ impl Client {
     ) -> Result<Arc<Server>, Error> {
         let read = || {
             let config = Config::read(self.config_file.as_deref())?;
-            Ok(Arc::new(Resolver { config, options: config::parse_options(&self.options)? }))
+            let options = config::parse_options(&self.options)?;
+            Ok(Arc::new(Resolver { config, options, given: self.given.clone() }))
         };
         let resolver = self.resolver.get_or_init(read).clone()?;
         let connect_timeout = connect_timeout.or(self.connect_timeout);

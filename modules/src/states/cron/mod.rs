@@ -160,12 +160,12 @@ impl State for Entry {
 
 /// An explicit null asks for a job without one.
 fn identifier(arguments: &mut Arguments) -> Option<String> {
-    let given = arguments.value(
+    let given = arguments.nullable(
         "identifier",
         "What the job is known by when its command changes. By default the command.",
     );
     let identifier = match given {
-        None if arguments.is_null("identifier") => return None,
+        Some(Value::Null) => return None,
         None | Some(Value::Bool(false)) => arguments.name().trim().to_owned(),
         Some(value) => value.to_string(),
     };

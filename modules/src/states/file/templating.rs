@@ -47,7 +47,7 @@ impl Templating {
     /// For the states whose sources are templates by default.
     pub(super) fn parse_unless_off(arguments: &mut Arguments) -> Option<Self> {
         let variables = given_variables(arguments);
-        let is_default = arguments.peek("template").is_none() && !arguments.is_null("template");
+        let is_default = arguments.lacks("template");
         (wants_jinja(arguments) || is_default).then_some(Self { variables })
     }
 

@@ -3,13 +3,13 @@
 use std::collections::HashSet;
 
 use itertools::Itertools;
-use push_transport::Script;
 
 use super::authorized_key::{is_base64, key_type};
 use super::host_key::{HostKey, hide};
-use super::server::{SSH_PORT, Server, is_kind};
+use super::server::{Server, is_kind};
 use crate::edit::Draft;
 use crate::facts::Expected;
+use crate::keyscan::Keyscan;
 use crate::state::{Arguments, Claim, Outcome, Plan, State};
 use crate::{Error, Facts, Host, Needs, Stop};
 
@@ -89,12 +89,15 @@ impl Present {
 
     async fn scan(&self, host: &Host) -> Result<Vec<HostKey>, Error> {
         let Server { name, port, .. } = &self.server;
-        let script = Script::program("ssh-keyscan")
-            .args(["-T", &self.timeout.to_string(), "-p", &port.unwrap_or(SSH_PORT).to_string()])
-            .args(self.kind.iter().flat_map(|kind| ["-t", kind]))
-            .args(["--", name]);
+        let scan = Keyscan {
+            server: name,
+            port: port.map(|port| port.to_string()),
+            kind: self.kind.as_deref(),
+            seconds: Some(self.timeout.to_string()),
+            hashes_name: false,
+        };
         let silent = |reason: String| Error::Failed(format!("{name} showed no key: {reason}"));
-        let listing = host.run_tool(script).await.map_err(|error| match error {
+        let listing = host.run_tool(scan.script()).await.map_err(|error| match error {
             Error::Failed(reason) => silent(reason),
             error => error,
         })?;

@@ -10,7 +10,7 @@ use crate::edit::Draft;
 use crate::state::{Arguments, Outcome};
 use crate::{Facts, Stop};
 
-pub(super) const SSH_PORT: u16 = 22;
+const SSH_PORT: u16 = 22;
 
 /// A server, and the file that knows it.
 pub(super) struct Server {

@@ -217,7 +217,7 @@ impl Lookup<'_> {
 }
 
 fn succeeds(header: &Directive, command: &str) -> Result<bool, Error> {
-    let mut shell = std::process::Command::new("/bin/sh");
+    let mut shell = crate::local_shell();
     let status = shell.args(["-c", command]).stdin(Stdio::null()).stdout(Stdio::null()).status();
     Ok(status.map_err(|error| header.error(&format!("exec: {error}")))?.success())
 }

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use russh::MethodKind;
 
 use crate::ssh::config::{Directive, Lookup};
-use crate::{Error, Secret};
+use crate::ssh::keys::given_path;
+use crate::{Error, Given, Secret};
 
 pub(crate) struct Credentials {
     pub(crate) user: String,
@@ -21,7 +22,17 @@ pub(crate) struct Credentials {
     pub(crate) may_ask: bool,
 }
 
-pub(super) fn credentials(lookup: &Lookup<'_>) -> Result<Credentials, Error> {
+impl Credentials {
+    /// Puts a key first. With one named, the usual ones are not tried.
+    pub(super) fn prefer_key(&mut self, key: PathBuf) {
+        if !std::mem::replace(&mut self.keys_named, true) {
+            self.keys.clear();
+        }
+        self.keys.insert(0, key);
+    }
+}
+
+pub(super) fn credentials(lookup: &Lookup<'_>, given: &Given) -> Result<Credentials, Error> {
     let paths = |keyword| -> Result<Vec<_>, Error> {
         let mut paths = Vec::new();
         for file in lookup.all(keyword).iter().filter(|file| !file.is("none")) {
@@ -44,7 +55,7 @@ pub(super) fn credentials(lookup: &Lookup<'_>) -> Result<Credentials, Error> {
             }
         }
     };
-    Ok(Credentials {
+    let mut credentials = Credentials {
         user: lookup.user().to_owned(),
         keys_named,
         keys: if keys_named {
@@ -55,11 +66,15 @@ pub(super) fn credentials(lookup: &Lookup<'_>) -> Result<Credentials, Error> {
         certificates: paths("certificatefile")?,
         agent: agent.filter(|socket| !socket.as_os_str().is_empty()),
         identities_only: lookup.flag("identitiesonly", false)?,
-        passphrase: None,
+        passphrase: given.passphrase.clone(),
         password: None,
         methods: methods(lookup)?,
         may_ask: !lookup.flag("batchmode", false)?,
-    })
+    };
+    if given.key.is_some() {
+        credentials.prefer_key(given_path());
+    }
+    Ok(credentials)
 }
 
 fn methods(lookup: &Lookup<'_>) -> Result<Vec<MethodKind>, Error> {

@@ -16,7 +16,7 @@ use trust::trust;
 use super::algorithms;
 use super::config::{Config, Directive, Lookup, parse_options};
 use super::host_key::Trust;
-use crate::{Error, Ssh};
+use crate::{Error, Given, Ssh};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_JUMPS: usize = 10;
@@ -41,6 +41,7 @@ pub(super) struct Resolver {
     pub(super) config: Config,
     /// The pool's options.
     pub(super) options: Vec<Directive>,
+    pub(super) given: Given,
 }
 
 impl Resolver {
@@ -58,15 +59,11 @@ impl Resolver {
 
         let credentials = &mut server.credentials;
         if let Some(key) = &ssh.key {
-            if !std::mem::replace(&mut credentials.keys_named, true) {
-                credentials.keys.clear();
-            }
-            credentials.keys.insert(
-                0,
+            credentials.prefer_key(
                 key.to_str().map_or_else(|| key.clone(), |key| lookup.local.expand_home(key)),
             );
         }
-        credentials.passphrase.clone_from(&ssh.passphrase);
+        credentials.passphrase = ssh.passphrase.clone().or(credentials.passphrase.take());
         credentials.password.clone_from(&ssh.password);
         Ok(server)
     }
@@ -94,7 +91,7 @@ impl Resolver {
             connect_timeout: timeout.or(configured.transpose()?).unwrap_or(CONNECT_TIMEOUT),
             algorithms: algorithms::preferred(lookup)?,
             trust: trust(lookup)?,
-            credentials: credentials(lookup)?,
+            credentials: credentials(lookup, &self.given)?,
         })
     }
 

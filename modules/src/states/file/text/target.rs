@@ -34,8 +34,8 @@ impl Target {
     pub(super) fn parse_with_backup(arguments: &mut Arguments) -> Self {
         let about =
             "Keep the old file under its name plus this. By default `.bak`; `False` for none.";
-        let backup = match arguments.value("backup", about) {
-            None => (!arguments.is_null("backup")).then(|| ".bak".to_owned()),
+        let backup = match arguments.nullable("backup", about) {
+            None => Some(".bak".to_owned()),
             Some(suffix) => suffix.is_truthy().then(|| suffix.to_string()),
         };
         if backup.as_ref().is_some_and(|suffix| suffix.contains('/')) {

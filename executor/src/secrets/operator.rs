@@ -1,0 +1,23 @@
+//! Learning the passwords that the operator types.
+
+use std::sync::Arc;
+
+use super::Known;
+use crate::{Notice, Operator, Question, Secret};
+
+pub(crate) struct Overheard {
+    pub(crate) operator: Arc<dyn Operator>,
+    pub(crate) answers: Arc<Known>,
+}
+
+impl Operator for Overheard {
+    fn notice(&self, notice: Notice) {
+        self.operator.notice(notice);
+    }
+
+    fn ask(&self, question: &Question) -> Option<Secret> {
+        let answer = self.operator.ask(question)?;
+        self.answers.learn((!question.echo).then(|| answer.reveal()));
+        Some(answer)
+    }
+}
