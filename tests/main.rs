@@ -23,6 +23,7 @@ mod grains;
 mod guestbook;
 mod harness;
 mod inventories;
+mod jobs;
 mod locking;
 mod manual;
 mod mine;

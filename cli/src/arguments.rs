@@ -7,7 +7,7 @@ use push_executor::{Error, Job, Task};
 
 use crate::offline;
 use crate::options::{Common, Rolling, StateRun, Targeted};
-use crate::report::{CommandLines, Output};
+use crate::report::{CommandLines, Output, Subject};
 
 const AFTER_HELP: &str = "Examples:
   push init && push apply
@@ -35,6 +35,14 @@ pub(crate) enum Invocation {
     Online(Box<Command>),
     #[command(flatten)]
     Offline(Box<offline::Command>),
+    /// Look at, wait for, kill or retry past and running jobs
+    #[command(
+        subcommand,
+        after_help = "Examples:
+  push jobs list
+  push jobs retry 20261225-164100-k3x9q2ab7f"
+    )]
+    Jobs(Box<crate::jobs::Command>),
     #[command(flatten)]
     Doc(crate::doc::Command),
     /// Take salt-ssh's command line, and answer as it does
@@ -177,8 +185,11 @@ impl Selection {
 impl Invocation {
     pub(crate) fn from_arguments(mut arguments: Vec<OsString>) -> Result<Self, clap::Error> {
         // Each command has its own options, so clap needs to meet the command before them.
-        if let Some(position) = position_of_command(&arguments) {
-            arguments[1..=position].rotate_right(1);
+        let push = Self::command();
+        let (mut parent, mut rest) = (&push, arguments.get_mut(1..).unwrap_or_default());
+        while let Some((position, command)) = find_command(parent, rest) {
+            rest[..=position].rotate_right(1);
+            (parent, rest) = (command, &mut rest[1..]);
         }
         Self::try_parse_from(arguments)
     }
@@ -247,16 +258,22 @@ impl Command {
             rolling.adjust(&mut job);
         }
         job.follow_output = self.output().command.stream;
+        if matches!(self, Self::Call { .. }) {
+            Subject::mark_as_call(&mut job);
+        }
         self.common().adjust(&mut job)?;
         Ok(job)
     }
 }
 
-/// The index of the first word that is neither an option nor an option's value, if it is a command.
-fn position_of_command(arguments: &[OsString]) -> Option<usize> {
-    let push = Invocation::command();
+/// The first word that is neither an option nor an option's value, with its index, if it is a command.
+fn find_command<'a>(
+    parent: &'a clap::Command,
+    arguments: &[OsString],
+) -> Option<(usize, &'a clap::Command)> {
     let takes_value = |word: &str| {
-        let options = push.get_subcommands().flat_map(|command| command.get_arguments());
+        let commands = parent.get_subcommands().flat_map(|it| it.get_subcommands().chain([it]));
+        let options = commands.flat_map(|command| command.get_arguments());
         options.filter(|option| option.get_action().takes_values()).any(|option| {
             match word.strip_prefix("--") {
                 Some(long) => option.get_long() == Some(long),
@@ -266,12 +283,12 @@ fn position_of_command(arguments: &[OsString]) -> Option<usize> {
             }
         })
     };
-    let mut words = arguments.iter().enumerate().skip(1);
+    let mut words = arguments.iter().enumerate();
     loop {
         let (position, word) = words.next()?;
         let word = word.to_string_lossy();
         if !word.starts_with('-') {
-            return push.find_subcommand(&*word).map(|_| position);
+            return parent.find_subcommand(&*word).map(|command| (position, command));
         } else if takes_value(&word) {
             words.next();
         }

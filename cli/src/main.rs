@@ -3,10 +3,12 @@
 #![cfg_attr(not(test), warn(unused_crate_dependencies))]
 
 mod arguments;
+mod background;
 mod doc;
 mod escape;
 mod follow;
 mod init;
+mod jobs;
 mod json;
 mod manual;
 mod names;
@@ -43,6 +45,7 @@ fn main() -> ExitCode {
     let exit = match Invocation::from_arguments(arguments.clone()) {
         Ok(Invocation::Online(command)) => follow::to_the_end(*command, &terminal),
         Ok(Invocation::Offline(command)) => command.perform(&terminal),
+        Ok(Invocation::Jobs(command)) => command.perform(&terminal),
         Ok(Invocation::Doc(command)) => command.perform(&terminal),
         Ok(Invocation::Init(command)) => command.perform(&terminal),
         Ok(Invocation::Completions(command)) => command.perform(&terminal),

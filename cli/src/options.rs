@@ -22,6 +22,37 @@ pub(crate) struct Common {
     /// Succeed if every host that was reached succeeded, and at least one was
     #[arg(long, help_heading = "Output")]
     skip_unreachable: bool,
+    /// Print only the job's id, and leave it running: see `push jobs`
+    #[arg(long = "async", help_heading = "Output")]
+    pub(crate) in_background: bool,
+    #[command(flatten)]
+    store: StoreOptions,
+}
+
+#[derive(Args)]
+pub(crate) struct StoreOptions {
+    /// A PostgreSQL URL for jobs and events [default: PUSH_STORE, else push_store in master, else SQLite in PUSH_STATE_DIR]
+    #[arg(long, value_name = "URL", help_heading = "Store")]
+    pub(crate) store: Option<String>,
+}
+
+/// For commands that need the store and no hosts.
+#[derive(Args)]
+pub(crate) struct StoreAccess {
+    /// The folder with the master file, which may name the store
+    #[arg(short, long, value_name = "DIR", help_heading = "Store")]
+    config_dir: Option<PathBuf>,
+    #[command(flatten)]
+    options: StoreOptions,
+}
+
+impl StoreAccess {
+    pub(crate) fn settings(&self) -> Settings {
+        let mut settings = Settings::default();
+        settings.config_dir = self.config_dir.clone();
+        settings.store = self.options.store.clone();
+        settings
+    }
 }
 
 #[derive(Args)]
@@ -142,6 +173,7 @@ pub(crate) struct Rolling {
 impl Common {
     pub(crate) fn settings(&self, job: &Job) -> Settings {
         let mut settings = self.sources.settings(job);
+        settings.store = self.store.store.clone();
         settings.max_hosts = self.limits.max_hosts;
         settings.max_logins = self.limits.max_logins;
         settings.per_host = self.limits.per_host;

@@ -97,6 +97,9 @@ impl<'a> Presenter<'a> {
 
     /// A replay needs only [`Event::Finished`].
     pub(crate) fn event(&mut self, event: &Event) {
+        if let Event::Recorded(id) = event {
+            self.terminal.notice(format_args!("job {id}"));
+        }
         self.progress.note(event, self.terminal);
         for reporter in &mut self.reporters {
             reporter.event(event, self.terminal);

@@ -49,8 +49,9 @@ impl Subject {
             _ => (Kind::Apply, None),
         };
         let what = what.map(|what| format!(" {what}")).unwrap_or_default();
+        let is_call = job.labels.get("command").is_some_and(|command| command == "call");
         Self {
-            kind,
+            kind: if is_call { Kind::Call } else { kind },
             title: format!("push {}{what}", kind.keyword()),
             runs_states: matches!(kind, Kind::Apply | Kind::Orchestrate),
             test: job.test,
@@ -58,6 +59,13 @@ impl Subject {
             skip_unreachable: job.rollout.skip_unreachable,
             saltenv: job.saltenv.clone(),
             ..Self::default()
+        }
+    }
+
+    /// `call state.apply` has the task of `apply` and the JSON of `call`, also when it is replayed.
+    pub(crate) fn mark_as_call(job: &mut Job) {
+        if !matches!(job.task, Task::Call { .. }) {
+            job.labels.insert("command".into(), "call".into());
         }
     }
 

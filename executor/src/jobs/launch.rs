@@ -163,7 +163,9 @@ async fn conduct(
     match tokio::try_join!(biased; record, work) {
         Ok(((), summary)) => summary,
         Err(TakenOver) => {
-            give_up(&context, recorder, Status::Unknown, "another controller took the job over")
+            let reason = "another controller took the job over";
+            context.warn(reason);
+            give_up(&context, recorder, Status::Unknown, reason)
         }
     }
 }

@@ -1,0 +1,157 @@
+//! `push jobs`: past and running jobs, by id.
+
+mod list;
+mod replay;
+
+use std::sync::Arc;
+
+use clap::{Args, Subcommand};
+use push_executor::{Exit, Job, JobId, JobStatus, Jobs, Rerun, Settings, Status, Verdict};
+
+use self::list::List;
+use self::replay::Shown;
+use crate::options::StoreAccess;
+use crate::report::Output;
+use crate::terminal::Terminal;
+use crate::{Failure, background, follow, names};
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// List the jobs in the store
+    #[command(after_help = "Examples:
+  push jobs list
+  push jobs list --limit 5 --out json")]
+    List(List),
+    /// Print a job's results so far, and exit as the job did
+    #[command(after_help = "Examples:
+  push jobs show 20261225-164100-k3x9q2ab7f
+  push jobs show 20261225-164100-k3x9q2ab7f --out json")]
+    Show(Shown),
+    /// Print a job's results as they come, and exit as the job does
+    #[command(after_help = "Examples:
+  push jobs wait 20261225-164100-k3x9q2ab7f
+  push jobs wait 20261225-164100-k3x9q2ab7f --out json")]
+    Wait(Shown),
+    /// End a job and its commands, whichever process runs it
+    #[command(after_help = "Examples:
+  push jobs kill 20261225-164100-k3x9q2ab7f")]
+    Kill(Named),
+    /// Run a job again on the hosts that did not succeed, or resume it if it can be
+    #[command(after_help = "Examples:
+  push jobs retry 20261225-164100-k3x9q2ab7f
+  push jobs retry 20261225-164100-k3x9q2ab7f --async")]
+    Retry(Again),
+    /// Go on with an orchestration or a reaction whose controller died
+    #[command(after_help = "Examples:
+  push jobs resume 20261225-164100-k3x9q2ab7f")]
+    Resume(Again),
+}
+
+#[derive(Args)]
+pub(crate) struct Named {
+    /// The job, as `push jobs list` has it
+    id: JobId,
+    #[command(flatten)]
+    store: StoreAccess,
+}
+
+#[derive(Args)]
+pub(crate) struct Again {
+    #[command(flatten)]
+    job: Named,
+    /// Print only the job's id, and leave it running
+    #[arg(long = "async")]
+    in_background: bool,
+    /// Print secrets as they are; the job store still gets none [also: PUSH_SHOW_SECRETS=1]
+    #[arg(long)]
+    show_secrets: bool,
+    #[command(flatten)]
+    output: Output,
+}
+
+impl Command {
+    pub(crate) fn perform(self, terminal: &Arc<Terminal>) -> Result<Exit, Failure> {
+        match self {
+            Self::List(list) => follow::block_on(list.perform(terminal)),
+            Self::Show(shown) => follow::block_on(shown.perform(false, terminal)),
+            Self::Wait(shown) => follow::block_on(shown.perform(true, terminal)),
+            Self::Kill(job) => follow::block_on(job.kill(terminal)),
+            Self::Retry(again) => {
+                again.perform(terminal, async |jobs, id| retry(jobs, id, terminal).await)
+            }
+            Self::Resume(again) => {
+                again.perform(terminal, async |jobs, id| Ok(Some(jobs.to_resume(id).await?)))
+            }
+        }
+    }
+}
+
+impl Named {
+    async fn jobs(&self) -> Result<Jobs, Failure> {
+        Ok(Jobs::open(&self.store.settings()).await?)
+    }
+
+    async fn kill(self, terminal: &Terminal) -> Result<Exit, Failure> {
+        let id = &self.id;
+        let doubt = match self.jobs().await?.kill(id).await? {
+            JobStatus::Ended(Exit::Interrupted) => {
+                terminal.notice(format_args!("job {id} has been stopped"));
+                return Ok(Exit::Success);
+            }
+            JobStatus::Ended(_) => {
+                terminal.notice(format_args!("job {id} had already ended"));
+                return Ok(Exit::Success);
+            }
+            JobStatus::Dead => "had died: the job is closed, but its commands may still be running",
+            _ => "has not obeyed yet (PUSH_STORE_TIMEOUT); the request stands",
+        };
+        terminal.warning(format_args!("the controller of job {id} {doubt}"));
+        Ok(Exit::NoAnswer)
+    }
+}
+
+impl Again {
+    fn perform(
+        self,
+        terminal: &Arc<Terminal>,
+        find: impl AsyncFnOnce(&Jobs, &JobId) -> Result<Option<Rerun>, Failure>,
+    ) -> Result<Exit, Failure> {
+        let plan = async || {
+            let rerun = find(&self.job.jobs().await?, &self.job.id).await?;
+            rerun.map(|rerun| self.enter(rerun)).transpose()
+        };
+        follow::perform(plan, &self.output, self.in_background, terminal)
+    }
+
+    fn enter(
+        &self,
+        Rerun { mut job, mut settings, folder, .. }: Rerun,
+    ) -> Result<(Settings, Job), Failure> {
+        std::env::set_current_dir(&folder)
+            .map_err(|error| format!("the job's working folder {}: {error}", folder.display()))?;
+        settings.show_secrets = self.show_secrets || crate::options::wants_secrets_shown();
+        job.follow_output = false;
+        background::forget(&mut job);
+        Ok((settings, job))
+    }
+}
+
+async fn retry(jobs: &Jobs, id: &JobId, terminal: &Terminal) -> Result<Option<Rerun>, Failure> {
+    let rerun = jobs.to_retry(id).await?;
+    match &rerun {
+        None => terminal.notice(format_args!("job {id} has no host to retry")),
+        Some(rerun) if rerun.job.id.is_some() => terminal.notice(format_args!("resuming job {id}")),
+        Some(_) => {
+            let mut replay = jobs.show(id).await?;
+            while replay.next().await?.is_some() {}
+            let summary = replay.finish().await?.summary;
+            let unknown = Verdict::Unfinished(Status::Unknown);
+            if let Some((_, hosts)) = summary.groups().find(|(verdict, _)| *verdict == unknown) {
+                let hosts = names::folded(hosts);
+                terminal
+                    .warning(format_args!("the first try may have run, or still run, on {hosts}"));
+            }
+        }
+    }
+    Ok(rerun)
+}
