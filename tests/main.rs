@@ -14,6 +14,7 @@ mod copying;
 mod custom_states;
 mod daemons;
 mod databases;
+mod events;
 mod example;
 mod faults;
 mod files;

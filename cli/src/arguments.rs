@@ -47,6 +47,9 @@ pub(crate) enum Invocation {
     Doc(crate::doc::Command),
     /// Take salt-ssh's command line, and answer as it does
     SaltSsh(Box<crate::salt_ssh::Flags>),
+    /// Send events, and follow them
+    #[command(subcommand)]
+    Event(crate::event::Command),
     /// Write a starter tree, which applies without root; nothing is overwritten
     Init(crate::init::Init),
     /// Print a shell's completion script

@@ -6,6 +6,7 @@ mod arguments;
 mod background;
 mod doc;
 mod escape;
+mod event;
 mod follow;
 mod init;
 mod jobs;
@@ -47,6 +48,7 @@ fn main() -> ExitCode {
         Ok(Invocation::Offline(command)) => command.perform(&terminal),
         Ok(Invocation::Jobs(command)) => command.perform(&terminal),
         Ok(Invocation::Doc(command)) => command.perform(&terminal),
+        Ok(Invocation::Event(command)) => command.perform(&terminal),
         Ok(Invocation::Init(command)) => command.perform(&terminal),
         Ok(Invocation::Completions(command)) => command.perform(&terminal),
         Ok(Invocation::Man(command)) => command.perform(&terminal),

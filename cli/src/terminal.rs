@@ -57,6 +57,11 @@ impl Terminal {
         }
     }
 
+    /// Whether results can no longer be written.
+    pub(crate) fn is_broken(&self) -> bool {
+        self.broken.get().is_some()
+    }
+
     /// Results for people.
     pub(crate) fn page(&self) -> Page<'_> {
         Page::on(Medium::Stdout, |text| self.result(text))

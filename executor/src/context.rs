@@ -8,6 +8,7 @@ use push_value::Value;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio_util::sync::CancellationToken;
 
+use crate::events::{Bus, Outbox};
 use crate::fleet::Parts;
 use crate::jobs::Recording;
 use crate::mine::Mine;
@@ -28,6 +29,8 @@ pub(crate) struct Context {
     pub(crate) holder: String,
     pub(crate) secrets: Secrets,
     pub(crate) recording: Recording,
+    pub(crate) outbox: Outbox,
+    pub(crate) bus: OnceLock<Arc<Bus>>,
     pub(crate) part: Part,
     /// Only in an orchestration.
     pub(crate) conductor: OnceLock<Arc<Conductor>>,
@@ -54,6 +57,8 @@ impl Context {
             budget_spent: CancellationToken::new(),
             holder: holder(),
             recording: Recording::default(),
+            outbox: Outbox::default(),
+            bus: OnceLock::new(),
             part: Part::default(),
             conductor: OnceLock::new(),
             tree,
@@ -70,6 +75,7 @@ impl Context {
             part,
             brake,
             recording: parent.recording.for_step(),
+            outbox: parent.outbox.for_step(),
             secrets: parent.secrets.clone(),
             holder: parent.holder.clone(),
             ..self
@@ -81,6 +87,7 @@ impl Context {
         self.fleet.warnings.iter().for_each(|warning| self.warn(warning));
         let context = Arc::new(self);
         Mine::install(&context);
+        Bus::install(&context);
         Conductor::install(&context);
         context
     }
@@ -105,6 +112,11 @@ impl Context {
         self.job.test || configured.is_some_and(Value::is_truthy)
     }
 
+    /// The job's id, as Salt's events name it.
+    pub(crate) fn jid(&self) -> String {
+        self.job.id.as_ref().map(ToString::to_string).unwrap_or_default()
+    }
+
     pub(crate) fn tree(&self) -> &Tree {
         &self.tree
     }
@@ -113,6 +125,7 @@ impl Context {
         let plain = self.fleet.show_secrets.then(|| event.clone());
         let redacted = self.secrets.event(event);
         self.recording.note(&redacted);
+        self.outbox.note(&redacted);
         // With nobody listening, the job goes on.
         let _ = self.events.send(plain.unwrap_or(redacted));
     }

@@ -12,6 +12,7 @@ pub(crate) struct Layout {
     pub(crate) master: MasterConfig,
     /// `None` when the hosts are named some other way, or not at all.
     pub(crate) roster: Option<PathBuf>,
+    pub(crate) config_dir: Option<PathBuf>,
     file_roots: Roots,
     pillar_roots: Roots,
 }
@@ -26,10 +27,12 @@ impl Layout {
         }
         let master =
             settings.config_dir.as_deref().map(MasterConfig::load).transpose()?.unwrap_or_default();
-        let master = match &settings.salt_ssh {
+        let mut master = match &settings.salt_ssh {
             Some(overrides) => master.for_salt_ssh(overrides)?,
             None => master,
         };
+        // It may hold a token, which templates have no business reading.
+        master.opts.shift_remove("push_http");
         let given = |folders: &[PathBuf]| (!folders.is_empty()).then(|| Roots::base(folders));
 
         let sls_files = settings.sls_files.iter().filter(|file| file.is_file());
@@ -56,7 +59,13 @@ impl Layout {
             true => settings.roster.clone(),
             false => settings.roster.clone().or_else(|| master.roster_file.clone()).or_else(usual),
         };
-        Ok(Self { master, roster, file_roots, pillar_roots })
+        Ok(Self {
+            master,
+            roster,
+            config_dir: settings.config_dir.clone(),
+            file_roots,
+            pillar_roots,
+        })
     }
 
     /// A fresh one for each job, because a tree keeps what it has read.

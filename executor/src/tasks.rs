@@ -6,6 +6,7 @@ use push_modules::Host;
 use push_transport::{Command, End, Episode, Listener, Session, Stream};
 use push_value::{Map, Value};
 
+use crate::events::{Bus, Listening};
 use crate::state_run::{self, Ending, Program, Progress};
 use crate::visit::{Halt, Visit};
 use crate::{CommandOutput, Event, Outcome, Stage, Status, Task, inspection};
@@ -59,12 +60,16 @@ impl Visit<'_> {
             stop: conductor.map_or(&self.context.brake, |it| &it.brake).stopped.clone(),
         };
         let report = |progress: Progress| match progress {
-            Progress::Started(chunk) => self.context.emit(Event::StateStarted {
-                host: self.host.id.clone(),
-                tag: chunk.tag(),
-                id: chunk.id.clone(),
-                function: format!("{}.{}", chunk.state, chunk.function),
-            }),
+            Progress::Started(chunk) => {
+                Listening::note_start(self.context, chunk);
+                self.context.emit(Event::StateStarted {
+                    host: self.host.id.clone(),
+                    tag: chunk.tag(),
+                    id: chunk.id.clone(),
+                    function: format!("{}.{}", chunk.state, chunk.function),
+                });
+            }
+            Progress::Fired(suffix, result) => Bus::fire(self.context, &host, suffix, result),
             Progress::Finished(result) => self.record(result),
         };
         self.enter(Stage::Working("the states".into()));

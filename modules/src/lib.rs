@@ -31,7 +31,7 @@ mod tool;
 pub use edit::{Edit, Editor};
 pub use error::Error;
 pub use facts::{Facts, Needs, Stop};
-pub use functions::Mine;
+pub use functions::{Bus, EventReader, Mine};
 pub use host::Host;
 pub use rendering::render_without_host;
 pub use shared::Shared;

@@ -10,7 +10,7 @@ use bytes::Bytes;
 
 use crate::content::{Digest, LocalFile};
 use crate::states::file::Selected;
-use crate::{Conductor, Error, Mine};
+use crate::{Bus, Conductor, Error, Mine};
 
 /// A larger file is streamed from disk for each host.
 const LARGEST_KEPT_FILE: u64 = 1 << 20;
@@ -25,6 +25,7 @@ pub struct Shared {
     archives: Mutex<HashMap<Digest, Bytes>>,
     kept: AtomicU64,
     lock_wait: Duration,
+    pub(crate) bus: OnceLock<Arc<dyn Bus>>,
     pub(crate) mine: OnceLock<Box<dyn Mine>>,
     pub(crate) conductor: OnceLock<Arc<dyn Conductor>>,
 }
@@ -37,6 +38,11 @@ impl Shared {
 
     pub(crate) fn lock_wait(&self) -> Duration {
         self.lock_wait
+    }
+
+    /// Only the first counts.
+    pub fn set_bus(&self, bus: Arc<dyn Bus>) {
+        self.bus.get_or_init(|| bus);
     }
 
     /// Only the first counts.

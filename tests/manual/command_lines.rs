@@ -64,7 +64,7 @@ static VARIABLE: LazyLock<Regex> =
 static INCOMPLETE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"a value is required|(value|subcommand) '[A-Z/|%]+'").unwrap());
 
-fn command_lines(text: &str, has_output: bool) -> Vec<Vec<String>> {
+pub(super) fn command_lines(text: &str, has_output: bool) -> Vec<Vec<String>> {
     let text = text.replace("\\\n", "");
     let mut found = Vec::new();
     for line in text.lines().filter(|line| !has_output || line.starts_with("$ ")) {

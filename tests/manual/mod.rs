@@ -2,12 +2,19 @@
 
 mod command_lines;
 mod page;
+mod recipes;
 mod session;
 mod transcript;
 
 use std::path::PathBuf;
 
 use crate::support::repository;
+
+/// The block that a page says to write to the file `name`.
+pub(crate) fn file_in(page: &str, name: &str) -> String {
+    let blocks = page::Code::all_in(&repository(page));
+    blocks.into_iter().find(|code| code.setting("file") == Some(name)).unwrap().text
+}
 
 /// The pages that are written rather than generated.
 fn pages() -> Vec<PathBuf> {

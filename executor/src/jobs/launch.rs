@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use futures::FutureExt;
 use push_store::{Durability, LogEntry, NewJob};
 use tokio::sync::mpsc::UnboundedReceiver;
 
@@ -14,6 +15,7 @@ use super::tally::Tally;
 use super::{JobInfo, Jobs};
 use crate::context::Context;
 use crate::dispatch::dispatch;
+use crate::events::Courier;
 use crate::visit::Candidate;
 use crate::{Error, Event, Fleet, HostReport, Job, JobId, Outcome, Run, Status, Summary, Task};
 
@@ -119,10 +121,13 @@ impl Launch {
         let Self { id, mut context, events, candidates, hosts, tally, earlier, position } = self;
         let notes;
         (context.recording, notes) = Recording::new(earlier);
+        let courier;
+        (context.outbox, courier) = Courier::new(&context.job);
         let recorder = Recorder { notes, tally, position, is_required };
         let context = context.launch();
         let brake = context.brake.clone();
-        let work = conduct(id.clone(), context, candidates, hosts.clone(), recorder, claim);
+        let work =
+            conduct(id.clone(), context, candidates, hosts.clone(), recorder, courier, claim);
         Run { id, hosts, events, brake, dispatcher: tokio::spawn(work) }
     }
 }
@@ -133,6 +138,7 @@ async fn conduct(
     candidates: Vec<Candidate>,
     hosts: Vec<Arc<str>>,
     mut recorder: Recorder,
+    courier: Courier,
     mut claim: Option<Claim>,
 ) -> Summary {
     let begin = |durability| patiently(&context, begin(&context, &id, &hosts, durability));
@@ -152,10 +158,17 @@ async fn conduct(
         if claim.is_ok() {
             context.emit(Event::Recorded(id.clone()));
         }
-        recorder.run(&context, claim).await
+        let store = claim.as_ref().map(|it| it.jobs.store().clone()).map_err(Error::to_string);
+        let events = courier.run(&context, &hosts, store).map(Ok);
+        tokio::try_join!(recorder.run(&context, claim), events).map(drop)
     };
     let work = async {
         let summary = perform(context.clone(), candidates, hosts.clone()).await;
+        let delivered = context.outbox.close(summary.exit());
+        if context.job.resumable {
+            // Once the end is recorded, no successor would send them.
+            let _ = delivered.await;
+        }
         context.recording.send(Note::End(summary.clone()));
         Ok(summary)
     };

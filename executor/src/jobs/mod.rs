@@ -177,7 +177,7 @@ impl Jobs {
         }
     }
 
-    async fn ask<T>(
+    pub(crate) async fn ask<T>(
         &self,
         request: impl Future<Output = Result<T, push_store::Error>>,
     ) -> Result<T, Error> {

@@ -64,6 +64,19 @@ impl SecretKeys {
         }
     }
 
+    /// Hides all that stands under a secret key, in data that no job has seen.
+    pub(crate) fn mask(&self, value: &mut Value, is_under_key: bool) {
+        match value {
+            Value::Map(map) => {
+                map.iter_mut()
+                    .for_each(|(key, it)| self.mask(it, is_under_key || self.covers(key)));
+            }
+            Value::List(items) => items.iter_mut().for_each(|item| self.mask(item, is_under_key)),
+            _ if is_under_key && as_bytes(value).is_some() => *value = super::REDACTED.into(),
+            _ => {}
+        }
+    }
+
     fn collect_inside(&self, value: &Value, found: &mut Vec<Vec<u8>>) {
         match value {
             Value::Map(map) => self.collect(map, found),

@@ -83,8 +83,11 @@ impl<'r> Ledger<'r> {
         timing: Timing,
         run_number: usize,
     ) {
-        let outcome = as_shown(controls, outcome);
-        self.publish_result(result(chunk, outcome, timing, run_number));
+        let result = result(chunk, as_shown(controls, outcome), timing, run_number);
+        if let Some(suffix) = &controls.fire_event {
+            (self.report)(Progress::Fired(suffix, &result));
+        }
+        self.publish_result(result);
     }
 
     pub(super) fn publish_result(&self, result: StateResult) {

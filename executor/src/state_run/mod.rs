@@ -49,6 +49,8 @@ pub(crate) struct Options<'j> {
 pub(crate) enum Progress<'a> {
     /// The host is being waited for on behalf of this state. Quick states only finish.
     Started(&'a Chunk),
+    /// A result that is to be sent as an event, with the end of its tag.
+    Fired(&'a str, &'a StateResult),
     Finished(Box<StateResult>),
 }
 

@@ -8,6 +8,7 @@ mod cmd;
 mod cp;
 mod dns;
 mod environ;
+mod event;
 mod file;
 mod file_change;
 mod function;
@@ -30,6 +31,8 @@ use std::sync::LazyLock;
 use push_compiler::{Call, Diagnostic, Place};
 use push_value::Value;
 
+pub(crate) use self::event::Message;
+pub use self::event::{Bus, EventReader};
 pub(crate) use self::file_change::carry_out;
 pub(crate) use self::function::{Action, Fault, Function, Returned};
 pub use self::mine::Mine;
@@ -47,6 +50,7 @@ static MODULES: &[&[Function]] = &[
     crate::states::pkg::functions::FUNCTIONS,
     dns::FUNCTIONS,
     environ::FUNCTIONS,
+    event::FUNCTIONS,
     file::FUNCTIONS,
     file_change::FUNCTIONS,
     grains::FUNCTIONS,

@@ -17,6 +17,8 @@ pub struct Controls {
     pub reload_grains: bool,
     /// Keeps the comment and the changes out of the result.
     pub no_log: bool,
+    /// The end of the tag under which its result is sent as an event.
+    pub fire_event: Option<String>,
     checks: Vec<String>,
 }
 
@@ -41,7 +43,7 @@ impl Controls {
         let unread: Vec<_> =
             ["runas", "umask"].into_iter().filter(|name| !arguments.has_read(name)).collect();
         arguments.missing(&unread);
-        arguments.missing(&["fire_event", "provider", "runas_password", "onfail_stop"]);
+        arguments.missing(&["provider", "runas_password", "onfail_stop"]);
         arguments.moot(&["aggregate", "reload_modules", "reload_pillar"]);
         arguments.text("saltenv", "The environment in which `salt://` sources are looked up.");
         Self {
@@ -54,6 +56,10 @@ impl Controls {
             parallel: arguments.is_set("parallel", "Let later states start while this one runs."),
             reload_grains: arguments.is_set("reload_grains", "Read the grains again after this state."),
             no_log: arguments.is_set("no_log", "Keep the comment and the changes out of the result."),
+            fire_event: arguments
+                .value("fire_event", "Send the result as an event, whose tag ends in this text or, with `True`, in `name`.")
+                .filter(|suffix| suffix.is_truthy())
+                .map(|suffix| suffix.as_str().map_or_else(|| arguments.name(), Into::into)),
             checks,
         }
     }

@@ -9,6 +9,7 @@ mod cron;
 pub(crate) mod custom;
 mod debconf;
 mod environ;
+mod event;
 pub(crate) mod file;
 mod git;
 mod grains;
@@ -28,6 +29,7 @@ pub(crate) mod ssh;
 pub(crate) mod step;
 mod system;
 mod test;
+mod wait_for_event;
 
 use crate::state::Definition;
 
@@ -52,6 +54,7 @@ static MODULES: &[&[Definition]] = &[
     cron::FUNCTIONS,
     debconf::FUNCTIONS,
     environ::FUNCTIONS,
+    event::FUNCTIONS,
     file::FUNCTIONS,
     file::text::FUNCTIONS,
     git::FUNCTIONS,
@@ -72,6 +75,7 @@ static MODULES: &[&[Definition]] = &[
     step::FUNCTIONS,
     system::FUNCTIONS,
     test::FUNCTIONS,
+    wait_for_event::FUNCTIONS,
 ];
 
 pub(crate) fn all() -> impl Iterator<Item = &'static Definition> {

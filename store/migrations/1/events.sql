@@ -20,7 +20,9 @@ CREATE TABLE events (
     -- The size of the stream up to and with this event.
     bytes BIGINT NOT NULL,
     tag TEXT NOT NULL,
-    data TEXT NOT NULL
+    data TEXT NOT NULL,
+    -- The tag and data for display, if the sender redacted them.
+    shown TEXT
 );
 
 -- Apart from the events, because a key outlasts a burst that pushes its event out of the stream.

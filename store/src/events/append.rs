@@ -98,7 +98,8 @@ impl<'a> Intake<'a> {
             return Err(PublishError::Full { limit });
         }
         self.extent.last += 1;
-        self.extent.bytes += (event.tag.len() + event.data.len()) as i64;
+        let shown = event.shown.as_ref().map_or(0, String::len);
+        self.extent.bytes += (event.tag.len() + event.data.len() + shown) as i64;
         let id = self.extent.last;
         self.added.push((event, self.extent));
         self.keys.extend(key.map(|key| (key, id)));
@@ -111,13 +112,14 @@ impl<'a> Intake<'a> {
 
     async fn write(&self, database: &mut AnyConnection, time: i64) -> Result<(), Error> {
         for rows in self.added.chunks(ROWS_PER_STATEMENT) {
-            let values = placeholders(rows.len(), 6);
-            let insert =
-                format!("INSERT INTO events (id, time, depth, bytes, tag, data) VALUES {values}");
+            let values = placeholders(rows.len(), 7);
+            let insert = format!(
+                "INSERT INTO events (id, time, depth, bytes, tag, data, shown) VALUES {values}"
+            );
             let insert =
                 rows.iter().fold(sqlx::query(AssertSqlSafe(insert)), |insert, (event, at)| {
                     let insert = insert.bind(at.last).bind(time).bind(i64::from(event.depth));
-                    insert.bind(at.bytes).bind(&event.tag).bind(&event.data)
+                    insert.bind(at.bytes).bind(&event.tag).bind(&event.data).bind(&event.shown)
                 });
             insert.execute(&mut *database).await?;
         }

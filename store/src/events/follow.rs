@@ -21,6 +21,13 @@ impl Store {
         self.read(last.fetch_one(self.pool())).await
     }
 
+    /// The id of the newest event from before `time`, or 0.
+    pub async fn last_event_before(&self, time: i64) -> Result<i64, Error> {
+        let last =
+            sqlx::query_scalar("SELECT id FROM events WHERE time < $1 ORDER BY id DESC LIMIT 1");
+        Ok(self.read(last.bind(time).fetch_optional(self.pool())).await?.unwrap_or(0))
+    }
+
     /// Follows the events whose ids are above `after`.
     pub fn follow(&self, after: i64) -> Follower {
         Follower { store: self.clone(), after, bell: None }
@@ -47,15 +54,16 @@ impl Follower {
 
 async fn events_after(store: &Store, after: i64) -> Result<Vec<StoredEvent>, Error> {
     let rows = sqlx::query_as(
-        "SELECT id, time, tag, data, depth FROM events WHERE id > $1 ORDER BY id LIMIT $2",
+        "SELECT id, time, tag, data, shown, depth FROM events WHERE id > $1 ORDER BY id LIMIT $2",
     );
-    let rows: Vec<(i64, i64, String, String, i64)> =
+    let rows: Vec<(i64, i64, String, String, Option<String>, i64)> =
         store.read(rows.bind(after).bind(EVENTS_PER_READ).fetch_all(store.pool())).await?;
-    let event = |(id, time, tag, data, depth): (_, _, _, _, i64)| StoredEvent {
+    let event = |(id, time, tag, data, shown, depth): (_, _, _, _, _, i64)| StoredEvent {
         id,
         time: time_at(time),
         tag,
         data,
+        shown,
         depth: depth.try_into().unwrap_or(u32::MAX),
     };
     Ok(rows.into_iter().map(event).collect())

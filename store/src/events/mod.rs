@@ -28,6 +28,8 @@ pub struct NewEvent {
     pub tag: String,
     /// JSON.
     pub data: String,
+    /// The redacted tag and data as a JSON array, if the sender knows of a secret in them.
+    pub shown: Option<String>,
     /// How many reactions led to it.
     pub depth: u32,
     /// A later event with the same tag and key is merged into this one.
@@ -48,6 +50,7 @@ impl NewEvent {
         Self {
             tag: tag.into(),
             data,
+            shown: None,
             depth: 0,
             key: None,
             rules: None,
@@ -129,6 +132,8 @@ pub struct StoredEvent {
     pub tag: String,
     /// JSON.
     pub data: String,
+    /// See [`NewEvent::shown`].
+    pub shown: Option<String>,
     pub depth: u32,
 }
 

@@ -1,0 +1,98 @@
+//! Reading the stream for display.
+
+use std::collections::VecDeque;
+use std::time::SystemTime;
+
+use push_compiler::glob_match;
+use push_store::{Follower, StoredEvent};
+use push_value::Value;
+
+use crate::secrets::SecretKeys;
+use crate::{Error, Jobs, ReactorConfig, Settings};
+
+/// An event in the stream.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Published {
+    /// They count up from 1.
+    pub id: i64,
+    pub time: SystemTime,
+    pub tag: String,
+    pub data: Value,
+    /// How many reactions led to it.
+    pub depth: u32,
+}
+
+/// Follows the events whose tags match a glob. They are redacted, unless
+/// [`Settings::show_secrets`] is set.
+pub struct Tail {
+    jobs: Jobs,
+    follower: Follower,
+    unread: VecDeque<StoredEvent>,
+    position: i64,
+    end: Option<i64>,
+    tags: String,
+    secret_keys: Option<SecretKeys>,
+}
+
+impl Tail {
+    /// Begins after the event `after`, by default the newest.
+    pub async fn open(settings: &Settings, tags: &str, after: Option<i64>) -> Result<Self, Error> {
+        let master = ReactorConfig::load(settings.config_dir.as_deref())?.opts;
+        let keys = SecretKeys::new(&master, &settings.secret_keys)?;
+        let mut tail = Self::of(Jobs::open(settings).await?, tags, after).await?;
+        tail.secret_keys = (!settings.show_secrets).then_some(keys);
+        Ok(tail)
+    }
+
+    /// Redacts nothing.
+    pub(super) async fn of(jobs: Jobs, tags: &str, after: Option<i64>) -> Result<Self, Error> {
+        let position = match after {
+            Some(position) => position,
+            None => jobs.ask(jobs.store().last_event()).await?,
+        };
+        let (follower, tags) = (jobs.store().follow(position), tags.to_owned());
+        let unread = VecDeque::new();
+        Ok(Self { jobs, follower, unread, position, end: None, tags, secret_keys: None })
+    }
+
+    /// The id of the last event that it has passed.
+    pub fn position(&self) -> i64 {
+        self.position
+    }
+
+    /// Has it end with the event that is the newest now.
+    pub async fn stop_following(&mut self) -> Result<(), Error> {
+        self.end = Some(self.jobs.ask(self.jobs.store().last_event()).await?);
+        Ok(())
+    }
+
+    /// Waits for the next one. Cancel safe, and may be called again after an error.
+    pub async fn next(&mut self) -> Result<Option<Published>, Error> {
+        while self.end.is_none_or(|end| self.position < end) {
+            let Some(event) = self.unread.pop_front() else {
+                self.unread = self.jobs.ask(self.follower.next()).await?.into();
+                continue;
+            };
+            self.position = event.id;
+            if glob_match(&self.tags, &event.tag) {
+                return self.read(event).map(Some);
+            }
+        }
+        Ok(None)
+    }
+
+    fn read(&self, event: StoredEvent) -> Result<Published, Error> {
+        let StoredEvent { id, time, tag, data, depth, shown, .. } = event;
+        let read = match shown.filter(|_| self.secret_keys.is_some()) {
+            Some(shown) => serde_json::from_str(&shown),
+            None => serde_json::from_str(&data).map(|data| (tag, data)),
+        };
+        let (tag, mut data) = read.map_err(|error| Error::Store {
+            location: format!("at event {id}"),
+            problem: error.to_string(),
+        })?;
+        self.secret_keys.iter().for_each(|keys| keys.mask(&mut data, false));
+        Ok(Published { id, time, tag, data, depth })
+    }
+}
