@@ -43,6 +43,14 @@ pub(crate) enum Invocation {
   push jobs retry 20261225-164100-k3x9q2ab7f"
     )]
     Jobs(Box<crate::jobs::Command>),
+    /// Run jobs in answer to events, and look after their queue
+    #[command(
+        subcommand,
+        after_help = "Examples:
+  push reactor run -c /etc/salt
+  push reactor status -c /etc/salt"
+    )]
+    Reactor(Box<crate::reactor::Command>),
     #[command(flatten)]
     Doc(crate::doc::Command),
     /// Take salt-ssh's command line, and answer as it does

@@ -19,6 +19,7 @@ mod page;
 mod panel;
 mod progress;
 mod prompt;
+mod reactor;
 mod report;
 mod salt_ssh;
 mod spool;
@@ -47,6 +48,7 @@ fn main() -> ExitCode {
         Ok(Invocation::Online(command)) => follow::to_the_end(*command, &terminal),
         Ok(Invocation::Offline(command)) => command.perform(&terminal),
         Ok(Invocation::Jobs(command)) => command.perform(&terminal),
+        Ok(Invocation::Reactor(command)) => command.perform(&terminal),
         Ok(Invocation::Doc(command)) => command.perform(&terminal),
         Ok(Invocation::Event(command)) => command.perform(&terminal),
         Ok(Invocation::Init(command)) => command.perform(&terminal),

@@ -92,7 +92,7 @@ pub(crate) struct Sources {
 
 #[derive(Args)]
 #[command(next_help_heading = "Logging in")]
-struct Login {
+pub(crate) struct Login {
     /// Use sudo on every host
     #[arg(long)]
     sudo: bool,
@@ -109,7 +109,7 @@ struct Login {
 
 #[derive(Args)]
 #[command(next_help_heading = "Limits")]
-struct Limits {
+pub(crate) struct Limits {
     /// Hosts in flight [default: as many as file descriptors allow]
     #[arg(long, value_name = "N")]
     max_hosts: Option<NonZeroUsize>,
@@ -127,10 +127,10 @@ struct Limits {
     idle_timeout: Option<Duration>,
     /// For one host's whole job; ends its commands [default: none]
     #[arg(long, value_name = "SECONDS", value_parser = limit)]
-    timeout: Option<Duration>,
+    pub(crate) timeout: Option<Duration>,
     /// For another run's lock on a host, or the package manager's [default: 600]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
-    lock_wait: Option<Duration>,
+    pub(crate) lock_wait: Option<Duration>,
     /// How much is kept of a command's stdout, and of its stderr [default: 16777216]
     #[arg(long, value_name = "BYTES")]
     max_output: Option<usize>,
@@ -174,18 +174,8 @@ impl Common {
     pub(crate) fn settings(&self, job: &Job) -> Settings {
         let mut settings = self.sources.settings(job);
         settings.store = self.store.store.clone();
-        settings.max_hosts = self.limits.max_hosts;
-        settings.max_logins = self.limits.max_logins;
-        settings.per_host = self.limits.per_host;
-        settings.connect_timeout = self.limits.connect_timeout;
-        settings.idle_timeout = self.limits.idle_timeout;
-        settings.max_output = self.limits.max_output;
-        settings.sudo = self.login.sudo;
-        settings.ssh_config = self.login.ssh_config.clone();
-        settings.ssh_options = self.login.ssh_options.clone();
-        settings
-            .ssh_options
-            .extend(self.login.accept_new.then(|| "StrictHostKeyChecking=accept-new".into()));
+        self.limits.adjust(&mut settings);
+        self.login.adjust(&mut settings);
         // Steps come back to hosts, and so does a rollout that has asked whom its target means.
         settings.release_logins =
             job.rollout.waves.is_empty() && !matches!(job.task, Task::Orchestrate(_));
@@ -200,7 +190,38 @@ impl Common {
     }
 }
 
+impl Login {
+    pub(crate) fn adjust(&self, settings: &mut Settings) {
+        settings.sudo = self.sudo;
+        settings.ssh_config = self.ssh_config.clone();
+        settings.ssh_options = self.ssh_options.clone();
+        let accept_new = self.accept_new.then(|| "StrictHostKeyChecking=accept-new".into());
+        settings.ssh_options.extend(accept_new);
+    }
+}
+
+impl Limits {
+    pub(crate) fn adjust(&self, settings: &mut Settings) {
+        settings.max_hosts = self.max_hosts;
+        settings.max_logins = self.max_logins;
+        settings.per_host = self.per_host;
+        settings.connect_timeout = self.connect_timeout;
+        settings.idle_timeout = self.idle_timeout;
+        settings.max_output = self.max_output;
+    }
+}
+
 impl Sources {
+    /// The first of the given options that only suit a single run.
+    pub(crate) fn for_one_run(&self) -> Option<&'static str> {
+        let given = [
+            (!self.pillar.is_empty(), "--pillar"),
+            (self.shard.is_some(), "--shard"),
+            (self.show_secrets, "--show-secrets"),
+        ];
+        given.into_iter().find_map(|(is_given, name)| is_given.then_some(name))
+    }
+
     pub(crate) fn settings(&self, job: &Job) -> Settings {
         let mut settings = Settings::default();
         settings.roster = self.roster.clone();

@@ -24,6 +24,11 @@ pub enum Event {
         host: Arc<str>,
         stage: Stage,
     },
+    /// The host's work waits on a limit, such as `--per-host`. `None` says that it goes on.
+    Held {
+        host: Arc<str>,
+        by: Option<String>,
+    },
     /// The host is being waited for on this state's behalf. Quick states only finish, and one with
     /// guards may be announced twice.
     StateStarted {

@@ -36,6 +36,7 @@ mod error;
 mod event;
 mod events;
 mod fleet;
+mod holds;
 mod inspection;
 mod job;
 mod jobs;

@@ -68,7 +68,7 @@ impl<'a> Visit<'a> {
             if matches!(task, Task::List) && self.host.is_targeted {
                 return Ok(Outcome::Listed);
             }
-            let admitted = self.unless_stopped(self.queue()).await?;
+            let admitted = self.unless_stopped(self.telling_of_queue(self.queue())).await?;
             started = Instant::now();
             // Boxed, so that a host in the queue takes next to no memory.
             self.within_limits(Box::pin(self.log_in_and_perform(admitted, task))).await
@@ -149,7 +149,11 @@ impl<'a> Visit<'a> {
             self.enter(Stage::Working("what an earlier controller began".into()));
             journal.rejoin(session).await?;
         }
-        self.perform(session, task).await
+        tokio::select! {
+            biased;
+            never = self.tell_of_holds(session) => match never {},
+            result = self.perform(session, task) => result,
+        }
     }
 
     async fn within_limits(

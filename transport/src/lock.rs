@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
+use tokio::sync::OwnedSemaphorePermit;
 use tokio::task::AbortHandle;
-use tokio::time::{Instant, sleep};
+use tokio::time::{Instant, sleep, timeout};
 
 use crate::job::only;
 use crate::login::STOP;
@@ -24,6 +25,7 @@ pub struct Lock {
     session: Session,
     claim: Claim,
     renewal: Option<AbortHandle>,
+    _turn: OwnedSemaphorePermit,
 }
 
 #[derive(Clone)]
@@ -48,9 +50,19 @@ impl Lock {
             .clamp(Duration::from_secs(2), Duration::from_secs(86_400));
         let claim = Claim { token: token(), holder: holder.replace(char::is_control, " "), lease };
         let request = Request::new(Kind::Probe, &[claim.script("push_lock")])?;
-        // From here on, being cancelled lets go of whatever was taken.
-        let mut lock = Self { session, claim, renewal: None };
         let began = Instant::now();
+        let turn = match login.lock_queue.clone().try_acquire_owned() {
+            Ok(turn) => turn,
+            Err(_) => {
+                let holder = locked(&login.claims).first().map(|claim| claim.holder.clone());
+                let holder = holder.unwrap_or_else(|| "another run".into());
+                waiting(&holder);
+                let turn = timeout(patience, login.lock_queue.clone().acquire_owned()).await;
+                turn.ok().and_then(Result::ok).ok_or(Error::Busy { holder, waited: patience })?
+            }
+        };
+        // From here on, being cancelled lets go of whatever was taken.
+        let mut lock = Self { session, claim, renewal: None, _turn: turn };
         let mut backoff = Backoff::up_to(Duration::from_secs(1));
         let mut last_holder = String::new();
         loop {

@@ -42,6 +42,8 @@ pub(crate) struct Login {
     pub(crate) destination: Destination,
     pub(crate) jobs: Arc<Board>,
     pub(crate) commands: Arc<Semaphore>,
+    /// This login's sessions queue here for the host's lock, so that only one of them asks the host.
+    pub(crate) lock_queue: Arc<Semaphore>,
     /// The locks held, which a new shell has to take over.
     pub(crate) claims: Mutex<Vec<Claim>>,
     shell: Mutex<Arc<Shell>>,
@@ -127,6 +129,7 @@ impl Login {
         let jobs = Arc::new(Board::new(context.settings.max_output.saturating_add(8192)));
         let shell = context.first_shell(&destination, &jobs, turn).await?;
         Ok(Self {
+            lock_queue: semaphore(1),
             commands: semaphore(context.settings.per_host),
             context,
             destination,

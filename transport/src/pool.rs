@@ -158,6 +158,22 @@ impl Pool {
         Ok(Admitted { lender, next: Next::LogIn(Box::new((destination, place, turn, entry))) })
     }
 
+    /// What a host that is not being admitted waits for.
+    pub fn shortage(&self) -> String {
+        let Lender { context, hosts, descriptors, apart, descriptor_limit, .. } = &*self.0;
+        if let Some(limit) = context.settings.max_hosts.filter(|_| hosts.available_permits() == 0) {
+            format!("a place among the logins (--max-hosts {limit})")
+        } else if descriptors.available_permits() < PER_CHILD as usize
+            || apart.available_permits() == 0
+        {
+            format!("file descriptors (ulimit -n {descriptor_limit})")
+        } else if context.turns.are_all_taken() {
+            format!("its turn to log in (--max-logins {})", context.settings.max_logins)
+        } else {
+            "a login that is being made".into()
+        }
+    }
+
     /// Waits until the hosts of dropped sessions have removed their records, and hangs up on them.
     /// A process that exits without this leaves the records for a later run to remove.
     pub async fn close(&self) {

@@ -26,6 +26,7 @@ pub(crate) struct Lease {
     /// Names the lock that this session holds, for its jobs' records.
     pub(crate) holder: Mutex<String>,
     pub(crate) lender: Arc<Lender>,
+    pub(crate) holds: watch::Sender<Vec<String>>,
     identity: OnceLock<Identity>,
     /// Jobs that may still be running, even if nobody waits for them any more.
     running: Mutex<HashMap<String, watch::Receiver<Progress>>>,
@@ -38,6 +39,7 @@ impl Session {
             login,
             holder: Mutex::default(),
             lender,
+            holds: watch::Sender::default(),
             identity: OnceLock::new(),
             running: Mutex::default(),
             collected: Mutex::default(),
@@ -89,7 +91,14 @@ impl Session {
         listener: Option<Listener<'_>>,
     ) -> Result<Output, Error> {
         let lease = &self.0;
-        let _place = lease.login.commands.acquire().await;
+        let _place = match lease.login.commands.try_acquire() {
+            Ok(place) => Ok(place),
+            Err(_) => {
+                let limit = lease.login.settings().per_host;
+                let _hold = self.hold(format!("a place among its commands (--per-host {limit})"));
+                lease.login.commands.acquire().await
+            }
+        };
         let id = self.episode().map_or_else(|| Ok(job::new_id()), |it| it.id_for(command))?;
         let mut job = Job::new(&lease.login, command, id);
         job.may_have_run = self.episode().is_some_and(Episode::is_rejoined);

@@ -28,6 +28,10 @@ impl Turns {
         Self { places: semaphore(count), door: Mutex::default() }
     }
 
+    pub(crate) fn are_all_taken(&self) -> bool {
+        self.places.available_permits() == 0
+    }
+
     pub(crate) async fn take(&self) -> Turn {
         let _first_in_line = self.door.lock().await;
         let mut turn = Turn { places: self.places.clone(), place: None };

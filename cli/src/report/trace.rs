@@ -41,6 +41,7 @@ impl Reporter for Trace {
                 let word = self.wording.of(state.verdict);
                 (host, format!("{word}: {} ({}) in {seconds:.3} s", state.label(), result.place))
             }
+            Event::Held { host, by: Some(cause) } => (host, format!("waiting for {cause}")),
             Event::NotTargeted { host } => (host, "not meant by the target".into()),
             Event::Finished(HostReport { host, outcome, round_trips, duration, .. }) => {
                 let (word, trips) =

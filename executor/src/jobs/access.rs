@@ -38,9 +38,13 @@ impl Access {
             limit => Ok(limit),
         };
         let mut config = location.map(Config::new);
-        if let Some(Config { timeout, lease, .. }) = &mut config {
+        if let Some(Config { timeout, lease, events, .. }) = &mut config {
             *timeout = limit("PUSH_STORE_TIMEOUT", "push_store_timeout")?.unwrap_or(*timeout);
             *lease = limit("PUSH_STORE_LEASE", "push_store_lease")?.unwrap_or(*lease);
+            let age = limit("PUSH_KEEP_EVENTS_SECONDS", "keep_events_seconds")?;
+            events.age = age.unwrap_or(events.age);
+            events.count = amount("keep_events_count", master)?.unwrap_or(events.count);
+            events.bytes = amount("keep_events_bytes", master)?.unwrap_or(events.bytes);
         }
         let keep = settings.keep_jobs.or(seconds("PUSH_KEEP_JOBS_SECONDS", "keep_jobs_seconds")?);
         let keep = keep.unwrap_or(DEFAULT_KEEP);
@@ -75,4 +79,12 @@ fn seconds(name: &str, key: &str, master: &Map) -> Result<Option<Duration>, Erro
         Ok(number) if (0.0..=1e9).contains(&number) => Ok(Some(Duration::from_secs_f64(number))),
         _ => Err(Error::argument(format!("{source} takes seconds, up to 1e9, not '{text}'"))),
     }
+}
+
+fn amount(key: &str, master: &Map) -> Result<Option<u64>, Error> {
+    let read = |value: &Value| match value.as_int().map(u64::try_from) {
+        Some(Ok(amount @ 1..)) => Ok(amount),
+        _ => Err(Error::argument(format!("{key} takes a whole number above 0, not '{value}'"))),
+    };
+    master.get(key).filter(|value| !value.is_null()).map(read).transpose()
 }

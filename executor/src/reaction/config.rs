@@ -23,7 +23,7 @@ pub struct ReactorConfig {
     pub max_depth: u32,
     /// `reactor_stats_interval`: between stats events.
     pub stats_interval: Option<Duration>,
-    /// Every setting of `master`.
+    /// Every setting of `master` but the store's URL.
     pub opts: Map,
     rules: Vec<Rule>,
     folder: PathBuf,
@@ -41,7 +41,8 @@ impl ReactorConfig {
         if let Some(folder) = config_dir {
             folder.read_dir().map_err(|error| Error::file(folder, error))?;
         }
-        let master = config_dir.map(MasterConfig::load).transpose()?.unwrap_or_default();
+        let mut master = config_dir.map(MasterConfig::load).transpose()?.unwrap_or_default();
+        master.opts.shift_remove("push_store");
         let folder = config_dir.unwrap_or(Path::new(".")).to_owned();
         let refusal = |key: &str, problem: String| {
             let problem = Diagnostic::new(master.place_of(key), format!("'{key}' {problem}"));

@@ -3,16 +3,18 @@
 mod call;
 mod config;
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
+use itertools::Itertools;
 use push_compiler::{ReactionEntry, Renderer, render_reactions};
 use push_inventory::Entry;
 use push_modules::{Host, Shared, render_without_host};
-use push_value::{Value, map};
+use push_value::{Map, Value, map};
 
 pub use config::ReactorConfig;
 
-use crate::{Error, Fleet, Job};
+use crate::secrets::Secrets;
+use crate::{Error, Fleet, Job, Task};
 
 const CONTROLLER: &str = "controller";
 
@@ -31,6 +33,7 @@ pub struct Reaction {
 
 impl Fleet {
     /// Renders a reaction file, a path or a `salt://` URL, for an event. It starts no job.
+    /// Errors and warnings may quote what was rendered, so they are redacted.
     pub async fn render_reactions(
         &self,
         file: &str,
@@ -39,29 +42,43 @@ impl Fleet {
     ) -> Result<Vec<Reaction>, Error> {
         let layout = &self.0.layout;
         let renderer = Renderer::new(layout.tree(), CONTROLLER, layout.master.opts.clone());
-        let input = Arc::new((file.to_owned(), map! { "tag" => tag, "data" => data }));
-        let render = move |renderer: &Renderer, host: &Arc<dyn push_compiler::Host>| {
-            render_reactions(renderer, host, &input.0, &input.1)
-        };
-        // Few files ask anything of this machine, and the others should not pay for its grains.
-        let entries = async {
-            match render_without_host(renderer.clone(), render.clone()).await? {
-                Some(entries) => Ok(entries),
-                None => self.open_controller(renderer.clone()).await?.render(render).await,
-            }
-        };
-        let mut entries = entries.await.map_err(|error| match error {
-            push_modules::Error::Refused(problems) => {
-                push_compiler::Error::Refused(problems).into()
-            }
-            other => Error::file(file.as_ref(), other),
-        })?;
+        let variables = Arc::new(map! { "tag" => tag, "data" => data });
+        let secrets = LazyLock::new(|| {
+            let secrets = Secrets::new(&self.0, &Job::new(Task::List), renderer.tree());
+            secrets.learn(&variables);
+            secrets
+        });
+        let redact = |text: String| secrets.text(&text).into_owned();
+
+        let entries = self.render_entries(&renderer, file.into(), variables.clone()).await;
+        let mut entries = entries
+            .map_err(|error| match error {
+                push_modules::Error::Refused(problems) => problems.iter().join("; "),
+                other => format!("{file}: {other}"),
+            })
+            .map_err(|reason| Error::Argument(redact(reason)))?;
         entries.sort_by_key(call::order);
-        let mut reactions: Vec<_> = entries.into_iter().map(reaction).collect();
+        let mut reactions = entries.into_iter().map(|entry| reaction(entry, &redact)).collect_vec();
         if let Some(first) = reactions.first_mut() {
-            first.warnings.extend(renderer.take_warnings());
+            first.warnings.extend(renderer.take_warnings().into_iter().map(redact));
         }
         Ok(reactions)
+    }
+
+    async fn render_entries(
+        &self,
+        renderer: &Renderer,
+        file: Arc<str>,
+        variables: Arc<Map>,
+    ) -> Result<Vec<ReactionEntry>, push_modules::Error> {
+        let render = move |renderer: &Renderer, host: &Arc<dyn push_compiler::Host>| {
+            render_reactions(renderer, host, &file, &variables)
+        };
+        // Few files ask anything of this machine, and the others should not pay for its grains.
+        match render_without_host(renderer.clone(), render.clone()).await? {
+            Some(entries) => Ok(entries),
+            None => self.open_controller(renderer.clone()).await?.render(render).await,
+        }
     }
 
     async fn open_controller(&self, renderer: Renderer) -> Result<Host, push_modules::Error> {
@@ -72,11 +89,11 @@ impl Fleet {
     }
 }
 
-fn reaction(entry: ReactionEntry) -> Reaction {
+fn reaction(entry: ReactionEntry, redact: &impl Fn(String) -> String) -> Reaction {
     let ReactionEntry { id, function, mut arguments, place } = entry;
     let job = call::job(&function, &mut arguments);
     let unused = arguments.keys().filter(|_| job.is_ok());
     let warnings = unused.map(|key| format!("{place}: '{key}' has no effect here")).collect();
-    let job = job.map_err(|error| Error::Argument(format!("{place}: {error}")));
+    let job = job.map_err(|error| Error::Argument(redact(format!("{place}: {error}"))));
     Reaction { id, function, job, warnings }
 }

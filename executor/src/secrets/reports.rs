@@ -26,6 +26,7 @@ impl Secrets {
             Event::Stopping
             | Event::Recorded(_)
             | Event::Wave { .. }
+            | Event::Held { .. }
             | Event::NotTargeted { .. }
             | Event::Stage {
                 stage: Stage::Pending | Stage::Connecting | Stage::Compiling, ..

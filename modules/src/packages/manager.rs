@@ -216,6 +216,7 @@ impl<'h> Manager<'h> {
 
         let (started, limit, mut pause) =
             (Instant::now(), self.host.shared().lock_wait(), FIRST_PAUSE);
+        let mut hold = None;
         loop {
             let output = self.host.run(&command).await?;
             let said = [&output.stderr, &output.stdout].map(|bytes| String::from_utf8_lossy(bytes));
@@ -239,6 +240,9 @@ impl<'h> Manager<'h> {
                     "up to {seconds} s (--lock-wait) for {manager}'s lock: {lock}"
                 ));
             }
+            hold.get_or_insert_with(|| {
+                self.host.session().hold(format!("{}'s lock", backend.name()))
+            });
             sleep(pause.min(left)).await;
             pause = LONGEST_PAUSE.min(pause * 2);
         }

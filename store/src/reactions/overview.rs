@@ -1,6 +1,8 @@
 //! Looking at the queue, whether or not a reactor runs.
+//!
+//! A reaction whose reactor has died shows as queued, though only the next reactor will put it back.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::time::{Duration, SystemTime};
 
 use sqlx::Row;
@@ -78,25 +80,35 @@ pub struct ReactionRecord {
     pub remark: Option<String>,
 }
 
-/// One statement, so that the counts add up.
+/// One statement, so that the counts add up. Its columns: a name, a controller, a count, a time.
 const FIGURES: &str = "
-    SELECT state, count(*) FROM reactions GROUP BY state
-    UNION ALL SELECT 'done', done FROM event_stream
-    UNION ALL SELECT 'ignored', ignored FROM event_stream
-    UNION ALL SELECT 'dismissed', dismissed FROM event_stream
-    UNION ALL SELECT 'accepted', accepted FROM event_stream
-    UNION ALL SELECT 'merged', merged FROM event_stream
-    UNION ALL SELECT 'refused', refused FROM event_stream
-    UNION ALL SELECT 'oldest', coalesce(min(since), 0) FROM reactions WHERE state = 'queued'";
+    SELECT state, NULL, count(*), CAST(0 AS BIGINT) FROM reactions
+        WHERE state NOT IN ('queued', 'running') GROUP BY state
+    UNION ALL SELECT state, controller, count(*), min(since) FROM reactions
+        WHERE state IN ('queued', 'running') GROUP BY state, controller
+    UNION ALL SELECT 'done', NULL, done, 0 FROM event_stream
+    UNION ALL SELECT 'ignored', NULL, ignored, 0 FROM event_stream
+    UNION ALL SELECT 'dismissed', NULL, dismissed, 0 FROM event_stream
+    UNION ALL SELECT 'accepted', NULL, accepted, 0 FROM event_stream
+    UNION ALL SELECT 'merged', NULL, merged, 0 FROM event_stream
+    UNION ALL SELECT 'refused', NULL, refused, 0 FROM event_stream";
 
 impl Store {
     pub async fn queue_figures(&self) -> Result<Figures, Error> {
-        let rows: Vec<(String, i64)> =
+        let rows: Vec<(String, Option<String>, i64, i64)> =
             self.read(sqlx::query_as(FIGURES).fetch_all(self.pool())).await?;
-        let mut sums = HashMap::<String, i64>::new();
-        rows.into_iter().for_each(|(name, number)| *sums.entry(name).or_default() += number);
-        let count = |name| sums.get(name).map_or(0, |sum| sum.unsigned_abs());
-        let oldest = sums.get("oldest").filter(|_| count("queued") > 0);
+        let dead =
+            self.dead_among(rows.iter().filter_map(|row| row.1.as_deref()).collect()).await?;
+        let (mut counts, mut oldest_wait) = (HashMap::<&str, u64>::new(), Duration::ZERO);
+        for (name, controller, count, since) in &rows {
+            let is_orphan = controller.as_ref().is_some_and(|it| dead.contains(it));
+            let name = if is_orphan { "queued" } else { name };
+            *counts.entry(name).or_default() += count.unsigned_abs();
+            if name == "queued" {
+                oldest_wait = oldest_wait.max(time_at(*since).elapsed().unwrap_or_default());
+            }
+        }
+        let count = |name| counts.get(name).copied().unwrap_or(0);
         Ok(Figures {
             queued: count("queued"),
             running: count("running"),
@@ -107,9 +119,7 @@ impl Store {
             accepted: count("accepted"),
             merged: count("merged"),
             refused: count("refused"),
-            oldest_wait: oldest
-                .and_then(|since| time_at(*since).elapsed().ok())
-                .unwrap_or_default(),
+            oldest_wait,
             reactors: self.reactors().await?.len() as u64,
         })
     }
@@ -131,7 +141,27 @@ impl Store {
             ReactionState::ALL.map(|state| states.contains(&state).then(|| state.keyword()));
         let select = wanted.into_iter().fold(select, |select, state| select.bind(state));
         let rows = self.read(select.fetch_all(self.pool())).await?;
-        Ok(rows.iter().map(read_record).collect::<Result<_, _>>()?)
+        let mut records: Vec<_> = rows.iter().map(read_record).collect::<Result<_, _>>()?;
+        let is_running = |record: &ReactionRecord| record.state == ReactionState::Running;
+        let running = records.iter().filter(|record| is_running(record));
+        let dead =
+            self.dead_among(running.filter_map(|it| it.controller.as_deref()).collect()).await?;
+        for record in records.iter_mut().filter(|record| is_running(record)) {
+            if record.controller.as_ref().is_some_and(|controller| dead.contains(controller)) {
+                record.state = ReactionState::Queued;
+            }
+        }
+        Ok(records)
+    }
+
+    async fn dead_among(&self, controllers: HashSet<&str>) -> Result<HashSet<String>, Error> {
+        let mut dead = HashSet::new();
+        for controller in controllers {
+            if !self.is_alive(controller).await? {
+                dead.insert(controller.to_owned());
+            }
+        }
+        Ok(dead)
     }
 }
 

@@ -75,25 +75,25 @@ impl Store {
         }
     }
 
-    /// Tells whether the reaction was still ours.
+    /// Tells whether the reaction was still ours. It forgets the id of a job that never started.
     pub async fn end_reaction(&self, id: i64, ending: Ending) -> Result<bool, Error> {
-        let (state, reason) = match ending {
-            Ending::Done => ("done", None),
-            Ending::Failed(reason) => ("failed", Some(storable(&reason))),
-            Ending::Ignored => ("ignored", None),
-        };
-        let change = (id, self.controller().await?.to_owned(), state, reason);
-        let written =
-            self.write(Durability::Kill, change, |(id, controller, state, reason), database| {
-                Box::pin(async move {
-                    let end = sqlx::query(
-                        "UPDATE reactions SET state = $1, remark = $2, since = $3, request = NULL
+        let change = (id, self.controller().await?.to_owned(), ending);
+        let written = self.write(Durability::Kill, change, |(id, controller, ending), database| {
+            Box::pin(async move {
+                let (state, reason) = match ending {
+                    Ending::Done => ("done", None),
+                    Ending::Failed(why) => ("failed", Some(storable(why))),
+                    Ending::Ignored => ("ignored", None),
+                };
+                let end = sqlx::query(
+                    "UPDATE reactions SET state = $1, remark = $2, since = $3, request = NULL,
+                         job = (SELECT id FROM jobs WHERE jobs.id = reactions.job)
                      WHERE id = $4 AND controller = $5 AND state = 'running'",
-                    );
-                    let end = end.bind(*state).bind(reason).bind(now()).bind(id).bind(controller);
-                    Ok(end.execute(database).await?.rows_affected() > 0)
-                })
-            });
+                );
+                let end = end.bind(state).bind(reason).bind(now()).bind(id).bind(controller);
+                Ok(end.execute(database).await?.rows_affected() > 0)
+            })
+        });
         written.await
     }
 

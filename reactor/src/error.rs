@@ -1,0 +1,9 @@
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The settings, the roster or the record of jobs cannot be used.
+    #[error(transparent)]
+    Executor(#[from] push_executor::Error),
+    #[error("the store cannot be used: {0}")]
+    Store(#[from] push_store::Error),
+}

@@ -1,0 +1,140 @@
+//! One reaction, from its claim to its ending.
+
+use std::fmt::Display;
+use std::sync::Arc;
+use std::time::Duration;
+
+use push_executor::{Event, Exit, Fleet, Job, JobId, JobStatus, ReactorConfig, Run};
+use push_store::{Claim, Ending, Origin, PlannedJob};
+
+use crate::reactor::Shared;
+use crate::verdict::{complaint, some_of};
+use crate::{Error, Level};
+
+const LOOK_AT_ANOTHERS_JOB_EVERY: Duration = Duration::from_millis(500);
+
+pub(crate) struct Worker {
+    pub(crate) shared: Arc<Shared>,
+    /// With the roster as it was when the reaction was claimed.
+    pub(crate) fleet: Fleet,
+    pub(crate) config: Arc<ReactorConfig>,
+    pub(crate) claim: Claim,
+}
+
+impl Worker {
+    pub(crate) async fn work(mut self) {
+        if let Err(error) = self.see_through().await {
+            self.say(Level::Warning, format!("will be taken up again: {error}"));
+        }
+    }
+
+    pub(crate) fn say(&self, level: Level, message: impl Display) {
+        self.say_of(self.claim.id, &self.claim.origin, level, message);
+    }
+
+    fn say_of(&self, id: i64, origin: &Origin, level: Level, message: impl Display) {
+        let comma = if origin.file.is_some() { ", " } else { "" };
+        self.shared
+            .say(level, format!("reaction {id} ({}{comma}{origin}): {message}", self.claim.tag));
+    }
+
+    async fn see_through(&mut self) -> Result<(), Error> {
+        let planned = match self.claim.job.take() {
+            Some(planned) => Some(planned),
+            None => self.plan().await?,
+        };
+        self.claim.data = String::new();
+        let Some(planned) = planned else { return Ok(()) };
+        let Some(ending) = self.run(&planned).await? else { return Ok(()) };
+        if self.shared.store().end_reaction(self.claim.id, ending.clone()).await? {
+            match ending {
+                Ending::Failed(reason) => {
+                    self.say(Level::Error, format!("failed: {reason}"));
+                }
+                _ => self.say(Level::Info, "done"),
+            }
+        }
+        Ok(())
+    }
+
+    /// Gives the job that is this worker's to run, if there is one.
+    async fn plan(&mut self) -> Result<Option<PlannedJob>, Error> {
+        let (store, parts) = (self.shared.store(), self.render().await);
+        if parts.is_empty() {
+            store.end_reaction(self.claim.id, Ending::Ignored).await?;
+            return Ok(None);
+        }
+        let ids = store.plan_reaction(self.claim.id, parts.clone()).await?;
+        for (id, part) in ids.iter().zip(&parts) {
+            if let Err(reason) = &part.job {
+                self.say_of(*id, &part.origin, Level::Error, format!("failed: {reason}"));
+            }
+        }
+        let Some(own) = parts.into_iter().next().filter(|_| !ids.is_empty()) else {
+            return Ok(None);
+        };
+        self.claim.origin = own.origin;
+        Ok(own.job.ok())
+    }
+
+    /// Starts the job, resumes it or finds it ended. Gives `None` if its end is not in the store.
+    async fn run(&self, planned: &PlannedJob) -> Result<Option<Ending>, Error> {
+        use push_executor::Error::{JobEnded, JobRunning, Store};
+
+        let id: JobId = planned.id.parse()?;
+        let mut job: Job = match serde_json::from_str(&planned.request) {
+            Ok(job) => job,
+            Err(error) => {
+                return Ok(Some(Ending::Failed(format!("its job cannot be read: {error}"))));
+            }
+        };
+        job.labels.insert("reaction".into(), self.claim.id.to_string());
+        loop {
+            match self.fleet.submit(job.clone()).await {
+                Ok(run) => break self.follow(run).await,
+                Err(JobEnded(_)) => break,
+                Err(JobRunning(_)) => {
+                    self.shared
+                        .board
+                        .say(self.claim.id, "its job, which another controller runs".into());
+                    tokio::time::sleep(LOOK_AT_ANOTHERS_JOB_EVERY).await;
+                }
+                Err(fault @ Store { .. }) => return Err(fault.into()),
+                Err(refusal) => return Ok(Some(Ending::Failed(refusal.to_string()))),
+            }
+        }
+        self.ending(&id, &job).await
+    }
+
+    async fn follow(&self, mut run: Run) {
+        self.say(Level::Info, format!("running as job {}", run.id()));
+        while let Some(event) = run.next().await {
+            match event {
+                Event::Warning(warning) => self.say(Level::Warning, warning),
+                event => self.shared.board.note(self.claim.id, &event),
+            }
+        }
+        run.finish().await;
+    }
+
+    /// By the store, which alone knows if another controller took the job over.
+    async fn ending(&self, id: &JobId, job: &Job) -> Result<Option<Ending>, Error> {
+        let jobs = &self.shared.jobs;
+        let exit = match jobs.get(id).await?.status {
+            JobStatus::Ended(Exit::Success) => return Ok(Some(Ending::Done)),
+            JobStatus::Ended(exit) => exit,
+            _ => return Ok(None),
+        };
+        let (mut replay, mut complaints) = (jobs.show(id).await?, Vec::new());
+        while let Some(event) = replay.next().await? {
+            if let Event::Finished(report) = event {
+                complaints.extend(complaint(&report));
+            }
+        }
+        Ok(Some(Ending::Failed(match exit {
+            _ if !complaints.is_empty() => some_of(complaints.into_iter()),
+            Exit::Interrupted => "its job was killed".into(),
+            _ => push_executor::Error::NoMatch(job.target.clone()).to_string(),
+        })))
+    }
+}
