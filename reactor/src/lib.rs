@@ -7,6 +7,7 @@
 
 mod dispatch;
 mod error;
+mod http;
 mod log;
 mod plan;
 mod queue;

@@ -7,6 +7,7 @@ use push_store::Store;
 use tokio::sync::watch;
 
 use crate::dispatch::Dispatcher;
+use crate::http::Endpoint;
 use crate::log::Trouble;
 use crate::waits::Board;
 use crate::{Error, Level, Log, upkeep};
@@ -78,22 +79,31 @@ impl Reactor {
         self.0.config.subscribe()
     }
 
-    /// Serves the queue until `stop` completes, and outlasts any failure of the store.
+    /// Serves the queue and `push_http` until `stop` completes, and outlasts any failure of the store.
     ///
     /// It stops no job. End the process when this returns, without dropping the runtime: the next
     /// reactor then resumes what is still running.
     pub async fn run(&self, stop: impl Future<Output = ()>) -> Result<(), Error> {
         let shared = &self.0;
+        let endpoint = Endpoint::bind(shared).map_err(|it| Error::Endpoint(it.to_string()))?;
         let mut dispatcher = Dispatcher::new(shared.clone(), shared.store().bell().await?);
         let upkeep = upkeep::start(shared).await?;
         shared.say(
             Level::Info,
             format!("reactor {} is running, on {}", shared.name, shared.store().config().location),
         );
+        let requests = async {
+            if let Some(endpoint) = &endpoint {
+                endpoint.serve().await
+            }
+        };
         tokio::select! {
             biased;
             () = stop => {}
-            _ = async { tokio::join!(dispatcher.serve(), upkeep) } => {}
+            _ = async { tokio::join!(dispatcher.serve(), upkeep, requests) } => {}
+        }
+        if let Some(endpoint) = endpoint {
+            endpoint.close().await;
         }
         let left = dispatcher.wind_down().await;
         shared.say(
