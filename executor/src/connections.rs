@@ -75,8 +75,15 @@ impl Connections {
             route,
             escalation,
             tty: entry.tty,
-            state_folder: entry.state_dir.clone(),
+            state_folder: entry.state_dir.clone().or_else(|| named_state_folder(entry)),
             connect_timeout: entry.timeout,
         }
     }
+}
+
+/// On this machine even root follows `XDG_STATE_HOME`, so that a sandboxed run stays in its sandbox.
+fn named_state_folder(entry: &Entry) -> Option<String> {
+    let is_own = matches!(entry.transport, Transport::Local) && !entry.sudo && !entry.doas;
+    let home = std::env::var("XDG_STATE_HOME").ok().filter(|home| is_own && !home.is_empty())?;
+    Some(format!("{home}/push/host"))
 }

@@ -61,7 +61,7 @@ fn finished_work_is_kept_and_a_command_in_flight_is_collected() {
             assert_eq!(states[1]["changes"]["diff"], "New file");
             assert_eq!(states[3]["changes"]["stdout"], "late");
             assert_eq!(states[3]["changes"]["retcode"], 7);
-            assert_eq!(host.sh("ls /var/lib/push | grep -c ^job || true"), "0\n");
+            assert_eq!(host.sh("grep -r '' /var/lib/push --include 'job.*' || true"), "");
         });
     }
 }

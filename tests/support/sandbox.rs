@@ -18,8 +18,8 @@ impl Sandbox {
     pub fn new() -> Self {
         let sandbox = Self { folder: TempDir::new().unwrap(), store: OnceLock::new() };
         let grains = super::json!({ "sandbox": sandbox.folder.path() });
-        let records = sandbox.path(".state/host");
-        let roster = super::json!({ "local": { "transport": "local", "grains": grains, "state_dir": records } });
+
+        let roster = super::json!({ "local": { "transport": "local", "grains": grains } });
         sandbox.write("roster", &roster.to_string());
         sandbox
     }

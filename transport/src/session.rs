@@ -100,6 +100,10 @@ impl Session {
             }
         };
         let id = self.episode().map_or_else(|| Ok(job::new_id()), |it| it.id_for(command))?;
+        if self.episode().is_some() {
+            // Whoever rejoins it knows nothing of earlier records.
+            lease.tidy_at(1);
+        }
         let mut job = Job::new(&lease.login, command, id);
         job.may_have_run = self.episode().is_some_and(Episode::is_rejoined);
         lease.note_running(&job);
@@ -180,9 +184,14 @@ impl Lease {
     /// Has a record removed from the host, in time.
     pub(crate) fn forget(&self, id: String) {
         self.note_ended(&id);
+        locked(&self.collected).push(id);
+        self.tidy_at(TIDY_EVERY);
+    }
+
+    /// Removes the forgotten records, if there are at least so many.
+    fn tidy_at(&self, count: usize) {
         let mut collected = locked(&self.collected);
-        collected.push(id);
-        if collected.len() >= TIDY_EVERY {
+        if collected.len() >= count {
             self.login.tell(job::tidy(&std::mem::take(&mut *collected)));
         }
     }
