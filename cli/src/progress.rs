@@ -54,12 +54,12 @@ impl Progress {
             Event::Stopping if steps.is_empty() => terminal.notice(
                 "interrupted: starting nothing new. Press Ctrl-C again to end what is running.",
             ),
-            Event::Wave { number, of, hosts } => {
+            Event::Wave { number, of, hosts, .. } => {
                 let hosts = briefly(hosts, ROOM_FOR_NAMES);
                 terminal.notice(format_args!("{step}wave {number} of {of}: {hosts}"));
             }
-            Event::Stage { host, stage } => {
-                if let Stage::Queued { holder } = stage {
+            Event::Stage { host, stage, .. } => {
+                if let Stage::Queued { holder, .. } = stage {
                     terminal.notice(format_args!(
                         "{host} is busy: waiting for the lock held by {holder}"
                     ));
@@ -69,15 +69,15 @@ impl Progress {
                     None => self.waiting.forget(&who(host)),
                 }
             }
-            Event::StateStarted { host, tag, id, function } => {
+            Event::StateStarted { host, tag, id, function, .. } => {
                 let what = format!("{step}{function} {}", headline(id));
                 self.waiting.begin(&who(host), tag, what, now);
             }
-            Event::StateFinished { host, result } => {
+            Event::StateFinished { host, result, .. } => {
                 self.states += 1;
                 self.waiting.end(&who(host), &result.tag, now);
             }
-            Event::NotTargeted { host } => {
+            Event::NotTargeted { host, .. } => {
                 self.hosts = self.hosts.saturating_sub(steps.is_empty().into());
                 self.waiting.forget(&who(host));
             }
@@ -181,10 +181,10 @@ fn one_line(text: &str) -> String {
 
 pub(crate) fn describe(stage: &Stage) -> Option<String> {
     Some(match stage {
-        Stage::Pending => return None,
         Stage::Connecting => "the login".into(),
-        Stage::Queued { holder } => format!("the lock held by {holder}"),
+        Stage::Queued { holder, .. } => format!("the lock held by {holder}"),
         Stage::Compiling => "grains, pillar and templates".into(),
         Stage::Working(what) => headline(what),
+        _ => return None,
     })
 }

@@ -15,6 +15,7 @@ use crate::{Diagnostic, Error, Graph, Host, HostError, Place, Renderer, low};
 /// Which states to compile.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Selection {
     /// What the top file gives the host.
     Top,

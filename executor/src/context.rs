@@ -142,7 +142,7 @@ impl Context {
     }
 }
 
-fn holder() -> String {
+pub(crate) fn holder() -> String {
     let user = std::env::var("USER").map_or_else(|_| String::new(), |user| user + "@");
     let machine = rustix::system::uname();
     format!("{user}{} (pid {})", machine.nodename().to_string_lossy(), std::process::id())

@@ -7,12 +7,14 @@ use crate::JobId;
 /// Why a job could not be started or found. What goes wrong on a host is an [`Outcome`](crate::Outcome) instead.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
+#[allow(missing_docs, reason = "each variant tells of its fields")]
 pub enum Error {
     /// Problems in the roster or the `master` file.
     #[error(transparent)]
     Unreadable(#[from] push_compiler::Error),
     /// A folder or an SLS path that cannot be used.
     #[error("{}: {problem}", path.display())]
+    #[non_exhaustive]
     File { path: PathBuf, problem: String },
     #[error("found no roster: name one with --roster, or hosts with --hosts or --local")]
     NoRoster,

@@ -126,6 +126,7 @@ impl Fleet {
     }
 
     /// The file on this machine that a place in a job's results means.
+    #[doc(hidden)]
     pub fn locate(
         &self,
         place: &crate::Place,
@@ -135,15 +136,18 @@ impl Fleet {
     }
 
     /// Each host's id and its name or address, in roster order.
+    #[doc(hidden)]
     pub fn addresses(&self) -> impl Iterator<Item = (&str, &str)> {
         self.0.inventory.entries().map(|entry| (entry.id.as_str(), entry.host.as_str()))
     }
 
+    #[doc(hidden)]
     pub fn roster_file(&self) -> Option<&Path> {
         self.0.layout.roster.as_deref()
     }
 
     /// A setting of the `master` file, unless it is null.
+    #[doc(hidden)]
     pub fn master_setting(&self, name: &str) -> Option<&Value> {
         self.0.layout.master.opts.get(name).filter(|value| !value.is_null())
     }

@@ -15,6 +15,7 @@ use crate::{JobId, Rollout, Shard};
 #[serde(default = "Job::blank")]
 #[non_exhaustive]
 pub struct Job {
+    /// What to do on each host.
     pub task: Task,
     /// A glob, a list or a compound expression.
     pub target: String,
@@ -29,12 +30,15 @@ pub struct Job {
     /// Merged over every host's pillar.
     #[serde(with = "push_value::exact")]
     pub pillar: Map,
+    /// The environment of the file roots. By default `base`.
     pub saltenv: Option<String>,
+    /// The one environment of the pillar roots to use. By default, all.
     pub pillarenv: Option<String>,
     /// Run a host's states as soon as their requisites allow, not in Salt's order.
     pub parallel: bool,
     /// Let states share round trips. The results are the same without; it is only slower.
     pub batching: bool,
+    /// Waves, and the failure budget.
     pub rollout: Rollout,
     /// The limit for one host, from dialling it to its result.
     pub timeout: Option<Duration>,
@@ -60,29 +64,26 @@ pub struct Job {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
+#[allow(missing_docs, reason = "each variant tells of its fields")]
 pub enum Task {
     /// Only find out which hosts the target means.
     List,
     /// Compile states, and run none.
     Show(Selection),
+    /// Compile states, and run them.
     Apply(Selection),
     /// States that run on this machine, among them steps for the hosts. Its one host is `controller`.
     Orchestrate(Selection),
     /// A shell command.
     Run(String),
     /// An execution function.
-    Call {
-        function: String,
-        call: Call,
-    },
+    Call { function: String, call: Call },
     /// A file or folder of this machine, or a `salt://` URL. Both paths may use Jinja.
-    Copy {
-        source: String,
-        destination: String,
-    },
+    Copy { source: String, destination: String },
 }
 
 impl Job {
+    /// For [`Job::lock_wait`].
     pub const DEFAULT_LOCK_WAIT: Duration = Duration::from_secs(600);
 
     /// The task for every host, with the default limits.

@@ -1,7 +1,13 @@
 //! Runs Salt state trees and commands on a fleet. The `push` binary is a thin layer over this.
 //!
 //! A [`Fleet`] starts a [`Job`]. The [`Run`] tells [`Event`]s as they happen, and ends in a
-//! [`Report`] that has every targeted host. Nothing here prints.
+//! [`Report`] that has every targeted host. [`Jobs`] finds a job in the store, whichever process
+//! ran it. Nothing here prints, and all of it needs a tokio runtime.
+//!
+//! There are three ways to get a job's results. The limits are in the [`Job`] and the [`Settings`],
+//! so they mean the same in all three, and to stop listening never stops a job.
+//!
+//! # Waiting
 //!
 //! ```
 //! use push_executor::{Exit, Fleet, Job, Outcome, Settings, Task};
@@ -9,10 +15,13 @@
 //! # #[tokio::main]
 //! # async fn main() -> Result<(), Box<dyn std::error::Error>> {
 //! # let scratch = tempfile::tempdir()?;
-//! # let roster = scratch.path().join("roster");
-//! # std::fs::write(&roster, format!("web1: {{transport: local, state_dir: {:?}}}", scratch.path()))?;
+//! # let entry = format!("{{transport: local, state_dir: {:?}}}", scratch.path());
+//! # std::fs::write(scratch.path().join("roster"), format!("web1: {entry}"))?;
+//! # std::fs::write(scratch.path().join("site.sls"), "greeting: test.succeed_with_changes")?;
+//! # std::env::set_current_dir(&scratch)?;
 //! let mut settings = Settings::default();
-//! settings.roster = Some(roster);
+//! settings.roster = Some("roster".into());
+//! # (settings.state_dir, settings.store) = (Some("state".into()), Some(String::new()));
 //! let fleet = Fleet::open(&settings)?;
 //!
 //! let mut job = Job::new(Task::Run("echo hello".into()));
@@ -25,7 +34,72 @@
 //! # Ok(())
 //! # }
 //! ```
+//!
+//! # Streaming
+//!
+//! ```
+//! use push_executor::{Event, Exit, Job, Verdict};
+//!
+//! # #[tokio::main]
+//! # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! # let scratch = tempfile::tempdir()?;
+//! # let entry = format!("{{transport: local, state_dir: {:?}}}", scratch.path());
+//! # std::fs::write(scratch.path().join("roster"), format!("web1: {entry}"))?;
+//! # std::fs::write(scratch.path().join("site.sls"), "greeting: test.succeed_with_changes")?;
+//! # std::env::set_current_dir(&scratch)?;
+//! # let mut settings = push_executor::Settings::default();
+//! # (settings.state_dir, settings.store) = (Some("state".into()), Some(String::new()));
+//! # let fleet = push_executor::Fleet::open(&settings)?;
+//! let mut run = fleet.start(Job::apply(&["site.sls".into()])?)?;
+//! let mut changed = Vec::new();
+//! while let Some(event) = run.next().await {
+//!     if let Event::Finished(report) = event
+//!         && report.outcome.verdict() == Verdict::Changed
+//!     {
+//!         changed.push(report.host);
+//!     }
+//! }
+//! assert_eq!(changed, ["web1".into()]);
+//! assert_eq!(run.finish().await.summary.exit(), Exit::Success);
+//! # Ok(())
+//! # }
+//! ```
+//!
+//! # Taking an id
+//!
+//! The job runs on the runtime of the process that submitted it. Any process can wait for it.
+//!
+//! ```
+//! use std::time::Duration;
+//!
+//! use push_executor::{Exit, Job, Jobs, Task};
+//!
+//! # #[tokio::main]
+//! # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! # let scratch = tempfile::tempdir()?;
+//! # let entry = format!("{{transport: local, state_dir: {:?}}}", scratch.path());
+//! # std::fs::write(scratch.path().join("roster"), format!("web1: {entry}"))?;
+//! # std::fs::write(scratch.path().join("site.sls"), "greeting: test.succeed_with_changes")?;
+//! # std::env::set_current_dir(&scratch)?;
+//! # let mut settings = push_executor::Settings::default();
+//! # (settings.state_dir, settings.store) = (Some("state".into()), Some(String::new()));
+//! # let fleet = push_executor::Fleet::open(&settings)?;
+//! let mut job = Job::new(Task::Run("sleep 60".into()));
+//! job.timeout = Some(Duration::from_millis(100));
+//! let id = fleet.submit(job).await?.id().clone();
+//!
+//! let jobs = Jobs::open(&settings).await?;
+//! assert_eq!(jobs.wait(&id).await?.summary.exit(), Exit::Failed);
+//!
+//! let retry = jobs.to_retry(&id).await?.ok_or("no host failed")?;
+//! assert_eq!(retry.job.only, Some(vec!["web1".into()]));
+//! # Ok(())
+//! # }
+//! ```
+//!
+//! `examples/rolling_deploy.rs` is a whole program.
 
+#![warn(missing_docs)]
 #![cfg_attr(not(test), warn(unused_crate_dependencies))]
 
 mod brake;
@@ -69,15 +143,20 @@ pub use job::{Job, Task};
 pub use jobs::{JobId, JobInfo, JobStatus, Jobs, Replay, Rerun};
 pub use offline::Findings;
 pub use outcome::{CommandOutput, HostReport, Outcome, Status};
-pub use push_compiler::yaml::{DumpError, dump_portable as dump_yaml, load as load_yaml};
+pub use push_compiler::yaml::load as load_yaml;
 pub use push_compiler::{Call, Diagnostic, Graph, Place, Selection};
 pub use push_modules::{Parameter, Reference, Support};
 pub use push_transport::{Notice, Operator, Question, Secret, Stream};
 pub use push_value::{Map, Value, map};
-pub use reaction::{Reaction, ReactorConfig};
 pub use rollout::{Amount, Rollout, Shard};
 pub use run::{Report, Run};
 pub use secrets::REDACTED;
 pub use settings::Settings;
 pub use state_run::StateResult;
 pub use summary::{Exit, Summary, Verdict};
+
+// For push-cli and push-reactor, which are released together with this crate.
+#[doc(hidden)]
+pub use push_compiler::yaml::{DumpError, dump_portable as dump_yaml};
+#[doc(hidden)]
+pub use reaction::{Reaction, ReactorConfig};

@@ -13,7 +13,9 @@ use crate::{StateResult, Verdict};
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct HostReport {
+    /// Its id in the roster.
     pub host: Arc<str>,
+    /// Its result, or why it has none.
     pub outcome: Outcome,
     /// When its turn in the queue came.
     pub started: SystemTime,
@@ -29,8 +31,11 @@ impl HostReport {
     }
 }
 
+/// What a task came to on a host. [`Outcome::verdict`] judges any of them.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each variant tells of its fields")]
 pub enum Outcome {
     /// The host is among those that the target means.
     Listed,
@@ -38,8 +43,10 @@ pub enum Outcome {
     Compiled(#[serde(with = "push_value::exact")] Vec<Map>),
     /// The results of the states, in the order they ran.
     Applied(Vec<Arc<StateResult>>),
+    /// A shell command ran to its end.
     Ran(CommandOutput),
     /// What an execution function gave. If it failed, that may be its complaint.
+    #[non_exhaustive]
     Returned {
         #[serde(with = "push_value::exact")]
         value: Value,
@@ -48,19 +55,20 @@ pub enum Outcome {
     /// The tree does not compile for this host. Nothing was changed.
     Refused(Vec<Diagnostic>),
     /// There is no result. `states` are those that did finish.
-    Unfinished {
-        status: Status,
-        error: String,
-        states: Vec<Arc<StateResult>>,
-    },
+    #[non_exhaustive]
+    Unfinished { status: Status, error: String, states: Vec<Arc<StateResult>> },
 }
 
+/// What a shell command left.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct CommandOutput {
+    /// Its exit status; 127 if it could not be started.
     pub retcode: i32,
+    /// Up to [`Settings::max_output`](crate::Settings::max_output) bytes.
     #[serde(with = "push_value::exact")]
     pub stdout: Vec<u8>,
+    /// Limited in the same way.
     #[serde(with = "push_value::exact")]
     pub stderr: Vec<u8>,
     /// It printed more than push keeps.
@@ -70,6 +78,7 @@ pub struct CommandOutput {
 /// Why a host has no result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Status {
     /// push never got in, so nothing ran.
     Unreachable,
@@ -77,8 +86,11 @@ pub enum Status {
     Unknown,
     /// Another run kept the host's lock.
     Busy,
+    /// [`Job::timeout`](crate::Job::timeout) ran out.
     TimedOut,
+    /// The brake was pulled after its work had begun.
     Interrupted,
+    /// The brake or the failure budget came first, so nothing ran.
     NotStarted,
 }
 
@@ -101,6 +113,7 @@ impl Outcome {
         Self::Unfinished { status, error: error.to_string(), states: Vec::new() }
     }
 
+    /// For states, the worst of theirs.
     pub fn verdict(&self) -> Verdict {
         match self {
             Self::Applied(states) => {
@@ -121,6 +134,7 @@ impl Outcome {
 }
 
 impl StateResult {
+    /// A change that a dry run foresees counts as one.
     pub fn verdict(&self) -> Verdict {
         match self.result {
             Some(false) => Verdict::Failed,

@@ -65,6 +65,7 @@ impl StateResult {
     }
 
     /// The local time of day, as Salt spells it.
+    #[doc(hidden)]
     pub fn start_time(&self) -> Option<String> {
         time_of_day(self.started)
     }

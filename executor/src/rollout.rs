@@ -45,8 +45,11 @@ impl Rollout {
 /// A number of hosts, written `3` or `25%`. A share is rounded down.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Amount {
+    /// So many.
     Hosts(usize),
+    /// Of the targeted hosts.
     Percent(u8),
 }
 

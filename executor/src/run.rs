@@ -20,7 +20,9 @@ pub struct Run {
 pub struct Report {
     /// In the order they finished.
     pub hosts: Vec<HostReport>,
+    /// Each once.
     pub warnings: Vec<String>,
+    /// Of all the hosts, also those that are not in `hosts`.
     pub summary: Summary,
 }
 
@@ -45,6 +47,7 @@ impl Run {
         &self.hosts
     }
 
+    /// For stopping the job, from any task.
     pub fn brake(&self) -> Brake {
         self.brake.clone()
     }

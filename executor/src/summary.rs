@@ -12,14 +12,18 @@ pub enum Verdict {
     Succeeded,
     /// It worked, and a state changed something or, in a dry run, would.
     Changed,
+    /// A state, a command or a function failed.
     Failed,
+    /// The tree does not compile for it. Nothing was changed.
     Refused,
+    /// There is no result.
     Unfinished(Status),
 }
 
 /// The exit status of the `push` binary.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Exit {
+    /// Every targeted host succeeded.
     Success = 0,
     /// Bad usage, no host matched, or the tree was refused.
     Refused = 1,
@@ -29,6 +33,7 @@ pub enum Exit {
     NoAnswer = 3,
     /// Something changed, or would, and the job was to fail on that.
     Changed = 4,
+    /// The brake was pulled.
     Interrupted = 130,
 }
 

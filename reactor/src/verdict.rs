@@ -14,7 +14,7 @@ pub(crate) fn complaint(report: &HostReport) -> Option<String> {
             let failed = states.iter().find(|state| state.result == Some(false))?;
             format!("'{}' failed: {}", failed.id, failed.comment)
         }
-        Outcome::Returned { value, retcode } => format!("retcode {retcode}: {value}"),
+        Outcome::Returned { value, retcode, .. } => format!("retcode {retcode}: {value}"),
         Outcome::Refused(problems) => problems.iter().join("; "),
         Outcome::Unfinished { status, error, .. } => format!("{}: {error}", status.keyword()),
         other => other.to_value().to_string(),

@@ -90,19 +90,19 @@ impl Board {
 impl Hosts {
     fn note(&mut self, mut steps: Vec<Arc<str>>, event: &Event) {
         match event {
-            Event::Step { id, event } => {
+            Event::Step { id, event, .. } => {
                 steps.push(id.clone());
                 self.note(steps, event);
             }
-            Event::Stage { host, stage } => self.host(steps, host).stage = Some(stage.clone()),
-            Event::Held { host, by } => self.host(steps, host).held = by.clone(),
-            Event::StateStarted { host, tag, id, function } => {
+            Event::Stage { host, stage, .. } => self.host(steps, host).stage = Some(stage.clone()),
+            Event::Held { host, by, .. } => self.host(steps, host).held = by.clone(),
+            Event::StateStarted { host, tag, id, function, .. } => {
                 self.host(steps, host).states.insert(tag.clone(), (id.clone(), function.clone()));
             }
-            Event::StateFinished { host, result } => {
+            Event::StateFinished { host, result, .. } => {
                 self.host(steps, host).states.remove(&result.tag);
             }
-            Event::NotTargeted { host } => drop(self.0.remove(&(steps, host.clone()))),
+            Event::NotTargeted { host, .. } => drop(self.0.remove(&(steps, host.clone()))),
             Event::Finished(report) => drop(self.0.remove(&(steps, report.host.clone()))),
             _ => {}
         }
@@ -129,7 +129,7 @@ impl Hosts {
 impl Host {
     fn limit(&self) -> Option<String> {
         match &self.stage {
-            Some(Stage::Queued { holder }) => {
+            Some(Stage::Queued { holder, .. }) => {
                 Some(format!("the host's lock, held by {}", brief(holder)))
             }
             _ => self.held.clone(),

@@ -12,6 +12,10 @@ use super::{gate, listing, local_hosts, wait_at_gate};
 use crate::on_both_stores;
 use crate::support::{Sandbox, json, wait_until};
 
+#[path = "../../executor/examples/rolling_deploy.rs"]
+#[expect(dead_code, reason = "its main")]
+mod example;
+
 on_both_stores!(
     a_kill_spares_the_other_jobs_of_its_process,
     one_of_many_resumes_a_job_and_keeps_its_reports
@@ -129,4 +133,22 @@ fn one_of_many_resumes_a_job_and_keeps_its_reports(sandbox: &Sandbox) {
     });
     assert_eq!(sandbox.read("h1.log"), "once\n");
     assert_eq!(show().exits(0).changed("h1"), ["quick"]);
+}
+
+#[test]
+fn the_example_deploys_in_waves_and_rolls_back() {
+    let sandbox = Sandbox::new();
+    local_hosts(&sandbox, 5);
+    sandbox.write(
+        "app.sls",
+        "
+        printf {{ pillar.version }} >>{{ grains.sandbox }}/{{ grains.id }}.versions: cmd.run
+    ",
+    );
+    sandbox.write("healthy.sls", "test {{ grains.id }}-{{ pillar.version }} != h3-3: cmd.run");
+    let (runtime, fleet) = (Runtime::new().unwrap(), Fleet::open(&settings(&sandbox)).unwrap());
+    let deploy = |new, old| runtime.block_on(example::deploy(&fleet, "h*", new, old)).unwrap();
+    assert_eq!([deploy("2", "1"), deploy("3", "2")], [Exit::Success, Exit::Failed]);
+    let versions = [1, 2, 3, 4, 5].map(|host| sandbox.read(&format!("h{host}.versions")));
+    assert_eq!(versions, ["232", "232", "232", "2", "2"]);
 }

@@ -19,11 +19,19 @@ pub trait Operator: Send + Sync {
 
 /// A request for a password, a passphrase or a one-time code.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Question {
     /// Parts of it may come from a host.
     pub prompt: String,
     /// Whether the answer may be shown as it is typed.
     pub echo: bool,
+}
+
+impl Question {
+    /// One whose answer must not be shown.
+    pub fn hidden(prompt: &str) -> Self {
+        Self { prompt: prompt.to_owned(), echo: false }
+    }
 }
 
 /// Something that the operator should know, though the work goes on.
@@ -96,7 +104,7 @@ impl Desk {
         if let Some(answer) = answers.get(prompt) {
             return answer.clone();
         }
-        let answer = self.put(Question { prompt: prompt.to_owned(), echo: false }).await;
+        let answer = self.put(Question::hidden(prompt)).await;
         answers.insert(prompt.to_owned(), answer.clone());
         answer
     }

@@ -30,18 +30,18 @@ impl Reporter for JsonLines {
         let (name, mut fields) = match event {
             Event::Warning(message) => ("warning", map! { "message" => message }),
             Event::Stopping => ("stopping", Map::new()),
-            Event::Wave { number, of, hosts } => {
+            Event::Wave { number, of, hosts, .. } => {
                 ("wave", map! { "number" => *number, "of" => *of, "hosts" => ids(hosts) })
             }
-            Event::Stage { host, stage } => {
+            Event::Stage { host, stage, .. } => {
                 let (stage, detail) = stage_words(stage);
                 ("stage", map! { "host" => &**host, "stage" => stage, "detail" => detail })
             }
-            Event::StateStarted { host, tag, id, function } => (
+            Event::StateStarted { host, tag, id, function, .. } => (
                 "state_started",
                 map! { "host" => &**host, "key" => tag, "id" => id, "function" => function },
             ),
-            Event::StateFinished { host, result } => {
+            Event::StateFinished { host, result, .. } => {
                 let fields = map! {
                     "host" => &**host,
                     "key" => &result.tag,
@@ -54,12 +54,12 @@ impl Reporter for JsonLines {
                 };
                 ("state", fields)
             }
-            Event::Output { host, stream, lines } => {
+            Event::Output { host, stream, lines, .. } => {
                 let stream = if *stream == Stream::Stdout { "stdout" } else { "stderr" };
                 let text = Value::Bytes(lines.clone());
                 ("output", map! { "host" => &**host, "stream" => stream, "text" => text })
             }
-            Event::NotTargeted { host } => ("not_targeted", map! { "host" => &**host }),
+            Event::NotTargeted { host, .. } => ("not_targeted", map! { "host" => &**host }),
             Event::Finished(HostReport { host, outcome, duration, .. }) => {
                 let value = if steps.is_empty() {
                     self.subject.value_of(outcome)
@@ -124,9 +124,10 @@ fn stage_words(stage: &Stage) -> (&str, Option<&String>) {
     match stage {
         Stage::Pending => ("pending", None),
         Stage::Connecting => ("connecting", None),
-        Stage::Queued { holder } => ("queued", Some(holder)),
+        Stage::Queued { holder, .. } => ("queued", Some(holder)),
         Stage::Compiling => ("compiling", None),
         Stage::Working(what) => ("working", Some(what)),
+        _ => ("working", None),
     }
 }
 

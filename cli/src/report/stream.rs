@@ -14,7 +14,7 @@ pub(super) struct Lines {
 
 impl Reporter for Lines {
     fn event(&mut self, event: &Event, terminal: &Terminal) {
-        if let Event::Output { host, stream, lines } = event {
+        if let Event::Output { host, stream, lines, .. } = event {
             let is_result = self.has_stdout && *stream == Stream::Stdout;
             let mut page = if is_result { terminal.page() } else { terminal.aside() };
             prefixed(&mut page, host, &Style::new(), String::from_utf8_lossy(lines));

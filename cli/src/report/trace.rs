@@ -29,20 +29,20 @@ impl Reporter for Trace {
     fn event(&mut self, event: &Event, terminal: &Terminal) {
         let (steps, event) = unwrapped(event);
         let (host, news) = match event {
-            Event::Stage { host, stage } => {
+            Event::Stage { host, stage, .. } => {
                 let what = describe(stage).unwrap_or_else(|| "its wave".into());
                 (host, format!("waiting on {what}"))
             }
             Event::StateStarted { host, id, function, .. } if self.has_states => {
                 (host, format!("waiting on {function} {}", headline(id)))
             }
-            Event::StateFinished { host, result } if self.has_states => {
+            Event::StateFinished { host, result, .. } if self.has_states => {
                 let (state, seconds) = (State::of(result), result.duration.as_secs_f64());
                 let word = self.wording.of(state.verdict);
                 (host, format!("{word}: {} ({}) in {seconds:.3} s", state.label(), result.place))
             }
-            Event::Held { host, by: Some(cause) } => (host, format!("waiting for {cause}")),
-            Event::NotTargeted { host } => (host, "not meant by the target".into()),
+            Event::Held { host, by: Some(cause), .. } => (host, format!("waiting for {cause}")),
+            Event::NotTargeted { host, .. } => (host, "not meant by the target".into()),
             Event::Finished(HostReport { host, outcome, round_trips, duration, .. }) => {
                 let (word, trips) =
                     (self.wording.of(outcome.verdict()), count(round_trips, "round trip"));

@@ -44,17 +44,17 @@ pub(crate) struct State<'a> {
 impl<'a> View<'a> {
     pub(crate) fn of(outcome: &'a Outcome) -> Self {
         let (body, states): (_, &[Arc<StateResult>]) = match outcome {
-            Outcome::Listed => (Body::Listed, &[]),
             Outcome::Compiled(chunks) => (Body::Compiled(chunks), &[]),
             Outcome::Applied(states) => (Body::Applied, states),
             Outcome::Ran(output) => (Body::Ran(output), &[]),
-            Outcome::Returned { value, retcode } => {
+            Outcome::Returned { value, retcode, .. } => {
                 (Body::Returned { value, retcode: *retcode }, &[])
             }
             Outcome::Refused(problems) => {
                 (Body::Refused(problems.iter().map(ToString::to_string).collect()), &[])
             }
             Outcome::Unfinished { error, states, .. } => (Body::Unfinished(error), states),
+            _ => (Body::Listed, &[]),
         };
         let states = states.iter().map(|state| State::of(state)).collect();
         Self { verdict: outcome.verdict(), body, states }
@@ -191,7 +191,7 @@ fn dated(time_of_day: &str, near: SystemTime) -> Option<SystemTime> {
 /// An event, and the ids of the steps of an orchestration that it came up through.
 pub(crate) fn unwrapped(mut event: &Event) -> (Vec<&str>, &Event) {
     let mut steps = Vec::new();
-    while let Event::Step { id, event: inner } = event {
+    while let Event::Step { id, event: inner, .. } = event {
         steps.push(&**id);
         event = inner;
     }

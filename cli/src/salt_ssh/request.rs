@@ -72,7 +72,7 @@ impl Flags {
 
 impl Login {
     fn set_in(&self, master: &mut Map, terminal: &Terminal) -> Result<(), &'static str> {
-        let question = Question { prompt: "Password: ".into(), echo: false };
+        let question = Question::hidden("Password: ");
         let typed = self.ssh_askpass.then(|| terminal.ask(&question));
         let typed = typed.map(|it| it.ok_or("--askpass needs a terminal: set PUSH_SSH_PASSWORD"));
         let typed = typed.transpose()?.map(|password| password.reveal().to_owned());

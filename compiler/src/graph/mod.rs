@@ -18,26 +18,31 @@ pub struct Graph {
 
 impl Graph {
     /// The states, in the order in which Salt would run them.
+    #[doc(hidden)]
     pub fn chunks(&self) -> &[Chunk] {
         &self.chunks
     }
 
+    #[doc(hidden)]
     pub fn chunks_mut(&mut self) -> &mut [Chunk] {
         &mut self.chunks
     }
 
     /// What the chunk at this index depends on, with the `_in` forms turned round. Every link
     /// points to an earlier chunk, except [`Requisite::Prereq`] and [`Requisite::Listen`].
+    #[doc(hidden)]
     pub fn requisites(&self, chunk: usize) -> &[Link] {
         self.links.get(chunk).map_or(&[], Vec::as_slice)
     }
 
     /// When Salt would try the targets of `prereq`, in order.
+    #[doc(hidden)]
     pub fn look_aheads(&self) -> &[LookAhead] {
         &self.look_aheads
     }
 
     /// Every `listen` and `listen_in`, in the order in which Salt goes through them after the run.
+    #[doc(hidden)]
     pub fn listeners(&self) -> &[Listener] {
         &self.listeners
     }

@@ -16,8 +16,11 @@ use crate::{Error, Jobs, ReactorConfig, Settings};
 pub struct Published {
     /// They count up from 1.
     pub id: i64,
+    /// When the store accepted it.
     pub time: SystemTime,
+    /// Such as `app/deployed`.
     pub tag: String,
+    /// As its sender gave it. It is not to be trusted.
     pub data: Value,
     /// How many reactions led to it.
     pub depth: u32,

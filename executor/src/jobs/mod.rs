@@ -8,6 +8,7 @@ mod kill;
 mod launch;
 mod recorder;
 mod recording;
+mod refusal;
 mod replay;
 mod rerun;
 mod seal;

@@ -26,6 +26,7 @@ const MAX_QUOTED: usize = 500;
 pub struct Findings {
     /// The hosts that the target means, each with its number of states.
     pub hosts: IndexMap<Arc<str>, usize>,
+    /// Each with the hosts that have it.
     pub problems: IndexMap<Diagnostic, Vec<Arc<str>>>,
     /// Where a real run may go otherwise.
     pub caveats: IndexMap<String, Vec<Arc<str>>>,

@@ -22,6 +22,7 @@ const CONTROLLER: &str = "controller";
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct Reaction {
+    /// The key that it stands under.
     pub id: String,
     /// As the file has it, such as `runner.state.orchestrate`.
     pub function: String,
@@ -34,6 +35,7 @@ pub struct Reaction {
 impl Fleet {
     /// Renders a reaction file, a path or a `salt://` URL, for an event. It starts no job.
     /// Errors and warnings may quote what was rendered, so they are redacted.
+    #[doc(hidden)]
     pub async fn render_reactions(
         &self,
         file: &str,

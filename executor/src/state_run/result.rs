@@ -10,20 +10,27 @@ use serde::{Deserialize, Serialize};
 pub struct StateResult {
     /// Salt's key for it: `file_|-ID_|-NAME_|-managed`.
     pub tag: String,
+    /// The key that it stands under in its SLS.
     pub id: String,
+    /// The name of that SLS, such as `nginx.config`.
     pub sls: String,
     /// Such as `file.managed`.
     pub function: String,
+    /// Its `name` argument, or else its id.
     #[serde(with = "push_value::exact")]
     pub name: Value,
     /// Where the state is declared.
     pub place: Place,
     /// `None` for a change that a dry run foresees.
     pub result: Option<bool>,
+    /// What it changed, or would, in the shape that Salt gives.
     #[serde(with = "push_value::exact")]
     pub changes: Map,
+    /// For people.
     pub comment: String,
+    /// Remarks that do not affect the result.
     pub warnings: Vec<String>,
+    /// By the controller's clock.
     pub started: SystemTime,
     /// States that share a request share its time.
     pub duration: Duration,
