@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::fleet;
-use crate::support::{Lab, Run, Running, Sandbox, wait_until};
+use crate::support::{Lab, Run, Running, Sandbox, Value, json, wait_until};
 
 fn kill(push: Running) {
     push.signal("KILL");
@@ -15,7 +15,7 @@ fn resume(sandbox: &Sandbox) -> Running {
     sandbox.start(&format!("jobs resume {} --out json", jobs.json()[0]["id"].as_str().unwrap()))
 }
 
-fn step_states<'r>(run: &'r Run, step: &str, host: &str) -> Vec<&'r crate::support::Value> {
+fn step_states<'r>(run: &'r Run, step: &str, host: &str) -> Vec<&'r Value> {
     run.state("controller", step)["changes"]["ret"][host].as_object().unwrap().values().collect()
 }
 
@@ -25,6 +25,7 @@ fn finished_work_is_kept_and_a_command_in_flight_is_collected() {
     for plan in [Lab::hosts(1), Lab::hosts(1).busybox()] {
         plan.run(|lab| {
             let host = lab.host("h1");
+            lab.set_entry("h1", json!({ "state_dir": "/srv/records" }));
             // The guard turns true while the command runs, and the names differ on every rendering.
             lab.write(
                 "work.sls",
@@ -61,7 +62,7 @@ fn finished_work_is_kept_and_a_command_in_flight_is_collected() {
             assert_eq!(states[1]["changes"]["diff"], "New file");
             assert_eq!(states[3]["changes"]["stdout"], "late");
             assert_eq!(states[3]["changes"]["retcode"], 7);
-            assert_eq!(host.sh("grep -r '' /var/lib/push --include 'job.*' || true"), "");
+            assert_eq!(host.sh("ls /srv/records | grep ^job || true"), "");
         });
     }
 }
