@@ -113,6 +113,30 @@ fn serve_http() -> String {
 }
 
 #[test]
+fn filters_that_look_at_the_host_ask_it() {
+    let sandbox = Sandbox::new();
+    sandbox.write("one", "one\n").write(
+        "site.sls",
+        "
+        asked:
+          test.nop:
+            - which: {{ ['sh' | which, 'no-such-program' | which] | json }}
+            - hash: {{ (grains.sandbox ~ '/one') | file_hashsum }}
+            - md5: {{ (grains.sandbox ~ '/one') | file_hashsum('md5') }}
+            - uid: {{ 'root' | get_uid }}
+        ",
+    );
+    let run = sandbox.push("show site.sls --out json").exits(0);
+    let asked = &run.json()["local"][0];
+    assert!(asked["which"][0].as_str().unwrap().ends_with("/sh") && asked["which"][1].is_null());
+    for (key, program) in [("hash", "sha256sum"), ("md5", "md5sum")] {
+        let digest = sandbox.sh(&format!("{program} <one | cut -d' ' -f1")).stdout;
+        assert_eq!(asked[key], digest.trim());
+    }
+    assert_eq!(asked["uid"], 0);
+}
+
+#[test]
 #[ignore = "needs root and sshd: use tests/run"]
 fn a_host_makes_http_requests() {
     Lab::hosts(1).run(|lab| {
@@ -130,6 +154,8 @@ fn a_host_makes_http_requests() {
             json!({ "status": 404, "error": "HTTP 404: Not Found", "body": "HTTP/1.1 200 OK\r\n\r\n" })
         );
         assert_eq!(returned(lab, "http.query http://127.0.0.1:1 status=True")["status"], 0);
+        lab.write("site.sls", &format!("a: {{test.nop: [name: 'is {{{{ (\"{url}/none\" | http_query).status }}}}']}}"));
+        lab.push("show site.sls").exits(0).prints("is 404");
         lab.push(&format!("call h1 cp.get_url {url}/none")).exits(2).prints("404");
     });
 }

@@ -67,6 +67,12 @@ fn functions_and_commands_have_salts_shapes() {
         answer(&site, "-r 'echo hi; exit 3'", 20),
         json!({ "stdout": "hi\n", "stderr": "", "retcode": 3, "parsed": null, "_error": "The command resulted in a non-zero exit code" })
     );
+    assert_eq!(
+        answer(&site, "sys.list_functions sys", 0),
+        json!(["sys.list_functions", "sys.list_modules"])
+    );
+    assert_eq!(answer(&site, "sys.list_modules 'cm*'", 0), json!(["cmd"]));
+    assert_eq!(answer(&site, "test.echo", 20), "test.echo: `text` is required");
     // Salt wraps the complaint in an object.
     assert!(answer(&site, "no.such", 20).as_str().unwrap().contains("no.such"));
 }
@@ -146,6 +152,29 @@ fn states_are_laid_out_as_by_salt() {
 }
 
 #[test]
+fn a_new_file_is_reported_as_by_salt() {
+    let site = site();
+    let path = site.path("new").display().to_string();
+    // A top-level file's `tpldir` is a dot, which stands for the root.
+    let source = "source: 'salt://{{ tpldir }}/good.sls'";
+    site.write("states/new.sls", &format!("new: {{file.managed: [name: {path}, {source}]}}"));
+    for (test, changes) in
+        [("True", json!({ "newfile": path })), ("False", json!({ "diff": "New file" }))]
+    {
+        let states = answer(&site, &format!("state.apply new test={test}"), 0);
+        assert_eq!(states[format!("file_|-new_|-{path}_|-managed")]["changes"], changes);
+    }
+}
+
+#[test]
+fn a_job_can_be_traced_and_found_by_its_id() {
+    let site = site();
+    let run = salt_ssh(&site, "a test.ping -v -l debug").exits(0).warns("test.ping");
+    let id = run.stdout.lines().next().unwrap().strip_prefix("Executing job with jid ").unwrap();
+    site.push(&format!("jobs show {id} --out json")).exits(0).prints(r#""return": true"#);
+}
+
+#[test]
 fn the_tree_can_be_inspected() {
     let site = site();
     let high = json!({
@@ -193,7 +222,10 @@ fn each_kind_of_target_picks_its_hosts() {
     let run = salt_ssh(&site, "'z*' test.ping --out json -s").exits(1).warns("no host matches");
     assert_eq!(run.json(), &json!({}));
     let listed = salt_ssh(&site, "-H --out json").exits(0);
-    assert_eq!(listed.json(), &json!({ "conf/roster": { "a": "a", "b": "b" } }));
+    assert_eq!(
+        listed.json(),
+        &json!({ site.path("conf/roster").to_str().unwrap(): { "a": "a", "b": "b" } })
+    );
 }
 
 #[test]

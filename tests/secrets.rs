@@ -96,6 +96,59 @@ fn overrides_and_roster_passwords_are_secret() {
 }
 
 #[test]
+fn no_format_report_or_stored_job_has_a_secret() {
+    let sandbox = with_pillar("token: MARKER-{{ grains.id }}\npassword: MARKER-written");
+    sandbox.write(
+        "site.sls",
+        "'{{ pillar.token }}': {cmd.run: [name: 'echo {{ pillar.token }}; false']}",
+    );
+    sandbox.write(
+        "orch.sls",
+        "step: {salt.state: [tgt: local, sls: site, pillar: {secret: MARKER-step}]}",
+    );
+    for format in ["highstate", "terse", "json", "jsonl", "yaml", "junit"] {
+        for command in ["apply site.sls", "orchestrate orch.sls"] {
+            let command = format!("{command} -vv --out {format} --report page.html");
+            let mut push = sandbox.command(&command);
+            push.env("GITHUB_ACTIONS", "true").env("GITHUB_STEP_SUMMARY", sandbox.path("summary"));
+            discreet(Running::spawn(&mut push).finish().exits(2));
+            assert!(!(sandbox.read("page.html") + &sandbox.read("summary")).contains("MARKER"));
+        }
+    }
+    discreet(sandbox.push("run local 'echo MARKER-written' --stream").exits(0)).prints(MASK);
+    discreet(sandbox.push("run local 'echo MARKER-written' --out-dir out").exits(0));
+    sandbox.sh("grep -r MARKER out").exits(1);
+
+    let id = sandbox.push("apply site.sls --async --show-secrets").exits(0).stdout;
+    discreet(sandbox.push(&format!("jobs wait {id}")).exits(2)).prints(MASK);
+    discreet(sandbox.push("jobs list --out json").exits(0));
+    assert_nothing_kept(&sandbox);
+}
+
+#[test]
+fn a_retry_has_the_secret_only_with_the_controllers_key() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "site.sls",
+        "a: {cmd.run: [name: 'echo {{ pillar.token }} >>got; false', cwd: {{ grains.sandbox }} ]}",
+    );
+    let id = sandbox.push("apply site.sls --async --pillar '{token: MARKER-1}'").exits(0).stdout;
+    sandbox.push(&format!("jobs wait {id}")).exits(2);
+    discreet(sandbox.push(&format!("jobs retry {id}")).exits(2));
+    assert_eq!(sandbox.read("got"), "MARKER-1\nMARKER-1\n");
+    assert_nothing_kept(&sandbox);
+
+    std::fs::remove_file(sandbox.path(".state/controller/store.key")).unwrap();
+    sandbox.push(&format!("jobs retry {id}")).exits(1).warns("lacks the key");
+    let start = "PUSH_STORE_KEY=shared-by-the-controllers $PUSH apply site.sls --async --pillar '{token: MARKER-2}'";
+    let id = sandbox.sh(start).exits(0).stdout;
+    sandbox.push(&format!("jobs wait {id}")).exits(2);
+    sandbox.push(&format!("jobs retry {id}")).exits(1).warns("lacks the key");
+    sandbox.sh(&format!("PUSH_STORE_KEY=shared-by-the-controllers $PUSH jobs retry {id}")).exits(2);
+    assert!(sandbox.read("got").ends_with("MARKER-2\nMARKER-2\n"));
+}
+
+#[test]
 fn the_keys_can_be_chosen() {
     let sandbox = with_pillar("{pin: first-value, token: second-value, token_file: /etc/token}");
     let shown = |run: Run| run.exits(0).json()["local"]["return"].clone();

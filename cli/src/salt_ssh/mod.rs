@@ -115,7 +115,8 @@ fn run(flags: &Flags, master: Map, terminal: &Arc<Terminal>) -> Result<u8, Failu
 
 fn list_hosts(flags: &Flags, fleet: &Fleet, terminal: &Terminal) -> Result<u8, Failure> {
     let printer = Printer::new(&flags.output, fleet)?;
-    let roster = fleet.roster_file().ok_or(Error::NoRoster)?.display().to_string();
+    let roster = std::path::absolute(fleet.roster_file().ok_or(Error::NoRoster)?)?;
+    let roster = roster.display().to_string();
     printer.print_data(map! { roster => Map::from_iter(fleet.addresses()) }, terminal);
     printer.failure().check().map(|()| 0)
 }

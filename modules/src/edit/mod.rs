@@ -16,7 +16,7 @@ pub use editor::Editor;
 pub(crate) use editor::temporary_name;
 pub(crate) use ownership::{Ownership, Permissions};
 pub(crate) use text::{Text, bytewise};
-pub(crate) use write::WriteOptions;
+pub(crate) use write::{NEW_FILE, WriteOptions};
 
 use crate::content::Content;
 use crate::facts::Stat;

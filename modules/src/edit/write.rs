@@ -9,6 +9,9 @@ use super::{Access, Draft, Operation, Permissions};
 use crate::content::Content;
 use crate::facts::{Aspect, Kind, Needs, Stat, Stop};
 
+/// What stands for the diff of a file that was not there.
+pub(crate) const NEW_FILE: &str = "New file";
+
 #[derive(Clone, Debug, Default)]
 pub(crate) struct WriteOptions {
     pub(crate) permissions: Permissions,
@@ -64,7 +67,7 @@ impl Draft<'_> {
             }
             None => None,
         };
-        let mut changes = map! { "diff" => "New file" };
+        let mut changes = map! { "diff" => NEW_FILE };
         if let Some(old) = old {
             if self.holds(entry, &old, &content)? {
                 return self.correct(entry, &options.permissions);

@@ -21,6 +21,7 @@ mod saltutil;
 mod shell;
 mod ssh;
 mod status;
+mod sys;
 mod system;
 mod test;
 mod user;
@@ -61,6 +62,7 @@ static MODULES: &[&[Function]] = &[
     saltutil::FUNCTIONS,
     ssh::FUNCTIONS,
     status::FUNCTIONS,
+    sys::FUNCTIONS,
     system::FUNCTIONS,
     crate::states::host::CALLS,
     crate::states::sql::postgres::CALLS,

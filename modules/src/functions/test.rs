@@ -12,7 +12,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
         given(map! { "args" => args, "kwargs" => arguments.rest() })
     }),
     Function::new("test.echo(text)", "Its argument.", |arguments| {
-        given(arguments.value("text", "Anything.").cloned())
+        given(arguments.required_value("text", "Anything."))
     }),
     Function::new("test.exception(message)", "Fails.", |arguments| {
         let message = arguments.text("message", "The error.").unwrap_or("Test Exception".into());

@@ -106,6 +106,14 @@ impl<'a> Arguments<'a> {
         self.value(name, about).or(self.values.get(name))
     }
 
+    /// Null will do.
+    pub(crate) fn required_value(&mut self, name: &'static str, about: &'static str) -> Value {
+        if self.lacks(name) {
+            self.reject(name, format!("`{name}` is required"));
+        }
+        self.value(name, about).cloned().unwrap_or_default()
+    }
+
     /// Reads an argument that `convert` must accept. `expected` goes in "must be ...".
     pub(crate) fn typed<T>(
         &mut self,

@@ -69,7 +69,7 @@ impl Grain {
     }
 
     fn present(arguments: &mut Arguments) -> Self {
-        let goal = Goal::Equal(value(arguments, "The value."));
+        let goal = Goal::Equal(arguments.required_value("value", "The value."));
         Self::forceful(arguments, goal)
     }
 
@@ -79,18 +79,18 @@ impl Grain {
     }
 
     fn append(arguments: &mut Arguments) -> Self {
-        let value = value(arguments, "The value.");
+        let value = arguments.required_value("value", "The value.");
         let convert = arguments.is_set("convert", "Make a list of a grain that is not one.");
         Self::parse(arguments, Goal::Appended { value, convert })
     }
 
     fn list_present(arguments: &mut Arguments) -> Self {
-        let goal = Goal::Listed(value(arguments, "A value, or a list of them."));
+        let goal = Goal::Listed(arguments.required_value("value", "A value, or a list of them."));
         Self::parse(arguments, goal)
     }
 
     fn list_absent(arguments: &mut Arguments) -> Self {
-        let goal = Goal::Unlisted(value(arguments, "A value, or a list of them."));
+        let goal = Goal::Unlisted(arguments.required_value("value", "A value, or a list of them."));
         Self::parse(arguments, goal)
     }
 
@@ -161,14 +161,6 @@ impl Grain {
             && old.is_some_and(|old| !old.is_null())
             && (is_nested(old) || is_nested(new))
     }
-}
-
-fn value(arguments: &mut Arguments, about: &'static str) -> Value {
-    let value = arguments.nullable("value", about).cloned();
-    if value.is_none() {
-        arguments.reject("value", "`value` is required");
-    }
-    value.unwrap_or_default()
 }
 
 fn with(list: &[Value], more: &[Value]) -> Value {

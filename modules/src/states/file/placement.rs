@@ -6,7 +6,7 @@ use push_transport::{Command, End};
 use push_value::{Map, Value, map};
 
 use crate::content::Content;
-use crate::edit::{Draft, Edit, Operation, Ownership, WriteOptions, temporary_name};
+use crate::edit::{Draft, Edit, NEW_FILE, Operation, Ownership, WriteOptions, temporary_name};
 use crate::facts::{Expected, Kind};
 use crate::state::{Arguments, Outcome, Plan};
 use crate::{Error, Facts, Host, Needs, Stop};
@@ -150,13 +150,22 @@ impl Placement {
         changes: Map,
     ) -> Result<Plan<'_>, Stop> {
         let subject = format!("File {name}");
-        let (Some(check), false) = (&self.check, changes.is_empty() || draft.is_blocked()) else {
+        if changes.is_empty() {
             return Ok(draft.conclude(&subject, changes));
+        }
+        // As Salt's dry run has it.
+        let is_new = changes.get("diff").and_then(Value::as_str) == Some(NEW_FILE);
+        let foreseen = if is_new {
+            map! { "newfile" => name }
+        } else {
+            changes.clone()
         };
-        let facts = draft.facts;
-        let forecast = draft
-            .annotate(Outcome::pending(format!("{subject} would be updated"), changes.clone()));
-        let done = draft.annotate(Outcome::changed(format!("{subject} was updated"), changes));
+        let forecast = Outcome::pending(format!("{subject} would be updated"), foreseen);
+        let done = Outcome::changed(format!("{subject} was updated"), changes);
+        let Some(check) = self.check.as_ref().filter(|_| !draft.is_blocked()) else {
+            return Ok(draft.finish(forecast, done));
+        };
+        let (facts, forecast, done) = (draft.facts, draft.annotate(forecast), draft.annotate(done));
         let edits = draft.into_edits().map_err(Stop::Failed)?;
         let created: Vec<_> = edits
             .iter()
