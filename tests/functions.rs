@@ -134,6 +134,8 @@ fn filters_that_look_at_the_host_ask_it() {
         assert_eq!(asked[key], digest.trim());
     }
     assert_eq!(asked["uid"], 0);
+    assert_eq!(returned(&sandbox, "file.group_to_gid root"), 0);
+    assert_eq!(returned(&sandbox, "file.user_to_uid no-such-user"), "");
 }
 
 #[test]

@@ -299,7 +299,7 @@ fn errors_quote_no_secret() {
         (&good, "{{ raise(pillar.password) }}"),
         (&good, "{{ pillar[pillar.password].x }}"),
         (&good, "a: {test.nop: [require: [{{ pillar.password }}]]}"),
-        (&good, "MARKER-s3cr3t: test.nopp"),
+        (&good, "MARKER-s3cr3t: nop"),
         ("password: \"MARKER-unclosed", "a: test.nop"),
         ("password: MARKER: broken", "a: test.nop"),
         ("{% set token = 'MARKER-in-jinja' | nope %}", "a: test.nop"),

@@ -84,6 +84,7 @@ impl Context {
 
     /// Readies it for visits to hosts.
     pub(crate) fn launch(self) -> Arc<Self> {
+        self.secrets.start_survey();
         self.fleet.warnings.iter().for_each(|warning| self.warn(warning));
         let context = Arc::new(self);
         Mine::install(&context);

@@ -5,7 +5,7 @@ mod listing;
 mod memo;
 
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use indexmap::IndexSet;
 use push_value::Map;
@@ -41,7 +41,7 @@ pub struct Tree {
     pub(crate) templates: Library,
     warnings: Mutex<IndexSet<(Kind, Diagnostic)>>,
     pub(crate) plaintexts: Plaintexts,
-    witness: OnceLock<Arc<dyn Witness>>,
+    witness: Mutex<Option<Arc<dyn Witness>>>,
 }
 
 impl Tree {
@@ -52,17 +52,17 @@ impl Tree {
             templates: Library::default(),
             warnings: Mutex::default(),
             plaintexts: Memo::default(),
-            witness: OnceLock::new(),
+            witness: Mutex::default(),
         }
     }
 
-    /// A tree keeps its first witness.
+    /// It takes the place of any earlier one.
     pub fn set_witness(&self, witness: Arc<dyn Witness>) {
-        self.witness.get_or_init(|| witness);
+        *self.witness.lock().unwrap_or_else(PoisonError::into_inner) = Some(witness);
     }
 
-    pub(crate) fn witness(&self) -> Option<&dyn Witness> {
-        self.witness.get().map(Arc::as_ref)
+    pub(crate) fn witness(&self) -> Option<Arc<dyn Witness>> {
+        self.witness.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
     pub fn pillar_roots(&self) -> &Roots {

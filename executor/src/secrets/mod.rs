@@ -55,9 +55,6 @@ impl Secrets {
             is_asked_for: AtomicBool::new(false),
         }));
         secrets.attend(fleet, job, tree);
-        // It is over long before the first login. Without a thread, the first reader does it.
-        let surveyor = secrets.clone();
-        let _ = std::thread::Builder::new().spawn(move || surveyor.survey());
         secrets
     }
 
@@ -86,6 +83,14 @@ impl Secrets {
         let mut found = Vec::new();
         self.0.keys.collect(data, &mut found);
         self.0.known.learn(found);
+    }
+
+    /// Has the survey overlap the logins. Without a thread, the first reader does it.
+    pub(crate) fn start_survey(&self) {
+        if self.0.surveyed.get().is_none() {
+            let secrets = self.clone();
+            let _ = std::thread::Builder::new().spawn(move || secrets.survey());
+        }
     }
 
     /// Learns what the pillar files spell out. So a value is known even if the host whose pillar

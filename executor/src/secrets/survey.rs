@@ -37,11 +37,16 @@ fn by_line<'a>(text: &'a str, keys: &SecretKeys) -> Vec<&'a [u8]> {
             Some(pair) => pair,
             None => item.strip_suffix(':').map_or(("", item), |key| (key, "")),
         };
-        if secret_above.is_none() {
-            secret_above = keys.is_secret(unquoted(key)).then_some(indentation);
-        } else if !assignments::is_computed(value.as_bytes()) && !value.contains("%}") {
-            found.push(unquoted(value).as_bytes());
-        }
+        let is_nested = secret_above.is_some();
+        secret_above =
+            secret_above.or_else(|| keys.is_secret(unquoted(key)).then_some(indentation));
+        let value = unquoted(value);
+        let is_wanted = match assignments::is_computed(value.as_bytes()) || value.contains("%}") {
+            // It is not the value, but an error would quote what it spells out of it.
+            true => secret_above.is_some() && !(value.starts_with('{') && value.ends_with('}')),
+            false => is_nested,
+        };
+        found.extend(is_wanted.then_some(value.as_bytes()));
     }
     found
 }

@@ -11,6 +11,26 @@ use crate::state::Arguments;
 use crate::{Facts, Stop};
 
 pub(super) const FUNCTIONS: &[Function] = &[
+    Function::new(
+        "file.group_to_gid(group)",
+        "A group's number; empty text if there is no such group.",
+        |arguments| {
+            let name = arguments.required("group", "The group.");
+            Action::observing(move |facts| {
+                Ok(facts.group(&name)?.map_or(Value::from(""), |group| group.gid.into()))
+            })
+        },
+    ),
+    Function::new(
+        "file.user_to_uid(user)",
+        "A user's number; empty text if there is no such user.",
+        |arguments| {
+            let name = arguments.required("user", "The user.");
+            Action::observing(move |facts| {
+                Ok(facts.user(&name)?.map_or(Value::from(""), |user| user.uid.into()))
+            })
+        },
+    ),
     Function::new("group.getent()", "What `group.info` gives, for every group.", |_| {
         Action::observing(|facts| Ok(Value::from_iter(facts.all_groups()?.iter().map(Group::info))))
     }),
