@@ -76,7 +76,8 @@ enum Format {
     /// For people
     Text,
     /// An object on a line
-    #[value(alias = "json")]
+    Json,
+    /// The same
     Jsonl,
 }
 
@@ -106,7 +107,7 @@ impl Sending {
         let receipt = Jobs::open(&settings).await?.store().publish(event).await?;
         let (id, merged, queued) = (receipt.id, receipt.merged, receipt.queued);
         let answer = match self.out {
-            Format::Jsonl => {
+            Format::Json | Format::Jsonl => {
                 json_line(&map! { "id" => id, "merged" => merged, "queued" => queued }.into())
             }
             Format::Text if merged => format!("event {id} already has this tag and key\n"),

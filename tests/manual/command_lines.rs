@@ -59,7 +59,7 @@ static COMMAND: LazyLock<Regex> = LazyLock::new(|| {
 });
 /// What a shell or a CI system would fill in.
 static VARIABLE: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"\$\{\{.*?\}\}|\$\{?\w+\}?|(?<!=)\$\([^()]*\)").unwrap());
+    LazyLock::new(|| Regex::new(r"\$\{\{.*?\}\}|\$\{?\w+\}?|\$\((?!push )[^()]*\)").unwrap());
 /// The complaints about a command that a sentence only mentions.
 static INCOMPLETE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"a value is required|(value|subcommand) '[A-Z/|%]+'").unwrap());

@@ -35,7 +35,11 @@ impl<'a> Announcer<'a> {
         }
         let success = outcome.verdict() <= Verdict::Changed;
         let (retcode, value) = match outcome {
-            Outcome::Ran(output) => (output.retcode, Value::Bytes(output.stdout)),
+            Outcome::Ran(mut output) => {
+                // That much is left out anyway, and the rest need not be encoded to find that.
+                output.stdout.truncate(NewEvent::MAX_DATA_BYTES);
+                (output.retcode, Value::Bytes(output.stdout))
+            }
             Outcome::Returned { value, retcode } => (retcode, value),
             _ if success => (0, outcome.to_value()),
             Outcome::Applied(_) => (Exit::Failed as i32, outcome.to_value()),
