@@ -1,6 +1,7 @@
 //! `push salt-ssh`, or push under that name: salt-ssh's command line, output and exit statuses.
 
 mod flags;
+mod foreign;
 mod highstate;
 mod nested;
 mod output;

@@ -5,6 +5,7 @@ mod diffs;
 mod keys;
 mod known;
 mod operator;
+mod problems;
 mod reports;
 mod spellings;
 mod survey;

@@ -5,10 +5,10 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use push_compiler::{Diagnostic, Graph};
+use push_compiler::Graph;
 use push_value::{Map, Value};
 
-use super::{REDACTED, SecretKeys, Secrets, assignments, keys, mask_text};
+use super::{REDACTED, Secrets, keys};
 use crate::{Event, Outcome, Stage, StateResult};
 
 const TAG_SEPARATOR: &str = "_|-";
@@ -93,40 +93,12 @@ impl Secrets {
         }
     }
 
-    pub(crate) fn problem(&self, problem: Diagnostic) -> Diagnostic {
-        let known = |text: &str| self.text(text).into_owned();
-        self.0.keys.problem(problem.rewritten(known, known))
-    }
-
     pub(crate) fn graph(&self, graph: &mut Graph) {
         let mut redactor = Redactor::new(self);
         for chunk in graph.chunks_mut() {
             redactor.text(&mut chunk.id);
             redactor.value(&mut chunk.name, false);
             redactor.map(&mut chunk.arguments, false);
-        }
-    }
-}
-
-impl SecretKeys {
-    /// For the lines that a problem quotes, from a file too broken to learn its secrets from.
-    pub(crate) fn problem(&self, problem: Diagnostic) -> Diagnostic {
-        let line = |line: &str| mask_text(line, assignments::literals(line, self)).into_owned();
-        let words = |words: &str| match words.split_once('`').zip(words.rfind('`')) {
-            Some(((before, _), end)) if end > before.len() => {
-                format!("{before}`{}{}", line(&words[before.len() + 1..end]), &words[end..])
-            }
-            _ => words.to_owned(),
-        };
-        problem.rewritten(words, line)
-    }
-
-    pub(crate) fn refusal(&self, error: push_compiler::Error) -> push_compiler::Error {
-        match error {
-            push_compiler::Error::Refused(all) => {
-                push_compiler::Error::Refused(all.into_iter().map(|it| self.problem(it)).collect())
-            }
-            error => error,
         }
     }
 }
