@@ -43,6 +43,7 @@ async fn roll_out(context: &Arc<Context>, mut candidates: Vec<Candidate>) -> Sum
         }
         for position in wave {
             dispatcher.wait_until_fewer_than(context.fleet.connections.max_hosts).await;
+            context.recording.keep_up().await;
             dispatcher.start(position);
         }
         dispatcher.wait_until_fewer_than(1).await;

@@ -25,6 +25,7 @@ fn every_kind_of_result_comes_back(sandbox: &Sandbox) {
         ("apply broken.sls", 1),
         ("run G@kernel:Plan9 true", 1),
         ("call h1 state.apply site", 0),
+        ("run 'h*' 'seq -f é%g 50000; head -c 300000 /dev/zero >&2'", 0),
         ("call h1 test.arg '{1: .nan, $int: 0.1}' 170141183460469231731687303715884105727", 0),
     ];
     for (arguments, exit) in cases {

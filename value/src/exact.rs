@@ -113,9 +113,11 @@ impl<T: Exact> Exact for Vec<T> {
 /// Output, which is text more often than not.
 impl Exact for Vec<u8> {
     fn write<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        // JSON takes six bytes for most control characters.
+        let costly = self.iter().filter(|byte| **byte < b' ' && !b"\n\r\t".contains(byte)).count();
         match str::from_utf8(self) {
-            Ok(text) => serializer.serialize_str(text),
-            Err(_) => serializer.collect_map([("$bytes", BASE64_STANDARD.encode(self))]),
+            Ok(text) if costly <= self.len() / 16 => serializer.serialize_str(text),
+            _ => serializer.collect_map([("$bytes", BASE64_STANDARD.encode(self))]),
         }
     }
 

@@ -21,6 +21,7 @@ const LINGER: Duration = Duration::from_millis(25);
 /// How long a state's result waits for its host's report, which makes storing it needless.
 const STATE_LINGER: Duration = Duration::from_millis(250);
 const ENTRIES_PER_WRITE: usize = 256;
+const BYTES_PER_WRITE: usize = 4 << 20;
 const QUIET_WAIT: Duration = Duration::from_secs(2);
 
 pub(super) struct Recorder {
@@ -38,6 +39,7 @@ pub(super) struct TakenOver;
 #[derive(Default)]
 struct Batch {
     entries: Vec<Entry>,
+    weight: usize,
     states: HashMap<Arc<str>, Vec<Arc<StateResult>>>,
     waiting: Vec<oneshot::Sender<Result<(), String>>>,
     end: Option<Summary>,
@@ -79,7 +81,10 @@ impl Recorder {
     async fn gather(&mut self) -> Batch {
         let mut batch = Batch::default();
         let mut due: Option<Instant> = None;
-        while batch.entries.len() < ENTRIES_PER_WRITE && batch.end.is_none() {
+        while batch.entries.len() < ENTRIES_PER_WRITE
+            && batch.weight < BYTES_PER_WRITE
+            && batch.end.is_none()
+        {
             let note = match due {
                 None => self.notes.recv().await,
                 Some(_) if !batch.waiting.is_empty() => self.notes.try_recv().ok(),
@@ -109,6 +114,7 @@ impl Recorder {
                 if let Entry::Finished(report) = &entry {
                     batch.states.remove(&report.host);
                 }
+                batch.weight += entry.weight();
                 batch.entries.push(entry);
             }
         }

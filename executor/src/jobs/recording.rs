@@ -2,17 +2,23 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use tokio::sync::{mpsc, oneshot};
 
 use super::stored::Entry;
 use crate::{Event, HostReport, Summary};
 
+/// How far the hosts may get ahead of the store.
+const BACKLOG_BYTES: usize = 32 << 20;
+
 /// The default records nothing.
 #[derive(Clone, Default)]
 pub(crate) struct Recording {
     notes: Option<mpsc::UnboundedSender<Note>>,
     earlier: Arc<Earlier>,
+    /// Queued since the store was last waited for.
+    backlog: Arc<AtomicUsize>,
     /// The hosts of an orchestration's step are not the job's own.
     is_for_step: bool,
 }
@@ -34,7 +40,7 @@ pub(super) enum Note {
 impl Recording {
     pub(super) fn new(earlier: Earlier) -> (Self, mpsc::UnboundedReceiver<Note>) {
         let (notes, receiver) = mpsc::unbounded_channel();
-        (Self { notes: Some(notes), earlier: Arc::new(earlier), is_for_step: false }, receiver)
+        (Self { notes: Some(notes), earlier: Arc::new(earlier), ..Self::default() }, receiver)
     }
 
     /// Shares the checkpoints, and records no events.
@@ -53,7 +59,17 @@ impl Recording {
             Event::Finished(report) => Entry::Finished(report.clone()),
             _ => return,
         };
+        self.backlog.fetch_add(entry.weight(), Ordering::Relaxed);
         self.send(Note::Entry(entry));
+    }
+
+    /// Keeps results from piling up in memory where hosts give them faster than they are stored.
+    pub(crate) async fn keep_up(&self) {
+        if self.backlog.load(Ordering::Relaxed) > BACKLOG_BYTES {
+            self.backlog.store(0, Ordering::Relaxed);
+            // The recorder tells of a failure.
+            let _ = self.sync().await;
+        }
     }
 
     /// Queues `json`, to replace what `key` had. It is stored as it is, so redact it first.

@@ -12,7 +12,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::secrets::Secrets;
-use crate::{Error, HostReport, Job, JobId, Settings, StateResult, Task};
+use crate::{Error, HostReport, Job, JobId, Outcome, Settings, StateResult, Task};
 
 /// What a listing needs.
 #[derive(Serialize, Deserialize)]
@@ -51,6 +51,20 @@ pub(super) enum Entry {
 }
 
 impl Entry {
+    /// Roughly the memory that it holds, in bytes.
+    pub(super) fn weight(&self) -> usize {
+        match self {
+            Self::Finished(report) => match &report.outcome {
+                Outcome::Ran(output) => output.stdout.len() + output.stderr.len(),
+                Outcome::Applied(states) | Outcome::Unfinished { states, .. } => states.len() * 512,
+                Outcome::Returned { value: Value::Str(text), .. } => text.len(),
+                _ => 0,
+            },
+            Self::Checkpoint { json, .. } => json.len(),
+            _ => 0,
+        }
+    }
+
     pub(super) fn kind(&self) -> LogKind {
         match self {
             Self::States { .. } => LogKind::Progress,

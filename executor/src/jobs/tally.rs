@@ -1,6 +1,6 @@
 //! How far a job has come, going by its log alone.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use indexmap::IndexMap;
@@ -12,6 +12,7 @@ use crate::{HostReport, Job, Outcome, StateResult, Status, Summary, Verdict};
 pub(super) struct Tally {
     /// In roster order.
     hosts: IndexMap<Arc<str>, Option<Verdict>>,
+    not_targeted: HashSet<Arc<str>>,
     /// By their numbers, since a resumed job tells its finished states again.
     states: HashMap<Arc<str>, BTreeMap<usize, Arc<StateResult>>>,
 }
@@ -20,7 +21,7 @@ impl Tally {
     pub(super) fn note(&mut self, entry: &Entry) {
         match entry {
             Entry::Hosts(hosts) => self.hosts.extend(hosts.iter().map(|host| (host.clone(), None))),
-            Entry::NotTargeted(host) => drop(self.hosts.shift_remove(host)),
+            Entry::NotTargeted(host) => drop(self.not_targeted.insert(host.clone())),
             Entry::States { host, states } => {
                 let numbered = states.iter().map(|state| (state.run_number, state.clone()));
                 self.states.entry(host.clone()).or_default().extend(numbered);
@@ -34,7 +35,8 @@ impl Tally {
     }
 
     pub(super) fn hosts(&self) -> impl Iterator<Item = (&Arc<str>, Option<Verdict>)> {
-        self.hosts.iter().map(|(host, verdict)| (host, *verdict))
+        let targeted = self.hosts.iter().filter(|(host, _)| !self.not_targeted.contains(*host));
+        targeted.map(|(host, verdict)| (host, *verdict))
     }
 
     pub(super) fn has_finished(&self, host: &str) -> bool {
@@ -43,7 +45,10 @@ impl Tally {
 
     /// Reports for the hosts that have none.
     pub(super) fn give_up(&mut self, status: Status, reason: &str) -> Vec<HostReport> {
-        let unfinished = self.hosts.iter_mut().filter(|(_, verdict)| verdict.is_none());
+        let unfinished = self
+            .hosts
+            .iter_mut()
+            .filter(|(host, verdict)| verdict.is_none() && !self.not_targeted.contains(*host));
         let reports = unfinished.map(|(host, verdict)| {
             *verdict = Some(Verdict::Unfinished(status));
             let states = Vec::from_iter(self.states.remove(host).unwrap_or_default().into_values());

@@ -34,8 +34,10 @@ CREATE TABLE job_requests (
 CREATE TABLE job_log (
     job TEXT NOT NULL REFERENCES jobs ON DELETE CASCADE,
     position BIGINT NOT NULL,
+    -- A long body is cut up, and its pieces count down to 0.
+    piece BIGINT NOT NULL,
     -- 'result' stays. 'progress' and 'checkpoint' go when the job runs to its end.
     kind TEXT NOT NULL,
     body TEXT NOT NULL,
-    PRIMARY KEY (job, position)
+    PRIMARY KEY (job, position, piece)
 );

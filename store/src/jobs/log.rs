@@ -2,13 +2,16 @@
 
 use std::sync::Arc;
 
+use futures::TryStreamExt;
 use sqlx::any::AnyRow;
 use sqlx::{AnyConnection, AssertSqlSafe, Row};
 
 use crate::{Durability, Error, Store, now};
 
 /// To a statement, and to a page that is read.
-const ENTRIES_AT_ONCE: usize = 32;
+const ROWS_AT_ONCE: usize = 32;
+/// The drivers copy what they are given several times over.
+const PIECE_BYTES: usize = 128 << 10;
 
 pub struct LogEntry {
     /// Counts up from 1, so that writing an entry twice does no harm.
@@ -71,24 +74,46 @@ impl Store {
         after: i64,
         with_checkpoints: bool,
     ) -> Result<Vec<LogEntry>, Error> {
+        // Each entry's last piece, so that an entry is in a page whole or not at all.
         let page = sqlx::query(
-            "SELECT position, kind, body FROM job_log
-             WHERE job = $1 AND position > $2 AND kind <> $3 ORDER BY position LIMIT $4",
+            "SELECT position, kind, body, (SELECT max(piece) FROM job_log AS pieces
+                 WHERE pieces.job = job_log.job AND pieces.position = job_log.position) AS earlier
+             FROM job_log WHERE job = $1 AND position > $2 AND kind <> $3 AND piece = 0
+             ORDER BY position LIMIT $4",
         );
         let unwanted = if with_checkpoints { "" } else { LogKind::Checkpoint.keyword() };
-        let page = page.bind(job).bind(after).bind(unwanted).bind(ENTRIES_AT_ONCE as i64);
-        self.read(page.try_map(entry).fetch_all(self.pool())).await
+        let page = page.bind(job).bind(after).bind(unwanted).bind(ROWS_AT_ONCE as i64);
+        let mut entries = Vec::new();
+        for (mut entry, earlier) in self.read(page.try_map(entry).fetch_all(self.pool())).await? {
+            if earlier == 0 {
+                entries.push(entry);
+                continue;
+            }
+            let pieces = sqlx::query_scalar::<_, String>(
+                "SELECT body FROM job_log WHERE job = $1 AND position = $2 ORDER BY piece DESC",
+            );
+            let pieces = pieces.bind(job).bind(entry.position).fetch(self.pool());
+            entry.body = self.read(pieces.try_collect()).await?;
+            // It is empty if it was deleted meanwhile. If not, it is enough for one page.
+            if !entry.body.is_empty() {
+                entries.push(entry);
+                break;
+            }
+        }
+        Ok(entries)
     }
 }
 
-fn entry(row: AnyRow) -> Result<LogEntry, sqlx::Error> {
+/// With the number of its pieces that this row lacks.
+fn entry(row: AnyRow) -> Result<(LogEntry, i64), sqlx::Error> {
     let keyword: &str = row.try_get("kind")?;
     let kind = LogKind::ALL.into_iter().find(|kind| kind.keyword() == keyword);
-    Ok(LogEntry {
+    let entry = LogEntry {
         position: row.try_get("position")?,
         kind: kind.ok_or_else(|| sqlx::Error::Decode(format!("no kind '{keyword}'").into()))?,
         body: row.try_get("body")?,
-    })
+    };
+    Ok((entry, row.try_get("earlier")?))
 }
 
 async fn append(appendix: &Appendix, database: &mut AnyConnection) -> Result<bool, Error> {
@@ -125,18 +150,32 @@ pub(super) async fn insert(
     job: &str,
     entries: &[LogEntry],
 ) -> Result<(), Error> {
-    for entries in entries.chunks(ENTRIES_AT_ONCE) {
-        let row =
-            |index| format!("($1, ${}, ${}, ${})", 3 * index + 2, 3 * index + 3, 3 * index + 4);
-        let rows = (0..entries.len()).map(row).collect::<Vec<_>>().join(", ");
+    let mut rows = Vec::new();
+    for entry in entries {
+        rows.extend(pieces(&entry.body).into_iter().rev().zip(0_i64..).map(|it| (entry, it)));
+    }
+    for rows in rows.chunks(ROWS_AT_ONCE) {
+        let values = |n| format!("($1, ${}, ${}, ${}, ${})", n + 2, n + 3, n + 4, n + 5);
+        let values = (0..rows.len()).map(|row| values(4 * row)).collect::<Vec<_>>().join(", ");
         let sql = format!(
-            "INSERT INTO job_log (job, position, kind, body) VALUES {rows} ON CONFLICT DO NOTHING"
+            "INSERT INTO job_log (job, position, piece, kind, body) VALUES {values}
+             ON CONFLICT DO NOTHING"
         );
         let mut insert = sqlx::query(AssertSqlSafe(sql)).bind(job);
-        for entry in entries {
-            insert = insert.bind(entry.position).bind(entry.kind.keyword()).bind(&entry.body);
+        for &(entry, (body, piece)) in rows {
+            insert = insert.bind(entry.position).bind(piece).bind(entry.kind.keyword()).bind(body);
         }
         insert.execute(&mut *database).await?;
     }
     Ok(())
+}
+
+fn pieces(mut body: &str) -> Vec<&str> {
+    let mut pieces = Vec::new();
+    while !body.is_empty() {
+        let piece;
+        (piece, body) = body.split_at(body.floor_char_boundary(PIECE_BYTES));
+        pieces.push(piece);
+    }
+    pieces
 }
