@@ -45,8 +45,10 @@ impl Fleet {
         Self::read(settings, None)
     }
 
-    /// The same fleet with its roster and `master` file read again. The two share logins and store.
+    /// The same fleet with its roster, `master` file and SSH files read again. The two share logins
+    /// and store.
     pub fn reload(&self) -> Result<Self, Error> {
+        self.0.connections.pool.refresh();
         Self::read(&self.0.settings, Some(&self.0))
     }
 

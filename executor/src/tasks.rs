@@ -109,7 +109,8 @@ impl Visit<'_> {
         }
         // A host that may not be meant is not locked. For the others, both share a round trip.
         let (waited, host) = if self.host.is_targeted {
-            tokio::try_join!(biased; self.lock(session), self.open(session))?
+            self.enter(Stage::Compiling);
+            tokio::try_join!(biased; self.lock(session), self.read_host(session))?
         } else {
             let host = self.open(session).await?;
             (self.lock(session).await?, host)
@@ -204,9 +205,13 @@ impl Visit<'_> {
         self.add_pillar(self.open(session).await?).await
     }
 
-    /// Reads the host's grains, and turns back if the target does not mean it after all.
     async fn open(&self, session: &Session) -> Result<Host, Halt> {
         self.enter(Stage::Compiling);
+        self.read_host(session).await
+    }
+
+    /// Reads the host's grains, and turns back if the target does not mean it after all.
+    async fn read_host(&self, session: &Session) -> Result<Host, Halt> {
         let (context, entry) = (self.context, &self.host.entry);
         let host = Host::open(
             session.clone(),

@@ -1,46 +1,54 @@
 //! From an event to the jobs that its reaction files ask for.
 
-use push_executor::{Job, JobId, Reaction, Value};
+use std::time::Duration;
+
+use push_executor::{Call, Job, JobId, Reaction, Task, Value};
 use push_store::{Origin, Part, PlannedJob};
+use serde::{Deserialize, Serialize};
 
-use crate::Level;
 use crate::worker::Worker;
+use crate::{Error, Level};
 
-/// `--lock-wait` takes no more.
-const FOR_EVER: std::time::Duration = std::time::Duration::from_secs(1_000_000_000);
+/// The most that `--lock-wait` takes.
+const FOR_EVER: Duration = Duration::from_secs(1_000_000_000);
+
+/// What the queue holds of a rendered reaction. Later releases must go on reading it.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Request {
+    pub(crate) job: Job,
+    /// Why the job is only to be recorded, not run.
+    pub(crate) refusal: Option<String>,
+}
 
 impl Worker {
     /// Empty if the files ask for nothing.
-    pub(crate) async fn render(&self) -> Vec<Part> {
-        let (claim, max_depth) = (&self.claim, self.config.max_depth);
+    pub(crate) async fn render(&self) -> Result<Vec<Part>, Error> {
+        let claim = &self.claim;
         let files = match &claim.origin.file {
             Some(file) => vec![file.clone()],
             None => self.config.files_for(&claim.tag),
         };
         if files.is_empty() {
             self.say(Level::Warning, "no rule in master matches its tag");
-            return Vec::new();
-        }
-        // Before rendering, since a template can send events too.
-        if claim.depth >= max_depth {
-            let reason = format!(
-                "not started: its event ends a chain of {} reactions that caused each other (reactor_max_depth: {max_depth})",
-                claim.depth
-            );
-            return vec![Part { origin: claim.origin.clone(), job: Err(reason) }];
         }
         let mut parts = Vec::new();
         for file in files {
             self.shared.board.say(claim.id, format!("rendering {file}"));
-            match self.render_file(&file).await {
-                Ok(reactions) => parts.extend(reactions.into_iter().map(|it| self.part(&file, it))),
-                Err(reason) => {
-                    let origin = Origin { file: Some(file), ..claim.origin.clone() };
-                    parts.push(Part { origin, job: Err(reason) });
+            let rendered = self.render_file(&file).await;
+            let whole = Origin { file: Some(file), ..claim.origin.clone() };
+            match rendered {
+                Err(reason) => parts.push(self.part(whole, Err(reason))?),
+                Ok(reactions) => {
+                    for Reaction { id, function, job, warnings, .. } in reactions {
+                        warnings.iter().for_each(|warning| self.say(Level::Warning, warning));
+                        let origin =
+                            Origin { name: Some(id), function: Some(function), ..whole.clone() };
+                        parts.push(self.part(origin, job.map_err(|error| error.to_string()))?);
+                    }
                 }
             }
         }
-        parts
+        Ok(parts)
     }
 
     async fn render_file(&self, file: &str) -> Result<Vec<Reaction>, String> {
@@ -61,26 +69,37 @@ impl Worker {
         Ok(reactions)
     }
 
-    fn part(&self, file: &str, reaction: Reaction) -> Part {
-        reaction.warnings.iter().for_each(|warning| self.say(Level::Warning, warning));
-        let origin = Origin {
-            file: Some(file.to_owned()),
-            name: Some(reaction.id),
-            function: Some(reaction.function),
+    fn part(&self, origin: Origin, job: Result<Job, String>) -> Result<Part, Error> {
+        let (mut job, refusal) = match job {
+            Ok(job) => (job, self.too_deep()),
+            Err(reason) => (stand_in(&origin), Some(reason)),
         };
-        let job = reaction.job.map_err(|error| error.to_string());
-        Part { origin, job: job.and_then(|job| self.planned(job)) }
-    }
-
-    fn planned(&self, mut job: Job) -> Result<PlannedJob, String> {
         let (id, defaults) = (JobId::generate(), self.shared.defaults);
         job.id = Some(id.clone());
         job.resumable = true;
-        job.depth = self.claim.depth + 1;
+        job.depth = self.claim.depth.saturating_add(1);
         job.timeout = defaults.timeout;
         job.lock_wait = defaults.lock_wait.unwrap_or(FOR_EVER);
-        job.labels.insert("tag".into(), self.claim.tag.clone());
-        let request = serde_json::to_string(&job).map_err(|error| error.to_string())?;
-        Ok(PlannedJob { id: id.to_string(), request })
+        job.labels.insert("tag".into(), self.claim.shown_tag.clone());
+        let request = serde_json::to_string(&Request { job, refusal });
+        let request = request.map_err(|error| push_executor::Error::Argument(error.to_string()))?;
+        Ok(Part { origin, job: PlannedJob { id: id.to_string(), request } })
     }
+
+    fn too_deep(&self) -> Option<String> {
+        let (depth, most) = (self.claim.depth, self.config.max_depth);
+        (depth >= most).then(|| {
+            format!(
+                "it follows {depth} reactions that caused each other (reactor_max_depth: {most})"
+            )
+        })
+    }
+}
+
+/// Stands in the list of jobs for a reaction that did not render to one.
+fn stand_in(origin: &Origin) -> Job {
+    let function = origin.function.clone().or_else(|| origin.file.clone()).unwrap_or_default();
+    let mut job = Job::new(Task::Call { function, call: Call::default() });
+    job.target = "controller".into();
+    job
 }

@@ -11,11 +11,18 @@ pub struct Queue {
     config: Option<ReactorConfig>,
 }
 
+impl From<&Jobs> for Queue {
+    /// The queue in the same store.
+    fn from(jobs: &Jobs) -> Self {
+        Self { store: jobs.store().clone(), config: None }
+    }
+}
+
 impl Queue {
     pub async fn open(settings: &Settings) -> Result<Self, Error> {
         let config = settings.config_dir.as_deref().map(|folder| ReactorConfig::load(Some(folder)));
         let config = config.transpose()?;
-        Ok(Self { store: Jobs::open(settings).await?.store().clone(), config })
+        Ok(Self { config, ..Self::from(&Jobs::open(settings).await?) })
     }
 
     pub async fn status(&self) -> Result<Status, Error> {

@@ -4,9 +4,12 @@ use std::fmt::Display;
 use std::sync::Arc;
 use std::time::Duration;
 
-use push_executor::{Event, Exit, Fleet, Job, JobId, JobStatus, ReactorConfig, Run};
-use push_store::{Claim, Ending, Origin, PlannedJob};
+use push_executor::{
+    Event, Exit, Fleet, Job, JobId, JobStatus, REACTION_LABEL, ReactorConfig, Run,
+};
+use push_store::{Claim, Ending, PlannedJob};
 
+use crate::plan::Request;
 use crate::reactor::Shared;
 use crate::verdict::{complaint, some_of};
 use crate::{Error, Level};
@@ -29,13 +32,9 @@ impl Worker {
     }
 
     pub(crate) fn say(&self, level: Level, message: impl Display) {
-        self.say_of(self.claim.id, &self.claim.origin, level, message);
-    }
-
-    fn say_of(&self, id: i64, origin: &Origin, level: Level, message: impl Display) {
+        let Claim { id, shown_tag, origin, .. } = &self.claim;
         let comma = if origin.file.is_some() { ", " } else { "" };
-        self.shared
-            .say(level, format!("reaction {id} ({}{comma}{origin}): {message}", self.claim.tag));
+        self.shared.say(level, format!("reaction {id} ({shown_tag}{comma}{origin}): {message}"));
     }
 
     async fn see_through(&mut self) -> Result<(), Error> {
@@ -59,22 +58,13 @@ impl Worker {
 
     /// Gives the job that is this worker's to run, if there is one.
     async fn plan(&mut self) -> Result<Option<PlannedJob>, Error> {
-        let (store, parts) = (self.shared.store(), self.render().await);
-        if parts.is_empty() {
+        let (store, parts) = (self.shared.store(), self.render().await?);
+        let Some(own) = parts.first().cloned() else {
             store.end_reaction(self.claim.id, Ending::Ignored).await?;
-            return Ok(None);
-        }
-        let ids = store.plan_reaction(self.claim.id, parts.clone()).await?;
-        for (id, part) in ids.iter().zip(&parts) {
-            if let Err(reason) = &part.job {
-                self.say_of(*id, &part.origin, Level::Error, format!("failed: {reason}"));
-            }
-        }
-        let Some(own) = parts.into_iter().next().filter(|_| !ids.is_empty()) else {
             return Ok(None);
         };
         self.claim.origin = own.origin;
-        Ok(own.job.ok())
+        Ok(store.plan_reaction(self.claim.id, parts).await?.then_some(own.job))
     }
 
     /// Starts the job, resumes it or finds it ended. Gives `None` if its end is not in the store.
@@ -82,13 +72,16 @@ impl Worker {
         use push_executor::Error::{JobEnded, JobRunning, Store};
 
         let id: JobId = planned.id.parse()?;
-        let mut job: Job = match serde_json::from_str(&planned.request) {
-            Ok(job) => job,
+        let Request { mut job, refusal } = match serde_json::from_str(&planned.request) {
+            Ok(request) => request,
             Err(error) => {
                 return Ok(Some(Ending::Failed(format!("its job cannot be read: {error}"))));
             }
         };
-        job.labels.insert("reaction".into(), self.claim.id.to_string());
+        job.labels.insert(REACTION_LABEL.into(), self.claim.id.to_string());
+        if let Some(reason) = refusal {
+            return self.refuse(job, reason).await;
+        }
         loop {
             match self.fleet.submit(job.clone()).await {
                 Ok(run) => break self.follow(run).await,
@@ -100,10 +93,15 @@ impl Worker {
                     tokio::time::sleep(LOOK_AT_ANOTHERS_JOB_EVERY).await;
                 }
                 Err(fault @ Store { .. }) => return Err(fault.into()),
-                Err(refusal) => return Ok(Some(Ending::Failed(refusal.to_string()))),
+                Err(refusal) => return self.refuse(job, refusal.to_string()).await,
             }
         }
         self.ending(&id, &job).await
+    }
+
+    async fn refuse(&self, job: Job, reason: String) -> Result<Option<Ending>, Error> {
+        self.fleet.refuse(job, &reason).await?;
+        Ok(Some(Ending::Failed(reason)))
     }
 
     async fn follow(&self, mut run: Run) {

@@ -160,3 +160,23 @@ fn a_broken_roster_holds_the_queue(sandbox: &Sandbox) {
     settles(sandbox, 1, 0);
     assert_eq!(lines(sandbox, "log"), ["ran"]);
 }
+
+#[test]
+fn a_reaction_can_be_retried_as_a_job() {
+    let sandbox = Sandbox::new();
+    configure(&sandbox, "");
+    let _reactor = start(&sandbox);
+    send(&sandbox, "test/a", json!({}));
+    let failed_job = || settles(&sandbox, 0, 1)["failures"][0]["job"].clone();
+    let unrendered = failed_job();
+    sandbox.push(&format!("jobs show {unrendered}")).exits(1).prints("'react.sls' is not in");
+
+    react_with(&sandbox, "[ -e mended ]");
+    sandbox.push(&format!("jobs retry {unrendered}")).exits(0).warns("queued again");
+    let job = failed_job();
+    sandbox.push(&format!("jobs retry {job}")).exits(2);
+    assert_eq!(failed_job(), job);
+    sandbox.write("mended", "");
+    sandbox.push(&format!("jobs retry {job}")).exits(0);
+    settles(&sandbox, 1, 0);
+}

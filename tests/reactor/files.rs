@@ -2,7 +2,7 @@
 
 use super::{configure, lines, react_with, send, settles, start};
 use crate::on_both_stores;
-use crate::support::{Sandbox, json};
+use crate::support::{Fault, Lab, Sandbox, json};
 
 on_both_stores!(both_argument_styles_become_jobs, edits_are_seen_by_the_next_reaction);
 
@@ -217,4 +217,35 @@ fn event_data_stays_text_all_the_way() {
     for file in ["pillar.txt", "argument", "word"] {
         assert_eq!(sandbox.read(file), text, "{file}");
     }
+}
+
+#[test]
+#[ignore = "needs root and sshd: use tests/run"]
+fn a_machine_that_comes_up_later_is_reached() {
+    Lab::hosts(2).run(|lab| {
+        configure(lab, "");
+        lab.write("react.sls", "it:\n  local.test.ping: [{tgt: {{ data.id | yaml_encode }}}]\n");
+        let (entry, key) = (lab.entry("h2"), lab.ssh_file("later-key"));
+        let _reactor = start(lab);
+        let relay = lab.relay("h1");
+        send(lab, "test/up", json!({ "id": "h1" }));
+        settles(lab, 1, 0);
+
+        // Its login is gone, as after a reboot.
+        relay.inflict(Fault::Cut);
+        send(lab, "test/up", json!({ "id": "h1" }));
+        settles(lab, 2, 0);
+
+        let config = std::fs::read_to_string(lab.ssh_file("config")).unwrap();
+        let address = entry["host"].as_str().unwrap();
+        let config = format!("Host newcomer\n  HostName {address}\n{config}");
+        std::fs::write(lab.ssh_file("config"), config).unwrap();
+        lab.set_entry("h2", json!({ "host": "newcomer", "priv": key }));
+        std::fs::rename(lab.ssh_file("id_ed25519"), lab.ssh_file("aside")).unwrap();
+        send(lab, "test/up", json!({ "id": "h2" }));
+        settles(lab, 2, 1);
+        std::fs::rename(lab.ssh_file("aside"), key).unwrap();
+        lab.push("reactor retry --all").exits(0);
+        settles(lab, 3, 0);
+    });
 }

@@ -69,12 +69,11 @@ fn a_dead_reactors_work_comes_back_with_its_job(sandbox: &Sandbox) {
         let id = first.claim_reactions(9).await.unwrap()[0].id;
         let part = |job: &str| Part {
             origin: Origin::default(),
-            job: Ok(PlannedJob { id: job.into(), request: "{}".into() }),
+            job: PlannedJob { id: job.into(), request: "{}".into() },
         };
-        let flawed = Part { origin: Origin::default(), job: Err("no\0".into()) };
-        let parts = vec![part("one"), flawed, part("two")];
-        assert_eq!(first.plan_reaction(id, parts.clone()).await.unwrap().len(), 3);
-        assert!(first.plan_reaction(id, parts).await.unwrap().is_empty());
+        let parts = vec![part("one"), part("two")];
+        assert!(first.plan_reaction(id, parts.clone()).await.unwrap());
+        assert!(!first.plan_reaction(id, parts).await.unwrap());
         assert!(!second.end_reaction(id, Ending::Done).await.unwrap());
         assert_eq!(second.requeue_abandoned(&HashSet::new()).await.unwrap(), 0);
 
@@ -83,7 +82,7 @@ fn a_dead_reactors_work_comes_back_with_its_job(sandbox: &Sandbox) {
         let claims = second.claim_reactions(9).await.unwrap();
         let jobs: Vec<_> = claims.iter().map(|claim| &claim.job.as_ref().unwrap().id).collect();
         assert_eq!(jobs, ["one", "two"]);
-        assert_eq!(second.reactions(&[ReactionState::Failed]).await.unwrap().len(), 1);
+        assert_eq!(second.reactions(&[ReactionState::Running]).await.unwrap().len(), 2);
     });
 }
 

@@ -158,6 +158,11 @@ impl Pool {
         Ok(Admitted { lender, next: Next::LogIn(Box::new((destination, place, turn, entry))) })
     }
 
+    /// Has later logins read the SSH configuration and keys afresh, and ask bastions that refused.
+    pub fn refresh(&self) {
+        self.0.context.ssh.refresh();
+    }
+
     /// What a host that is not being admitted waits for.
     pub fn shortage(&self) -> String {
         let Lender { context, hosts, descriptors, apart, descriptor_limit, .. } = &*self.0;

@@ -137,7 +137,13 @@ impl Again {
 }
 
 async fn retry(jobs: &Jobs, id: &JobId, terminal: &Terminal) -> Result<Option<Rerun>, Failure> {
-    let rerun = jobs.to_retry(id).await?;
+    let rerun = match jobs.to_retry(id).await {
+        Err(push_executor::Error::JobEnded(_)) if crate::reactor::requeue(jobs, id).await? => {
+            terminal.notice(format_args!("job {id} never started; its reaction is queued again"));
+            return Ok(None);
+        }
+        rerun => rerun?,
+    };
     match &rerun {
         None => terminal.notice(format_args!("job {id} has no host to retry")),
         Some(rerun) if rerun.job.id.is_some() => terminal.notice(format_args!("resuming job {id}")),

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Subcommand, ValueEnum};
 use itertools::Itertools;
-use push_executor::Exit;
+use push_executor::{Exit, JobId, Jobs};
 use push_reactor::{Queue, ReactionState};
 
 use crate::Failure;
@@ -148,4 +148,12 @@ impl Failures {
             if self.all { failed.iter().map(|it| it.id).collect() } else { named.try_collect()? };
         Ok((queue, ids))
     }
+}
+
+/// Retries the failed reaction that has this job. Tells whether there is one.
+pub(crate) async fn requeue(jobs: &Jobs, job: &JobId) -> Result<bool, Failure> {
+    let queue = Queue::from(jobs);
+    let failed = queue.reactions(&[ReactionState::Failed]).await?.into_iter();
+    let ids = failed.filter(|it| it.job.as_deref() == Some(job.as_str())).map(|it| it.id);
+    Ok(!queue.retry(ids.collect()).await?.is_empty())
 }

@@ -1,6 +1,6 @@
 //! Carries a job's events to the store, in their order, while the job goes on.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use futures::StreamExt;
@@ -92,10 +92,10 @@ impl Courier {
         store: Result<Store, String>,
     ) {
         let Some(mut posts) = self.0 else { return };
-        let (mut announcer, rules) = (Announcer::new(context), rules(context));
+        let (mut announcer, rules) = (Announcer::new(context), LazyLock::new(|| rules(context)));
         let mut answers = FuturesUnordered::new();
         let deliver = |mut event: NewEvent, reply| {
-            (event.depth, event.rules) = (context.job.depth, rules.clone());
+            event.depth = context.job.depth;
             let receipt = store.as_ref().map(|store| store.publish(event));
             async move {
                 let answer = match receipt {
@@ -115,7 +115,10 @@ impl Courier {
                 Some(()) = answers.next() => continue,
                 () = sleep_until(due), if !held.is_empty() => {}
                 post = posts.recv() => match post {
-                    Some(Post::Event(event, reply)) => urgent = Some((event, reply)),
+                    Some(Post::Event(mut event, reply)) => {
+                        event.rules = LazyLock::force(&rules).clone();
+                        urgent = Some((event, reply));
+                    }
                     Some(Post::HostEnded(report)) => {
                         due = if held.is_empty() { Instant::now() + LINGER } else { due };
                         held.extend(announcer.host(report));
@@ -144,7 +147,8 @@ fn pass_on(answer: Result<(), String>, reply: Option<Reply>, context: &Context) 
     }
 }
 
-/// Those of this job's `master`. The store also knows those of the reactors that it has seen.
+/// Those of this job's `master`, for the events that its states send. The job's own are queued only
+/// by the rules that a reactor has left in the store, so they fill no queue that nobody serves.
 fn rules(context: &Context) -> Option<Arc<QueueRules>> {
     let layout = &context.fleet.layout;
     layout.master.opts.get("reactor")?;

@@ -164,6 +164,9 @@ async fn conduct(
     };
     let work = async {
         let summary = perform(context.clone(), candidates, hosts.clone()).await;
+        if summary.exit() == crate::Exit::Success {
+            crate::reaction::note_success(&context, &id).await;
+        }
         let delivered = context.outbox.close(summary.exit());
         if context.job.resumable {
             // Once the end is recorded, no successor would send them.

@@ -13,8 +13,13 @@ use push_value::{Map, Value, map};
 
 pub use config::ReactorConfig;
 
+use crate::context::Context;
 use crate::secrets::Secrets;
-use crate::{Error, Fleet, Job, Task};
+use crate::{Error, Fleet, Job, JobId, Task};
+
+/// Of a job that is a reaction, or retries one. It holds the reaction's id.
+#[doc(hidden)]
+pub const REACTION_LABEL: &str = "reaction";
 
 const CONTROLLER: &str = "controller";
 
@@ -98,4 +103,16 @@ fn reaction(entry: ReactionEntry, redact: &impl Fn(String) -> String) -> Reactio
     let warnings = unused.map(|key| format!("{place}: '{key}' has no effect here")).collect();
     let job = job.map_err(|error| Error::Argument(redact(format!("{place}: {error}"))));
     Reaction { id, function, job, warnings }
+}
+
+/// A failed reaction is done once a retry of its job has succeeded.
+pub(crate) async fn note_success(context: &Context, job: &JobId) {
+    let labels = &context.job.labels;
+    let reaction = labels.get(REACTION_LABEL).and_then(|id| id.parse().ok());
+    let Some(reaction) = reaction.filter(|_| labels.contains_key("retry_of")) else { return };
+    if let Ok(jobs) = context.fleet.store.jobs().await
+        && let Err(error) = jobs.store().mend_reaction(reaction, job.to_string()).await
+    {
+        context.warn(format!("reaction {reaction} still shows as failed: {error}"));
+    }
 }

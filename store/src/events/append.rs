@@ -87,7 +87,7 @@ impl<'a> Intake<'a> {
     fn admit(&mut self, event: &'a NewEvent) -> Result<Receipt, PublishError> {
         let key = event.key.clone().map(|key| (key, event.tag.clone()));
         if let Some(&id) = key.as_ref().and_then(|key| self.keys.get(key)) {
-            self.merged += 1;
+            self.merged += i64::from(self.limit_for(event).is_some());
             return Ok(Receipt { id, merged: true, queued: false });
         }
         let limit = self.limit_for(event);

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use sqlx::any::AnyRow;
 use sqlx::{AnyConnection, AssertSqlSafe, Row};
 
-use super::{Origin, PlannedJob};
+use super::{Origin, PlannedJob, shown_tag};
 use crate::{Durability, Error, Store, now};
 
 /// A reaction that is now this controller's.
@@ -15,6 +15,8 @@ use crate::{Durability, Error, Store, now};
 pub struct Claim {
     pub id: i64,
     pub tag: String,
+    /// Without the secrets that its sender knew of.
+    pub shown_tag: String,
     /// JSON.
     pub data: String,
     /// That of its event.
@@ -89,6 +91,7 @@ async fn claim(
          WHERE id IN (SELECT id FROM oldest)
          RETURNING id, event, file, name, function, job, request,
              (SELECT tag FROM events WHERE events.id = event) AS tag,
+             (SELECT shown FROM events WHERE events.id = event) AS shown,
              (SELECT data FROM events WHERE events.id = event) AS data,
              (SELECT depth FROM events WHERE events.id = event) AS depth"
     )));
@@ -103,6 +106,7 @@ fn read_claim(row: &AnyRow) -> Result<(i64, Claim), sqlx::Error> {
     let claim = Claim {
         id: row.try_get("id")?,
         tag: row.try_get("tag")?,
+        shown_tag: shown_tag(row)?,
         data: row.try_get("data")?,
         depth: row.try_get::<i64, _>("depth")?.try_into().unwrap_or(u32::MAX),
         origin: Origin::read(row)?,

@@ -9,6 +9,9 @@ mod overview;
 mod progress;
 mod reactors;
 
+use sqlx::Row;
+use sqlx::any::AnyRow;
+
 pub use claim::Claim;
 pub use overview::{Figures, ReactionRecord, ReactionState};
 pub use progress::{Ending, Origin, Part, PlannedJob};
@@ -18,4 +21,11 @@ pub(crate) use reactors::stored_rules;
 /// PostgreSQL's text cannot hold a NUL.
 fn storable(text: &str) -> String {
     text.replace('\0', "\u{fffd}")
+}
+
+fn shown_tag(row: &AnyRow) -> Result<String, sqlx::Error> {
+    let shown: Option<&str> = row.try_get("shown")?;
+    let shown =
+        shown.and_then(|json| serde_json::from_str::<(String, serde_json::Value)>(json).ok());
+    shown.map_or_else(|| row.try_get("tag"), |(tag, _)| Ok(tag))
 }

@@ -8,7 +8,7 @@ use std::time::{Duration, SystemTime};
 use sqlx::Row;
 use sqlx::any::AnyRow;
 
-use super::Origin;
+use super::{Origin, shown_tag};
 use crate::events::time_at;
 use crate::{Error, Store};
 
@@ -53,7 +53,7 @@ pub struct Figures {
     pub dismissed: u64,
     /// Events that entered the queue.
     pub accepted: u64,
-    /// Events that repeated a key.
+    /// Events that would have, but repeated a key.
     pub merged: u64,
     /// Events that found the queue full.
     pub refused: u64,
@@ -71,6 +71,7 @@ pub struct ReactionRecord {
     /// When it entered that state.
     pub since: SystemTime,
     pub event: i64,
+    /// Without the secrets that its sender knew of.
     pub tag: String,
     pub origin: Origin,
     pub job: Option<String>,
@@ -133,7 +134,8 @@ impl Store {
     /// The reactions in these states, as of one moment, in the order of their events.
     pub async fn reactions(&self, states: &[ReactionState]) -> Result<Vec<ReactionRecord>, Error> {
         let select = sqlx::query(
-            "SELECT reactions.id, state, since, event, tag, file, name, function, job, controller, remark
+            "SELECT reactions.id, state, since, event, tag, shown, file, name, function, job,
+                 controller, remark
              FROM reactions JOIN events ON events.id = event
              WHERE state IN ($1, $2, $3, $4, $5, $6) ORDER BY event, reactions.id",
         );
@@ -174,7 +176,7 @@ fn read_record(row: &AnyRow) -> Result<ReactionRecord, sqlx::Error> {
             .ok_or_else(|| sqlx::Error::Decode(format!("no state is '{keyword}'").into()))?,
         since: time_at(row.try_get("since")?),
         event: row.try_get("event")?,
-        tag: row.try_get("tag")?,
+        tag: shown_tag(row)?,
         origin: Origin::read(row)?,
         job: row.try_get("job")?,
         controller: row.try_get("controller")?,

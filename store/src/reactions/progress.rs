@@ -36,7 +36,7 @@ impl fmt::Display for Origin {
 #[derive(Clone, Debug)]
 pub struct PlannedJob {
     pub id: String,
-    /// The job, in the executor's stored form.
+    /// The job, in the reactor's stored form.
     pub request: String,
 }
 
@@ -44,8 +44,7 @@ pub struct PlannedJob {
 #[derive(Clone, Debug)]
 pub struct Part {
     pub origin: Origin,
-    /// Or why there is none.
-    pub job: Result<PlannedJob, String>,
+    pub job: PlannedJob,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -58,10 +57,10 @@ pub enum Ending {
 
 impl Store {
     /// Stores what a claimed reaction has rendered to. It becomes the first part itself, and the
-    /// others are queued. Gives every part's id, or none if the reaction is no longer ours.
+    /// others are queued. Tells whether the reaction was still ours.
     ///
     /// This is synced: were it undone after its job had started, the event would get a second one.
-    pub async fn plan_reaction(&self, id: i64, parts: Vec<Part>) -> Result<Vec<i64>, Error> {
+    pub async fn plan_reaction(&self, id: i64, parts: Vec<Part>) -> Result<bool, Error> {
         let has_others = parts.len() > 1;
         let plan = Plan { id, controller: self.controller().await?.to_owned(), parts };
         match has_others {
@@ -75,7 +74,7 @@ impl Store {
         }
     }
 
-    /// Tells whether the reaction was still ours. It forgets the id of a job that never started.
+    /// Tells whether the reaction was still ours.
     pub async fn end_reaction(&self, id: i64, ending: Ending) -> Result<bool, Error> {
         let change = (id, self.controller().await?.to_owned(), ending);
         let written = self.write(Durability::Kill, change, |(id, controller, ending), database| {
@@ -86,8 +85,7 @@ impl Store {
                     Ending::Ignored => ("ignored", None),
                 };
                 let end = sqlx::query(
-                    "UPDATE reactions SET state = $1, remark = $2, since = $3, request = NULL,
-                         job = (SELECT id FROM jobs WHERE jobs.id = reactions.job)
+                    "UPDATE reactions SET state = $1, remark = $2, since = $3, request = NULL
                      WHERE id = $4 AND controller = $5 AND state = 'running'",
                 );
                 let end = end.bind(state).bind(reason).bind(now()).bind(id).bind(controller);
@@ -135,6 +133,21 @@ impl Store {
         self.change_failed(dismiss, ids).await
     }
 
+    /// A failed reaction is done after all, by another job.
+    pub async fn mend_reaction(&self, id: i64, job: String) -> Result<(), Error> {
+        let written = self.write(Durability::Kill, (id, job), |(id, job), database| {
+            Box::pin(async move {
+                let mend = sqlx::query(
+                    "UPDATE reactions SET state = 'done', since = $1, job = $2, remark = NULL
+                     WHERE id = $3 AND state = 'failed'",
+                );
+                mend.bind(now()).bind(job).bind(id).execute(database).await?;
+                Ok(())
+            })
+        });
+        written.await
+    }
+
     async fn change_failed(&self, update: &'static str, ids: Vec<i64>) -> Result<Vec<i64>, Error> {
         let written =
             self.write_and_ring(Durability::PowerCut, (update, ids), |(update, ids), database| {
@@ -160,42 +173,29 @@ struct Plan {
 }
 
 const FIRST_PART: &str = "
-    UPDATE reactions
-    SET state = $1, since = $2, file = $3, name = $4, function = $5, job = $6, request = $7, remark = $8
-    WHERE id = $9 AND controller = $10 AND state = 'running' AND job IS NULL
-    RETURNING id";
+    UPDATE reactions SET since = $1, file = $2, name = $3, function = $4, job = $5, request = $6
+    WHERE id = $7 AND controller = $8 AND state = 'running' AND job IS NULL";
 
 const FURTHER_PART: &str = "
-    INSERT INTO reactions (state, since, file, name, function, job, request, remark, event)
-    SELECT $1, $2, $3, $4, $5, $6, $7, $8, event FROM reactions WHERE id = $9 AND controller = $10
-    RETURNING id";
+    INSERT INTO reactions (since, file, name, function, job, request, event, state)
+    SELECT $1, $2, $3, $4, $5, $6, event, 'queued' FROM reactions WHERE id = $7 AND controller = $8";
 
 impl Plan {
-    async fn write(&self, database: &mut AnyConnection) -> Result<Vec<i64>, Error> {
-        let mut ids = Vec::new();
-        for Part { origin, job } in &self.parts {
-            let (statement, state) = match ids.is_empty() {
-                true => (FIRST_PART, "running"),
-                false => (FURTHER_PART, "queued"),
-            };
-            let (planned, reason) = (job.as_ref().ok(), job.as_ref().err());
-            let text = |text: Option<&String>| text.map(|text| storable(text));
-            let write = sqlx::query_scalar(statement)
-                .bind(if job.is_ok() { state } else { "failed" })
+    async fn write(&self, database: &mut AnyConnection) -> Result<bool, Error> {
+        for (index, Part { origin, job }) in self.parts.iter().enumerate() {
+            let write = sqlx::query(if index == 0 { FIRST_PART } else { FURTHER_PART })
                 .bind(now())
-                .bind(text(origin.file.as_ref()))
-                .bind(text(origin.name.as_ref()))
-                .bind(text(origin.function.as_ref()))
-                .bind(planned.map(|job| job.id.clone()))
-                .bind(planned.map(|job| job.request.clone()))
-                .bind(text(reason))
+                .bind(origin.file.as_deref().map(storable))
+                .bind(origin.name.as_deref().map(storable))
+                .bind(origin.function.as_deref().map(storable))
+                .bind(&job.id)
+                .bind(&job.request)
                 .bind(self.id)
                 .bind(&self.controller);
-            match write.fetch_optional(&mut *database).await? {
-                Some(id) => ids.push(id),
-                None => break,
+            if write.execute(&mut *database).await?.rows_affected() == 0 {
+                return Ok(false);
             }
         }
-        Ok(ids)
+        Ok(true)
     }
 }

@@ -49,6 +49,11 @@ impl Keys {
         Self { files: Mutex::default(), given: given.key.clone() }
     }
 
+    /// Forgets all but the keys that took a passphrase, which might have to be asked for again.
+    pub(super) fn refresh(&self) {
+        locked(&self.files).retain(|_, file| matches!(file.decrypted.get(), Some(Ok(_))));
+    }
+
     pub(super) fn get(&self, path: &Path, passphrase: Option<&Secret>) -> Arc<KeyFile> {
         let mut files = locked(&self.files);
         let file = files.entry((path.to_owned(), passphrase.cloned()));

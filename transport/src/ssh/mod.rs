@@ -15,7 +15,7 @@ mod stream;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use futures::FutureExt;
@@ -44,7 +44,7 @@ pub(crate) struct Client {
     given: Given,
     connect_timeout: Option<Duration>,
     idle_timeout: Duration,
-    resolver: OnceLock<Result<Arc<Resolver>, Error>>,
+    resolver: Mutex<Option<Result<Arc<Resolver>, Error>>>,
     matching: Semaphore,
     known_hosts: Mutex<known_hosts::KnownHosts>,
     keys: keys::Keys,
@@ -62,7 +62,7 @@ impl Client {
             given: settings.given.clone(),
             connect_timeout: settings.connect_timeout,
             idle_timeout: settings.idle_timeout,
-            resolver: OnceLock::new(),
+            resolver: Mutex::default(),
             matching: Semaphore::new(MATCHING),
             known_hosts: Mutex::new(known_hosts::KnownHosts::with(&settings.given)),
             keys: keys::Keys::with(&settings.given),
@@ -81,7 +81,7 @@ impl Client {
             let options = config::parse_options(&self.options)?;
             Ok(Arc::new(Resolver { config, options, given: self.given.clone() }))
         };
-        let resolver = self.resolver.get_or_init(read).clone()?;
+        let resolver = locked(&self.resolver).get_or_insert_with(read).clone()?;
         let connect_timeout = connect_timeout.or(self.connect_timeout);
         if !resolver.config.runs_commands {
             return resolver.resolve(ssh, connect_timeout).map(Arc::new);
@@ -121,6 +121,12 @@ impl Client {
         let login = login.boxed().shared();
         bastions.insert(name, login.clone());
         login
+    }
+
+    pub(crate) fn refresh(&self) {
+        *locked(&self.resolver) = None;
+        self.keys.refresh();
+        locked(&self.bastions).retain(|_, login| !matches!(login.peek(), Some(Err(_))));
     }
 
     /// Hangs up on the bastions, once the hosts behind them are done.
