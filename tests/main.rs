@@ -29,6 +29,7 @@ mod locking;
 mod manual;
 mod mine;
 mod orchestration;
+mod output;
 mod packages;
 mod parallel;
 mod reactor;

@@ -221,8 +221,12 @@ impl Command {
 
     pub(crate) fn output(&self) -> Output {
         let mut output = self.common().output.clone();
-        if let Self::Run { lines, .. } = self {
-            output.command = lines.clone();
+        match self {
+            Self::Run { lines, .. } => output.command = lines.clone(),
+            Self::Apply { state_run, .. }
+            | Self::Orchestrate { state_run, .. }
+            | Self::Call { state_run, .. } => output.confirm = state_run.confirm,
+            _ => {}
         }
         output
     }

@@ -47,6 +47,7 @@ pub(crate) fn delegate(output: &Output, terminal: &Terminal) -> Result<Exit, Fai
 fn refuse_idle_options(output: &Output) -> Result<(), Failure> {
     let options = [
         (output.verbose > 0, "--verbose"),
+        (output.confirm, "--confirm"),
         (output.no_fold, "--no-fold"),
         (output.report.is_some(), "--report"),
         (output.command.stream, "--stream"),

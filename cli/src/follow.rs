@@ -9,9 +9,9 @@ use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::time::{Instant, Interval, MissedTickBehavior, interval_at};
 
 use crate::arguments::Command;
-use crate::report::{Format, Output, Presenter, Subject};
+use crate::report::{Output, Presenter, Subject};
 use crate::terminal::Terminal;
-use crate::{Failure, background};
+use crate::{Failure, background, confirm};
 
 const TICK: Duration = Duration::from_millis(100);
 
@@ -44,7 +44,12 @@ pub(crate) fn perform(
                 Some(_) => background::remember(output, &mut job),
                 None => settings.operator = Some(terminal.clone()),
             }
-            start(&settings, job, detachment, &mut presenter).await.map(Some)
+            presenter.prepare(&Subject::of(&job))?;
+            let fleet = Fleet::open(&settings)?;
+            if output.confirm {
+                confirm::ask(&fleet, &job, output.verbose > 0, terminal).await?;
+            }
+            start(fleet, job, detachment, &mut presenter).await.map(Some)
         };
         match started.await {
             Ok(Some((fleet, job, run))) => {
@@ -63,8 +68,8 @@ pub(crate) fn perform(
                 exit_of(&summary, &job)
             }
             Ok(None) => {
-                if !in_background && matches!(output.out, Format::Json | Format::Yaml) {
-                    terminal.result("{}\n");
+                if !in_background {
+                    presenter.nothing_to_do();
                 }
                 Ok(Exit::Success)
             }
@@ -94,14 +99,12 @@ pub(crate) fn exit_of(summary: &Summary, job: &Job) -> Result<Exit, Failure> {
 }
 
 async fn start(
-    settings: &Settings,
+    fleet: Fleet,
     job: Job,
     detachment: Option<background::Detachment>,
     presenter: &mut Presenter<'_>,
 ) -> Result<(Fleet, Job, Run), Failure> {
     let mut subject = Subject::of(&job);
-    presenter.prepare(&subject)?;
-    let fleet = Fleet::open(settings)?;
     subject.fleet = Some(fleet.clone());
     let is_shown = detachment.is_none();
     let run = match detachment {

@@ -4,6 +4,7 @@
 
 mod arguments;
 mod background;
+mod confirm;
 mod doc;
 mod escape;
 mod event;
@@ -59,7 +60,7 @@ fn main() -> ExitCode {
     };
     let exit = exit.unwrap_or_else(|error| {
         terminal.error(&error);
-        Exit::Refused
+        error.downcast_ref::<confirm::Unconfirmed>().map_or(Exit::Refused, |it| it.exit)
     });
     ExitCode::from(terminal.close(exit) as u8)
 }

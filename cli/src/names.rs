@@ -6,7 +6,15 @@ use itertools::Itertools;
 use crate::page::count;
 
 /// So few ids are easier to read, and to search for, in full.
-const SPELLED_OUT: usize = 3;
+pub(crate) const SPELLED_OUT: usize = 3;
+
+/// Ids that differ in one number: `before[RANGES]after`. With no ranges, it is one id.
+struct Series {
+    before: String,
+    /// Each with the count of its hosts.
+    ranges: Vec<(String, usize)>,
+    after: String,
+}
 
 /// All of the hosts.
 pub(crate) fn folded(hosts: &[impl AsRef<str>]) -> String {
@@ -20,13 +28,17 @@ pub(crate) fn briefly(hosts: &[impl AsRef<str>], room: usize) -> String {
         families.entry(pieces.iter().copied().step_by(2).collect()).or_default().push(pieces);
     }
     let (mut text, mut named) = (String::new(), 0);
-    for (name, size) in families.values().flat_map(|family| fold_family(family)) {
-        if named > 0 && text.len() + name.len() > room {
+    for series in families.values().flat_map(|family| fold_family(family)) {
+        let (name, size) = series.spell(room.saturating_sub(text.len()));
+        let fits = named == 0 || text.len() + name.len() <= room;
+        if fits {
+            text += if named > 0 { ", " } else { "" };
+            text += &name;
+            named += size;
+        }
+        if !fits || size < series.size() {
             return format!("{text} and {}", count(hosts.len() - named, "other"));
         }
-        text += if named > 0 { ", " } else { "" };
-        text += &name;
-        named += size;
     }
     text
 }
@@ -44,48 +56,76 @@ fn pieces(mut id: &str) -> Vec<&str> {
 }
 
 /// Ids that differ only in their numbers, folded on whichever number gives the shortest text.
-/// Each name comes with how many hosts it stands for.
-fn fold_family(family: &[Vec<&str>]) -> Vec<(String, usize)> {
+fn fold_family(family: &[Vec<&str>]) -> Vec<Series> {
     let numbers = (1..family.first().map_or(0, Vec::len)).step_by(2);
-    let shortest = numbers
-        .map(|position| fold_on(family, position))
-        .min_by_key(|names| names.iter().map(|(name, _)| name.len() + 2).sum::<usize>());
-    shortest.unwrap_or_else(|| family.iter().map(|pieces| (pieces.concat(), 1)).collect())
+    let length =
+        |all: &Vec<Series>| all.iter().map(|it| it.spell(usize::MAX).0.len() + 2).sum::<usize>();
+    let shortest = numbers.map(|position| fold_on(family, position)).min_by_key(length);
+    shortest
+        .unwrap_or_else(|| family.iter().map(|pieces| Series::single(pieces.concat())).collect())
 }
 
-fn fold_on(family: &[Vec<&str>], position: usize) -> Vec<(String, usize)> {
-    let mut series: IndexMap<_, Vec<&str>> = IndexMap::new();
+fn fold_on(family: &[Vec<&str>], position: usize) -> Vec<Series> {
+    let mut numbers: IndexMap<_, Vec<&str>> = IndexMap::new();
     for pieces in family {
         let around = (pieces[..position].concat(), pieces[position + 1..].concat());
-        series.entry(around).or_default().push(pieces[position]);
+        numbers.entry(around).or_default().push(pieces[position]);
     }
-    let mut names = Vec::new();
-    for ((before, after), numbers) in series {
+    let mut all = Vec::new();
+    for ((before, after), numbers) in numbers {
         if numbers.len() <= SPELLED_OUT {
-            names.extend(numbers.iter().map(|number| (format!("{before}{number}{after}"), 1)));
+            all.extend(numbers.iter().map(|it| Series::single(format!("{before}{it}{after}"))));
         } else {
-            names.push((format!("{before}[{}]{after}", ranges(&numbers)), numbers.len()));
+            all.push(Series { before, ranges: ranges(&numbers), after });
         }
     }
-    names
+    all
+}
+
+impl Series {
+    fn single(id: String) -> Self {
+        Self { before: id, ranges: Vec::new(), after: String::new() }
+    }
+
+    fn size(&self) -> usize {
+        self.ranges.iter().map(|(_, size)| size).sum::<usize>().max(1)
+    }
+
+    /// With as many ranges as fit, and at least one; and how many hosts that names.
+    fn spell(&self, room: usize) -> (String, usize) {
+        let Some(((first, mut size), rest)) =
+            self.ranges.split_first().map(|(it, rest)| (it.clone(), rest))
+        else {
+            return (self.before.clone(), 1);
+        };
+        let mut text = format!("{}[{first}", self.before);
+        for (range, hosts) in rest {
+            if text.len() + range.len() + self.after.len() + 2 > room {
+                break;
+            }
+            text.extend([",", range]);
+            size += hosts;
+        }
+        (format!("{text}]{}", self.after), size)
+    }
 }
 
 /// `1-3,07-10`. The first number of a range sets the width of the others.
-fn ranges(numbers: &[&str]) -> String {
+fn ranges(numbers: &[&str]) -> Vec<(String, usize)> {
     let successor = |first: &str, last: &str| {
         let next = last.parse::<u32>().ok()?.checked_add(1)?;
         Some(format!("{next:0width$}", width = first.len()))
     };
-    let ranges = numbers.iter().sorted_by_key(|it| (it.len(), **it)).map(|it| (*it, *it));
-    let ranges = ranges.coalesce(|(first, last), (next, _)| {
-        match successor(first, last).is_some_and(|successor| successor == next) {
-            true => Ok((first, next)),
-            false => Err(((first, last), (next, next))),
+    let ranges = numbers.iter().sorted_by_key(|it| (it.len(), **it)).map(|it| (*it, *it, 1));
+    let ranges = ranges.coalesce(|range @ (first, last, size), next| {
+        match successor(first, last).is_some_and(|successor| successor == next.0) {
+            true => Ok((first, next.0, size + 1)),
+            false => Err((range, next)),
         }
     });
-    ranges
-        .map(|(first, last)| if first == last { first.into() } else { format!("{first}-{last}") })
-        .join(",")
+    let spell =
+        |first: &str, last| if first == last { first.into() } else { format!("{first}-{last}") };
+    ranges.map(|(first, last, size)| (spell(first, last), size)).collect()
 }
 
 #[cfg(test)]
@@ -116,5 +156,7 @@ mod tests {
         let hosts = ["alpha", "beta", "h1", "h2", "h3", "h4", "gamma"];
         assert_eq!(briefly(&hosts, 12), "alpha, beta and 5 others");
         assert_eq!(briefly(&hosts, 0), "alpha and 6 others");
+        let odd = (1..100).step_by(2).map(|number| format!("h{number}")).collect_vec();
+        assert_eq!(briefly(&odd, 10), "h[1,3,5,7] and 46 others");
     }
 }

@@ -154,6 +154,9 @@ pub(crate) struct StateRun {
     /// Exit with status 4 if something changed, or would
     #[arg(long)]
     fail_on_change: bool,
+    /// Show a dry run, and ask before applying
+    #[arg(long)]
+    pub(crate) confirm: bool,
 }
 
 #[derive(Args)]

@@ -13,6 +13,8 @@ pub(crate) struct Page<'a> {
     medium: Medium,
     unsent: String,
     is_mid_line: bool,
+    /// Added to every depth.
+    margin: usize,
     send: Box<dyn FnMut(&str) + 'a>,
 }
 
@@ -27,7 +29,7 @@ pub(crate) enum Medium {
 
 impl<'a> Page<'a> {
     pub(crate) fn on(medium: Medium, send: impl FnMut(&str) + 'a) -> Self {
-        Self { medium, unsent: String::new(), is_mid_line: false, send: Box::new(send) }
+        Self { medium, unsent: String::new(), is_mid_line: false, margin: 0, send: Box::new(send) }
     }
 
     pub(crate) fn medium(&self) -> Medium {
@@ -39,7 +41,7 @@ impl<'a> Page<'a> {
         let style = if self.medium == Medium::Stderr { &style.clone().for_stderr() } else { style };
         let class = if self.medium == Medium::Html { class(style) } else { None };
         for line in text.to_string().lines() {
-            let _ = write!(self, "{:1$}", "", depth * 2);
+            let _ = write!(self, "{:1$}", "", (self.margin + depth) * 2);
             let _ = match (self.medium, class) {
                 (Medium::Stdout | Medium::Stderr, _) => {
                     writeln!(self, "{}", style.apply_to(spelled_out(line, *IS_GITHUB_ACTIONS)))
@@ -54,6 +56,12 @@ impl<'a> Page<'a> {
         self.add(depth, &Style::new(), text);
     }
 
+    pub(crate) fn indented(&mut self, write: impl FnOnce(&mut Self)) {
+        self.margin += 1;
+        write(self);
+        self.margin -= 1;
+    }
+
     pub(crate) fn gap(&mut self) {
         self.unsent.push('\n');
     }
@@ -66,7 +74,7 @@ impl<'a> Page<'a> {
     /// Adds a piece of another page, indented by `depth` steps.
     pub(crate) fn paste(&mut self, depth: usize, piece: &str) {
         for line in piece.split_inclusive('\n') {
-            let indent = if self.is_mid_line { 0 } else { depth * 2 };
+            let indent = if self.is_mid_line { 0 } else { (self.margin + depth) * 2 };
             let _ = write!(self, "{:indent$}{line}", "");
             self.is_mid_line = !line.ends_with('\n');
         }

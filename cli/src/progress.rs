@@ -1,5 +1,6 @@
 //! What is under way: a live panel on a terminal, and plain notices elsewhere.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -11,7 +12,7 @@ use push_executor::{Event, Stage, Verdict};
 use crate::names::briefly;
 use crate::page::{count, headline, printable};
 use crate::panel::Room;
-use crate::report::{View, Wording, complaint, style, unwrapped};
+use crate::report::{Kind, Subject, View, Wording, complaint, style, unwrapped, urgency};
 use crate::terminal::Terminal;
 use crate::waiting::{Waiting, Who};
 
@@ -21,20 +22,25 @@ const ROOM_FOR_NAMES: usize = 200;
 
 pub(crate) struct Progress {
     wording: Wording,
+    is_orchestration: bool,
     started: Instant,
     hosts: usize,
     finished: BTreeMap<Verdict, Vec<Arc<str>>>,
     /// For each way to fail, what its first host had to say.
     causes: BTreeMap<Verdict, String>,
+    /// How many of an orchestration's own states have each verdict.
+    steps: BTreeMap<Verdict, usize>,
     states: usize,
     waiting: Waiting,
 }
 
 impl Progress {
-    pub(crate) fn new(hosts: usize, wording: Wording) -> Self {
+    pub(crate) fn new(subject: &Subject, hosts: usize) -> Self {
         let (started, waiting) = (Instant::now(), Waiting::default());
         Self {
-            wording,
+            wording: Wording::for_subject(subject),
+            is_orchestration: subject.kind == Kind::Orchestrate,
+            steps: BTreeMap::new(),
             started,
             hosts,
             finished: BTreeMap::new(),
@@ -74,7 +80,10 @@ impl Progress {
                 self.waiting.begin(&who(host), tag, what, now);
             }
             Event::StateFinished { host, result, .. } => {
-                self.states += 1;
+                match self.is_orchestration && steps.is_empty() {
+                    true => *self.steps.entry(result.verdict()).or_default() += 1,
+                    false => self.states += 1,
+                }
                 self.waiting.end(&who(host), &result.tag, now);
             }
             Event::NotTargeted { host, .. } => {
@@ -134,18 +143,35 @@ impl Progress {
 
     /// What matters most comes first, because a narrow screen cuts the rest off.
     fn counts(&self, now: Instant, room: Room) -> String {
-        let filled = (self.done() * BAR_CELLS).checked_div(self.hosts).unwrap_or_default();
-        let bar = match room.columns < NARROW {
-            true => String::new(),
-            false => format!("[{:BAR_CELLS$}] ", "=".repeat(filled)),
+        let (done, counts) = match self.is_orchestration {
+            true => (
+                format!("{} done", count(self.steps.values().sum::<usize>(), "step")),
+                self.steps.clone(),
+            ),
+            false => {
+                let counts = self.finished.iter().map(|(verdict, hosts)| (*verdict, hosts.len()));
+                (
+                    format!("{}{}/{} hosts", self.bar(room), self.done(), self.hosts),
+                    counts.collect(),
+                )
+            }
         };
-        let verdicts = self.finished.iter().rev().map(|(verdict, hosts)| {
-            paint(style(*verdict), &format!("{} {}", hosts.len(), self.wording.of(*verdict)))
+        let verdicts = counts.into_iter().sorted_by_key(|(verdict, _)| Reverse(urgency(*verdict)));
+        let verdicts = verdicts.map(|(verdict, n)| {
+            paint(style(verdict), &format!("{n} {}", self.wording.of(verdict)))
         });
         let states = (self.states > 0).then(|| format!("{} done", count(self.states, "state")));
         let details: String = verdicts.chain(states).map(|it| format!(", {it}")).collect();
-        let seconds = (now - self.started).as_secs();
-        format!("{bar}{}/{} hosts, {seconds} s{details}", self.done(), self.hosts)
+        format!("{done}, {} s{details}", (now - self.started).as_secs())
+    }
+
+    fn bar(&self, room: Room) -> String {
+        let filled = (self.done() * BAR_CELLS).checked_div(self.hosts).unwrap_or_default();
+        if room.columns < NARROW {
+            String::new()
+        } else {
+            format!("[{:BAR_CELLS$}] ", "=".repeat(filled))
+        }
     }
 
     fn done(&self) -> usize {

@@ -68,6 +68,13 @@ impl Spool {
         self.texts.get(&text).map_or(0, |(_, lengths)| lengths.iter().sum())
     }
 
+    /// A text of at most `limit` bytes, as it would be printed.
+    pub(crate) fn read(&mut self, text: Text, limit: usize) -> Option<String> {
+        let (start, length) = (self.texts.get(&text)?.0, self.length(text));
+        self.file.seek(SeekFrom::Start(start)).ok().filter(|_| length <= limit)?;
+        io::read_to_string((&mut self.file).take(length as u64)).ok()
+    }
+
     /// Adds a text to a page, indented by `depth` steps.
     pub(crate) fn copy(&mut self, text: Text, page: &mut Page, depth: usize) {
         let Some((start, lengths)) = self.texts.get(&text) else { return };

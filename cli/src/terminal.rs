@@ -76,6 +76,10 @@ impl Terminal {
         })
     }
 
+    pub(crate) fn page_on(&self, medium: Medium) -> Page<'_> {
+        if medium == Medium::Stderr { self.aside() } else { self.page() }
+    }
+
     pub(crate) fn notice(&self, text: impl Display) {
         self.aside().plain(0, text);
     }

@@ -8,9 +8,10 @@ use itertools::Itertools;
 use push_executor::Verdict;
 
 use super::prose::Prose;
+use super::variants::{Member, Variants, gather, names, template};
 use super::view::{Body, View};
 use super::wording::{style, urgency};
-use crate::names::folded;
+use crate::names::SPELLED_OUT;
 use crate::page::Page;
 use crate::spool::{Spool, Text};
 
@@ -22,7 +23,7 @@ pub(super) struct Folding {
 
 /// What the hosts of a block have in common. They may differ in a state's detail, such as a diff
 /// with the host's name in it, and in why they gave no result.
-#[derive(PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 struct Likeness {
     verdict: Verdict,
     heading: String,
@@ -38,13 +39,6 @@ struct Block {
     /// By title, and by how many states before it had that title.
     states: IndexMap<(Text, usize), Variants>,
 }
-
-/// A host, after its place in the roster.
-pub(super) type Member = (usize, Arc<str>);
-
-/// The texts that hosts have for one thing.
-#[derive(Default)]
-pub(super) struct Variants(IndexMap<Text, Vec<Member>>);
 
 impl Folding {
     pub(super) fn new(prose: Prose, spool: Spool) -> Self {
@@ -81,43 +75,55 @@ impl Folding {
     /// Prints the blocks whose verdict is `due`, the most urgent last, and forgets them.
     pub(super) fn print(&mut self, page: &mut Page, due: impl Fn(Verdict) -> bool) {
         let blocks = self.blocks.extract_if(.., |likeness, _| due(likeness.verdict));
-        let blocks = blocks.sorted_by_cached_key(|(likeness, block)| {
-            (urgency(likeness.verdict), block.hosts.iter().min().cloned())
-        });
+        let blocks = merged(blocks.collect(), &mut self.spool).into_iter().sorted_by_cached_key(
+            |(likeness, block)| (urgency(likeness.verdict), block.hosts.iter().min().cloned()),
+        );
         for (Likeness { verdict, heading, .. }, block) in blocks {
             let line = format!("{}: {heading}", names(&block.hosts));
-            page.add(0, &style(verdict).bold(), line.trim_end());
-            block.bodies.print(&mut self.spool, page, 1);
+            // What a function returned to a step does not tell whether it worked.
+            let colour = if heading.is_empty() { Style::new() } else { style(verdict) };
+            page.add(0, &colour.bold(), line.trim_end());
+            print_variants(&block.bodies, &mut self.spool, page, 1);
             for ((title, _), details) in &block.states {
                 self.spool.copy(*title, page, 1);
-                details.print(&mut self.spool, page, 2);
+                print_variants(details, &mut self.spool, page, 2);
             }
         }
     }
 }
 
-impl Variants {
-    pub(super) fn add(&mut self, text: Text, member: &Member) {
-        self.0.entry(text).or_default().push(member.clone());
+/// Joins the blocks of single hosts whose states differ only by having the host's id in theirs.
+fn merged(blocks: Vec<(Likeness, Block)>, spool: &mut Spool) -> Vec<(Likeness, Block)> {
+    if blocks.len() <= SPELLED_OUT {
+        return blocks;
     }
-
-    /// In the order of their first hosts.
-    pub(super) fn iter(&self) -> impl Iterator<Item = (Text, &[Member])> {
-        let variants = self.0.iter().map(|(text, hosts)| (*text, hosts.as_slice()));
-        variants.sorted_by_cached_key(|(_, hosts)| hosts.iter().min().cloned())
-    }
-
-    fn print(&self, spool: &mut Spool, page: &mut Page, depth: usize) {
-        let differ = self.0.len() > 1;
-        for (text, hosts) in self.iter() {
-            if differ {
-                page.add(depth, &Style::new().bold(), format_args!("on {}:", names(hosts)));
+    let (mut apart, alike) = gather(blocks.into_iter(), |(likeness, block)| {
+        let [(_, host)] = &block.hosts[..] else { return None };
+        let titles = likeness.titles.iter().map(|title| template(spool, *title, host));
+        Some(Likeness { titles: titles.sorted().collect(), ..likeness.clone() })
+    });
+    for (likeness, blocks) in alike {
+        let mut whole = Block::default();
+        for (_, Block { hosts, bodies, states }) in blocks {
+            for ((title, earlier), details) in states {
+                let title = template(spool, title, &hosts[0].1);
+                whole.states.entry((title, earlier)).or_default().absorb(details);
             }
-            spool.copy(text, page, depth + usize::from(differ));
+            whole.bodies.absorb(bodies);
+            whole.hosts.extend(hosts);
         }
+        apart.push((likeness, whole));
     }
+    apart
 }
 
-pub(super) fn names(hosts: &[Member]) -> String {
-    folded(&hosts.iter().sorted().map(|(_, host)| host).dedup().collect_vec())
+fn print_variants(variants: &Variants, spool: &mut Spool, page: &mut Page, depth: usize) {
+    let variants = variants.grouped(spool);
+    let differ = variants.len() > 1;
+    for (text, hosts) in variants {
+        if differ {
+            page.add(depth, &Style::new().bold(), format_args!("on {}:", names(&hosts)));
+        }
+        spool.copy(text, page, depth + usize::from(differ));
+    }
 }

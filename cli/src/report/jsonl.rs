@@ -8,7 +8,7 @@ use push_executor::{Event, Exit, HostReport, Map, Stage, Stream, Summary, Value,
 
 use super::view::unwrapped;
 use super::wording::keyword;
-use super::{Reporter, Subject, summary};
+use super::{NO_MATCH, Reporter, Subject, summary};
 use crate::escape;
 use crate::terminal::Terminal;
 
@@ -77,9 +77,16 @@ impl Reporter for JsonLines {
     }
 
     fn finish(&mut self, summary: &Summary, elapsed: Duration, terminal: &Terminal) {
+        if summary.groups().next().is_none() && summary.exit() == Exit::Refused {
+            return self.never_started(NO_MATCH, terminal);
+        }
         let hosts = summary.groups().map(|(verdict, hosts)| (keyword(verdict), ids(hosts)));
         end(summary.exit(), elapsed, hosts.collect(), terminal);
         summary::mention_trouble(&self.subject, summary, terminal);
+    }
+
+    fn nothing_to_do(&mut self, terminal: &Terminal) {
+        end(Exit::Success, Duration::ZERO, Map::new(), terminal);
     }
 
     fn never_started(&mut self, error: &str, terminal: &Terminal) {

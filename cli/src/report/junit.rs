@@ -11,7 +11,7 @@ use push_executor::{HostReport, Status, Summary, Verdict};
 use super::prose::{Prose, cause, complaint};
 use super::view::{Body, State, View};
 use super::wording::keyword;
-use super::{Reporter, Subject, summary};
+use super::{NO_MATCH, Reporter, Subject, summary};
 use crate::escape::markup;
 use crate::page::{Medium, Page, headline};
 use crate::spool::{Spool, Text};
@@ -54,6 +54,10 @@ impl Junit {
     pub(super) fn add(&mut self, host: &str, view: &View, duration: Duration) {
         let position = self.positions.get(host).copied();
         view.walk(host, &mut |steps, host, view| {
+            // Only its step knows whether a function worked.
+            if !steps.is_empty() && matches!(view.body, Body::Returned { .. }) {
+                return;
+            }
             let name = steps.iter().copied().chain([host]).map(headline).join(": ");
             let states = view.states.iter().map(|state| state.duration).sum();
             let suite = self.suite(&name, view, if steps.is_empty() { duration } else { states });
@@ -119,10 +123,14 @@ impl Reporter for Junit {
 
     fn finish(&mut self, summary: &Summary, elapsed: Duration, terminal: &Terminal) {
         if self.suites.is_empty() {
-            return self.never_started("no host matches the target", terminal);
+            return self.never_started(NO_MATCH, terminal);
         }
         self.print(elapsed, terminal);
         summary::mention_trouble(&self.subject, summary, terminal);
+    }
+
+    fn nothing_to_do(&mut self, terminal: &Terminal) {
+        self.print(Duration::ZERO, terminal);
     }
 
     fn never_started(&mut self, error: &str, terminal: &Terminal) {

@@ -14,11 +14,13 @@ mod options;
 mod presenter;
 mod prose;
 mod readable;
+mod steps;
 mod stream;
 mod subject;
 mod summary;
 mod terse;
 mod trace;
+mod variants;
 mod view;
 mod wording;
 pub(crate) mod yaml;
@@ -37,6 +39,9 @@ pub(crate) use wording::{Wording, style, urgency};
 
 use crate::terminal::Terminal;
 
+/// For a job whose hosts all turned out not to be meant.
+const NO_MATCH: &str = "no host matches the target";
+
 /// One form of a job's results. It sees only what the executor tells, live or from the job store.
 pub(crate) trait Reporter {
     /// `hosts` are in roster order.
@@ -48,4 +53,8 @@ pub(crate) trait Reporter {
     fn finish(&mut self, _summary: &Summary, _elapsed: Duration, _terminal: &Terminal) {}
     /// Stands in for all of the above.
     fn never_started(&mut self, _error: &str, _terminal: &Terminal) {}
+    /// So does this, when there is no job and that is no error.
+    fn nothing_to_do(&mut self, terminal: &Terminal) {
+        self.never_started("there was nothing to do", terminal);
+    }
 }

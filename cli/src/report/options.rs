@@ -21,6 +21,9 @@ pub(crate) struct Output {
     /// Also write a page with a matrix of hosts and states, diffs and a timeline
     #[arg(long, value_name = "FILE.html", value_parser = PathBufValueParser::new().try_map(page))]
     pub(crate) report: Option<PathBuf>,
+    /// Set by the commands that have these options.
+    #[arg(skip)]
+    pub(crate) confirm: bool,
     #[arg(skip)]
     pub(crate) command: CommandLines,
 }

@@ -14,11 +14,12 @@ use super::jsonl::JsonLines;
 use super::junit::Junit;
 use super::listing::Listing;
 use super::readable::Readable;
+use super::steps::Steps;
 use super::stream::Lines;
 use super::terse::Terse;
 use super::trace::Trace;
 use super::yaml::Yaml;
-use super::{Format, Kind, Output, Reporter, Subject, Wording};
+use super::{Format, Kind, Output, Reporter, Subject};
 use crate::Failure;
 use crate::escape::IS_GITHUB_ACTIONS;
 use crate::page::Medium;
@@ -27,12 +28,13 @@ use crate::terminal::Terminal;
 
 /// Call `prepare`, `start`, `event` and `finish` in that order, or end early with `never_started`.
 pub(crate) struct Presenter<'a> {
-    /// What is left to be prepared.
-    output: Output,
+    /// The options, until they have been prepared.
+    output: Option<Output>,
     terminal: &'a Terminal,
     /// The first has stdout.
     reporters: Vec<Box<dyn Reporter>>,
     progress: Progress,
+    subject: Subject,
 }
 
 impl<'a> Presenter<'a> {
@@ -48,16 +50,28 @@ impl<'a> Presenter<'a> {
             Format::Yaml => Box::new(Yaml::new()),
             Format::Junit => Box::new(Junit::new(Subject::default())),
         };
-        let mut presenter = Self { output: output.clone(), ..Self::with(reporter, terminal) };
+        let mut presenter = Self { output: Some(output.clone()), ..Self::with(reporter, terminal) };
         if *IS_GITHUB_ACTIONS {
             presenter.reporters.push(Box::<Github>::default());
         }
         presenter
     }
 
+    /// For a job that is not the result: readable, on stderr, and ready to start.
+    pub(crate) fn aside(subject: &Subject, verbose: bool, terminal: &'a Terminal) -> Self {
+        let output = Output { verbose: verbose.into(), ..Output::default() };
+        match subject.kind {
+            Kind::Orchestrate => {
+                Self::with(Box::new(Steps::new(subject, verbose, Medium::Stderr)), terminal)
+            }
+            _ => Self::with(Box::new(Readable::new(&output, Medium::Stderr)), terminal),
+        }
+    }
+
     pub(crate) fn with(reporter: Box<dyn Reporter>, terminal: &'a Terminal) -> Self {
-        let (output, progress) = (Output::default(), Progress::new(0, Wording::Plain));
-        Self { output, terminal, reporters: vec![reporter], progress }
+        let subject = Subject::default();
+        let progress = Progress::new(&subject, 0);
+        Self { output: None, terminal, reporters: vec![reporter], progress, subject }
     }
 
     /// As with `-v`, for a command that has no [`Output`].
@@ -67,12 +81,20 @@ impl<'a> Presenter<'a> {
 
     /// Refuses options that cannot be honoured, while no host has been touched yet.
     pub(crate) fn prepare(&mut self, subject: &Subject) -> Result<(), Failure> {
-        let Output { out, verbose, no_fold, report, command } = std::mem::take(&mut self.output);
+        let Some(Output { out, verbose, no_fold, report, command, .. }) = self.output.take() else {
+            return Ok(());
+        };
         if no_fold && out != Format::Highstate {
             return Err("--no-fold is only for --out highstate: no other format folds hosts".into());
+        } else if no_fold && subject.kind == Kind::Orchestrate {
+            return Err(
+                "a step's hosts are always folded; --out terse gives each its own lines".into()
+            );
         }
         if subject.kind == Kind::Hosts && out.is_for_people() {
             self.reporters[0] = Box::new(Listing);
+        } else if subject.kind == Kind::Orchestrate && out == Format::Highstate {
+            self.reporters[0] = Box::new(Steps::new(subject, verbose > 0, Medium::Stdout));
         }
         if verbose > 0 {
             self.reporters.push(Box::new(Trace::new(subject, verbose)));
@@ -91,13 +113,17 @@ impl<'a> Presenter<'a> {
 
     /// `hosts` are in roster order.
     pub(crate) fn start(&mut self, subject: &Subject, hosts: &[Arc<str>]) {
-        self.progress = Progress::new(hosts.len(), Wording::for_subject(subject));
+        // A live job is in the store once an event says so.
+        subject.is_unrecorded.set(subject.fleet.is_some());
+        self.subject = subject.clone();
+        self.progress = Progress::new(subject, hosts.len());
         self.reporters.iter_mut().for_each(|it| it.start(subject, hosts, self.terminal));
     }
 
     /// A replay needs only [`Event::Finished`].
     pub(crate) fn event(&mut self, event: &Event) {
         if let Event::Recorded(id) = event {
+            self.subject.is_unrecorded.set(false);
             self.terminal.notice(format_args!("job {id}"));
         }
         self.progress.note(event, self.terminal);
@@ -120,12 +146,21 @@ impl<'a> Presenter<'a> {
         self.reporters.iter_mut().for_each(|it| it.finish(summary, elapsed, self.terminal));
     }
 
+    pub(crate) fn nothing_to_do(&mut self) {
+        self.add_unprepared_report();
+        self.reporters.iter_mut().for_each(|it| it.nothing_to_do(self.terminal));
+    }
+
     pub(crate) fn never_started(&mut self, error: &impl Display) {
-        // Unless it was prepared, an earlier report is still there.
-        if let Some(html) = self.output.report.take().and_then(|path| Html::create(&path).ok()) {
-            self.reporters.push(Box::new(html));
-        }
+        self.add_unprepared_report();
         let error = error.to_string();
         self.reporters.iter_mut().for_each(|it| it.never_started(&error, self.terminal));
+    }
+
+    /// An earlier report must not stay.
+    fn add_unprepared_report(&mut self) {
+        if let Some(html) = self.output.take().and_then(|it| Html::create(&it.report?).ok()) {
+            self.reporters.push(Box::new(html));
+        }
     }
 }

@@ -10,7 +10,7 @@ use super::folding::Folding;
 use super::prose::Prose;
 use super::view::View;
 use super::{Output, Reporter, Subject, summary};
-use crate::page::{Medium, Page};
+use crate::page::Medium;
 use crate::spool::Spool;
 use crate::terminal::Terminal;
 
@@ -41,12 +41,8 @@ impl Readable {
         }
     }
 
-    fn page<'a>(&self, terminal: &'a Terminal) -> Page<'a> {
-        if self.medium == Medium::Stderr { terminal.aside() } else { terminal.page() }
-    }
-
     fn print_all(&mut self, terminal: &Terminal) {
-        self.folding.print(&mut self.page(terminal), |_| true);
+        self.folding.print(&mut terminal.page_on(self.medium), |_| true);
         self.folding.spool.confess(terminal);
         self.begin_afresh();
     }
@@ -76,7 +72,8 @@ impl Reporter for Readable {
     fn tick(&mut self, terminal: &Terminal) {
         let lull = if terminal.shows_results { LULL_ON_A_TERMINAL } else { LULL_IN_A_LOG };
         if self.last_result.take_if(|at| at.elapsed() > lull).is_some() {
-            self.folding.print(&mut self.page(terminal), |verdict| verdict < Verdict::Failed);
+            self.folding
+                .print(&mut terminal.page_on(self.medium), |verdict| verdict < Verdict::Failed);
         }
     }
 

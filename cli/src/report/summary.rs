@@ -6,7 +6,7 @@ use console::Style;
 use itertools::Itertools;
 use push_executor::{Exit, Summary, Verdict};
 
-use super::{Subject, Wording, style};
+use super::{Kind, Subject, Wording, style};
 use crate::names::briefly;
 use crate::page::{Page, count};
 use crate::terminal::Terminal;
@@ -25,7 +25,9 @@ pub(super) fn close(subject: &Subject, summary: &Summary, elapsed: Duration, ter
 pub(super) fn in_full(page: &mut Page, subject: &Subject, summary: &Summary, elapsed: Duration) {
     if summary.groups().next().is_some() {
         let wording = Wording::for_subject(subject);
-        page.gap();
+        if subject.kind != Kind::Orchestrate {
+            page.gap();
+        }
         page.add(0, &Style::new().bold(), headline(subject, summary, elapsed));
         trouble(page, subject, summary, wording);
     }
@@ -35,7 +37,7 @@ pub(super) fn in_full(page: &mut Page, subject: &Subject, summary: &Summary, ela
 pub(super) fn mention_trouble(subject: &Subject, summary: &Summary, terminal: &Terminal) {
     if worth_naming(summary).next().is_some() {
         let mut page = terminal.aside();
-        page.plain(0, counts(summary, Wording::Plain));
+        page.plain(0, counts(subject, summary, Wording::Plain));
         trouble(&mut page, subject, summary, Wording::Plain);
     }
 }
@@ -44,17 +46,21 @@ pub(super) fn mention_trouble(subject: &Subject, summary: &Summary, terminal: &T
 pub(super) fn headline(subject: &Subject, summary: &Summary, elapsed: Duration) -> String {
     let wording = Wording::for_subject(subject);
     let dry_run = if wording == Wording::DryRun { ", dry run" } else { "" };
-    format!("{} ({:.2} s{dry_run})", counts(summary, wording), elapsed.as_secs_f64())
+    format!("{} ({:.2} s{dry_run})", counts(subject, summary, wording), elapsed.as_secs_f64())
 }
 
 /// The command that takes up the hosts that did not succeed, if there are any.
 pub(super) fn retry(subject: &Subject, summary: &Summary) -> Option<String> {
     let has_trouble = summary.groups().any(|(verdict, _)| verdict >= Verdict::Failed);
-    subject.id.as_ref().filter(|_| has_trouble).map(|id| format!("push jobs retry {id}"))
+    subject
+        .id
+        .as_ref()
+        .filter(|_| has_trouble && !subject.is_unrecorded.get())
+        .map(|id| format!("push jobs retry {id}"))
 }
 
 fn trouble(page: &mut Page, subject: &Subject, summary: &Summary, wording: Wording) {
-    for (verdict, hosts) in worth_naming(summary) {
+    for (verdict, hosts) in worth_naming(summary).filter(|_| subject.kind != Kind::Orchestrate) {
         let hosts = briefly(hosts, ROOM_FOR_NAMES);
         page.add(1, &style(verdict), format_args!("{}: {hosts}", wording.of(verdict)));
     }
@@ -63,7 +69,10 @@ fn trouble(page: &mut Page, subject: &Subject, summary: &Summary, wording: Wordi
     }
 }
 
-fn counts(summary: &Summary, wording: Wording) -> String {
+fn counts(subject: &Subject, summary: &Summary, wording: Wording) -> String {
+    if let (Kind::Orchestrate, Some((verdict, _))) = (subject.kind, summary.groups().next()) {
+        return format!("Orchestration: {}", wording.of(verdict));
+    }
     let groups = summary.groups().map(|(verdict, hosts)| (wording.of(verdict), hosts.len()));
     let groups =
         groups.coalesce(|a, b| if a.0 == b.0 { Ok((a.0, a.1 + b.1)) } else { Err((a, b)) });

@@ -3,6 +3,7 @@
 mod annotation;
 mod markdown;
 
+use std::collections::HashMap;
 use std::fs::File;
 use std::io::Write;
 use std::path::Path;
@@ -14,8 +15,8 @@ use push_executor::{Event, Findings, HostReport, Outcome, Place, Status, Summary
 
 use self::annotation::{Level, annotate};
 use super::prose::{cause, complaint};
-use super::view::{Body, View};
-use super::{Kind, Reporter, Subject, Wording, summary};
+use super::view::{Body, View, unwrapped};
+use super::{Kind, NO_MATCH, Reporter, Subject, Wording, summary};
 use crate::names::briefly;
 use crate::page::headline;
 use crate::terminal::Terminal;
@@ -26,6 +27,8 @@ const ROOM_FOR_NAMES: usize = 300;
 pub(super) struct Github {
     subject: Subject,
     notes: IndexMap<Topic, Note>,
+    /// Where the states of steps are declared, by SLS and id. Only their events tell.
+    places: HashMap<(String, String), Place>,
 }
 
 #[derive(PartialEq, Eq, Hash)]
@@ -52,7 +55,9 @@ impl Github {
         let within: String = steps.iter().map(|id| headline(id) + ": ").collect();
         for state in view.states.iter().filter(|state| state.verdict != Verdict::Succeeded) {
             let what = within.clone() + &state.label();
-            let topic = Topic { verdict: state.verdict, what, place: state.place.cloned() };
+            let place =
+                state.place.or_else(|| self.places.get(&(state.sls.into(), state.id.into())));
+            let topic = Topic { verdict: state.verdict, what, place: place.cloned() };
             self.note(host, topic, || cause(state));
         }
         if view.verdict >= Verdict::Failed && !matches!(view.body, Body::Applied) {
@@ -103,8 +108,14 @@ impl Reporter for Github {
     }
 
     fn event(&mut self, event: &Event, terminal: &Terminal) {
-        if let Event::Warning(warning) = event {
-            annotate(Level::Warning, "push", None, warning, terminal);
+        match unwrapped(event) {
+            (_, Event::Warning(warning)) => {
+                annotate(Level::Warning, "push", None, warning, terminal)
+            }
+            (steps, Event::StateFinished { result, .. }) if !steps.is_empty() => {
+                self.places.insert((result.sls.clone(), result.id.clone()), result.place.clone());
+            }
+            _ => {}
         }
     }
 
@@ -120,12 +131,14 @@ impl Reporter for Github {
 
     fn finish(&mut self, summary: &Summary, elapsed: Duration, terminal: &Terminal) {
         if summary.groups().next().is_none() {
-            self.never_started("no host matches the target", terminal);
+            self.never_started(NO_MATCH, terminal);
         } else if !self.notes.is_empty() || !matches!(self.subject.kind, Kind::Hosts | Kind::Show) {
             let headline = summary::headline(&self.subject, summary, elapsed);
             self.publish(&headline, summary::retry(&self.subject, summary), terminal);
         }
     }
+
+    fn nothing_to_do(&mut self, _: &Terminal) {}
 
     fn never_started(&mut self, error: &str, terminal: &Terminal) {
         annotate(Level::Error, "push did not start", None, error, terminal);
@@ -140,7 +153,7 @@ pub(crate) fn publish_findings(
     verdict: &str,
     terminal: &Terminal,
 ) {
-    let mut github = Github { subject, notes: IndexMap::new() };
+    let mut github = Github { subject, ..Github::default() };
     for (problem, hosts) in &findings.problems {
         hosts.iter().for_each(|host| github.note(host, refusal(problem), || problem.to_string()));
     }

@@ -12,8 +12,8 @@ use super::class;
 use crate::escape::markup;
 use crate::names::briefly;
 use crate::page::{Medium, Page, count, headline};
-use crate::report::folding::{Member, Variants, names};
 use crate::report::prose::{Prose, own_detail};
+use crate::report::variants::{Member, Variants, names};
 use crate::report::view::{Body, View};
 use crate::report::{Wording, urgency};
 use crate::spool::Spool;
@@ -38,6 +38,8 @@ struct Row {
     origin: String,
     /// Tells apart the states that one id declares with `names`.
     repeat: usize,
+    /// Its word for a host that succeeded.
+    success: &'static str,
 }
 
 impl Matrix {
@@ -52,7 +54,12 @@ impl Matrix {
         for state in &view.states {
             let (label, origin) = (within.clone() + &state.label(), state.origin());
             let earlier = seen.entry((label.clone(), origin.clone())).or_default();
-            let row = Row { label, origin, repeat: *earlier };
+            let row = Row {
+                label,
+                origin,
+                repeat: *earlier,
+                success: self.prose.wording.of(Verdict::Succeeded),
+            };
             *earlier += 1;
             let tells = self.prose.mentions(state);
             self.set(
@@ -64,12 +71,13 @@ impl Matrix {
         }
         if !matches!(view.body, Body::Applied) || view.states.is_empty() {
             let (prose, label) = (self.prose, within + "the host's result");
+            let success = if steps.is_empty() { "succeeded" } else { "returned" };
             let detail = |page: &mut Page| {
                 page.plain(0, prose.heading(view));
                 prose.body(page, view);
             };
             self.set(
-                Row { label, origin: String::new(), repeat: 0 },
+                Row { label, origin: String::new(), repeat: 0, success },
                 host,
                 view.verdict,
                 Some(detail),
@@ -113,8 +121,10 @@ impl Matrix {
             page.raw(format_args!("<th title=\"{all}\"><span>{some} <small>{size}</small></span>"));
         }
         page.raw("\n<tbody>");
-        for (number, (row, details)) in self.rows.iter().enumerate() {
-            let is_quiet = details.keys().all(|verdict| *verdict == Verdict::Succeeded);
+        let rows = self.rows.iter().enumerate().map(|(number, (row, details))| {
+            (details.keys().all(|verdict| *verdict == Verdict::Succeeded), number, row, details)
+        });
+        for (is_quiet, number, row, details) in rows.sorted_by_key(|(is_quiet, ..)| *is_quiet) {
             let (label, origin) = (markup(&row.label), markup(&row.origin));
             let quiet = if is_quiet { " class=quiet" } else { "" };
             page.raw(format_args!("<tr{quiet}><th>{label} <small>{origin}</small>"));
@@ -123,7 +133,7 @@ impl Matrix {
                     page.raw("<td>");
                     continue;
                 };
-                let word = self.prose.wording.of(verdict);
+                let word = row.word(verdict, self.prose.wording);
                 let sign = if columns.len() > WIDE { sign(verdict) } else { word };
                 page.raw(format_args!("<td class={} title=\"{word}\">", class(verdict)));
                 match details.contains_key(&verdict) {
@@ -148,14 +158,14 @@ impl Matrix {
         if cells.len() == 0 {
             page.raw("<p>Nothing changed, and nothing failed.</p>\n");
         }
-        for (number, Row { label, origin, .. }, verdict, variants) in cells {
+        for (number, row, verdict, variants) in cells {
             let (id, class, word) =
-                (anchor(number, verdict), class(verdict), self.prose.wording.of(verdict));
-            let (label, origin) = (markup(label), markup(origin));
+                (anchor(number, verdict), class(verdict), row.word(verdict, self.prose.wording));
+            let (label, origin) = (markup(&row.label), markup(&row.origin));
             page.raw(format_args!(
                 "<h3 id={id}><b class={class}>{word}</b> {label} <small>{origin}</small></h3>\n"
             ));
-            let variants = variants.iter().collect_vec();
+            let variants = variants.grouped(&mut self.spool);
             let is_long = variants.len() > OPEN_VARIANTS;
             for (index, (text, hosts)) in variants.iter().enumerate() {
                 if is_long && index == 1 {
@@ -172,6 +182,12 @@ impl Matrix {
             page.raw(if is_long { "</details>\n" } else { "" });
         }
         page.raw("</section>\n");
+    }
+}
+
+impl Row {
+    fn word(&self, verdict: Verdict, wording: Wording) -> &'static str {
+        if verdict == Verdict::Succeeded { self.success } else { wording.of(verdict) }
     }
 }
 

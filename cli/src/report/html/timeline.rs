@@ -53,6 +53,9 @@ impl Timeline {
     }
 
     pub(super) fn add_states(&mut self, steps: &[&str], host: &Arc<str>, states: &[State]) {
+        if states.is_empty() {
+            return;
+        }
         let within: String = steps.iter().map(|id| headline(id) + " › ").collect();
         let bars = &mut self.lanes.entry(host.clone()).or_default().bars;
         for state in states {

@@ -1,0 +1,100 @@
+//! Live progress, as tmux shows it.
+
+use super::{fleet, held};
+use crate::support::{Sandbox, wait_until};
+
+/// A tmux server of the test's own, with push in its one window.
+struct Screen<'a>(&'a Sandbox);
+
+impl<'a> Screen<'a> {
+    fn open(sandbox: &'a Sandbox, columns: u16, rows: u16, arguments: &str) -> Self {
+        let screen = Self(sandbox);
+        sandbox.write(
+            "session",
+            &format!("echo before; \"$PUSH\" {arguments}; echo exit $?; read -r _"),
+        );
+        screen.tmux(&format!("new-session -d -x {columns} -y {rows} sh session"));
+        screen
+    }
+
+    fn tmux(&self, command: &str) -> String {
+        self.0.sh(&format!("tmux -u -f /dev/null -S socket {command}")).exits(0).stdout
+    }
+
+    /// All lines, also those that have scrolled off, once `holds` is true of them. Less the job's id.
+    #[track_caller]
+    fn lines_when(&self, what: &str, holds: impl Fn(&str) -> bool) -> Vec<String> {
+        let mut text = String::new();
+        wait_until(what, || {
+            text = self.tmux("capture-pane -p -S -");
+            holds(&text)
+        });
+        text.trim_end().lines().filter(|line| !line.starts_with("job ")).map(String::from).collect()
+    }
+}
+
+impl Drop for Screen<'_> {
+    fn drop(&mut self) {
+        self.0.write("go", "").sh("tmux -S socket kill-server");
+    }
+}
+
+#[test]
+#[ignore = "needs tmux: use tests/run"]
+fn progress_fits_the_screen_as_it_shrinks_and_leaves_nothing_behind() {
+    let sandbox = fleet(12);
+    let site = "
+        {% if grains.number == 1 %}
+        broken: test.fail_without_changes
+        {% else %}
+        {{ 'migrate' if grains.number < 7 else '長い' * 30 ~ grains.number }}: {cmd.run: [name: 'HELD']}
+        {% endif %}
+    ";
+    sandbox.write("site.sls", &site.replace("HELD", &held(&sandbox)));
+    let screen = Screen::open(&sandbox, 100, 30, "apply site");
+    let lines = screen.lines_when("every host is shown", |text| {
+        text.contains("web[002-006]  cmd.run migrate")
+            && text.matches("cmd.run 長い").count() == 6
+            && text.contains("Failure!")
+    });
+    assert!(lines[1].contains("] 1/12 hosts, ") && lines[1].contains(", 1 failed"), "{lines:#?}");
+    assert_eq!(
+        lines[2],
+        "  failed: web001: test.fail_without_changes broken (site.sls:2): Failure!"
+    );
+    assert_eq!(lines.len(), 10, "{lines:#?}");
+
+    screen.tmux("resize-window -x 40 -y 24");
+    let lines = screen.lines_when("the panel is narrow", |text| {
+        text.contains("\n1/12 hosts, ") && text.matches("cmd.run").count() == 7
+    });
+    assert_eq!((&*lines[0], lines.len()), ("before", 10), "{lines:#?}");
+
+    screen.tmux("resize-window -x 40 -y 8");
+    let lines = screen.lines_when("the panel is short", |text| text.contains(" other hosts"));
+    assert_eq!((&*lines[0], lines.len()), ("before", 5), "{lines:#?}");
+
+    sandbox.write("go", "");
+    let lines = screen.lines_when("push has ended", |text| text.contains("exit 2"));
+    assert!(
+        !lines.iter().any(|line| line.contains("/12 hosts") || line.contains(" s  ")),
+        "{lines:#?}"
+    );
+}
+
+#[test]
+#[ignore = "needs tmux: use tests/run"]
+fn results_do_not_wait_for_a_straggler_and_stay_above_the_panel() {
+    let sandbox = fleet(5);
+    let site = format!(
+        "it: {{cmd.run: [name: '{{{{ \"{}\" if grains.number == 5 else \"true\" }}}}']}}",
+        held(&sandbox)
+    );
+    sandbox.write("site.sls", &site);
+    let screen = Screen::open(&sandbox, 100, 30, "apply site");
+    let lines = screen.lines_when("the first results are out", |text| {
+        [": 1 changed\n", "] 4/5 hosts, ", "web005  cmd.run it"].iter().all(|it| text.contains(it))
+    });
+    assert!(lines[lines.len() - 2].contains("] 4/5 hosts, "), "{lines:#?}");
+    assert_eq!(lines.iter().filter(|line| line.contains("/5 hosts")).count(), 1, "{lines:#?}");
+}
