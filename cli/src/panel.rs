@@ -9,7 +9,9 @@ use std::io::{self, IsTerminal, Write};
 use console::{Term, truncate_str};
 use itertools::Itertools;
 
-const ERASE_BELOW: &str = "\r\x1b[J";
+/// Erases from the second column on, because from the screen's corner tmux would first copy all of
+/// it to its history.
+const ERASE_BELOW: &str = "\r \x1b[J\r\x1b[K";
 
 #[derive(Default)]
 pub(crate) struct Panel {

@@ -75,6 +75,9 @@ impl Progress {
                     None => self.waiting.forget(&who(host)),
                 }
             }
+            Event::Held { host, by, .. } => {
+                self.waiting.hold(&who(host), by.as_ref().map(|by| step.clone() + by), now);
+            }
             Event::StateStarted { host, tag, id, function, .. } => {
                 let what = format!("{step}{function} {}", headline(id));
                 self.waiting.begin(&who(host), tag, what, now);

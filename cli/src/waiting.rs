@@ -29,6 +29,8 @@ pub(crate) struct Who {
 
 struct Activity {
     stage: Wait,
+    /// A limit that it waits on, besides.
+    hold: Option<Wait>,
     /// The states under way, by tag. They say more than the stage does.
     states: HashMap<String, Wait>,
 }
@@ -49,7 +51,7 @@ pub(crate) struct Holdup<'a> {
 impl Waiting {
     pub(crate) fn enter(&mut self, who: Who, what: String, since: Instant) {
         let (stage, states) = (Wait { what, since }, HashMap::new());
-        self.hosts.insert(who, Activity { stage, states });
+        self.hosts.insert(who, Activity { stage, hold: None, states });
     }
 
     pub(crate) fn begin(&mut self, who: &Who, tag: &str, what: String, since: Instant) {
@@ -59,9 +61,16 @@ impl Waiting {
     }
 
     pub(crate) fn end(&mut self, who: &Who, tag: &str, now: Instant) {
-        if let Some(Activity { stage, states }) = self.hosts.get_mut(who) {
+        if let Some(Activity { stage, states, .. }) = self.hosts.get_mut(who) {
             stage.since = now;
             states.remove(tag);
+        }
+    }
+
+    /// A host that waits for its turn has no stage yet, and is left out: there may be thousands.
+    pub(crate) fn hold(&mut self, who: &Who, what: Option<String>, since: Instant) {
+        if let Some(activity) = self.hosts.get_mut(who) {
+            activity.hold = what.map(|what| Wait { what, since });
         }
     }
 
@@ -108,8 +117,8 @@ impl Waiting {
     }
 
     fn waits(&self) -> impl Iterator<Item = (&str, &Wait)> {
-        self.hosts.iter().flat_map(|(who, Activity { stage, states })| {
-            let waits = states.values().chain(states.is_empty().then_some(stage));
+        self.hosts.iter().flat_map(|(who, Activity { stage, hold, states })| {
+            let waits = states.values().chain(states.is_empty().then_some(stage)).chain(hold);
             waits.map(|wait| (&*who.host, wait))
         })
     }

@@ -42,6 +42,7 @@ fn jsonl_streams_events_with_the_documented_keys() {
         let expected = match event["event"].as_str().unwrap() {
             "start" => "version command job test hosts",
             "stage" => "host stage detail",
+            "held" => "host by",
             "state_started" => "host key id function",
             "state" => "host key id function file line status value",
             "host" => "host status duration value",
@@ -79,13 +80,16 @@ fn yaml_reads_back_as_the_data_of_json() {
     texts.extend(retyped.split(' ').map(String::from));
     let by_text: Value = texts.iter().map(|text| (text, json!(text))).collect();
     let data = json!({ "texts": by_text, "others": [1, -0.5, 1.5e30, true, null, [], {}] });
-    sandbox.write("data.json", &data.to_string()).write("hostile", HOSTILE);
+    sandbox
+        .write("data.json", &data.to_string())
+        .write("hostile", HOSTILE)
+        .write("plain.sls", "it: test.nop");
     sandbox.write(
         "site.sls",
         "{% import_json 'data.json' as data %}it: {test.nop: [data: {{ data | json }}]}",
     );
     let binary = format!("run '*' 'cat {}; printf \"\\377\"'", sandbox.path("hostile").display());
-    for command in ["show site", &binary, "call '*' test.ping", "hosts", "check site"] {
+    for command in ["show site", &binary, "call '*' test.ping", "hosts", "check plain"] {
         let yaml = sandbox.push(&format!("{command} --out yaml")).exits(0).stdout;
         assert!(
             !yaml.contains(": y\n") && !yaml.contains(" 1e3") && !yaml.contains('\u{202e}'),

@@ -11,7 +11,7 @@ impl<'a> Screen<'a> {
         let screen = Self(sandbox);
         sandbox.write(
             "session",
-            &format!("echo before; \"$PUSH\" {arguments}; echo exit $?; read -r _"),
+            &format!("seq 40; echo before; \"$PUSH\" {arguments}; echo exit $?; read -r _"),
         );
         screen.tmux(&format!("new-session -d -x {columns} -y {rows} sh session"));
         screen
@@ -27,6 +27,7 @@ impl<'a> Screen<'a> {
         let mut text = String::new();
         wait_until(what, || {
             text = self.tmux("capture-pane -p -S -");
+            text.drain(..text.find("before").unwrap_or_default());
             holds(&text)
         });
         text.trim_end().lines().filter(|line| !line.starts_with("job ")).map(String::from).collect()
@@ -74,6 +75,14 @@ fn progress_fits_the_screen_as_it_shrinks_and_leaves_nothing_behind() {
     let lines = screen.lines_when("the panel is short", |text| text.contains(" other hosts"));
     assert_eq!((&*lines[0], lines.len()), ("before", 5), "{lines:#?}");
 
+    screen.tmux("resize-window -x 40 -y 1");
+    let first = screen.lines_when("the panel is one line", |text| !text.contains(" s  "));
+    let lines = screen.lines_when("it is drawn anew", |text| {
+        !text.contains(&first[1]) || text.matches("/12").count() > 1
+    });
+    assert_eq!(lines.len(), 2, "{lines:#?}");
+
+    screen.tmux("resize-window -x 100 -y 30");
     sandbox.write("go", "");
     let lines = screen.lines_when("push has ended", |text| text.contains("exit 2"));
     assert!(

@@ -37,6 +37,9 @@ impl Reporter for JsonLines {
                 let (stage, detail) = stage_words(stage);
                 ("stage", map! { "host" => &**host, "stage" => stage, "detail" => detail })
             }
+            Event::Held { host, by, .. } => {
+                ("held", map! { "host" => &**host, "by" => by.as_ref() })
+            }
             Event::StateStarted { host, tag, id, function, .. } => (
                 "state_started",
                 map! { "host" => &**host, "key" => tag, "id" => id, "function" => function },
