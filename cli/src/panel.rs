@@ -12,19 +12,25 @@ use itertools::Itertools;
 /// Erases from the second column on, because from the screen's corner tmux would first copy all of
 /// it to its history.
 const ERASE_BELOW: &str = "\r \x1b[J\r\x1b[K";
+const UP: &str = "\x1b[A";
+const NEXT_ROW: &str = "\r\x1b[B\x1b[K";
+const SAVE_CURSOR: &str = "\x1b7";
+const RESTORE_CURSOR: &str = "\x1b8";
 
 #[derive(Default)]
 pub(crate) struct Panel {
-    is_drawn: bool,
+    /// While it is drawn: how many rows it has made for itself, and on what screen.
+    claim: Option<(usize, Room)>,
     /// Results have left the cursor inside a line, which a panel would erase.
     pub(crate) is_mid_line: bool,
 }
 
 /// How much a panel may show.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Room {
     pub(crate) lines: usize,
     pub(crate) columns: usize,
+    screen_rows: u16,
 }
 
 impl Room {
@@ -37,7 +43,7 @@ impl Room {
         let (rows, columns) = Term::stderr().size();
         // A character in the last column would wrap on some terminals.
         let columns = usize::from(columns).saturating_sub(1);
-        Some(Self { lines: usize::from(rows / 2).clamp(1, 10), columns })
+        Some(Self { lines: usize::from(rows / 2).clamp(1, 10), columns, screen_rows: rows })
     }
 }
 
@@ -47,14 +53,19 @@ impl Panel {
             return;
         }
         let lines = &lines[..lines.len().min(room.lines)];
-        let text = lines.iter().map(|line| truncate_str(line, room.columns, "")).join("\n");
-        let back_up = "\x1b[A".repeat(lines.len().saturating_sub(1));
-        let _ = io::stderr().write_all(format!("{ERASE_BELOW}{text}\r{back_up}").as_bytes());
-        self.is_drawn = true;
+        // Only a new claim scrolls. So a screen that has shrunk, and not yet said so, takes no harm.
+        let mut scroll = String::new();
+        if self.claim.is_none_or(|(rows, then)| rows < lines.len() || then != room) {
+            scroll = ["\n", UP].map(|step| step.repeat(lines.len().saturating_sub(1))).concat();
+            self.claim = Some((lines.len(), room));
+        }
+        let text = lines.iter().map(|line| truncate_str(line, room.columns, "")).join(NEXT_ROW);
+        let frame = format!("{ERASE_BELOW}{scroll}{SAVE_CURSOR}{text}{RESTORE_CURSOR}");
+        let _ = io::stderr().write_all(frame.as_bytes());
     }
 
     pub(crate) fn erase(&mut self) {
-        if std::mem::take(&mut self.is_drawn) {
+        if self.claim.take().is_some() {
             let _ = io::stderr().write_all(ERASE_BELOW.as_bytes());
         }
     }

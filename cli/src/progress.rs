@@ -76,7 +76,7 @@ impl Progress {
                 }
             }
             Event::Held { host, by, .. } => {
-                self.waiting.hold(&who(host), by.as_ref().map(|by| step.clone() + by), now);
+                self.waiting.hold(who(host), by.as_ref().map(|by| step.clone() + by), now);
             }
             Event::StateStarted { host, tag, id, function, .. } => {
                 let what = format!("{step}{function} {}", headline(id));

@@ -67,10 +67,12 @@ impl Waiting {
         }
     }
 
-    /// A host that waits for its turn has no stage yet, and is left out: there may be thousands.
-    pub(crate) fn hold(&mut self, who: &Who, what: Option<String>, since: Instant) {
-        if let Some(activity) = self.hosts.get_mut(who) {
-            activity.hold = what.map(|what| Wait { what, since });
+    pub(crate) fn hold(&mut self, who: Who, what: Option<String>, since: Instant) {
+        match (self.hosts.get_mut(&who), what) {
+            (Some(activity), what) => activity.hold = what.map(|what| Wait { what, since }),
+            // It waits for its turn, which is all that it does.
+            (None, Some(what)) => self.enter(who, what, since),
+            (None, None) => {}
         }
     }
 
