@@ -53,7 +53,7 @@ fn pillar_is_decrypted_with_the_masters_keys() {
         gpg --homedir gpgkeys --batch --passphrase '' --quick-generate-key salt future-default
         printf '#!yaml|gpg\nword: |\n' >pillar/secrets.sls
         echo opened | gpg --homedir gpgkeys -ear salt | sed 's/^/  /' >>pillar/secrets.sls
-        $PUSH graph site.sls -c .
+        $PUSH graph --show-secrets site.sls -c .
         mkdir -m700 keys
         echo 'gpg_keydir: keys' >master
         $PUSH check site.sls -c .
