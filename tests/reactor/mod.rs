@@ -5,6 +5,7 @@ mod files;
 mod limits;
 mod queue;
 mod restarts;
+mod service;
 
 use std::sync::Arc;
 

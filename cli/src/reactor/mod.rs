@@ -80,9 +80,9 @@ pub(crate) struct Failures {
 }
 
 fn state() -> impl TypedValueParser<Value = ReactionState> {
-    PossibleValuesParser::new(ReactionState::ALL.map(ReactionState::keyword)).try_map(|word| {
-        ReactionState::ALL.into_iter().find(|state| state.keyword() == word).ok_or("no such state")
-    })
+    let all = || ReactionState::ALL.iter().copied();
+    PossibleValuesParser::new(all().map(ReactionState::keyword))
+        .try_map(move |word| all().find(|state| state.keyword() == word).ok_or("no such state"))
 }
 
 impl Command {
@@ -105,7 +105,7 @@ impl Command {
                 }
             }
             Self::List { states, view: View { out, store } } => {
-                let states = if states.is_empty() { &ReactionState::ALL } else { &states[..] };
+                let states = if states.is_empty() { ReactionState::ALL } else { &states[..] };
                 let reactions = Queue::open(&store.settings()).await?.reactions(states).await?;
                 match out {
                     Format::Text => overview::list(&reactions, terminal),

@@ -30,6 +30,10 @@ const RECONNECT_AFTER: Duration = Duration::from_millis(500);
 pub struct Bell(watch::Receiver<()>);
 
 impl Bell {
+    pub(super) fn has_rung(&self) -> bool {
+        self.0.has_changed().unwrap_or(false)
+    }
+
     /// Returns at once if it has rung since the last call. Cancel safe.
     pub async fn rung(&mut self) {
         if self.0.changed().await.is_err() {

@@ -1,5 +1,7 @@
 use std::time::Duration;
 
+use tokio::time::Instant;
+
 use super::{Bell, StoredEvent, time_at};
 use crate::{Error, Store};
 
@@ -42,7 +44,7 @@ impl Follower {
             none => none.insert(self.store.bell().await?),
         };
         loop {
-            let events = events_after(&self.store, self.after).await?;
+            let events = shared_read(&self.store, self.after).await?;
             if let Some(last) = events.last() {
                 self.after = last.id;
                 return Ok(events);
@@ -50,6 +52,37 @@ impl Follower {
             let _ = tokio::time::timeout(LOOK_ANYWAY_EVERY, bell.rung()).await;
         }
     }
+}
+
+/// The latest read of the stream. A thousand reactions that wait for events then cost one query.
+pub(super) struct Reading {
+    after: i64,
+    events: Vec<StoredEvent>,
+    /// Made before the read.
+    bell: Bell,
+    time: Instant,
+}
+
+impl Reading {
+    /// `None` if only the database can tell.
+    fn events_after(&self, after: i64) -> Option<&[StoredEvent]> {
+        let later = &self.events[self.events.partition_point(|event| event.id <= after)..];
+        let has_the_newest = (self.events.len() as i64) < EVENTS_PER_READ
+            && !self.bell.has_rung()
+            && self.time.elapsed() < LOOK_ANYWAY_EVERY;
+        (after >= self.after && (has_the_newest || !later.is_empty())).then_some(later)
+    }
+}
+
+async fn shared_read(store: &Store, after: i64) -> Result<Vec<StoredEvent>, Error> {
+    let mut latest = store.0.stream.reading.lock().await;
+    if let Some(events) = latest.as_ref().and_then(|reading| reading.events_after(after)) {
+        return Ok(events.to_vec());
+    }
+    let (bell, time) = (store.bell().await?, Instant::now());
+    let events = events_after(store, after).await?;
+    *latest = Some(Reading { after, events: events.clone(), bell, time });
+    Ok(events)
 }
 
 async fn events_after(store: &Store, after: i64) -> Result<Vec<StoredEvent>, Error> {

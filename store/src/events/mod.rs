@@ -19,6 +19,7 @@ use crate::{Durability, Error};
 #[derive(Default)]
 pub(crate) struct Stream {
     outbox: publish::Outbox,
+    reading: tokio::sync::Mutex<Option<follow::Reading>>,
     listener: tokio::sync::OnceCell<bell::Listener>,
 }
 

@@ -26,8 +26,8 @@ pub enum ReactionState {
 }
 
 impl ReactionState {
-    pub const ALL: [Self; 6] =
-        [Self::Queued, Self::Running, Self::Done, Self::Failed, Self::Ignored, Self::Dismissed];
+    pub const ALL: &[Self] =
+        &[Self::Queued, Self::Running, Self::Done, Self::Failed, Self::Ignored, Self::Dismissed];
 
     pub fn keyword(self) -> &'static str {
         match self {
@@ -140,8 +140,8 @@ impl Store {
              WHERE state IN ($1, $2, $3, $4, $5, $6) ORDER BY event, reactions.id",
         );
         let wanted =
-            ReactionState::ALL.map(|state| states.contains(&state).then(|| state.keyword()));
-        let select = wanted.into_iter().fold(select, |select, state| select.bind(state));
+            ReactionState::ALL.iter().map(|state| states.contains(state).then(|| state.keyword()));
+        let select = wanted.fold(select, |select, state| select.bind(state));
         let rows = self.read(select.fetch_all(self.pool())).await?;
         let mut records: Vec<_> = rows.iter().map(read_record).collect::<Result<_, _>>()?;
         let is_running = |record: &ReactionRecord| record.state == ReactionState::Running;
@@ -169,7 +169,7 @@ impl Store {
 
 fn read_record(row: &AnyRow) -> Result<ReactionRecord, sqlx::Error> {
     let keyword: String = row.try_get("state")?;
-    let state = ReactionState::ALL.into_iter().find(|state| state.keyword() == keyword);
+    let state = ReactionState::ALL.iter().copied().find(|state| state.keyword() == keyword);
     Ok(ReactionRecord {
         id: row.try_get("id")?,
         state: state
