@@ -44,6 +44,7 @@ pub struct Summary {
     pub(crate) interrupted: bool,
     /// The job did not run to its end, whatever its hosts say.
     pub(crate) is_partial: bool,
+    pub(crate) is_recorded: bool,
     pub(crate) skip_unreachable: bool,
     pub(crate) fail_on_change: bool,
 }
@@ -67,6 +68,11 @@ impl Summary {
     /// The verdicts that occurred, the best first, each with its hosts in roster order.
     pub fn groups(&self) -> impl Iterator<Item = (Verdict, &[Arc<str>])> {
         self.hosts.iter().map(|(verdict, hosts)| (*verdict, hosts.as_slice()))
+    }
+
+    /// Whether the job is over and the store has it, so that it can be retried by its id.
+    pub fn is_recorded(&self) -> bool {
+        self.is_recorded
     }
 
     /// An interruption wins; then the lowest status that some host calls for.

@@ -4,7 +4,7 @@ use super::{
     gate, in_background, kill_controller, listing, local_hosts, signal_controller, wait_at_gate,
 };
 use crate::on_both_stores;
-use crate::support::{Running, Sandbox, wait_until};
+use crate::support::{Lab, Running, Sandbox, wait_until};
 
 on_both_stores!(kill_ends_the_commands_of_one_job, a_dead_job_is_neither_running_nor_passed);
 
@@ -74,6 +74,26 @@ fn kill_ends_the_commands_of_one_job(sandbox: &Sandbox) {
     sandbox.push(&format!("jobs wait {spared}")).exits(0);
     sandbox.push(&format!("jobs kill {spared}")).exits(0).warns("had already ended");
     sandbox.push(&format!("jobs show {spared}")).exits(0);
+}
+
+#[test]
+#[ignore = "needs root and sshd: use tests/run"]
+fn kill_reaches_the_commands_of_an_orchestration_over_ssh() {
+    Lab::hosts(2).run(|lab| {
+        lab.write("deploy.sls", "
+            slow: {salt.function: [name: cmd.run, tgt: '*', arg: ['touch /srv/started; sleep 3001']]}
+            next: {salt.function: [name: cmd.run, tgt: '*', arg: [touch /srv/next], require: [slow]]}
+        ");
+        let id = in_background(lab, "orchestrate deploy.sls");
+        let hosts = ["h1", "h2"].map(|host| lab.host(host));
+        hosts.iter().for_each(|host| host.wait_for("/srv/started"));
+        lab.push(&format!("jobs kill {id}")).exits(0);
+        for host in hosts {
+            wait_until("the command is gone", || host.try_sh("pgrep -fx 'sleep 3001'").status == Some(1));
+            host.sh("test ! -e /srv/next");
+        }
+        lab.push(&format!("jobs wait {id}")).exits(130);
+    });
 }
 
 #[test]

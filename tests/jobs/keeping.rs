@@ -56,6 +56,8 @@ fn without_a_store_only_a_run_in_the_foreground_goes_on() {
             .warns("not recorded")
             .warns(cause);
         assert!(!run.stderr.contains("hunter2"), "{run}");
+        let run = push("run local false").exits(2);
+        assert!(!run.to_string().contains("jobs retry"), "{run}");
         let run = push("run local \"touch $PWD/ran\" --async").exits(1).warns(cause);
         assert!(run.stdout.is_empty() && !sandbox.path("ran").exists(), "{run}");
         push("jobs list").exits(1).warns(cause);

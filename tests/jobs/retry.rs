@@ -21,7 +21,7 @@ fn failed_and_unstarted_hosts_run_again_as_they_were_asked_to(sandbox: &Sandbox)
     local_hosts(sandbox, 10);
     sandbox.write("states/site.sls", SITE).write("h3.broken", "").write("elsewhere/empty", "");
     let apply = "apply states/site.sls --pillar '{token: tok-8f3a91c2}' --batch 2 --max-fail 0";
-    let first = id_of(&sandbox.push(apply).exits(2));
+    let first = id_of(&sandbox.push(apply).exits(2).prints("push jobs retry"));
     let retry = |id: &str| sandbox.sh(&format!("cd elsewhere; $PUSH jobs retry {id} --out json"));
 
     // The waves and the budget hold again, so h3 takes only h5 with it.

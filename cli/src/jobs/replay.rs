@@ -35,10 +35,7 @@ impl Shown {
         let mut presenter = Presenter::new(&self.output, terminal);
         let started = opened.and_then(|replay| {
             let mut subject = Subject::of(&replay.info().job);
-            // People are told to retry the job that has this id.
-            let is_early = !waits && replay.info().status == JobStatus::Running;
-            subject.id =
-                (!is_early || !self.output.out.is_for_people()).then(|| self.job.id.to_string());
+            subject.id = Some(self.job.id.to_string());
             presenter.prepare(&subject)?;
             presenter.start(&subject, replay.hosts());
             Ok(replay)

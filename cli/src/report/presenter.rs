@@ -34,7 +34,6 @@ pub(crate) struct Presenter<'a> {
     /// The first has stdout.
     reporters: Vec<Box<dyn Reporter>>,
     progress: Progress,
-    subject: Subject,
 }
 
 impl<'a> Presenter<'a> {
@@ -69,9 +68,8 @@ impl<'a> Presenter<'a> {
     }
 
     pub(crate) fn with(reporter: Box<dyn Reporter>, terminal: &'a Terminal) -> Self {
-        let subject = Subject::default();
-        let progress = Progress::new(&subject, 0);
-        Self { output: None, terminal, reporters: vec![reporter], progress, subject }
+        let progress = Progress::new(&Subject::default(), 0);
+        Self { output: None, terminal, reporters: vec![reporter], progress }
     }
 
     /// As with `-v`, for a command that has no [`Output`].
@@ -113,9 +111,6 @@ impl<'a> Presenter<'a> {
 
     /// `hosts` are in roster order.
     pub(crate) fn start(&mut self, subject: &Subject, hosts: &[Arc<str>]) {
-        // A live job is in the store once an event says so.
-        subject.is_unrecorded.set(subject.fleet.is_some());
-        self.subject = subject.clone();
         self.progress = Progress::new(subject, hosts.len());
         self.reporters.iter_mut().for_each(|it| it.start(subject, hosts, self.terminal));
     }
@@ -123,7 +118,6 @@ impl<'a> Presenter<'a> {
     /// A replay needs only [`Event::Finished`].
     pub(crate) fn event(&mut self, event: &Event) {
         if let Event::Recorded(id) = event {
-            self.subject.is_unrecorded.set(false);
             self.terminal.notice(format_args!("job {id}"));
         }
         self.progress.note(event, self.terminal);

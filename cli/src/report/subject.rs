@@ -1,8 +1,6 @@
 //! As much of a job as its results need.
 
-use std::cell::Cell;
 use std::path::PathBuf;
-use std::rc::Rc;
 
 use push_executor::{Fleet, Job, Outcome, Place, Selection, Task, Value};
 
@@ -19,8 +17,6 @@ pub(crate) struct Subject {
     pub(crate) skip_unreachable: bool,
     /// Its id in the job store, if it is recorded.
     pub(crate) id: Option<String>,
-    /// Set, for all copies, if the store turns out not to have taken the job.
-    pub(crate) is_unrecorded: Rc<Cell<bool>>,
     /// Knows where the files are that the results name. A replay has none.
     pub(crate) fleet: Option<Fleet>,
     pub(crate) saltenv: Option<String>,

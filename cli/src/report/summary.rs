@@ -55,7 +55,7 @@ pub(super) fn retry(subject: &Subject, summary: &Summary) -> Option<String> {
     subject
         .id
         .as_ref()
-        .filter(|_| has_trouble && !subject.is_unrecorded.get())
+        .filter(|_| has_trouble && summary.is_recorded())
         .map(|id| format!("push jobs retry {id}"))
 }
 

@@ -160,7 +160,7 @@ async fn conduct(
         }
         let store = claim.as_ref().map(|it| it.jobs.store().clone()).map_err(Error::to_string);
         let events = courier.run(&context, &hosts, store).map(Ok);
-        tokio::try_join!(recorder.run(&context, claim), events).map(drop)
+        tokio::try_join!(recorder.run(&context, claim), events).map(|(is_recorded, _)| is_recorded)
     };
     let work = async {
         let summary = perform(context.clone(), candidates, hosts.clone()).await;
@@ -177,7 +177,7 @@ async fn conduct(
     };
     // Dropping the work leaves its commands running, for the new controller to collect.
     match tokio::try_join!(biased; record, work) {
-        Ok(((), summary)) => summary,
+        Ok((is_recorded, summary)) => Summary { is_recorded, ..summary },
         Err(TakenOver) => {
             let reason = "another controller took the job over";
             context.warn(reason);

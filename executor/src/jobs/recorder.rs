@@ -46,12 +46,13 @@ struct Batch {
 }
 
 impl Recorder {
-    /// Runs until the job's end is stored. After a failure, it only answers with the reason.
+    /// Runs until the job's end, and tells whether all is stored. After a failure, it only answers
+    /// with the reason.
     pub(super) async fn run(
         &mut self,
         context: &Context,
         claim: Result<Claim, Error>,
-    ) -> Result<(), TakenOver> {
+    ) -> Result<bool, TakenOver> {
         let complain = |error: Error| {
             context.warn(format!("this job is not fully recorded: {error}"));
             error.to_string()
@@ -73,7 +74,7 @@ impl Recorder {
                 let _ = waiter.send(claim.as_ref().map(drop).map_err(String::clone));
             }
             if batch.end.is_some() {
-                return Ok(());
+                return Ok(claim.is_ok());
             }
         }
     }

@@ -80,6 +80,7 @@ impl Replay {
         report.summary = Summary {
             interrupted: self.info.status == JobStatus::Ended(Exit::Interrupted),
             is_partial: !matches!(self.info.status, JobStatus::Ended(_)),
+            is_recorded: self.info.status != JobStatus::Running,
             ..self.tally.summary(&self.info.job)
         };
         Ok(report)
