@@ -170,6 +170,7 @@ fn an_orchestration_shows_each_step_as_it_ends_with_its_hosts_folded() {
         .exits(2)
         .prints("  web[001-006]:\n    done\nfailed: salt.state broken (deploy.sls:2)\n");
     let run = run.prints("      stderr: no table\n\ncontroller: 1 failed, 2 changed\n");
+    let run = run.prints(" on web[001-006]\n");
     let replay = sandbox.push(&format!("jobs show {}", id_to_retry(&run.stdout))).exits(2);
     assert_eq!(replay.stdout.split("\n\n").next(), run.stdout.split("\n\n").next());
 }

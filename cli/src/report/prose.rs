@@ -8,6 +8,7 @@ use push_executor::{CommandOutput, Map, Value, Verdict};
 use super::folding::Folding;
 use super::view::{Body, State, View};
 use super::{Subject, Wording, nested};
+use crate::names::folded;
 use crate::page::{Page, count, headline};
 use crate::spool::Spool;
 
@@ -89,14 +90,28 @@ pub(super) fn own_detail(page: &mut Page, state: &State) {
     if state.name.as_str() != Some(state.id) {
         nested::entry(page, 0, "name:", state.name);
     }
-    page.plain(0, state.comment);
-    if state.returns().is_none() {
+    if let Some(returns) = state.returns() {
+        state.comment.lines().for_each(|line| page.plain(0, with_hosts_folded(line, returns)));
+    } else {
+        page.plain(0, state.comment);
         for (key, change) in state.changes.iter().filter(|(key, it)| !is_noise(key, it)) {
             nested::entry(page, 0, &format!("{key}:"), &without_pids(change));
         }
     }
     for warning in &state.warnings {
         page.add(0, &Style::new().yellow(), format_args!("warning: {warning}"));
+    }
+}
+
+/// A line of a step's comment may end in a list of its hosts.
+fn with_hosts_folded(line: &str, returns: &Map) -> String {
+    let words = line.split(' ').collect_vec();
+    let hosts = words.iter().rev().map(|word| word.trim_end_matches(','));
+    let mut hosts = hosts.take_while(|word| returns.contains_key(*word)).collect_vec();
+    hosts.reverse();
+    match line.strip_suffix(&hosts.join(", ")) {
+        Some(start) => start.to_owned() + &folded(&hosts),
+        None => line.to_owned(),
     }
 }
 
