@@ -153,7 +153,7 @@ async fn hear_session(
             Ok(Ok(Some(_))) => rung.send_replace(()),
             Ok(ended) => return Ok(ended.map(drop)?),
             // A link that has gone dead is as silent as an idle one.
-            Err(_) => drop(within(patience, session.execute("SELECT 1")).await?),
+            Err(_) => _ = within(patience, session.execute("SELECT 1")).await?,
         }
     }
 }
