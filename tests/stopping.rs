@@ -129,8 +129,7 @@ fn a_slow_host_is_waited_for_and_named_and_a_silent_one_is_given_up() {
 #[ignore = "needs util-linux's script: use tests/run"]
 fn a_terminal_shows_progress_and_its_ctrl_c_spares_local_commands() {
     let sandbox = Sandbox::new();
-    let held =
-        format!("until test -e {}; do sleep 0.02; done; echo whole", sandbox.path("go").display());
+    let held = format!("{}; echo whole", sandbox.held());
     sandbox.write("site.sls", &format!("held: {{cmd.run: [name: '{held}']}}"));
     let mut push = Running::spawn(&mut sandbox.on_terminal("apply site"));
     wait_until("progress names the state", || push.stdout().contains(" s  local  cmd.run held"));

@@ -11,11 +11,7 @@ use crate::support::{Run, Sandbox, Value, json, wait_until};
 
 /// A command that notes its start in `started`, and then waits until the file `go` exists.
 fn gate(sandbox: &Sandbox) -> String {
-    let folder = sandbox.path("").display().to_string();
-    // It also ends when the folder does, so that a failed test leaves nothing running.
-    format!(
-        "cd {folder}; echo $$ >>started; while [ ! -e go ] && [ -e roster ]; do sleep 0.05; done"
-    )
+    format!("cd {}; echo $$ >>started; {}", sandbox.path("").display(), sandbox.held())
 }
 
 /// The ids of the shells that have reached the gate.

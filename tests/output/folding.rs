@@ -1,6 +1,6 @@
 //! The default output, `--out terse` and `-v`.
 
-use super::{add_unreachable, fleet, held, id_to_retry, named};
+use super::{add_unreachable, fleet, id_to_retry, named};
 use crate::support::{Running, wait_until};
 
 const SITE: &str = "
@@ -157,7 +157,7 @@ fn an_orchestration_shows_each_step_as_it_ends_with_its_hosts_folded() {
         "fine: {{salt.state: [tgt: 'web00[1346]', sls: site]}}\n\
          broken: {{salt.state: [tgt: 'web00[25]', sls: site]}}\n\
          slow: {{salt.function: [name: cmd.run, tgt: '*', arg: ['{}; echo done']]}}",
-        held(&sandbox)
+        sandbox.held()
     );
     let push =
         sandbox.write("site.sls", SITE).write("deploy.sls", &deploy).start("orchestrate deploy");

@@ -2,7 +2,7 @@
 
 use roxmltree::{Document, Node};
 
-use super::{HOSTILE, add_unreachable, fleet, held, named, write_hostile};
+use super::{HOSTILE, add_unreachable, fleet, named, write_hostile};
 use crate::support::{Run, Value, json, wait_until};
 
 const SITE: &str =
@@ -31,7 +31,7 @@ fn totals<'a>(xml: &'a Document) -> [&'a str; 4] {
 #[test]
 fn jsonl_streams_events_with_the_documented_keys() {
     let sandbox = fleet(1);
-    sandbox.write("site.sls", &format!("{SITE}\nslow: {{cmd.run: [name: '{}']}}", held(&sandbox)));
+    sandbox.write("site.sls", &format!("{SITE}\nslow: {{cmd.run: [name: '{}']}}", sandbox.held()));
     let push = sandbox.start("apply site --out jsonl");
     wait_until("the slow state is announced", || push.stdout().contains(r#""id":"slow""#));
     assert!(push.stdout().contains(r#""status":"failed""#));

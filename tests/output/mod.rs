@@ -51,11 +51,6 @@ fn write_hostile(sandbox: &Sandbox) {
     );
 }
 
-/// A shell command that ends once the test writes the file `go`.
-fn held(sandbox: &Sandbox) -> String {
-    format!("until test -e {}; do sleep 0.05; done", sandbox.path("go").display())
-}
-
 /// The id in the hint that follows a failure.
 #[track_caller]
 fn id_to_retry(text: &str) -> &str {

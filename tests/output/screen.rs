@@ -1,6 +1,6 @@
 //! Live progress, as tmux shows it.
 
-use super::{fleet, held};
+use super::fleet;
 use crate::support::{Sandbox, wait_until};
 
 /// A tmux server of the test's own, with push in its one window.
@@ -51,7 +51,7 @@ fn progress_fits_the_screen_as_it_shrinks_and_leaves_nothing_behind() {
         {{ 'migrate' if grains.number < 7 else '長い' * 30 ~ grains.number }}: {cmd.run: [name: 'HELD']}
         {% endif %}
     ";
-    sandbox.write("site.sls", &site.replace("HELD", &held(&sandbox)));
+    sandbox.write("site.sls", &site.replace("HELD", &sandbox.held()));
     let screen = Screen::open(&sandbox, 100, 30, "apply site");
     let lines = screen.lines_when("every host is shown", |text| {
         text.contains("web[002-006]  cmd.run migrate")
@@ -97,7 +97,7 @@ fn results_do_not_wait_for_a_straggler_and_stay_above_the_panel() {
     let sandbox = fleet(5);
     let site = format!(
         "it: {{cmd.run: [name: '{{{{ \"{}\" if grains.number == 5 else \"true\" }}}}']}}",
-        held(&sandbox)
+        sandbox.held()
     );
     sandbox.write("site.sls", &site);
     let screen = Screen::open(&sandbox, 100, 30, "apply site");

@@ -1,7 +1,7 @@
 //! `push run --stream` and `--out-dir`.
 
 use super::formats::events;
-use super::{add_unreachable, fleet, held, named};
+use super::{add_unreachable, fleet, named};
 use crate::support::{Fault, Lab, wait_until};
 
 #[test]
@@ -9,7 +9,7 @@ fn lines_come_while_the_command_runs_and_only_whole() {
     let sandbox = fleet(2);
     let command = format!(
         "echo one; echo oops >&2; printf tw; {}; printf \"o\\nend\"; exit 3",
-        held(&sandbox)
+        sandbox.held()
     );
     let push = sandbox.start(&format!("run '*' '{command}' --stream"));
     wait_until("both hosts are heard", || push.stdout().lines().count() == 2);
@@ -46,7 +46,7 @@ fn a_secret_printed_in_pieces_is_redacted() {
     let pillar = r#"{token: hunter2hunter2, secret: "first-line-of-it\nsecond-line-of-it"}"#;
     let command = format!(
         "echo first-line-of-it; printf hunter2; {}; echo hunter2; echo second-line-of-it",
-        held(&sandbox)
+        sandbox.held()
     );
     let push = sandbox.start(&format!("run '*' '{command}' --stream --pillar '{pillar}'"));
     wait_until("the first line is out", || !push.stdout().is_empty());

@@ -42,6 +42,13 @@ impl Sandbox {
         self.folder.path().join(name)
     }
 
+    /// A shell command that waits until the test writes the file `go`. It also ends when the folder
+    /// does, so that a failed test leaves nothing running.
+    pub fn held(&self) -> String {
+        let folder = self.folder.path().display();
+        format!("until test -e {folder}/go || test ! -d {folder}; do sleep 0.05; done")
+    }
+
     /// Writes a file, and the folders above it. Text that begins with a line break is unindented.
     pub fn write(&self, name: &str, text: &str) -> &Self {
         write_file(&self.path(name), block(text));
