@@ -145,6 +145,6 @@ fn few_descriptors_and_black_holes_cost_no_live_host_its_turn() {
                 if id.starts_with("down") { "--connect-timeout" } else { "\"retcode\":0" };
             assert_has(&result.to_string(), expected);
         }
-        assert_eq!(run.stderr.matches("ulimit -n").count(), 1, "{run}");
+        assert_eq!(run.stderr.matches("files may be open (ulimit -n)").count(), 1, "{run}");
     });
 }
