@@ -193,3 +193,16 @@ fn a_target_can_depend_on_what_only_the_hosts_know() {
         assert_eq!(lab.push("hosts G@nodename:h2").exits(3).warns("h1").stdout, "h2\n");
     });
 }
+
+#[test]
+#[ignore = "needs root and sshd: use tests/run"]
+fn a_busy_controller_reports_hosts_as_they_finish() {
+    Lab::hosts(1).names(120).run(|lab| {
+        lab.write("site.sls", "{% for n in range(200) %}\ns{{ n }}: test.nop\n{% endfor %}");
+        let run = lab.push("apply site.sls --test --max-logins 16 --out jsonl").exits(0);
+        let events = || run.stdout.lines().map(|line| line.split('"').nth(3).unwrap());
+        let states_ahead = events().take_while(|it| *it != "host").filter(|it| *it == "state");
+        assert!(states_ahead.count() < 100 * 200, "no host was reported until most had finished");
+        assert_eq!(events().filter(|it| *it == "host").count(), 120);
+    });
+}

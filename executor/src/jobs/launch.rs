@@ -6,6 +6,7 @@ use std::sync::Arc;
 use futures::FutureExt;
 use push_store::{Durability, LogEntry, NewJob};
 use tokio::sync::mpsc::UnboundedReceiver;
+use tokio::task::coop::unconstrained;
 
 use super::claim::Claim;
 use super::recorder::{Recorder, TakenOver, patiently};
@@ -175,6 +176,8 @@ async fn conduct(
         context.recording.send(Note::End(summary.clone()));
         Ok(summary)
     };
+    // A flood of notes would otherwise use up each of this task's turns, and no host be collected.
+    let record = unconstrained(record);
     // Dropping the work leaves its commands running, for the new controller to collect.
     match tokio::try_join!(biased; record, work) {
         Ok((is_recorded, summary)) => Summary { is_recorded, ..summary },
