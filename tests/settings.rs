@@ -96,6 +96,31 @@ fn mounts_converge_with_odd_names_binds_and_dropped_options() {
 
 #[test]
 #[ignore = "needs root and sshd: use tests/run"]
+fn mounts_converge_with_options_that_the_kernel_rewrites() {
+    Lab::hosts(1).run(|lab| {
+        let host = lab.host("h1");
+        host.write("/etc/fstab", "");
+        let site = |kind, options| {
+            format!("/srv/{kind}: {{mount.mounted: [device: {kind}, fstype: {kind}, mkmnt: True, opts: '{options}']}}")
+        };
+        for (options, root) in [
+            ("size=1000000,mode=0700,strictatime,huge=never,noexec,exec", "700 root"),
+            ("size=10%,mode=2775,uid=deploy", "2775 deploy"),
+            ("size=50%,mode=1777,uid=0,nr_inodes=4k", "1777 root"),
+        ] {
+            lab.write("site.sls", &site("tmpfs", options));
+            assert_eq!(lab.converge().changed("h1"), ["/srv/tmpfs"]);
+            assert_eq!(host.sh("stat -c '%a %U' /srv/tmpfs").trim(), root);
+        }
+        for (kind, options) in [("ramfs", "mode=755"), ("proc", "hidepid=2"), ("devpts", "newinstance,mode=0620")] {
+            lab.write("site.sls", &site(kind, options));
+            assert_eq!(lab.converge().changed("h1").len(), 1);
+        }
+    });
+}
+
+#[test]
+#[ignore = "needs root and sshd: use tests/run"]
 fn a_value_that_the_kernel_refuses_is_not_kept_for_the_next_boot() {
     Lab::hosts(1).busybox().run(|lab| {
         lab.write("site.sls", "net.ipv4.tcp_fin_timeout: {sysctl.present: [value: soon]}");

@@ -5,7 +5,7 @@ use push_value::Map;
 use super::active::{Active, device_names};
 use super::fstab::{Entry, Fstab};
 use super::option_list;
-use super::options::Spelling;
+use super::options::{Spelling, overrides};
 use crate::edit::Draft;
 use crate::facts::Expected;
 use crate::state::{Arguments, Outcome, Plan, State, Watch};
@@ -127,19 +127,52 @@ impl Mounted {
             .iter()
             .flat_map(|old| old.options().split(','))
             .filter(|option| !self.has_option(option) && *option != "rw");
+        let wanted = self.effective_options().map(|option| (option, true));
         let mut wrong = Vec::new();
-        for (option, is_wanted) in self
-            .entry
-            .options()
-            .split(',')
-            .map(|option| (option, true))
-            .chain(dropped.map(|option| (option, false)))
-        {
-            if self.spelling.holds(facts, option, &active.options)? == Some(!is_wanted) {
+        for (option, is_wanted) in wanted.chain(dropped.map(|option| (option, false))) {
+            if !self.is_root_option(option)
+                && self.spelling.holds(facts, option, &active.options)? == Some(!is_wanted)
+            {
                 wrong.push(option.to_owned());
             }
         }
         Ok(wrong)
+    }
+
+    fn effective_options(&self) -> impl Iterator<Item = &str> {
+        let options = self.entry.options().split(',');
+        options.clone().enumerate().filter_map(move |(index, option)| {
+            options.clone().skip(index + 1).all(|later| !overrides(later, option)).then_some(option)
+        })
+    }
+
+    /// In a file system that lives in memory, these only set up the root folder. A remount
+    /// ignores them.
+    fn is_root_option(&self, option: &str) -> bool {
+        ["tmpfs", "ramfs", "hugetlbfs"].contains(&self.entry.kind())
+            && ["mode=", "uid=", "gid="].iter().any(|key| option.starts_with(key))
+    }
+
+    /// The root options that do not hold, each with the script that applies it.
+    fn root_corrections(&self, facts: &Facts) -> Result<Vec<(&str, Script)>, Stop> {
+        let point = self.entry.point();
+        let Some(root) = facts.stat(&facts.absolute(point)?)? else { return Ok(Vec::new()) };
+        let mut corrections = Vec::new();
+        for option in self.effective_options().filter(|option| self.is_root_option(option)) {
+            let (key, value) = option.split_once('=').unwrap_or_default();
+            let id = value.parse().ok();
+            let (program, holds) = match key {
+                "uid" => ("chown", id.or(facts.user(value)?.map(|it| it.uid)) == Some(root.uid)),
+                "gid" => ("chgrp", id.or(facts.group(value)?.map(|it| it.gid)) == Some(root.gid)),
+                _ => ("chmod", u32::from_str_radix(value, 8) == Ok(root.mode)),
+            };
+            // With fewer than five digits, GNU keeps a folder's set-id bits.
+            let value = if key == "mode" { format!("{value:0>5}") } else { value.to_owned() };
+            corrections.extend(
+                (!holds).then(|| (option, Script::program(program).args(["--", &value, point]))),
+            );
+        }
+        Ok(corrections)
     }
 
     fn mounting(&self, draft: &mut Draft, changes: &mut Map) -> Result<Vec<Script>, Stop> {
@@ -157,10 +190,17 @@ impl Mounted {
         match active {
             _ if !self.mounts => return Ok(scripts),
             Some(active) if self.has_device(facts, &active)? => {
-                let wrong = self.wrong_options(facts, &active)?;
+                let (mut wrong, corrections) =
+                    Stop::both(self.wrong_options(facts, &active), self.root_corrections(facts))?;
+                if !wrong.is_empty() {
+                    scripts.extend(self.remount());
+                }
+                for (option, script) in corrections {
+                    wrong.push(option.to_owned());
+                    scripts.push(script);
+                }
                 if !wrong.is_empty() {
                     changes.set("umount", format!("Remounted for the options {}", wrong.join(",")));
-                    scripts.extend(self.remount());
                 }
                 return Ok(scripts);
             }

@@ -2,6 +2,7 @@
 
 use push_value::Map;
 
+use super::active::kernel_table;
 use super::option_list;
 use crate::state::Arguments;
 use crate::state::arguments::items;
@@ -9,21 +10,50 @@ use crate::{Facts, Stop};
 
 /// Options that are for `mount` and its helpers, or that the kernel keeps to itself.
 const UNSEEN: &str = "_netdev actimeo auto backup-volfile-servers bg bind comment credentials defaults delay_connect \
-    direct-io-mode intr loop noauto nobootwait nofail nointr nonempty nouser owner password port rbind reconnect retry \
-    secretfile soft transform_symlinks user users";
+    direct-io-mode group intr iversion loop loud newinstance noauto nobootwait nofail nointr noiversion nonempty \
+    norelatime nostrictatime nouser offset owner password port private rbind reconnect retry rprivate rshared rslave \
+    runbindable secretfile shared silent sizelimit slave soft transform_symlinks unbindable user users";
 
 /// Options that only turn another off.
-const OPPOSITES: [(&str, &str); 6] = [
-    ("exec", "noexec"),
-    ("suid", "nosuid"),
-    ("dev", "nodev"),
+const OPPOSITES: &[(&str, &str)] = &[
+    ("acl", "noacl"),
     ("async", "sync"),
     ("atime", "noatime"),
+    ("barrier", "nobarrier"),
+    ("delalloc", "nodelalloc"),
+    ("dev", "nodev"),
     ("diratime", "nodiratime"),
+    ("exec", "noexec"),
+    ("inode32", "inode64"),
+    ("nodiscard", "discard"),
+    ("nolazytime", "lazytime"),
+    ("nomand", "mand"),
+    ("rw", "ro"),
+    ("strictatime", "noatime"),
+    ("strictatime", "relatime"),
+    ("suid", "nosuid"),
+    ("symfollow", "nosymfollow"),
+    ("user_xattr", "nouser_xattr"),
 ];
 
 /// What the kernel leaves out because it is the default.
-const IMPLIED: [&str; 3] = ["mode=1777", "uid=0", "gid=0"];
+const IMPLIED: &str =
+    "commit=5 data=ordered errors=continue gid=0 hidepid=off huge=never mpol=default uid=0";
+
+/// Options that the kernel shows under another name.
+const SYNONYMS: &[(&str, &str)] = &[
+    ("barrier=0", "nobarrier"),
+    ("barrier=1", "barrier"),
+    ("hidepid=0", "hidepid=off"),
+    ("hidepid=1", "hidepid=noaccess"),
+    ("hidepid=2", "hidepid=invisible"),
+    ("hidepid=4", "hidepid=ptraceable"),
+    ("tcp", "proto=tcp"),
+    ("udp", "proto=udp"),
+];
+
+/// The kernel rounds a size up to whole pages, and no page is larger than this.
+const LARGEST_PAGE: u128 = 64 << 10;
 
 pub(super) struct Spelling {
     unseen: Vec<String>,
@@ -67,20 +97,18 @@ impl Spelling {
     ) -> Result<Option<bool>, Stop> {
         let key = option.split('=').next().unwrap_or_default();
         let mut unseen = UNSEEN.split(' ').chain(self.unseen.iter().map(String::as_str));
-        // A share of the memory is shown as the size that it came to.
         if unseen.any(|other| other == key || other == option)
             || key.to_lowercase().starts_with("x-")
-            || option.ends_with('%')
         {
             return Ok(None);
         }
-        if let Some((_, opposite)) = OPPOSITES.iter().find(|(name, _)| *name == option) {
-            return Ok(Some(!active.iter().any(|other| other == opposite)));
-        }
         let shown = match (self.translations.get(option), option.split_once('=')) {
             (Some(translation), _) => translation.to_string(),
-            (_, None) if ["tcp", "udp"].contains(&option) => format!("proto={option}"),
             (_, Some(("nfsvers", version))) => format!("vers={version}"),
+            (_, Some(("umask", mask))) => format!("fmask={mask}"),
+            (_, Some(("size", share))) if share.ends_with('%') => {
+                return holds_share(facts, share.trim_end_matches('%'), active);
+            }
             (_, Some(("uid", name))) => {
                 facts.user(name)?.map_or(option.to_owned(), |user| format!("uid={}", user.uid))
             }
@@ -89,22 +117,61 @@ impl Spelling {
             }
             _ => option.to_owned(),
         };
-        let shown = canonical(&shown);
-        let is_implied = IMPLIED.contains(&shown.as_str())
-            && !active.iter().any(|other| other.split('=').next() == Some(key));
-        Ok(Some(is_implied || active.iter().any(|other| canonical(other) == shown)))
+        Ok(Some(is_shown(&shown, active) || is_shown(option, active)))
     }
 }
 
-/// With a number in bytes, and without its leading zeros.
-fn canonical(option: &str) -> String {
-    let plain = || {
-        let (key, value) = option.split_once('=')?;
-        let (digits, unit) = value
-            .split_at(value.find(|letter: char| !letter.is_ascii_digit()).unwrap_or(value.len()));
-        let power =
-            ["", "k", "m", "g", "t"].iter().position(|known| known.eq_ignore_ascii_case(unit))?;
-        Some(format!("{key}={}", u128::from(digits.parse::<u64>().ok()?) << (10 * power)))
+/// Whether `later`, which comes after `option` in one list, takes its effect away.
+pub(super) fn overrides(later: &str, option: &str) -> bool {
+    OPPOSITES.contains(&(later, option))
+        || OPPOSITES.contains(&(option, later))
+        || later.split_once('=').zip(option.split_once('=')).is_some_and(|(a, b)| a.0 == b.0)
+}
+
+fn is_shown(option: &str, active: &[String]) -> bool {
+    let has = |name: &str| active.iter().any(|other| other == name);
+    let synonym = SYNONYMS.iter().find(|(name, _)| *name == option);
+    let option = synonym.filter(|_| !has(option)).map_or(option, |(_, shown)| shown);
+    let mut opposites = OPPOSITES.iter().filter(|(name, _)| *name == option).peekable();
+    if opposites.peek().is_some() {
+        return !opposites.any(|(_, opposite)| has(opposite));
+    }
+    let Some((key, wanted)) = option.split_once('=') else {
+        return has(option) || value_of(option, active).is_some();
     };
-    plain().unwrap_or_else(|| option.to_owned())
+    let Some(shown) = value_of(key, active) else {
+        return IMPLIED.split(' ').any(|implied| implied == option);
+    };
+    match (number(wanted), number(shown)) {
+        (Some(wanted), Some(shown)) if key == "size" => {
+            (wanted..wanted + LARGEST_PAGE).contains(&shown)
+        }
+        (Some(wanted), Some(shown)) => wanted == shown,
+        // The kernel adds detail: `zstd` is shown as `zstd:3`, `4` as `4.2`, `@home` as `/@home`.
+        _ => (shown.trim_matches(['"', '/']).strip_prefix(wanted.trim_matches(['"', '/'])))
+            .is_some_and(|detail| detail.is_empty() || detail.starts_with([':', '.'])),
+    }
+}
+
+/// A share of the memory is shown as the size that it came to, and a half is not shown.
+fn holds_share(facts: &Facts, percent: &str, active: &[String]) -> Result<Option<bool>, Stop> {
+    let memory = kernel_table(facts, "/proc/meminfo")?;
+    let total = memory.split_whitespace().nth(1).and_then(number).map(|kibibytes| kibibytes << 10);
+    Ok(total.zip(number(percent)).map(|(total, percent)| {
+        let shown = value_of("size", active).and_then(number).unwrap_or(total / 2);
+        shown.abs_diff(total * percent / 100) < total / 200
+    }))
+}
+
+fn value_of<'a>(key: &str, active: &'a [String]) -> Option<&'a str> {
+    active.iter().find_map(|option| option.strip_prefix(key)?.strip_prefix('='))
+}
+
+/// Digits, with an optional binary unit.
+fn number(value: &str) -> Option<u128> {
+    let digits = value.trim_end_matches(char::is_alphabetic);
+    let unit = &value[digits.len()..];
+    let power =
+        ["", "k", "m", "g", "t"].iter().position(|known| known.eq_ignore_ascii_case(unit))?;
+    Some(u128::from(digits.parse::<u64>().ok()?) << (10 * power))
 }
