@@ -125,9 +125,9 @@ fn what_check_cannot_know_is_said() {
 #[test]
 fn python_in_a_tree_is_named_with_the_alternative() {
     let sandbox = with_site("zone: dns.present");
-    sandbox.write("_states/dns.py", "").write("_grains/rack.py", "");
+    sandbox.write("_states/dns.py", "");
     let run = sandbox.push("check site.sls").exits(1);
-    run.prints("in _states/dns.py: use a program named _states/dns").prints("_grains/rack.py");
+    run.prints("in _states/dns.py: use a program named _states/dns");
     sandbox.push("apply site.sls").exits(1).prints("_states/dns.py");
 }
 

@@ -35,6 +35,7 @@ mod parallel;
 mod reactor;
 mod recovery;
 mod reference;
+mod refusals;
 mod results;
 mod rollout;
 mod salt_ssh;

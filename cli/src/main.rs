@@ -37,6 +37,9 @@ use crate::arguments::Invocation;
 use crate::report::{Format, Output, Presenter};
 use crate::terminal::Terminal;
 
+#[global_allocator]
+static ALLOCATOR: push_executor::CountingAllocator = push_executor::CountingAllocator;
+
 type Failure = Box<dyn std::error::Error>;
 
 fn main() -> ExitCode {

@@ -86,6 +86,7 @@ pub fn compile_high(
 /// The SLS names that the top files give the host, by environment.
 pub fn compile_top(renderer: &Renderer, host: &Arc<dyn Host>) -> Result<Map, Error> {
     let mut context = Context::new(renderer, host, Kind::State);
+    context.accept(renderer.tree().python().check_compiling());
     let (wanted, _) = context.matches_in_top(context.top_path())?;
     let names =
         |wanted: Vec<Wanted>| Value::from_iter(wanted.into_iter().map(|it| it.name).unique());
@@ -98,6 +99,7 @@ fn read<'a>(
     high: &mut High,
     selection: &'a Selection,
 ) -> Result<Option<&'a str>, HostError> {
+    context.accept(context.renderer.tree().python().check_compiling());
     let origin = Wanted {
         saltenv: context.text_option("saltenv").unwrap_or("base").to_owned(),
         name: String::new(),

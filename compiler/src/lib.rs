@@ -39,4 +39,5 @@ pub use push_inventory::{glob_match, traverse};
 pub use reaction::{ReactionEntry, render_reactions};
 pub use renderer::Renderer;
 pub use roster::load_inventory;
-pub use tree::{Entry, EntryKind, FileError, Listing, Roots, Tree, Witness};
+pub use template::python::memory::CountingAllocator;
+pub use tree::{Entry, EntryKind, FileError, Listing, PythonModules, Roots, Tree, Witness};

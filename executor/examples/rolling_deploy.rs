@@ -13,6 +13,10 @@ use std::time::Duration;
 
 use push_executor::{Error, Event, Exit, Fleet, Job, Selection, Settings, Task, map};
 
+/// Holds templates to their limit on memory.
+#[global_allocator]
+static ALLOCATOR: push_executor::CountingAllocator = push_executor::CountingAllocator;
+
 #[tokio::main]
 async fn main() -> Result<ExitCode, Box<dyn std::error::Error>> {
     let arguments: Vec<_> = std::env::args().skip(1).collect();

@@ -144,7 +144,7 @@ pub use jobs::{JobId, JobInfo, JobStatus, Jobs, Replay, Rerun};
 pub use offline::Findings;
 pub use outcome::{CommandOutput, HostReport, Outcome, Status};
 pub use push_compiler::yaml::load as load_yaml;
-pub use push_compiler::{Call, Diagnostic, Graph, Place, Selection};
+pub use push_compiler::{Call, CountingAllocator, Diagnostic, Graph, Place, Selection};
 pub use push_modules::{Parameter, Reference, Support};
 pub use push_transport::{Notice, Operator, Question, Secret, Stream};
 pub use push_value::{Map, Value, map};

@@ -11,6 +11,7 @@ use rayon::{ThreadPool, ThreadPoolBuildError, ThreadPoolBuilder};
 use tokio::runtime::Handle;
 use tokio::sync::oneshot;
 
+use crate::grains::Grains;
 use crate::{Error, Host, functions};
 
 /// Macros and imports nest deeply; only the pages in use take memory.
@@ -115,6 +116,12 @@ impl Bridge {
         })
     }
 
+    fn usable_grains(&self) -> Result<&Grains, HostError> {
+        let checked = self.host.renderer().tree().python().check_grains();
+        checked.map_err(|problem| HostError::Failed(problem.to_string()))?;
+        Ok(self.host.grains())
+    }
+
     fn explain(&self, error: push_compiler::Error) -> Error {
         match (self.lost.get(), error) {
             (Some(lost), _) => Error::Transport(lost.clone()),
@@ -126,12 +133,12 @@ impl Bridge {
 
 impl push_compiler::Host for Bridge {
     fn grain(&self, name: &str) -> Result<Option<Value>, HostError> {
-        let grains = self.host.grains();
+        let grains = self.usable_grains()?;
         self.wait(grains.is_known(name), grains.fetch(name))
     }
 
     fn grains(&self) -> Result<Map, HostError> {
-        let grains = self.host.grains();
+        let grains = self.usable_grains()?;
         self.wait(grains.are_all_known(), grains.fetch_all())
     }
 

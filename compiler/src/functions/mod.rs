@@ -45,6 +45,8 @@ fn find(name: &str) -> Option<&'static Function> {
 
 /// Calls a function from a template.
 pub(crate) fn call(context: &Context, arguments: Arguments) -> Result {
+    let python = context.renderer.tree().python();
+    python.check_function(arguments.function).map_err(|problem| fail(problem.to_string()))?;
     if let Some(function) = find(arguments.function) {
         return (function.run)(context, arguments);
     }
@@ -54,7 +56,7 @@ pub(crate) fn call(context: &Context, arguments: Arguments) -> Result {
         args: arguments.positional.iter().map(freeze).collect::<Result<_>>()?,
         kwargs: keywords.collect::<Result<_>>()?,
     };
-    let answer = context.host.call(arguments.function, call);
+    let answer = limits::while_waiting(|| context.host.call(arguments.function, call));
     thaw(&answer.map_err(|error| host_failure(arguments.function, error))?, KeyOrder::Plain)
 }
 
@@ -73,6 +75,7 @@ pub(crate) fn call_with_data(
     name: &str,
     call: Call,
 ) -> std::result::Result<Data, Error> {
+    context.renderer.tree().python().check_function(name)?;
     let Some(function) = find(name) else {
         return Ok(context.host.call(name, call)?);
     };

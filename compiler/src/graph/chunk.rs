@@ -20,8 +20,6 @@ pub struct Chunk {
     pub arguments: Map,
     /// Where the ID is declared.
     pub place: Place,
-    /// The tree's own Python module for `state`, which push does not run.
-    pub python_module: Option<String>,
     pub(crate) function_place: Place,
     pub(crate) argument_places: Vec<(Cow<'static, str>, Place)>,
     /// The requisites, as written.

@@ -22,7 +22,6 @@ pub(super) fn expand(high: &mut High) -> (Vec<Chunk>, Vec<usize>) {
                 name: Value::Null,
                 arguments: Map::new(),
                 place: declaration.place.clone(),
-                python_module: None,
                 function_place: state.place,
                 argument_places: Vec::with_capacity(state.arguments.len()),
                 relations: Vec::new(),

@@ -6,7 +6,6 @@ mod dag;
 mod index;
 mod listen;
 mod order;
-mod python;
 mod table;
 
 use std::collections::HashSet;
@@ -23,7 +22,6 @@ use index::Index;
 /// problems, the graph has the chunks and nothing else.
 pub(crate) fn build(context: &mut Context, mut high: High, only: Option<&str>) -> Graph {
     let (mut chunks, origins) = chunks::expand(&mut high);
-    python::notice(context, &mut chunks);
     let index = Index::new(&chunks, &origins, &high.files);
     let dag = Dag::new(context, &chunks, &index);
     let (mut steps, orders) = order::sort(&dag, &chunks);

@@ -61,6 +61,7 @@ pub(super) fn register(environment: &mut Environment<'static>) {
     environment.add_filter("__store", Namespace::store);
     environment.add_filter("__iterable", iterable);
     environment.add_filter("__rows", rows);
+    environment.add_filter("__within_limits", |_: &Value| limits::check_memory(0).map(|()| ""));
     register_calls(environment);
     environment.set_formatter(print);
 }
@@ -92,6 +93,7 @@ fn register_calls(environment: &mut Environment<'static>) {
     });
     for (name, filter) in filters::all() {
         environment.add_filter(name, move |values: Values| {
+            limits::check_memory(0)?;
             limits::with_stack(|| filter(Arguments::new(name, &values.into_values())))
         });
     }
@@ -108,7 +110,8 @@ fn print(output: &mut Output, state: &mut State, value: &Value) -> Result<()> {
         AutoEscape::None => python::printed(value)?,
         _ => python::strings::escaped(value)?.into(),
     };
-    Ok(output.write_str(&text)?)
+    output.write_str(&text)?;
+    limits::check_memory(0)
 }
 
 pub(super) fn compare(left: &Value, symbol: &str, right: &Value) -> Result<bool> {

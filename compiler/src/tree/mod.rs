@@ -3,9 +3,10 @@
 mod files;
 mod listing;
 mod memo;
+mod python;
 
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use indexmap::IndexSet;
 use push_value::Map;
@@ -18,6 +19,7 @@ pub use files::{FileError, Roots};
 pub(crate) use files::{Files, read_text};
 pub use listing::{Entry, EntryKind, Listing};
 pub(crate) use memo::Memo;
+pub use python::PythonModules;
 
 /// Which of the two trees a file belongs to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -38,6 +40,7 @@ pub trait Witness: Send + Sync {
 pub struct Tree {
     states: Files,
     pillar: Files,
+    python: OnceLock<PythonModules>,
     pub(crate) templates: Library,
     warnings: Mutex<IndexSet<(Kind, Diagnostic)>>,
     pub(crate) plaintexts: Plaintexts,
@@ -49,6 +52,7 @@ impl Tree {
         Self {
             states: Files::new(file_roots),
             pillar: Files::new(pillar_roots),
+            python: OnceLock::new(),
             templates: Library::default(),
             warnings: Mutex::default(),
             plaintexts: Memo::default(),
@@ -63,6 +67,10 @@ impl Tree {
 
     pub(crate) fn witness(&self) -> Option<Arc<dyn Witness>> {
         self.witness.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    pub fn python(&self) -> &PythonModules {
+        self.python.get_or_init(|| PythonModules::find(&self.states))
     }
 
     pub fn pillar_roots(&self) -> &Roots {

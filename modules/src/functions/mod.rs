@@ -139,6 +139,7 @@ impl Host {
     }
 
     pub(crate) fn prepare(&self, function: &str, call: Call) -> Result<Action, Error> {
+        self.renderer().tree().python().check_function(function).map_err(Error::failed)?;
         let function = find(function).ok_or_else(|| Error::Failed(unknown(function)))?;
         function.prepare(call, self.saltenv()).map_err(Error::failed)
     }

@@ -269,6 +269,11 @@ impl<'a> Arguments<'a> {
         self.values.keys().filter(|key| !self.knows(key))
     }
 
+    /// The arguments that were handed on by [`Self::take`].
+    pub(crate) fn taken(&self) -> &[Value] {
+        &self.taken
+    }
+
     pub(crate) fn is_rest_used(&self) -> bool {
         self.rest_is_used
     }

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use push_compiler::{Chunk, Diagnostic, Tree};
 
 use super::review::Review;
-use super::{Arguments, Claim, Controls, Plan, State};
+use super::{Arguments, Claim, Controls, Plan, Reference, State};
 use crate::states::custom::Program;
 use crate::{Facts, Stop, states};
 
@@ -33,26 +33,25 @@ impl Declaration {
         let function = format!("{}.{}", chunk.state, chunk.function);
         let mut arguments = Arguments::of(chunk, required);
         let mut state = match states::find(&function) {
-            Some(definition) => (definition.parse)(&mut arguments),
+            Some(definition) => {
+                tree.python()
+                    .check_state(&function, Reference::has_function)
+                    .map_err(|it| vec![it])?;
+                (definition.parse)(&mut arguments)
+            }
             None => users_own(chunk, &function, tree)
                 .map_err(|problem| vec![*problem])?
                 .parse(&chunk.function, &mut arguments),
         };
         let controls = Controls::parse(&mut arguments);
 
-        let review = Review { chunk, arguments: &arguments };
+        let review = Review { chunk, arguments: &arguments, tree };
         let refusals = review.refusals();
         if !refusals.is_empty() {
             return Err(refusals);
         }
 
-        let mut warnings = review.warnings();
-        let is_built_in = |_: &&String| states::find(&function).is_some();
-        warnings.extend(chunk.python_module.iter().filter(is_built_in).map(|path| {
-            let message =
-                format!("push does not run Python, and uses its own {} states", chunk.state);
-            Diagnostic::new(push_compiler::Place::new(path.as_str(), 0), message)
-        }));
+        let warnings = review.warnings();
         if !arguments.mistakes().is_empty() {
             let reasons = arguments.mistakes().iter().map(|(_, reason)| reason);
             state = Box::new(Mistaken(reasons.unique().join("; ")));
@@ -82,7 +81,7 @@ fn users_own(chunk: &Chunk, function: &str, tree: &Tree) -> Result<Program, Box<
         return found.map_err(|reason| about(reason).into());
     }
     let problem = about(format!("push has no state function {function}"));
-    Err(Box::new(match &chunk.python_module {
+    Err(Box::new(match tree.python().state_provider(function) {
         Some(path) => problem.with_word(function).with_help(format!(
             "it is Python, in {path}: use a program named _states/{}, `cmd.script` with `stateful: True`, or a Jinja macro",
             chunk.state

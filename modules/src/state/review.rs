@@ -1,24 +1,27 @@
 //! What is wrong with a state's arguments, once they have all been read.
 
 use itertools::Itertools;
-use push_compiler::{Chunk, Diagnostic};
+use push_compiler::{Chunk, Diagnostic, Tree};
 use push_value::Value;
 
-use super::Arguments;
 use super::arguments::items;
+use super::{Arguments, Support};
 
 /// The compiler takes these out, but their misspellings end up among the arguments.
-const COMPILERS_OWN: &str = "name names require require_in watch watch_in onchanges onchanges_in onfail onfail_in prereq listen listen_in";
-/// A shorter name that is close to an argument's is more likely meant for the template.
-const SHORTEST_TELLING_NAME: usize = 7;
+const COMPILERS_OWN: &str = "name names order require require_in require_any watch watch_in watch_any \
+    onchanges onchanges_in onchanges_any onfail onfail_in onfail_any onfail_all prereq prereq_in listen \
+    listen_in use_in";
+/// From this length on, a name is seldom one letter from another by chance.
+const LONG_NAME: usize = 6;
 
 pub(super) struct Review<'r> {
     pub(super) chunk: &'r Chunk,
     pub(super) arguments: &'r Arguments<'r>,
+    pub(super) tree: &'r Tree,
 }
 
 impl Review<'_> {
-    /// What push cannot do.
+    /// What push cannot do, and what it could only guess at.
     pub(super) fn refusals(&self) -> Vec<Diagnostic> {
         let mut refusals: Vec<_> = self
             .arguments
@@ -42,6 +45,7 @@ impl Review<'_> {
                     .push(self.about(name, format!("push does not support the slot in `{name}`")));
             }
         }
+        refusals.extend(self.misspellings());
         refusals
     }
 
@@ -49,35 +53,87 @@ impl Review<'_> {
     pub(super) fn warnings(&self) -> Vec<Diagnostic> {
         let noted = self.arguments.mistakes().iter().chain(self.arguments.warnings()).unique();
         let noted = noted.map(|(name, reason)| self.about(name, reason.clone()));
-        noted
-            .chain(self.arguments.unknown().filter_map(|key| self.unknown(&key.to_string())))
-            .collect()
+        let ignored = self.arguments.unknown().filter(|_| !self.arguments.is_rest_used());
+        let ignored = ignored.map(ToString::to_string).map(|name| {
+            self.about(&name, format!("{}, so it is ignored", self.absence_of(&name)))
+                .with_suggestion(&name, self.known_names())
+        });
+        noted.chain(ignored).collect()
     }
 
-    fn unknown(&self, name: &str) -> Option<Diagnostic> {
-        let Chunk { state, function, .. } = self.chunk;
-        let warning = |consequence| {
-            let known = self.arguments.parameters().iter().map(|parameter| parameter.name);
-            self.about(
-                name,
-                format!("{state}.{function} has no argument `{name}`, so {consequence}"),
-            )
-            .with_suggestion(name, known.chain(COMPILERS_OWN.split(' ')))
+    /// Arguments whose names nearly match a real one. To go on without that one, such as a guard,
+    /// could do harm.
+    fn misspellings(&self) -> impl Iterator<Item = Diagnostic> {
+        let unknown = self.arguments.unknown().map(|key| (key, self.arguments.is_rest_used()));
+        let taken = self.arguments.taken().iter().map(|key| (key, true));
+        unknown.chain(taken).filter_map(|(key, is_handed_on)| {
+            let name = key.as_str()?;
+            let meant = (self.known_names().filter(|known| is_near_miss(name, known)))
+                .min_by_key(|known| strsim::osa_distance(name, known))?;
+            let is_meant_as_written = is_handed_on && self.has_use_for(name, meant);
+            let refusal = self.about(name, self.absence_of(name));
+            (!is_meant_as_written).then(|| refusal.with_help(format!("did you mean '{meant}'?")))
+        })
+    }
+
+    /// Whether the template or the program that gets the argument `name` may want it so spelt.
+    fn has_use_for(&self, name: &str, meant: &str) -> bool {
+        let Some(templates) = self.templates() else {
+            return !is_plain_typo(name, meant);
         };
-        if !self.arguments.is_rest_used() {
-            return Some(warning("it is ignored"));
+        let mut words = templates.split(|c: char| !c.is_alphanumeric() && c != '_');
+        words.clone().contains(&name)
+            || words.any(|word| ["include", "extends", "context"].contains(&word))
+                && !is_plain_typo(name, meant)
+    }
+
+    /// The text of the state's templates, if it has some and the tree holds them all.
+    fn templates(&self) -> Option<String> {
+        self.arguments.peek("template")?;
+        if let Some(contents) = self.arguments.peek("contents") {
+            return Some(contents.to_string());
         }
-        let may_be_misspelt = self.arguments.peek("template").is_some()
-            && name.len() >= SHORTEST_TELLING_NAME
-            && !name.ends_with('s');
-        Some(warning("only the template sees it"))
-            .filter(|warning| may_be_misspelt && warning.help.is_some())
+        let read = |source: &Value| {
+            self.tree
+                .read(&self.arguments.saltenv(), source.as_str()?.strip_prefix("salt://")?)
+                .ok()
+        };
+        let texts: Option<Vec<_>> =
+            items(self.arguments.peek("source")?).iter().map(read).collect();
+        Some(texts?.join("\n"))
+    }
+
+    /// Without those that have no effect however they are spelt.
+    fn known_names(&self) -> impl Iterator<Item = &'static str> {
+        let parameters = self.arguments.parameters().iter();
+        let effective = parameters.filter(|parameter| parameter.support != Support::Moot);
+        effective.map(|parameter| parameter.name).chain(COMPILERS_OWN.split(' '))
+    }
+
+    fn absence_of(&self, name: &str) -> String {
+        format!("{}.{} has no argument `{name}`", self.chunk.state, self.chunk.function)
     }
 
     fn about(&self, argument: &str, message: String) -> Diagnostic {
         let message = format!("state '{}': {message}", self.chunk.id);
         Diagnostic::new(self.chunk.place_of(argument), message).with_word(argument)
     }
+}
+
+/// One slip of the keys apart, or two in a long name. Case and separators do not count.
+fn is_near_miss(given: &str, known: &str) -> bool {
+    let letters = |name: &str| name.to_lowercase().replace(['_', '-', ' '], "");
+    let tolerance = if known.len() >= 2 * LONG_NAME { 2 } else { 1 };
+    given != known
+        && given.len().abs_diff(known.len()) <= 2
+        && strsim::osa_distance(&letters(given), &letters(known)) <= tolerance
+}
+
+/// Whether a near miss is no word of its own, as `node` is beside `mode`, or `create` beside `creates`.
+fn is_plain_typo(given: &str, known: &str) -> bool {
+    let stem = |name| str::trim_end_matches(name, ['s', 'd']);
+    given.chars().sorted().eq(known.chars().sorted())
+        || known.len() >= LONG_NAME && stem(given) != stem(known)
 }
 
 fn has_nul(value: &Value) -> bool {

@@ -3,10 +3,15 @@
 //! minijinja's fuel counts instructions, but one instruction can walk or build a value of any size.
 //! That work is counted here, in units of about a byte.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use super::memory::{self, Baseline};
 use super::{Result, Value, fail};
 
+const MAX_MEMORY_BYTES: usize = 256 << 20;
+/// Renders that hold more go on one at a time, so that the limit also holds for a fleet.
+const LARGE_RENDER_BYTES: usize = 16 << 20;
 pub(crate) const MAX_TEXT_BYTES: usize = 64 << 20;
 const MAX_DEPTH: usize = 200;
 const ITEM_COST: usize = 32;
@@ -14,33 +19,72 @@ const ITEM_COST: usize = 32;
 /// As in minijinja, where one unit of fuel buys an instruction or this many bytes.
 const UNITS_PER_STEP: u64 = 64;
 
+static LARGE_RENDER: Mutex<()> = Mutex::new(());
+
 thread_local! {
-    static UNITS_LEFT: Cell<Option<u64>> = const { Cell::new(None) };
+    static BUDGET: Cell<Option<Budget>> = const { Cell::new(None) };
+    static LARGE_RENDER_GUARD: RefCell<Option<MutexGuard<'static, ()>>> = const { RefCell::new(None) };
     static DEPTH: Cell<usize> = const { Cell::new(0) };
+}
+
+#[derive(Clone, Copy)]
+struct Budget {
+    units_left: u64,
+    memory: Baseline,
 }
 
 /// Runs `work` on a budget. One render inside another shares the outer one's.
 pub(crate) fn within<T>(steps: u64, work: impl FnOnce() -> T) -> T {
-    if UNITS_LEFT.get().is_some() {
+    if BUDGET.get().is_some() {
         return work();
     }
-    UNITS_LEFT.set(Some(steps.saturating_mul(UNITS_PER_STEP)));
+    let units_left = steps.saturating_mul(UNITS_PER_STEP);
+    BUDGET.set(Some(Budget { units_left, memory: Baseline::now() }));
     let result = work();
-    UNITS_LEFT.set(None);
+    BUDGET.set(None);
+    if let Some(_guard) = LARGE_RENDER_GUARD.take() {
+        memory::release_freed();
+    }
     result
 }
 
+/// Lets other large renders go on during `wait`, which may depend on one of them.
+pub(crate) fn while_waiting<T>(wait: impl FnOnce() -> T) -> T {
+    drop(LARGE_RENDER_GUARD.take());
+    wait()
+}
+
 pub(crate) fn spend(units: usize) -> Result<()> {
-    let left = UNITS_LEFT.get().map(|left| left.saturating_sub(units as u64));
-    UNITS_LEFT.set(left);
-    match left {
-        Some(0) => Err(minijinja::ErrorKind::OutOfFuel.into()),
-        _ => Ok(()),
+    let Some(budget) = BUDGET.get() else { return Ok(()) };
+    let units_left = budget.units_left.saturating_sub(units as u64);
+    BUDGET.set(Some(Budget { units_left, ..budget }));
+    if units_left == 0 {
+        return Err(minijinja::ErrorKind::OutOfFuel.into());
     }
+    check_memory(0)
+}
+
+/// Fails if the render would hold too much with `more` bytes.
+pub(crate) fn check_memory(more: usize) -> Result<()> {
+    let bytes = BUDGET.get().map_or(0, |budget| budget.memory.growth().saturating_add(more));
+    if bytes > MAX_MEMORY_BYTES {
+        return Err(fail(format!(
+            "a render is limited to {} MiB of memory",
+            MAX_MEMORY_BYTES >> 20
+        )));
+    }
+    if bytes > LARGE_RENDER_BYTES {
+        let lock = || LARGE_RENDER.lock().unwrap_or_else(PoisonError::into_inner);
+        LARGE_RENDER_GUARD.with_borrow_mut(|guard| {
+            guard.get_or_insert_with(lock);
+        });
+    }
+    Ok(())
 }
 
 pub(crate) fn spend_on_items(count: usize) -> Result<()> {
-    spend(count.saturating_mul(ITEM_COST))
+    spend(count.saturating_mul(ITEM_COST))?;
+    check_memory(count.saturating_mul(ITEM_COST))
 }
 
 /// Asks leave to build `count` pieces of text of `size` bytes each.
@@ -53,7 +97,7 @@ pub(crate) fn check_text(bytes: usize) -> Result<()> {
     if bytes > MAX_TEXT_BYTES {
         return Err(fail(format!("text is limited to {} MiB", MAX_TEXT_BYTES >> 20)));
     }
-    Ok(())
+    check_memory(bytes)
 }
 
 /// Runs `work` one level further inside a value.

@@ -13,6 +13,7 @@ mod format;
 pub(crate) mod limits;
 mod list;
 mod lookup;
+pub(crate) mod memory;
 mod operators;
 mod spelling;
 mod string_methods;

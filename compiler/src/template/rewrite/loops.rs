@@ -23,6 +23,8 @@ impl Writer<'_> {
             self.tag(" if ", filter, "|__tested")?;
         }
         self.push(if repeat.recursive { " recursive %}" } else { " %}" });
+        // A body of plain text would otherwise fill the memory unnoticed.
+        self.push("{% set __ = 0|__within_limits %}");
         let outer = self.scopes_in_loop.replace(0);
         self.body(&repeat.body)?;
         self.scopes_in_loop = outer;
