@@ -46,4 +46,5 @@ mod shipping;
 mod states;
 mod stopping;
 mod store;
+mod targets;
 mod usage;

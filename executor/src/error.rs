@@ -18,7 +18,8 @@ pub enum Error {
     File { path: PathBuf, problem: String },
     #[error("found no roster: name one with --roster, or hosts with --hosts or --local")]
     NoRoster,
-    /// A list of hosts or a target expression that does not parse.
+    /// A list of hosts or a target expression that does not parse, or that names a host which the
+    /// roster lacks.
     #[error("{0}")]
     Hosts(String),
     #[error("no host matches '{0}'")]

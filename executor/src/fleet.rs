@@ -175,7 +175,14 @@ impl Parts {
             .filter(|(_, (entry, _))| only.as_ref().is_none_or(|only| only.contains(&entry.id)))
             .map(|(_, (entry, is_sure))| self.candidate(entry, is_sure))
             .collect();
-        if candidates.is_empty() { Err(Error::NoMatch(job.target.clone())) } else { Ok(candidates) }
+        // A retry names its own hosts, and reports each one that has left the roster since.
+        match self.inventory.check_names(target).err().filter(|_| only.is_none()) {
+            Some(unknown) if unknown.has_suggestion() || !candidates.is_empty() => {
+                Err(Error::Hosts(unknown.to_string()))
+            }
+            _ if candidates.is_empty() => Err(Error::NoMatch(job.target.clone())),
+            _ => Ok(candidates),
+        }
     }
 
     /// Or hosts named in its place.

@@ -1,8 +1,9 @@
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
+use itertools::Itertools;
 
-use crate::{Entry, Facts, Nodegroups, Target, TargetError};
+use crate::{Entry, Facts, Nodegroups, Target, TargetError, UnknownHosts};
 
 /// Hosts in the order in which they were listed, and named groups of them.
 #[derive(Clone, Debug, Default)]
@@ -59,6 +60,17 @@ impl Inventory {
     /// be a list with commas, and the name of a group needs no `N@` unless a host has it too.
     pub fn target(&self, expression: &str) -> Result<Target, TargetError> {
         Target::parse_typed(expression, &self.nodegroups, &|id| self.get(id).is_some())
+    }
+
+    /// Fails if `target` spells out a name that no host has. That holds after `not` too, where a
+    /// mistyped name would let in the host that was to be spared.
+    pub fn check_names(&self, target: &Target) -> Result<(), UnknownHosts> {
+        let unknown = target.names().filter(|name| self.get(name).is_none()).unique().collect_vec();
+        if unknown.is_empty() {
+            return Ok(());
+        }
+        let ids = self.entries.keys().map(String::as_str);
+        Err(UnknownHosts::new(&unknown, &ids.chain(self.nodegroups.names()).collect_vec()))
     }
 
     /// The hosts that `target` may mean, each with whether it surely does. For the others, only

@@ -11,6 +11,7 @@ mod lookup;
 mod range;
 mod roster;
 mod target;
+mod unknown_hosts;
 
 pub use ansible::{Ansible, Scope};
 pub use entry::{Entry, Secret, Transport};
@@ -20,3 +21,4 @@ pub use inventory::Inventory;
 pub use lookup::traverse;
 pub use roster::{Problem, ProblemKind, ROSTER_KEYS};
 pub use target::{Facts, Nodegroups, Target, TargetError};
+pub use unknown_hosts::UnknownHosts;

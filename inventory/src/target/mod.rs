@@ -4,14 +4,14 @@ mod data;
 mod nodegroups;
 mod parse;
 
-use std::collections::HashSet;
 use std::net::IpAddr;
 
 use fancy_regex::Regex;
+use indexmap::IndexSet;
 use ipnet::IpNet;
 use push_value::{Map, Value};
 
-use crate::glob_match;
+use crate::{glob_match, is_glob};
 use data::DataMatch;
 pub use nodegroups::Nodegroups;
 use parse::Parser;
@@ -24,7 +24,7 @@ pub struct Target(Expression);
 enum Expression {
     Glob(String),
     Regex(Box<Regex>),
-    List(HashSet<String>),
+    List(IndexSet<String>),
     Grain(DataMatch),
     Pillar(DataMatch),
     Subnet(IpNet),
@@ -98,6 +98,15 @@ impl Target {
             _ => None,
         });
         names.collect()
+    }
+
+    /// The ids that it spells out, in lists or as globs without a wildcard.
+    pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
+        self.0.leaves().into_iter().flat_map(|leaf| match leaf {
+            Expression::List(ids) => ids.iter().map(String::as_str).collect(),
+            Expression::Glob(pattern) if !is_glob(pattern) => vec![pattern.as_str()],
+            _ => Vec::new(),
+        })
     }
 
     pub fn needs_pillar(&self) -> bool {

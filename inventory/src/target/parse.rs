@@ -39,7 +39,9 @@ impl<'a> Parser<'a> {
             "compound" => self.compound(text.split_whitespace().collect())?,
             "nodegroup" => self.nodegroup(text)?,
             "glob" => Expression::Glob(text.to_owned()),
-            "list" => Expression::List(text.split(',').map(String::from).collect()),
+            "list" => Expression::List(
+                text.split(',').filter(|id| !id.is_empty()).map(String::from).collect(),
+            ),
             "pcre" => Expression::Regex(compile_regex(text)?.into()),
             "grain" => Expression::Grain(data(Comparison::Glob)?),
             "grain_pcre" => Expression::Grain(data(Comparison::Regex)?),
