@@ -90,3 +90,38 @@ fn a_busybox_host_has_grains() {
         assert!(grains["mem_total"].as_u64() > Some(0) && grains["num_cpus"].as_u64() > Some(0));
     });
 }
+
+#[test]
+#[ignore = "needs root and sshd: use tests/run"]
+fn a_host_cannot_pass_for_another() {
+    Lab::hosts(2).run(|lab| {
+        let claims = "id: h2\nserver_id: 7\nrole: db\n'1': host\n";
+        let host = lab.host("h1");
+        host.write("/etc/salt/grains", claims);
+        let address = lab.entry("h1")["host"].as_str().unwrap().to_owned();
+        let entry = format!("{{host: {address}, port: {}, grains: {{role: web, 1: roster}}}}", lab.entry("h1")["port"]);
+        lab.write("roster", &format!("h1: {entry}\nh2: {}", lab.entry("h2")));
+        lab.write("pillar/top.sls", "base: {'*': ['{{ grains.id }}'], 'G@role:db or G@id:h2': [db]}");
+        lab.write("pillar/h1.sls", "owner: h1").write("pillar/h2.sls", "owner: h2");
+        lab.write("pillar/db.sls", "database: main");
+
+        let run = lab.push("call h1 pillar.items --out json").exits(0);
+        let run = run.warns("h1: `id` in /etc/salt/grains is ignored").warns("`server_id`");
+        assert_eq!(run.json()["h1"]["return"], json!({ "owner": "h1" }));
+        assert_eq!(lab.push("hosts 'G@id:h2 or G@role:db'").exits(0).stdout, "h2\n");
+        let run = lab.push("call h1 grains.get 1 --out json").exits(0);
+        assert_eq!(run.json()["h1"]["return"], "roster");
+        let run = lab.push("call h2 mine.get h1 grains.items --out json").exits(0);
+        let seen = &run.json()["h2"]["return"]["h1"];
+        assert_eq!([&seen["id"], &seen["role"]], ["h1", "web"]);
+
+        for call in ["grains.setval id h3", "grains.set id h3", "grains.setvals '{id: h3}'"] {
+            lab.push(&format!("call h1 {call}")).exits(2).prints("the roster sets the grain `id`");
+        }
+        assert_eq!(host.read("/etc/salt/grains"), claims);
+
+        lab.sh(r#"sed -i 's/"id":"h1"/"id":"h2"/; s/"id"/"role":"db",&/' .state/controller/grains/h1@*"#).exits(0);
+        lab.write("site.sls", "{{ grains.id }}-{{ grains.role }}-{{ pillar.owner }}: test.nop");
+        lab.push("graph site.sls -t h1").exits(0).prints("h1-web-h1");
+    });
+}

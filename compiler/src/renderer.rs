@@ -93,7 +93,7 @@ impl Renderer {
         mem::take(&mut *self.warnings()).into_iter().collect()
     }
 
-    pub(crate) fn warn(&self, message: String) {
+    pub fn warn(&self, message: String) {
         self.warnings().insert(message);
     }
 

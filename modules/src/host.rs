@@ -35,7 +35,7 @@ impl Host {
         static_grains: Map,
         shared: Arc<Shared>,
     ) -> Result<Self, Error> {
-        let grains = Arc::new(Grains::read(&session, renderer.id(), static_grains).await?);
+        let grains = Arc::new(Grains::read(&session, &renderer, static_grains).await?);
         let identity = Arc::new(session.identity().await?.clone());
         Ok(Self {
             session,

@@ -15,17 +15,22 @@ mod virtualization;
 use std::collections::HashSet;
 use std::sync::{PoisonError, RwLock, RwLockReadGuard};
 
+use push_compiler::Renderer;
 use push_transport::Session;
 use push_value::{Map, Value};
 
+use self::basics::STATIC_GRAINS;
 use self::groups::{Group, Probe};
 pub(crate) use self::store::GrainPath;
 use crate::facts::Fact;
 use crate::{Error, Facts, Stop};
 
+/// These follow from the roster. A host that could set them would be given another host's pillar.
+const IDENTITY_GRAINS: [&str; 2] = ["id", "server_id"];
+
 pub(crate) struct Grains {
     session: Session,
-    id: String,
+    renderer: Renderer,
     from_roster: Map,
     known: RwLock<Known>,
 }
@@ -39,17 +44,21 @@ struct Known {
 }
 
 impl Grains {
-    pub(crate) async fn read(session: &Session, id: &str, from_roster: Map) -> Result<Self, Error> {
+    pub(crate) async fn read(
+        session: &Session,
+        renderer: &Renderer,
+        from_roster: Map,
+    ) -> Result<Self, Error> {
         Ok(Self {
-            known: RwLock::new(Known::read(session, id, &from_roster).await?),
+            known: RwLock::new(Known::read(session, renderer, &from_roster).await?),
             session: session.clone(),
-            id: id.to_owned(),
+            renderer: renderer.clone(),
             from_roster,
         })
     }
 
     pub(crate) async fn reload(&self) -> Result<(), Error> {
-        let fresh = Known::read(&self.session, &self.id, &self.from_roster).await?;
+        let fresh = Known::read(&self.session, &self.renderer, &self.from_roster).await?;
         let mut known = self.known.write().unwrap_or_else(PoisonError::into_inner);
         *known = Known { reloads: known.reloads + 1, ..fresh };
         Ok(())
@@ -117,8 +126,23 @@ impl Grains {
 }
 
 impl Known {
-    async fn read(session: &Session, id: &str, from_roster: &Map) -> Result<Self, Error> {
-        let (mut grains, from_file) = basics::read(session, id).await?;
+    async fn read(
+        session: &Session,
+        renderer: &Renderer,
+        from_roster: &Map,
+    ) -> Result<Self, Error> {
+        let id = renderer.id();
+        let (mut grains, mut from_file) = basics::read(session, id).await?;
+        for name in IDENTITY_GRAINS {
+            if from_file.shift_remove(name).is_some_and(|claim| Some(&claim) != grains.get(name)) {
+                renderer.warn(format!(
+                    "{id}: `{name}` in {STATIC_GRAINS} is ignored, because the roster names the host"
+                ));
+            }
+        }
+        // Lookups find the key 1 by the text "1", so that text must not shadow it.
+        let reserved: HashSet<_> = from_roster.keys().map(Value::to_string).collect();
+        from_file.retain(|name, _| !reserved.contains(&name.to_string()));
         let family = grains.get("os_family").map(Value::to_string);
         grains.extend(from_file.into_iter().chain(from_roster.clone()));
         Ok(Self { grains, groups: HashSet::new(), family: family.unwrap_or_default(), reloads: 0 })

@@ -3,6 +3,7 @@
 use push_compiler::{traverse, yaml};
 use push_value::{Map, Value};
 
+use super::IDENTITY_GRAINS;
 use super::basics::{STATIC_GRAINS, parse_static};
 use crate::{Error, Facts, Host, Stop};
 
@@ -82,7 +83,7 @@ fn replaced(
 impl Host {
     /// Writes one grain to the host's file, or removes it, and reads the grains again.
     pub(crate) async fn store_grain(&self, name: &str, value: Option<Value>) -> Result<(), Error> {
-        if self.grains().from_roster.contains_key(name) {
+        if IDENTITY_GRAINS.contains(&name) || self.grains().from_roster.contains_key(name) {
             return Err(Error::Failed(format!(
                 "the roster sets the grain `{name}`, which hides any that the host stores"
             )));
