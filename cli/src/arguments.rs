@@ -272,7 +272,8 @@ impl Command {
         {
             rolling.adjust(&mut job);
         }
-        job.follow_output = self.output().command.stream;
+        let lines = self.output().command;
+        (job.follow_output, job.output_dir) = (lines.stream, lines.out_dir);
         if matches!(self, Self::Call { .. }) {
             Subject::mark_as_call(&mut job);
         }

@@ -51,7 +51,6 @@ fn refuse_idle_options(output: &Output) -> Result<(), Failure> {
         (output.no_fold, "--no-fold"),
         (output.report.is_some(), "--report"),
         (output.command.stream, "--stream"),
-        (output.command.out_dir.is_some(), "--out-dir"),
     ];
     match options.iter().find(|(is_set, _)| *is_set) {
         Some((_, name)) => {

@@ -8,6 +8,7 @@ use futures::future::join_all;
 use tokio::task::{self, JoinError, JoinSet};
 
 use crate::context::Context;
+use crate::output_files::OutputFiles;
 use crate::visit::{BUDGET_SPENT, Candidate, INTERRUPTED_EARLY, Visit};
 use crate::{Event, HostReport, Outcome, Stage, Status, Summary, Task, Verdict};
 
@@ -147,6 +148,14 @@ impl<'a> Dispatcher<'a> {
         // The hosts of a wave start together, however soon one of them fails.
         if self.is_over_budget() && self.context.job.rollout.waves.is_empty() {
             self.context.budget_spent.cancel();
+        }
+        if let Some(folder) = &self.context.job.output_dir
+            && !matches!(report.outcome, Outcome::Ran(_))
+            && let Err(error) = OutputFiles::remove_stale(folder, &report.host)
+        {
+            let (host, folder) = (&report.host, folder.display());
+            self.context
+                .warn(format!("cannot remove the older output of {host} from {folder}: {error}"));
         }
         self.context.pass_on_tree_warnings();
         self.context.emit(Event::Finished(report));

@@ -49,6 +49,10 @@ pub struct Job {
     /// Tell the lines of a [`Task::Run`] as the command prints them.
     #[serde(skip)]
     pub follow_output: bool,
+    /// Save all that a [`Task::Run`] prints, unredacted, as `HOST.out` and `HOST.err` in this folder.
+    /// A host whose output cannot be saved whole ends as [`Status::Unknown`](crate::Status::Unknown).
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub output_dir: Option<PathBuf>,
     /// By default a new one. With one, [`Fleet::submit`](crate::Fleet::submit) is safe to repeat.
     pub id: Option<JobId>,
     /// If its controller dies, another can take it over and go on where it was. On by default
@@ -106,6 +110,7 @@ impl Job {
             lock_wait: Self::DEFAULT_LOCK_WAIT,
             fail_on_change: false,
             follow_output: false,
+            output_dir: None,
             id: None,
             depth: 0,
             labels: BTreeMap::new(),

@@ -1,17 +1,15 @@
 //! The grains that hosts had when they were last visited, for compiling without them. No run that
 //! reaches a host ever reads them in place of the real ones.
 
-use std::fs::{self, DirBuilder};
-use std::io::{self, Write};
-use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use push_inventory::Entry;
 use push_modules::Host;
 use push_value::{Map, Value, map};
-use tempfile::NamedTempFile;
 
+use crate::private_files;
 use crate::secrets::Secrets;
 
 const FORMAT: i32 = 1;
@@ -39,7 +37,11 @@ impl LastSeen {
             return None;
         };
         match (record.swap_remove("format")?, record.swap_remove("grains")?) {
-            (format, Value::Map(grains)) if format == FORMAT.into() => Some(grains),
+            (format, Value::Map(mut grains)) if format == FORMAT.into() => {
+                // Only the roster names a host, whatever the file holds.
+                grains.set("id", &entry.id);
+                Some(grains)
+            }
             _ => None,
         }
     }
@@ -54,11 +56,8 @@ impl LastSeen {
         if earlier.as_ref() == Some(&grains) {
             return Ok(());
         }
-        DirBuilder::new().recursive(true).mode(0o700).create(&self.folder)?;
-        let mut file = NamedTempFile::new_in(&self.folder)?;
-        file.write_all(&serde_json::to_vec(&map! { "format" => FORMAT, "grains" => grains })?)?;
-        file.persist(self.path(entry))?;
-        Ok(())
+        let record = serde_json::to_vec(&map! { "format" => FORMAT, "grains" => grains })?;
+        private_files::replace(&self.path(entry), &record)
     }
 
     /// The address is part of the name, because two rosters may use one id for different hosts.

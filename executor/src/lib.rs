@@ -121,6 +121,9 @@ mod mine;
 mod offline;
 mod orchestration;
 mod outcome;
+mod output_files;
+#[doc(hidden)]
+pub mod private_files;
 mod reaction;
 mod results;
 mod rollout;

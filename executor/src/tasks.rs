@@ -1,12 +1,15 @@
 //! What each task does on a host that has been logged in to.
 
+use std::path::Path;
+
 use push_compiler::{Call, Selection, compile, compile_pillar};
 use push_inventory::{Facts, Target};
 use push_modules::Host;
-use push_transport::{Command, End, Episode, Listener, Session, Stream};
+use push_transport::{Command, End, Episode, Listener, Output, Session, Stream};
 use push_value::{Map, Value};
 
 use crate::events::{Bus, Listening};
+use crate::output_files::OutputFiles;
 use crate::state_run::{self, Ending, Program, Progress};
 use crate::visit::{Halt, Visit};
 use crate::{CommandOutput, Event, Outcome, Stage, Status, Task, inspection};
@@ -143,7 +146,11 @@ impl Visit<'_> {
             self.context.emit(Event::Output { host, stream, lines });
         };
         let listener = self.context.job.follow_output.then_some::<Listener>(&tell);
-        let output = session.run_followed(&Command::shell(command), listener).await?;
+        let command = Command::shell(command);
+        let output = match &self.context.job.output_dir {
+            Some(folder) => self.run_saved(&session, command, listener, folder).await?,
+            None => session.run_followed(&command, listener).await?,
+        };
         let (retcode, stderr) = match output.end {
             End::Exited(status) => (status, output.stderr),
             End::NotStarted(reason) => {
@@ -163,6 +170,35 @@ impl Visit<'_> {
             stderr,
             truncated: output.truncated,
         }))
+    }
+
+    async fn run_saved(
+        &self,
+        session: &Session,
+        command: Command,
+        listener: Option<Listener<'_>>,
+        folder: &Path,
+    ) -> Result<Output, Halt> {
+        let (files, folder) = (OutputFiles::create(folder, &self.host.id), folder.display());
+        let files = files.map_err(|error| {
+            Halt::Unfinished(Status::NotStarted, format!("cannot save output in {folder}: {error}"))
+        })?;
+        let command = command.saving_output(files.temporary_paths());
+        let mut output = session.run_followed(&command, listener).await?;
+        if let End::NotStarted(reason) = output.end {
+            return Err(Halt::Unfinished(Status::NotStarted, reason));
+        }
+        let cause =
+            output.save_error.take().or_else(|| files.persist().err().map(|it| it.to_string()));
+        let Some(cause) = cause else { return Ok(output) };
+        let end = match output.end {
+            End::Exited(status) => format!("exited with status {status}"),
+            _ => "did not run to its end".into(),
+        };
+        Err(Halt::Unfinished(
+            Status::Unknown,
+            format!("the command {end}, but its output is not saved in {folder}: {cause}"),
+        ))
     }
 
     async fn call(&self, session: &Session, function: &str, call: &Call) -> Result<Outcome, Halt> {

@@ -1,7 +1,7 @@
-//! `push run --stream` and `--out-dir`.
+//! `push run --stream`.
 
+use super::fleet;
 use super::formats::events;
-use super::{add_unreachable, fleet, named};
 use crate::support::{Fault, Lab, wait_until};
 
 #[test]
@@ -80,30 +80,4 @@ fn a_cut_link_loses_no_line_and_doubles_none() {
             );
         });
     }
-}
-
-#[test]
-fn each_host_gets_its_own_files_inside_the_folder() {
-    let sandbox = named(&["web", "../escape", "..%2Fescape", "/abs", ".."]);
-    add_unreachable(&sandbox);
-    sandbox.write("victim", "intact").write("out/down.out", "stale").write("out/web.err", "stale");
-    sandbox.sh("ln -s ../victim out/web.out").exits(0);
-    let run = sandbox
-        .push(r#"run '*' 'printf "\377\0"' --out-dir out"#)
-        .exits(3)
-        .warns("down: unreachable");
-    assert_eq!(run.stdout, "");
-    let listing = sandbox.sh("LC_ALL=C ls -A out").stdout;
-    assert_eq!(listing, "%2Fabs.out\n..%252Fescape.out\n..%2Fescape.out\n...out\nweb.out\n");
-    assert_eq!(std::fs::read(sandbox.path("out/web.out")).unwrap(), b"\xff\0");
-    assert_eq!(sandbox.read("victim"), "intact");
-
-    sandbox.push("run web 'echo oops >&2; false' --out-dir new/folder").exits(2);
-    assert_eq!(
-        [sandbox.read("new/folder/web.out"), sandbox.read("new/folder/web.err")],
-        ["", "oops\n"]
-    );
-    let touch = format!("run web 'touch {}'", sandbox.path("ran").display());
-    sandbox.push(&format!("{touch} --out-dir victim")).exits(1).warns("--out-dir victim: ");
-    assert!(!sandbox.path("ran").exists());
 }

@@ -1,3 +1,4 @@
+use std::path::PathBuf;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -23,6 +24,7 @@ pub struct Command {
     pub(crate) stdin: Option<Input>,
     pub(crate) timeout: Option<Duration>,
     pub(crate) background: bool,
+    pub(crate) output_files: Option<[PathBuf; 2]>,
     is_known_by_turn: bool,
 }
 
@@ -34,6 +36,8 @@ pub struct Output {
     pub stderr: Vec<u8>,
     /// Whether the end of either stream is missing: it passed the limit, or the host's disk filled.
     pub truncated: bool,
+    /// Why the files of [`Command::saving_output`] do not hold all of the output.
+    pub save_error: Option<String>,
     pub pid: Option<u32>,
     pub duration: Duration,
 }
@@ -163,6 +167,13 @@ impl Command {
         self
     }
 
+    /// Appends all of its stdout and stderr to these files of the controller, which must exist.
+    /// The [`Output`] then has only the start of each.
+    pub fn saving_output(mut self, files: [PathBuf; 2]) -> Self {
+        self.output_files = Some(files);
+        self
+    }
+
     /// Only starts it, and throws its output away.
     pub fn background(mut self) -> Self {
         self.background = true;
@@ -217,6 +228,7 @@ impl Output {
             stdout: Vec::new(),
             stderr: Vec::new(),
             truncated: false,
+            save_error: None,
             pid: None,
             duration: Duration::ZERO,
         }

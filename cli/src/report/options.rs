@@ -35,7 +35,7 @@ pub(crate) struct CommandLines {
     /// Print lines as the command prints them, each after its host's id
     #[arg(long)]
     pub(crate) stream: bool,
-    /// Write each host's stdout to DIR/HOST.out, and any stderr to DIR/HOST.err
+    /// Save all of each host's stdout as DIR/HOST.out, and any stderr as DIR/HOST.err, unredacted
     #[arg(long, value_name = "DIR")]
     pub(crate) out_dir: Option<PathBuf>,
 }

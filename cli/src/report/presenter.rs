@@ -42,7 +42,7 @@ impl<'a> Presenter<'a> {
         let reporter: Box<dyn Reporter> = match output.out {
             Format::Highstate if !goes_elsewhere => Box::new(Readable::new(output, Medium::Stdout)),
             Format::Highstate | Format::Terse => {
-                Box::new(Terse::new(output.verbose > 0, goes_elsewhere))
+                Box::new(Terse::new(output.verbose > 0, &output.command))
             }
             Format::Json => Box::<Json>::default(),
             Format::Jsonl => Box::<JsonLines>::default(),

@@ -9,21 +9,27 @@ use push_executor::{HostReport, Summary, Value, Verdict};
 
 use super::prose::{Prose, TRUNCATED, cause, chunk_title};
 use super::view::{Body, View};
-use super::{Reporter, Subject, nested, style, summary};
+use super::{CommandLines, Reporter, Subject, nested, style, summary};
 use crate::page::Page;
 use crate::terminal::Terminal;
 
-#[derive(Default)]
 pub(super) struct Terse {
     prose: Prose,
     subject: Subject,
     /// What a command printed has gone elsewhere: it was streamed, or written to files.
     omits_output: bool,
+    /// The files have all of it, so nothing that was asked for is truncated.
+    is_only_saved: bool,
 }
 
 impl Terse {
-    pub(super) fn new(verbose: bool, omits_output: bool) -> Self {
-        Self { prose: Prose { verbose, ..Prose::default() }, omits_output, ..Self::default() }
+    pub(super) fn new(verbose: bool, lines: &CommandLines) -> Self {
+        Self {
+            prose: Prose { verbose, ..Prose::default() },
+            subject: Subject::default(),
+            omits_output: lines.stream || lines.out_dir.is_some(),
+            is_only_saved: lines.out_dir.is_some() && !lines.stream,
+        }
     }
 
     fn lines(&self, page: &mut Page, host: &str, view: &View) {
@@ -54,7 +60,7 @@ impl Terse {
                         add(&Style::new().red(), &format_args!("stderr: {line}"));
                     }
                 }
-                if output.truncated {
+                if output.truncated && !self.is_only_saved {
                     add(&Style::new().yellow(), &TRUNCATED);
                 }
                 if !self.omits_output && output.retcode == 0 && output.stdout.is_empty() {

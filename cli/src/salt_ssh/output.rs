@@ -1,12 +1,12 @@
 //! Results in salt-ssh's shapes: a document for each host as it finishes, or with `--static` one for all.
 
-use std::fs::{File, OpenOptions};
+use std::fs::File;
 use std::io::Write;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use clap::ValueEnum;
-use push_executor::{Fleet, HostReport, Map, Outcome, Status, Summary, Value, map};
+use push_executor::{Fleet, HostReport, Map, Outcome, Status, Summary, Value, map, private_files};
 use serde_json::ser::{PrettyFormatter, Serializer};
 
 use super::flags::Output;
@@ -73,8 +73,10 @@ impl Printer {
     /// What the options leave open, the fleet's `master` file may say.
     pub(super) fn new(options: &Output, fleet: &Fleet) -> Result<Self, Failure> {
         let open = |path| {
-            let (mut file, appends) = (OpenOptions::new(), options.output_file_append);
-            let file = file.create(true).write(true).append(appends).truncate(!appends).open(path);
+            let file = match options.output_file_append {
+                true => private_files::append(path),
+                false => private_files::create(path),
+            };
             file.map_err(|error| format!("{}: {error}", std::path::Path::display(path)))
         };
         let file = options.output_file.as_deref().map(open).transpose()?;

@@ -1,8 +1,7 @@
 //! `ret: rawfile_json`: each host's return as a line of JSON, in a file on the controller.
 
-use std::fs::{self, File, OpenOptions};
+use std::fs::File;
 use std::io::{self, Write};
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::PathBuf;
 
 use push_modules::Step;
@@ -10,7 +9,7 @@ use push_value::{Map, Value, map};
 
 use super::verdict::{complaint, returned};
 use crate::context::Context;
-use crate::{Error, HostReport, Outcome};
+use crate::{Error, HostReport, Outcome, private_files};
 
 const USUAL_FILE: &str = "/var/log/salt/events";
 
@@ -36,8 +35,8 @@ impl<'a> ReturnLog<'a> {
         let name = wanted.file.clone().or(configured.map(Value::to_string));
         let path = PathBuf::from(name.as_deref().unwrap_or(USUAL_FILE));
         let open = || {
-            path.parent().map(fs::create_dir_all).transpose()?;
-            OpenOptions::new().create(true).append(true).mode(0o600).open(&path)
+            path.parent().map(private_files::create_folder).transpose()?;
+            private_files::append(&path)
         };
         let file = open().map_err(|error| Error::file(&path, error))?;
         Ok(Self { step, context, path, file, written: Ok(()) })

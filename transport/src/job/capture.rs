@@ -12,7 +12,7 @@ impl Capture {
     /// What follows the mark came from the command's children. It is kept if they are `done`,
     /// as a `tee` behind the command is, and dropped if they are still at it, as a daemon is.
     pub(super) fn new(mut bytes: Vec<u8>, id: &str, done: bool) -> Self {
-        let mark = format!("</{id}>");
+        let mark = end_mark(id);
         let end = memmem::rfind(&bytes, mark.as_bytes());
         match end {
             Some(end) if done => drop(bytes.drain(end..end + mark.len())),
@@ -21,6 +21,11 @@ impl Capture {
         }
         Self { bytes, whole: end.is_some() }
     }
+}
+
+/// What a job's runner writes to both streams when the command has exited.
+pub(super) fn end_mark(id: &str) -> String {
+    format!("</{id}>")
 }
 
 /// Drops the byte that a job writes to each of its files to see whether there is room.

@@ -9,17 +9,19 @@ use memchr::{memmem, memrchr};
 use tokio::sync::watch;
 use tokio::time::sleep;
 
+use super::capture::end_mark;
 use super::{Job, Progress};
 use crate::login::Login;
 use crate::shell::{Kind, Request};
 use crate::turn::Backoff;
 use crate::{Error, Library, Output, Script};
 
-static FOLLOW: Library = Library::new("push-follow", include_str!("../sh/follow.sh"));
+pub(super) static FOLLOW: Library = Library::new("push-follow", include_str!("../sh/follow.sh"));
 
 const LONGEST_PAUSE: Duration = Duration::from_millis(500);
 const BLOCKS: usize = 16;
-const MOST_BYTES: usize = BLOCKS << 16;
+/// The most that one read gives.
+pub(super) const MOST_BYTES: usize = BLOCKS << 16;
 
 /// One of a command's two outputs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,6 +55,8 @@ impl Job<'_> {
             unfinished: Vec::new(),
             is_over: false,
         });
+        // The listener hears the last lines from the output, so that must not end earlier.
+        self.output_limit = self.login.settings().max_output;
         let (login, id, progress) = (self.login, self.id.clone(), self.progress.clone());
         let following = async {
             // If following fails, the job has the last word, and the rest comes with its output.
@@ -80,7 +84,7 @@ async fn follow(
     listener: Listener<'_>,
 ) -> Result<(), Error> {
     let _ = progress.wait_for(|progress| !progress.runner.is_empty()).await;
-    let (mark, limit) = (format!("</{id}>"), login.settings().max_output);
+    let (mark, limit) = (end_mark(id), login.settings().max_output);
     let (mut backoff, mut latest) = (Backoff::up_to(LONGEST_PAUSE), 0);
     loop {
         if latest < MOST_BYTES {
@@ -90,7 +94,10 @@ async fn follow(
         if open.is_empty() || progress.borrow().status.is_some() {
             return Ok(());
         }
-        let scripts: Vec<_> = open.iter().map(|tail| tail.script(id)).collect();
+        let scripts: Vec<_> = open
+            .iter()
+            .map(|tail| read_on(id, tail.stream, tail.told + tail.unfinished.len()))
+            .collect();
         let replies = login.repeat(Request::new(Kind::Ask, &scripts)?).await?;
         latest = replies.iter().map(|reply| reply.output.len()).max().unwrap_or_default();
         if latest > 0 {
@@ -102,19 +109,15 @@ async fn follow(
     }
 }
 
-impl Tail {
-    fn script(&self, id: &str) -> Script {
-        let number = if self.stream == Stream::Stdout { "1" } else { "2" };
-        // A file's first byte is the job's own.
-        let offset = 1 + self.told + self.unfinished.len();
-        Script::call(&FOLLOW, "push_read_on").args([
-            id,
-            number,
-            &offset.to_string(),
-            &BLOCKS.to_string(),
-        ])
-    }
+/// Prints what a job has written to `stream` past `offset`.
+pub(super) fn read_on(id: &str, stream: Stream, offset: usize) -> Script {
+    let number = if stream == Stream::Stdout { "1" } else { "2" };
+    // A file's first byte is the job's own.
+    let (offset, blocks) = ((1 + offset).to_string(), BLOCKS.to_string());
+    Script::call(&FOLLOW, "push_read_on").args([id, number, &offset, &blocks])
+}
 
+impl Tail {
     /// Stops at the mark of the command's exit, and at `limit`: the output decides about the rest.
     fn take(&mut self, bytes: &[u8], mark: &str, limit: usize, listener: Listener) {
         self.unfinished.extend(bytes);

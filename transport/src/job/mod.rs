@@ -3,6 +3,7 @@
 mod board;
 mod capture;
 mod follow;
+mod save;
 
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
@@ -50,6 +51,10 @@ pub(crate) struct Job<'a> {
     login: &'a Login,
     command: &'a Command,
     keep: Keep,
+    /// The most that the host's record holds of each stream.
+    record_limit: usize,
+    /// The most that the [`Output`] holds of each stream.
+    output_limit: usize,
     /// The shell that started it, and that its news come through.
     origin: Option<Arc<Shell>>,
 }
@@ -57,7 +62,13 @@ pub(crate) struct Job<'a> {
 impl<'a> Job<'a> {
     pub(crate) fn new(login: &'a Login, command: &'a Command, id: String) -> Self {
         let keep = if command.background { Keep::Discard } else { Keep::Record };
+        let max_output = login.settings().max_output;
         Self {
+            record_limit: max_output,
+            output_limit: match command.output_files {
+                Some(_) => max_output.min(save::KEPT_BYTES),
+                None => max_output,
+            },
             progress: login.jobs.add(&id),
             id,
             login,
@@ -72,6 +83,9 @@ impl<'a> Job<'a> {
     pub(crate) async fn run(&mut self, holder: &str) -> Result<Output, Error> {
         if let Some(flaw) = &self.command.flaw {
             return Ok(Output::empty(End::NotStarted(flaw.clone())));
+        }
+        if self.command.output_files.is_some() {
+            self.record_limit = self.record_limit.max(self.free_space().await? / 2);
         }
         let boot = self.login.greeted().await?.1.boot().to_owned();
         let started = Instant::now();
@@ -90,8 +104,12 @@ impl<'a> Job<'a> {
                 KILLED if late => End::TimedOut,
                 status => End::Exited(status),
             };
-            let limit = self.login.settings().max_output;
-            let streams = self.collect(grace).await?;
+            let streams;
+            (streams, output.save_error) = match &self.command.output_files {
+                Some(files) => self.save(files, grace).await?,
+                None => (self.collect(grace).await?, None),
+            };
+            let limit = self.output_limit;
             output.truncated =
                 streams.iter().any(|stream| !stream.whole || stream.bytes.len() > limit);
             [output.stdout, output.stderr] = streams.map(|stream| stream.bytes);
@@ -167,7 +185,11 @@ impl<'a> Job<'a> {
 
     /// The size at which a drain stops, with room for the marks.
     fn blocks(&self) -> String {
-        (self.login.settings().max_output.min(1 << 40) / 512 + 2).to_string()
+        let limit = match self.keep {
+            Keep::Record => self.record_limit,
+            Keep::Relay | Keep::Discard => self.login.settings().max_output,
+        };
+        (limit.min(1 << 40) / 512 + 2).to_string()
     }
 
     /// The shell that the job's news arrive through, while it lives.
@@ -231,13 +253,17 @@ impl<'a> Job<'a> {
             let settled = streams.iter().zip(cut).all(|(stream, cut)| stream.whole || cut);
             if drained || settled || began.elapsed() > self.login.settings().idle_timeout {
                 if !drained && self.keep == Keep::Record {
-                    self.login
-                        .tell(Script::call(&JOB, "push_release").needing(&STOP).arg(&self.id));
+                    self.release_drains();
                 }
                 return Ok(streams);
             }
             pause = backoff.next();
         }
+    }
+
+    /// Has the host throw away what a daemon goes on writing to the command's pipes.
+    fn release_drains(&self) {
+        self.login.tell(Script::call(&JOB, "push_release").needing(&STOP).arg(&self.id));
     }
 
     async fn streams(&self) -> Result<[Vec<u8>; 2], Error> {
@@ -261,11 +287,13 @@ impl<'a> Job<'a> {
             Ok([stdout, stderr, _]) if stdout.succeeded() && stderr.succeeded() => {
                 Ok([stdout.output, stderr.output].map(contents))
             }
-            _ => Err(Error::Lost(
-                "the command ended, but its output was removed from the host".into(),
-            )),
+            _ => Err(output_removed()),
         }
     }
+}
+
+fn output_removed() -> Error {
+    Error::Lost("the command ended, but its output was removed from the host".into())
 }
 
 /// Names a record on the host.

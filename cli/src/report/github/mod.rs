@@ -4,14 +4,15 @@ mod annotation;
 mod markdown;
 
 use std::collections::HashMap;
-use std::fs::File;
 use std::io::Write;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use indexmap::IndexMap;
-use push_executor::{Event, Findings, HostReport, Outcome, Place, Status, Summary, Verdict};
+use push_executor::{
+    Event, Findings, HostReport, Outcome, Place, Status, Summary, Verdict, private_files,
+};
 
 use self::annotation::{Level, annotate};
 use super::prose::{cause, complaint};
@@ -170,7 +171,7 @@ fn summarize(markdown: &str, terminal: &Terminal) {
     let Some(path) = std::env::var_os("GITHUB_STEP_SUMMARY").filter(|it| !it.is_empty()) else {
         return;
     };
-    let file = File::options().append(true).create(true).open(&path);
+    let file = private_files::append(Path::new(&path));
     if let Err(error) = file.and_then(|mut file| file.write_all(markdown.as_bytes())) {
         let path = Path::new(&path).display();
         terminal.warning(format_args!("could not write the step summary to {path}: {error}"));

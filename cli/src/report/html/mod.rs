@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use push_executor::{Event, HostReport, Summary, Verdict};
+use push_executor::{Event, HostReport, Summary, Verdict, private_files};
 
 use self::matrix::Matrix;
 use self::timeline::Timeline;
@@ -45,7 +45,8 @@ pub(super) struct Html {
 impl Html {
     /// Empties the file at once, so that an earlier report never passes for this job's.
     pub(super) fn create(path: &Path) -> Result<Self, Failure> {
-        let file = File::create(path).map_err(|it| format!("--report {}: {it}", path.display()))?;
+        let file = private_files::create(path)
+            .map_err(|it| format!("--report {}: {it}", path.display()))?;
         Ok(Self {
             path: path.to_owned(),
             file,
