@@ -13,6 +13,7 @@ use crate::context::Context;
 use crate::jobs::{Access, Origin};
 use crate::last_seen::LastSeen;
 use crate::layout::Layout;
+use crate::mine::MineCache;
 use crate::orchestration;
 use crate::secrets::SecretKeys;
 use crate::visit::Candidate;
@@ -30,6 +31,7 @@ pub(crate) struct Parts {
     pub(crate) connections: Arc<Connections>,
     settings: Settings,
     pub(crate) last_seen: Option<LastSeen>,
+    pub(crate) mine_cache: Option<MineCache>,
     pub(crate) store: Arc<Access>,
     /// The settings, as jobs store them for a retry.
     pub(crate) origin: Origin,
@@ -84,6 +86,7 @@ impl Fleet {
                 None => Arc::new(Connections::new(&settings)?),
             },
             last_seen: settings.state_dir().as_deref().map(LastSeen::new),
+            mine_cache: settings.state_dir().as_deref().map(MineCache::new),
             in_salt_roster: salt_ids.chain(settings.entries.keys().map(Value::to_string)).collect(),
             warnings: warnings.iter().map(ToString::to_string).collect(),
             settings,

@@ -10,7 +10,7 @@ use crate::state::Arguments;
 pub(super) const FUNCTIONS: &[Function] = &[
     Function::new(
         "mine.get(tgt, fun, tgt_type)",
-        "What a function gives on other hosts of the roster, by host. Each is asked once a run.",
+        "What a function gives on other hosts of the roster, by host. One that is down gives its last answer.",
         get,
     ),
     Function::new(

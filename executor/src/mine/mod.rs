@@ -1,12 +1,16 @@
-//! The mine: what hosts tell of themselves for other hosts' templates. There is no store. A host is
-//! asked when its answer is first needed, and once in a job.
+//! The mine: what hosts tell of themselves for other hosts' templates. A host is asked when its
+//! answer is first needed, and once in a job. If it gives none, its last answer stands in.
+
+mod cache;
 
 use std::collections::HashMap;
 use std::hash::Hash;
 use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::time::Duration;
 
 use futures::FutureExt;
 use futures::future::{BoxFuture, join_all};
+use itertools::Itertools;
 use push_compiler::{Call, compile_pillar};
 use push_inventory::{Entry, Target};
 use push_modules::{Error, Host};
@@ -15,6 +19,10 @@ use tokio::sync::OnceCell;
 
 use crate::context::Context;
 use crate::tasks::is_meant;
+pub(crate) use cache::MineCache;
+
+/// How many of the hosts without an answer an error names.
+const MAX_NAMED: usize = 5;
 
 pub(crate) struct Mine {
     context: Weak<Context>,
@@ -24,6 +32,14 @@ pub(crate) struct Mine {
     answers: Once<[String; 2], Result<Option<Value>, Error>>,
     /// A host that was out of reach is not waited for again.
     lost: Mutex<HashMap<String, Error>>,
+}
+
+struct Query<'a> {
+    matcher: &'a str,
+    /// The target as it was written.
+    text: &'a str,
+    target: Target,
+    function: &'a str,
 }
 
 impl Mine {
@@ -36,55 +52,67 @@ impl Mine {
         }));
     }
 
-    async fn query(&self, matcher: &str, target: &str, function: &str) -> Result<Map, String> {
+    async fn query(&self, matcher: &str, text: &str, function: &str) -> Result<Map, String> {
         let context = self.context.upgrade().ok_or("the job has ended")?;
         let inventory = &context.fleet.inventory;
-        let target = Target::new(matcher, target, inventory.nodegroups())
-            .map_err(|error| format!("the target '{target}': {error}"))?;
-        let hosts: Vec<_> = inventory.select(&target).collect();
-        let answers = hosts.iter().map(|&(entry, is_sure)| {
-            Box::pin(self.ask(&context, entry, (!is_sure).then_some(&target), function))
-        });
-        let mut found = Map::new();
+        let target = Target::new(matcher, text, inventory.nodegroups())
+            .map_err(|error| format!("the target '{text}': {error}"))?;
+        match inventory.check_names(&target) {
+            // Formulas ask for a host that a site may not have, and fall back on a default.
+            Err(unknown) if matcher == "glob" => context.warn(format!("mine.get: {unknown}")),
+            checked => checked.map_err(|unknown| unknown.to_string())?,
+        }
+        let query = Query { matcher, text, target, function };
+        let hosts: Vec<_> = inventory.select(&query.target).collect();
+        let answers = hosts
+            .iter()
+            .map(|&(entry, is_sure)| Box::pin(self.ask(&context, entry, is_sure, &query)));
+        let (mut found, mut missing) = (Map::new(), Vec::new());
         for (answer, (entry, _)) in join_all(answers).await.into_iter().zip(&hosts) {
             match answer {
                 Ok(Some(value)) => found.set(&entry.id, value),
                 Ok(None) => {}
-                Err(error) => {
-                    context.warn(format!("mine.get leaves {} out of {function}: {error}", entry.id))
-                }
+                Err(error) => missing.push(format!("{} ({error})", entry.id)),
             }
         }
-        Ok(found)
+        if missing.len() > MAX_NAMED {
+            let others = missing.split_off(MAX_NAMED).len();
+            missing.push(format!("{others} more"));
+        }
+        match missing.is_empty() {
+            true => Ok(found),
+            false => Err(format!(
+                "no answer for {function}, and no earlier one, from {}",
+                missing.iter().join(", ")
+            )),
+        }
     }
 
-    /// With `unsettled`, only the host's grains or pillar can tell whether that target means it.
+    /// Unless `is_sure`, only the host's grains or pillar can tell whether the target means it.
     async fn ask(
         &self,
         context: &Context,
         entry: &Entry,
-        unsettled: Option<&Target>,
-        function: &str,
+        is_sure: bool,
+        query: &Query<'_>,
     ) -> Result<Option<Value>, Error> {
-        if let Some(target) = unsettled {
-            let host = self.open(context, entry).await?;
-            if !is_meant(&host, target, &context.job.pillar).await? {
+        let Query { matcher, text, target, function } = query;
+        let opened = OnceCell::new();
+        let host = || opened.get_or_try_init(|| self.open(context, entry));
+        if !is_sure {
+            let test = async { is_meant(host().await?, target, &context.job.pillar).await };
+            let verdict = test.await.map(|verdict| Some(verdict.into()));
+            let (question, about) = (format!("{matcher} {text}"), format!("the target '{text}'"));
+            if or_last_known(context, entry, &question, &about, verdict)? != Some(true.into()) {
                 return Ok(None);
             }
-            return self.answer(context, entry, function, async { Ok(host) }).await;
         }
-        self.answer(context, entry, function, self.open(context, entry)).await
-    }
-
-    async fn answer(
-        &self,
-        context: &Context,
-        entry: &Entry,
-        function: &str,
-        host: impl Future<Output = Result<Host, Error>>,
-    ) -> Result<Option<Value>, Error> {
-        let work = async { call(context, entry, host.await?, function).await };
-        self.answers.get([entry.id.clone(), function.to_owned()], work).await
+        let work = async {
+            let answer =
+                async { call(context, entry, host().await?.clone(), function).await }.await;
+            or_last_known(context, entry, &definition(context, entry, function), function, answer)
+        };
+        self.answers.get([entry.id.clone(), function.to_string()], work).await
     }
 
     /// The hosts that wait for the mine keep their places in the pool, so this must not need one.
@@ -122,6 +150,52 @@ impl push_modules::Mine for Mine {
         };
         self.context.upgrade().map(ids).unwrap_or_default()
     }
+}
+
+/// Keeps an answer for later runs, or replaces a failure with the answer that was kept.
+fn or_last_known(
+    context: &Context,
+    entry: &Entry,
+    question: &str,
+    about: &str,
+    answer: Result<Option<Value>, Error>,
+) -> Result<Option<Value>, Error> {
+    let Some(cache) = &context.fleet.mine_cache else { return answer };
+    match answer {
+        Ok(value) => {
+            if let Err(error) = cache.save(entry, question, value.clone(), &context.secrets) {
+                let (folder, cause) = (cache.folder().display(), error.kind());
+                context.warn(format!("cannot keep the mine's answers in {folder}: {cause}"));
+            }
+            Ok(value)
+        }
+        Err(error) => {
+            let Some((value, age)) = cache.load(entry, question) else { return Err(error) };
+            let (id, age) = (&entry.id, rounded(age));
+            context.warn(format!(
+                "mine.get uses the last known answer of {id} for {about}, which is {age} old: {error}"
+            ));
+            Ok(value)
+        }
+    }
+}
+
+/// What a name stands for, as far as that is known without the host. An answer that was kept
+/// under another definition is not used.
+fn definition(context: &Context, entry: &Entry, name: &str) -> String {
+    let in_master = || {
+        let opts = [&entry.options, &context.fleet.layout.master.opts];
+        opts.iter().find_map(|opts| opts.get("mine_functions"))?.as_map()?.get(name)
+    };
+    let spec = entry.mine_functions.get(name).or_else(in_master);
+    format!("call {name} {}", spec.map(Value::to_string).unwrap_or_default())
+}
+
+fn rounded(age: Duration) -> String {
+    let seconds = age.as_secs();
+    let units = [(86_400, "days"), (3600, "hours"), (60, "minutes")];
+    let (length, unit) = units.into_iter().find(|it| seconds >= 2 * it.0).unwrap_or((1, "s"));
+    format!("{} {unit}", seconds / length)
 }
 
 /// As under salt-ssh, `name` is looked up in the `mine_functions` of the roster, the pillar and the
