@@ -5,9 +5,9 @@ use push_compiler::{Renderer, Tree};
 use push_inventory::{Entry, Target};
 use push_modules::Shared;
 use push_value::Value;
-use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio_util::sync::CancellationToken;
 
+use crate::event_queue::{self, EventReceiver, EventSender};
 use crate::events::{Bus, Outbox};
 use crate::fleet::Parts;
 use crate::jobs::Recording;
@@ -35,7 +35,7 @@ pub(crate) struct Context {
     /// Only in an orchestration.
     pub(crate) conductor: OnceLock<Arc<Conductor>>,
     tree: Arc<Tree>,
-    events: UnboundedSender<Event>,
+    events: EventSender,
     warnings: Mutex<HashSet<String>>,
 }
 
@@ -45,8 +45,8 @@ impl Context {
         job: Job,
         target: Target,
         tree: Arc<Tree>,
-    ) -> (Self, UnboundedReceiver<Event>) {
-        let (events, receiver) = unbounded_channel();
+    ) -> (Self, EventReceiver) {
+        let (events, receiver) = event_queue::channel();
         let context = Self {
             shared: Arc::new(Shared::new(job.lock_wait)),
             secrets: Secrets::new(&fleet, &job, &tree),
@@ -127,8 +127,7 @@ impl Context {
         let redacted = self.secrets.event(event);
         self.recording.note(&redacted);
         self.outbox.note(&redacted);
-        // With nobody listening, the job goes on.
-        let _ = self.events.send(plain.unwrap_or(redacted));
+        self.events.send(plain.unwrap_or(redacted));
     }
 
     pub(crate) fn warn(&self, warning: impl ToString) {

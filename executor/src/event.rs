@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use crate::{HostReport, JobId, StateResult, Stream};
 
 /// The events of one host come in the order they happened.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each variant tells of its fields")]
 pub enum Event {
@@ -36,7 +38,13 @@ pub enum Event {
     ///
     /// [`Job::follow_output`]: crate::Job::follow_output
     #[non_exhaustive]
-    Output { host: Arc<str>, stream: Stream, lines: Vec<u8> },
+    Output {
+        host: Arc<str>,
+        #[serde(with = "StreamName")]
+        stream: Stream,
+        #[serde(with = "push_value::exact")]
+        lines: Vec<u8>,
+    },
     /// The host's grains or pillar showed that the target does not mean it.
     #[non_exhaustive]
     NotTargeted { host: Arc<str> },
@@ -48,7 +56,7 @@ pub enum Event {
 }
 
 /// What push is doing for a host.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each variant tells of its fields")]
 pub enum Stage {
@@ -63,4 +71,11 @@ pub enum Stage {
     Compiling,
     /// The task itself, in a few words.
     Working(String),
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Stream")]
+enum StreamName {
+    Stdout,
+    Stderr,
 }

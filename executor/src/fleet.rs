@@ -6,10 +6,10 @@ use std::time::Duration;
 
 use push_compiler::load_inventory;
 use push_inventory::{Entry, Inventory, Target};
-use tokio::sync::mpsc::UnboundedReceiver;
 
 use crate::connections::Connections;
 use crate::context::Context;
+use crate::event_queue::EventReceiver;
 use crate::jobs::{Access, Origin};
 use crate::last_seen::LastSeen;
 use crate::layout::Layout;
@@ -17,7 +17,7 @@ use crate::mine::MineCache;
 use crate::orchestration;
 use crate::secrets::SecretKeys;
 use crate::visit::Candidate;
-use crate::{Error, Event, Job, Jobs, Map, Settings, Task, Value, inspection};
+use crate::{Error, Job, Jobs, Map, Settings, Task, Value, inspection};
 
 const TIDY_PATIENCE: Duration = Duration::from_secs(2);
 
@@ -101,7 +101,7 @@ impl Fleet {
     pub(crate) fn prepare(
         &self,
         mut job: Job,
-    ) -> Result<(Context, UnboundedReceiver<Event>, Vec<Candidate>), Error> {
+    ) -> Result<(Context, EventReceiver, Vec<Candidate>), Error> {
         let Parts { layout, inventory, .. } = &*self.0;
         refuse_idle_options(&job)?;
         let target = match &job.target_type {
@@ -233,6 +233,9 @@ fn max_procs(master: &Map) -> Result<NonZeroUsize, Error> {
 
 /// Above all, a command must not run for real when a dry run was asked for.
 fn refuse_idle_options(job: &Job) -> Result<(), Error> {
+    if job.output_dir.is_some() && !matches!(job.task, Task::Run(_)) {
+        return Err(Error::argument("--out-dir is only for shell commands"));
+    }
     let only_compiles =
         matches!(&job.task, Task::Call { function, .. } if inspection::is_known(function));
     let options = [

@@ -108,6 +108,7 @@ mod context;
 mod dispatch;
 mod error;
 mod event;
+mod event_queue;
 mod events;
 mod fleet;
 mod holds;

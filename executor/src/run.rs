@@ -1,15 +1,15 @@
 use std::sync::Arc;
 
-use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::task::JoinHandle;
 
+use crate::event_queue::EventReceiver;
 use crate::{Brake, Event, HostReport, JobId, Summary};
 
 /// A job under way. Dropping this does not stop it: see [`Run::brake`].
 pub struct Run {
     pub(crate) id: JobId,
     pub(crate) hosts: Vec<Arc<str>>,
-    pub(crate) events: UnboundedReceiver<Event>,
+    pub(crate) events: EventReceiver,
     pub(crate) brake: Brake,
     pub(crate) dispatcher: JoinHandle<Summary>,
 }
@@ -53,6 +53,8 @@ impl Run {
     }
 
     /// The next event, or `None` once the job is over. Cancel safe.
+    ///
+    /// The job does not wait for this call. Past 32 MiB, its events wait in a temporary file.
     pub async fn next(&mut self) -> Option<Event> {
         self.events.recv().await
     }
@@ -68,6 +70,7 @@ impl Run {
             Ok(summary) => summary,
             Err(error) => std::panic::resume_unwind(error.into_panic()),
         };
+        report.summary.is_partial |= self.events.has_lost_events();
         report
     }
 }

@@ -5,7 +5,9 @@ mod folding;
 mod formats;
 mod github;
 mod report;
+mod saving;
 mod screen;
+mod slow_reader;
 mod streaming;
 
 use crate::support::{Sandbox, Value, json};

@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use futures::FutureExt;
 use push_store::{Durability, LogEntry, NewJob};
-use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::task::coop::unconstrained;
 
 use super::claim::Claim;
@@ -16,6 +15,7 @@ use super::tally::Tally;
 use super::{JobInfo, Jobs};
 use crate::context::Context;
 use crate::dispatch::dispatch;
+use crate::event_queue::EventReceiver;
 use crate::events::Courier;
 use crate::visit::Candidate;
 use crate::{Error, Event, Fleet, HostReport, Job, JobId, Outcome, Run, Status, Summary, Task};
@@ -76,7 +76,7 @@ impl Fleet {
 struct Launch {
     id: JobId,
     context: Context,
-    events: UnboundedReceiver<Event>,
+    events: EventReceiver,
     candidates: Vec<Candidate>,
     /// The candidates, and then those of [`Job::only`] that are not among them.
     hosts: Vec<Arc<str>>,

@@ -6,12 +6,12 @@ use std::sync::Arc;
 use push_modules::{Audience, Host, Outcome, Step, StepKind};
 use push_value::Map;
 use ring::digest::{SHA256, digest};
-use tokio::sync::mpsc::UnboundedReceiver;
 
 use super::return_log::ReturnLog;
 use super::{Part, verdict};
 use crate::context::Context;
 use crate::dispatch::{dispatch, settle};
+use crate::event_queue::EventReceiver;
 use crate::visit::Candidate;
 use crate::{Amount, Brake, Error, Event, Fleet, HostReport, Job, Task, words};
 
@@ -87,10 +87,7 @@ impl Taken<'_> {
     }
 
     /// The roster and the tree are read afresh, since an earlier step may have changed them.
-    fn prepare(
-        &self,
-        mut job: Job,
-    ) -> Result<(Context, UnboundedReceiver<Event>, Vec<Candidate>), Error> {
+    fn prepare(&self, mut job: Job) -> Result<(Context, EventReceiver, Vec<Candidate>), Error> {
         let (parent, episode) = (&self.parent.job, self.controller.session().episode());
         job.batching = parent.batching;
         job.lock_wait = parent.lock_wait;
@@ -108,7 +105,7 @@ impl Taken<'_> {
     async fn follow(
         &self,
         context: Arc<Context>,
-        mut events: UnboundedReceiver<Event>,
+        mut events: EventReceiver,
         hosts: Vec<Candidate>,
         mut on_report: impl FnMut(&HostReport),
     ) -> Vec<HostReport> {
@@ -133,7 +130,7 @@ impl Taken<'_> {
                 _ = &mut job => break,
             }
         }
-        std::iter::from_fn(|| events.try_recv().ok()).for_each(pass_on);
+        std::iter::from_fn(|| events.try_recv()).for_each(pass_on);
         reports.sort_by_key(|report| positions.get(&report.host));
         reports
     }
