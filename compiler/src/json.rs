@@ -1,8 +1,13 @@
-//! JSON, byte for byte as Python's `json.dumps` writes it.
+//! JSON, as Python's `json` module reads it and, byte for byte, writes it.
+
+mod reader;
 
 use std::fmt::Write;
 
 use push_value::Value;
+
+pub use self::reader::load;
+pub(crate) use self::reader::outline;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Style {

@@ -1,7 +1,11 @@
 //! Salt's serializers, as `file.serialize` and `slsutil.serialize` use them.
 
+mod document;
+pub(crate) mod outline;
+
 use push_value::{Map, Value};
 
+pub use self::document::Document;
 use crate::{json, yaml};
 
 const MAX_INDENT: i128 = 64;
@@ -33,7 +37,7 @@ pub fn serialize(serializer: &str, value: &Value, options: &Map) -> Result<Strin
 pub fn deserialize(serializer: &str, text: &str) -> Result<Value, Error> {
     match serializer {
         "json" => {
-            serde_json::from_str(text).map_err(|error| Error::Failed(format!("bad JSON: {error}")))
+            json::load(text).map_err(|error| Error::Failed(format!("bad JSON: {error}")))
         }
         "yaml" => yaml::load(text).map_err(|error| Error::Failed(format!("bad YAML: {error}"))),
         other => Err(Error::Unknown(other.to_owned())),

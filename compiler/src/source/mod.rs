@@ -194,7 +194,7 @@ fn excerpt(line: &str) -> String {
 
 pub(crate) fn parse_json(text: &str, lines: &Lines) -> Result<Node, Diagnostic> {
     let text = if text.trim().is_empty() { "{}" } else { text };
-    let value = serde_json::from_str(text).map_err(|error| {
+    let value = crate::json::load(text).map_err(|error| {
         Diagnostic::new(lines.place_of(error.line()), format!("bad JSON: {error}"))
     })?;
     // JSON is nearly always YAML too, whose parser knows the lines.

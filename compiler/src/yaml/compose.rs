@@ -14,8 +14,17 @@ const MAX_COPIED_BYTES: usize = 128 << 20;
 
 /// Reads one document, keeping the position of each value.
 pub(crate) fn parse(text: &str) -> Result<Node, Error> {
+    compose(text, false)
+}
+
+/// Passes over unknown tags, and takes a scalar that has no value here for its text.
+pub(super) fn parse_leniently(text: &str) -> Result<Node, Error> {
+    compose(text, true)
+}
+
+fn compose(text: &str, is_lenient: bool) -> Result<Node, Error> {
     let mut composer =
-        Composer { parser: Parser::new(text), anchors: HashMap::new(), copied_bytes: 0 };
+        Composer { parser: Parser::new(text), anchors: HashMap::new(), copied_bytes: 0, is_lenient };
     let first = composer.parser.next()?;
     if matches!(first.kind, EventKind::StreamEnd) {
         let (mark, content) = (first.mark, Content::Scalar(Value::Null));
@@ -34,6 +43,7 @@ struct Composer<'text> {
     parser: Parser<'text>,
     anchors: HashMap<String, Node>,
     copied_bytes: usize,
+    is_lenient: bool,
 }
 
 impl Composer<'_> {
@@ -42,14 +52,18 @@ impl Composer<'_> {
         let fail = |message| Error::new(mark, message);
         check_depth(mark, depth)?;
         let tag = event.tag.as_deref();
-        let standard_tag = tag.map(|tag| tag.strip_prefix(STANDARD_TAG).unwrap_or_default());
+        let standard_tag = tag.filter(|_| !self.is_lenient).map(|tag| tag.strip_prefix(STANDARD_TAG).unwrap_or_default());
         let content = match (event.kind, standard_tag) {
             (EventKind::Alias(name), _) => return self.alias(&name, mark, depth),
-            (EventKind::Scalar { text, plain }, _) => Content::Scalar(match tag {
-                Some(tag) => scalar::tagged(tag, &text).map_err(fail)?,
-                None if plain => scalar::resolve(&text).map_err(fail)?.unwrap_or(text.into()),
-                None => text.into(),
-            }),
+            (EventKind::Scalar { text, plain }, _) => {
+                let typed = match tag {
+                    Some(tag) => scalar::tagged(tag, &text).map(Some),
+                    None if plain => scalar::resolve(&text),
+                    None => Ok(None),
+                };
+                let typed = if self.is_lenient { typed.ok().flatten() } else { typed.map_err(fail)? };
+                Content::Scalar(typed.unwrap_or(text.into()))
+            }
             (EventKind::ListStart, None | Some("seq")) => self.list(depth)?,
             (EventKind::MapStart, None | Some("map" | "omap")) => self.map(depth)?,
             _ => return Err(fail(scalar::unknown_tag(tag.unwrap_or_default()))),

@@ -140,7 +140,7 @@ fn is_simple(text: &str) -> bool {
 }
 
 /// Dates and times, which Salt reads as text but other readers do not.
-fn is_timestamp(text: &str) -> bool {
+pub(super) fn is_timestamp(text: &str) -> bool {
     const TIMESTAMP: &str = r"(?a)(\d{4}-\d\d-\d\d|\d{4}-\d\d?-\d\d?([Tt]|[ \t]+)\d\d?:\d\d:\d\d(\.\d*)?([ \t]*(Z|[-+]\d\d?(:\d\d)?))?)\Z";
     text.starts_with(|c: char| c.is_ascii_digit())
         && text.get(4..5) == Some("-")

@@ -3,6 +3,7 @@
 
 use std::ffi::{CStr, c_char};
 use std::mem::MaybeUninit;
+use std::ops::Range;
 use std::slice;
 
 use libyaml_rs as sys;
@@ -12,6 +13,8 @@ use super::{Error, Mark};
 pub(super) struct Event {
     pub kind: EventKind,
     pub mark: Mark,
+    /// In bytes, with the anchor and the tag.
+    pub span: Range<usize>,
     pub anchor: Option<String>,
     pub tag: Option<String>,
 }
@@ -138,6 +141,7 @@ unsafe fn copy_event(raw: &sys::yaml_event_t) -> Option<Event> {
         Some(Event {
             kind,
             mark: to_mark(raw.start_mark),
+            span: raw.start_mark.index as usize..raw.end_mark.index as usize,
             anchor: copy_text(anchor.cast()),
             tag: copy_text(tag.cast()).filter(|tag| tag != "!"),
         })

@@ -6,6 +6,7 @@ mod dump;
 mod emitter;
 mod events;
 mod node;
+mod outline;
 mod scalar;
 
 use push_value::Value;
@@ -14,6 +15,7 @@ pub(crate) use compose::parse;
 pub use dump::{DumpError, Quotes, Style, dump, dump_portable};
 pub(crate) use dump::{quote, spell};
 pub(crate) use node::{Content, Mark, Node};
+pub(crate) use outline::outline;
 
 /// Reads one document. An empty one is null.
 pub fn load(text: &str) -> Result<Value, Error> {

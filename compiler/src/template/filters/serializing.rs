@@ -159,6 +159,6 @@ fn load_yaml(call: Arguments) -> Result {
 
 fn load_json(call: Arguments) -> Result {
     load(call, "JSON", |text| {
-        serde_json::from_str(text).map_err(|error| (error.line(), error.to_string()))
+        crate::json::load(text).map_err(|error| (error.line(), error.to_string()))
     })
 }
