@@ -126,15 +126,15 @@ impl Host {
 
 impl Download {
     /// What the shell's `download` takes after the path.
-    fn words(&self) -> [String; 3] {
+    fn words(&self) -> [String; 4] {
         let encode = |character: char| match character {
             '\0'..=' ' | '"' | '\\' => format!("%{:02X}", u32::from(character)),
             _ => character.to_string(),
         };
-        let trusts_tls = self.url.starts_with("https:") && self.verify_ssl && !self.has_hash;
-        let is_strict = trusts_tls || credentials(&self.url).is_some();
+        let needs_tls = self.url.starts_with("https:") && !self.has_hash;
+        let is_strict = needs_tls || credentials(&self.url).is_some();
         let flag = |is_set| if is_set { "1" } else { "" }.to_owned();
-        [self.url.chars().map(encode).collect(), flag(self.verify_ssl), flag(is_strict)]
+        [self.url.chars().map(encode).collect(), flag(self.verify_ssl), flag(needs_tls), flag(is_strict)]
     }
 
     async fn run_here(&self, file: &Path) -> Result<(), Error> {

@@ -32,6 +32,9 @@ impl Request {
         let mut request = Self("silent\nshow-error\ninclude\nlocation\ngloboff\n".to_owned());
         request.set("url", url);
         request.set("proto", "=http,https");
+        if url.get(..6).is_some_and(|scheme| scheme.eq_ignore_ascii_case("https:")) {
+            request.set("proto-redir", "=https");
+        }
         request.set("write-out", "\n%{size_download}");
         request
     }
@@ -146,7 +149,7 @@ impl Response {
     }
 
     fn error(&self) -> Option<String> {
-        (self.status >= 300).then(|| format!("HTTP {}: {}", self.status, self.reason))
+        (!(200..300).contains(&self.status)).then(|| format!("HTTP {}: {}", self.status, self.reason))
     }
 
     fn format(&self) -> &'static str {
