@@ -36,9 +36,7 @@ pub fn serialize(serializer: &str, value: &Value, options: &Map) -> Result<Strin
 
 pub fn deserialize(serializer: &str, text: &str) -> Result<Value, Error> {
     match serializer {
-        "json" => {
-            json::load(text).map_err(|error| Error::Failed(format!("bad JSON: {error}")))
-        }
+        "json" => json::load(text).map_err(|error| Error::Failed(format!("bad JSON: {error}"))),
         "yaml" => yaml::load(text).map_err(|error| Error::Failed(format!("bad YAML: {error}"))),
         other => Err(Error::Unknown(other.to_owned())),
     }

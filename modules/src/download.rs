@@ -134,7 +134,12 @@ impl Download {
         let needs_tls = self.url.starts_with("https:") && !self.has_hash;
         let is_strict = needs_tls || credentials(&self.url).is_some();
         let flag = |is_set| if is_set { "1" } else { "" }.to_owned();
-        [self.url.chars().map(encode).collect(), flag(self.verify_ssl), flag(needs_tls), flag(is_strict)]
+        [
+            self.url.chars().map(encode).collect(),
+            flag(self.verify_ssl),
+            flag(needs_tls),
+            flag(is_strict),
+        ]
     }
 
     async fn run_here(&self, file: &Path) -> Result<(), Error> {

@@ -243,7 +243,8 @@ fn compare<'v>(
                     !is_same(old, value) && members.iter().all(|member| member.key != *key)
                 })
             });
-            let inherits_mapping = added.keys().any(|key| old.get(key).and_then(Value::as_map).is_some());
+            let inherits_mapping =
+                added.keys().any(|key| old.get(key).and_then(Value::as_map).is_some());
             (!inherits_mapping).then(|| (members.iter().map(version).collect(), added.into()))
         }
         (Value::List(old), Value::List(new)) if old.len() == new.len() => {
@@ -270,9 +271,21 @@ mod tests {
     #[test]
     fn only_what_differs_is_touched() {
         let cases = [
-            ("m: 0644 # why\non: 1 # too\n", "{m: 644, on: [2]}", "m: 0644 # why\non:\n- 2 # too\n"),
-            ("a:\n    m: 0644\nb: 1", "{a: {m: 644, n: 1}, b: 1, c: 2}", "a:\n    m: 0644\n    n: 1\nb: 1\nc: 2"),
-            ("l:\n  - 010\n  - x\n  - 011\n", "l: [10, 11, 'no']", "l:\n  - 010\n  - 11\n  - 'no'\n"),
+            (
+                "m: 0644 # why\non: 1 # too\n",
+                "{m: 644, on: [2]}",
+                "m: 0644 # why\non:\n- 2 # too\n",
+            ),
+            (
+                "a:\n    m: 0644\nb: 1",
+                "{a: {m: 644, n: 1}, b: 1, c: 2}",
+                "a:\n    m: 0644\n    n: 1\nb: 1\nc: 2",
+            ),
+            (
+                "l:\n  - 010\n  - x\n  - 011\n",
+                "l: [10, 11, 'no']",
+                "l:\n  - 010\n  - 11\n  - 'no'\n",
+            ),
             ("l:\n  - 010\n  - x\n", "l: [10]", "l:\n  - 010\n"),
             ("l: [x, 010, y]\n", "l: [10, 'a,b']", "l: [10, 'a,b']\n"),
             ("l: [x, 010]\nd:\n", "{l: [10], d: 1}", "l: [010]\nd: 1\n"),

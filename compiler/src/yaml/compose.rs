@@ -23,8 +23,12 @@ pub(super) fn parse_leniently(text: &str) -> Result<Node, Error> {
 }
 
 fn compose(text: &str, is_lenient: bool) -> Result<Node, Error> {
-    let mut composer =
-        Composer { parser: Parser::new(text), anchors: HashMap::new(), copied_bytes: 0, is_lenient };
+    let mut composer = Composer {
+        parser: Parser::new(text),
+        anchors: HashMap::new(),
+        copied_bytes: 0,
+        is_lenient,
+    };
     let first = composer.parser.next()?;
     if matches!(first.kind, EventKind::StreamEnd) {
         let (mark, content) = (first.mark, Content::Scalar(Value::Null));
@@ -52,7 +56,9 @@ impl Composer<'_> {
         let fail = |message| Error::new(mark, message);
         check_depth(mark, depth)?;
         let tag = event.tag.as_deref();
-        let standard_tag = tag.filter(|_| !self.is_lenient).map(|tag| tag.strip_prefix(STANDARD_TAG).unwrap_or_default());
+        let standard_tag = tag
+            .filter(|_| !self.is_lenient)
+            .map(|tag| tag.strip_prefix(STANDARD_TAG).unwrap_or_default());
         let content = match (event.kind, standard_tag) {
             (EventKind::Alias(name), _) => return self.alias(&name, mark, depth),
             (EventKind::Scalar { text, plain }, _) => {
@@ -61,7 +67,8 @@ impl Composer<'_> {
                     None if plain => scalar::resolve(&text),
                     None => Ok(None),
                 };
-                let typed = if self.is_lenient { typed.ok().flatten() } else { typed.map_err(fail)? };
+                let typed =
+                    if self.is_lenient { typed.ok().flatten() } else { typed.map_err(fail)? };
                 Content::Scalar(typed.unwrap_or(text.into()))
             }
             (EventKind::ListStart, None | Some("seq")) => self.list(depth)?,

@@ -15,7 +15,7 @@ pub(crate) use draft::Draft;
 pub use editor::Editor;
 pub(crate) use editor::temporary_name;
 pub(crate) use ownership::{Ownership, Permissions};
-pub(crate) use text::{Text, bytewise};
+pub(crate) use text::{Text, bytewise, join_lines};
 pub(crate) use write::{NEW_FILE, WriteOptions};
 
 use crate::content::Content;

@@ -88,6 +88,23 @@ impl Text {
         }
         bytes
     }
+
+    /// Like [`Self::encode`], for lines without their endings.
+    pub(crate) fn encode_lines(&self, lines: &[String]) -> Vec<u8> {
+        self.encode(&join_lines(lines, &self.body))
+    }
+}
+
+/// Ends each of `lines`, which are a new version of `old`. A last line that had no ending there gets
+/// none while it stays the last.
+pub(crate) fn join_lines(lines: &[String], old: &str) -> String {
+    let mut text: String = lines.iter().flat_map(|line| [line, "\n"]).collect();
+    let ends_alike =
+        text.lines().last() == old.lines().last() || text.lines().count() == old.lines().count();
+    if !old.ends_with('\n') && ends_alike {
+        text.pop();
+    }
+    text
 }
 
 /// One character for each byte, which is how a regular expression over bytes sees them.

@@ -149,7 +149,8 @@ impl Response {
     }
 
     fn error(&self) -> Option<String> {
-        (!(200..300).contains(&self.status)).then(|| format!("HTTP {}: {}", self.status, self.reason))
+        (!(200..300).contains(&self.status))
+            .then(|| format!("HTTP {}: {}", self.status, self.reason))
     }
 
     fn format(&self) -> &'static str {

@@ -7,7 +7,7 @@ use push_transport::{Command, End, Script};
 use push_value::{Map, Value, map};
 
 use super::define;
-use crate::edit::{Draft, WriteOptions};
+use crate::edit::{Draft, WriteOptions, join_lines};
 use crate::facts::Aspect;
 use crate::state::{Arguments, Claim, Definition, Outcome, Plan, State};
 use crate::tool::{NOT_FOUND, stdout_of};
@@ -63,7 +63,7 @@ impl Alias {
                 format!("{}: {target}{comment}", self.name),
             );
         }
-        Some(entries.iter().flat_map(|entry| [entry, "\n"]).collect())
+        Some(join_lines(&entries, text))
     }
 
     async fn save(&self, host: Host, edits: Vec<Edit>, verb: &str) -> Result<Outcome, Error> {

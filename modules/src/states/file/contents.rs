@@ -27,6 +27,8 @@ enum Origin {
 impl Contents {
     pub(super) fn parse(arguments: &mut Arguments) -> Option<Self> {
         let given = arguments.value("contents", "The content: a text, or a list of lines.");
+        reject_null_items(arguments, "contents");
+        reject_printed_null(arguments, "contents");
         let pillar =
             arguments.list("contents_pillar", "The pillar key, or keys, to take the content from.");
         let grains =
@@ -125,7 +127,13 @@ impl Contents {
                 Some(below) => traverse(&top, below, &self.delimiter).cloned(),
                 None => Some(top),
             });
-            found.ok_or_else(|| Stop::failed(format!("there is no {what} `{key}`")))
+            match found {
+                None => Err(Stop::failed(format!("there is no {what} `{key}`"))),
+                Some(value) if items(&value).iter().any(Value::is_null) => Err(Stop::failed(
+                    format!("the {what} `{key}` holds a null in place of content"),
+                )),
+                Some(value) => Ok(value),
+            }
         };
         match keys.as_slice() {
             [key] => look_up(key),
@@ -134,5 +142,29 @@ impl Contents {
                     .into())
             }
         }
+    }
+}
+
+/// Rejects a list or mapping of texts with a null among them, which would be written as `None`.
+pub(crate) fn reject_null_items(arguments: &mut Arguments, name: &'static str) {
+    if arguments.peek(name).is_some_and(holds_null) {
+        arguments.reject(name, format!("`{name}` holds a null; write '' for an empty text"));
+    }
+}
+
+fn holds_null(value: &Value) -> bool {
+    match value {
+        Value::List(items) => items.iter().any(holds_null),
+        Value::Map(map) => map.values().any(holds_null),
+        value => value.is_null(),
+    }
+}
+
+/// Rejects what `{{ value }}` leaves of a null: Jinja prints it as `None`, which YAML takes for text.
+pub(super) fn reject_printed_null(arguments: &mut Arguments, name: &'static str) {
+    let text = arguments.peek(name).and_then(Value::as_str);
+    if text.is_some_and(|text| text.trim() == "None") {
+        let reason = format!("`{name}` is `None`, which is how a template prints a null");
+        arguments.reject(name, reason);
     }
 }

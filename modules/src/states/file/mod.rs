@@ -26,6 +26,7 @@ mod touch;
 mod transfer;
 mod verification;
 
+pub(crate) use contents::reject_null_items;
 pub(super) use encoding::Encoding;
 pub(super) use loan::Loan;
 pub(crate) use selection::Selected;

@@ -1,6 +1,8 @@
-use push_compiler::{merge, serializers, traverse};
+use push_compiler::serializers::{self, Document};
+use push_compiler::{json, merge, traverse};
 use push_value::{Map, Value, map};
 
+use super::contents::reject_printed_null;
 use super::placement::Placement;
 use super::{Encoding, path_name, writes};
 use crate::content::Content;
@@ -28,6 +30,7 @@ impl Serialize {
     pub(super) fn parse(arguments: &mut Arguments) -> Self {
         arguments.missing(&["deserializer_opts"]);
         let dataset = arguments.value("dataset", "The data to write.").cloned();
+        reject_printed_null(arguments, "dataset");
         let pillar_key = arguments.text("dataset_pillar", "The pillar key to take the data from.");
         if dataset
             .as_ref()
@@ -91,46 +94,49 @@ impl Serialize {
         found.cloned().ok_or_else(|| Stop::failed(format!("there is no pillar key `{key}`")))
     }
 
-    /// What the file holds now, as data.
-    fn existing(&self, facts: &Facts) -> Result<Value, Stop> {
-        let name = &self.name;
-        let bytes = facts.content(&facts.absolute(name)?)?.unwrap_or_default();
-        let text = match self.encoding {
-            Some(encoding) => Text::decode(encoding.decode(&bytes, name)?.as_bytes()),
-            None => Text::decode(&bytes),
+    fn content(&self, facts: &Facts) -> Result<Content, Stop> {
+        let (name, data) = (&self.name, self.dataset(facts)?);
+        let old = if self.merges { facts.content(&facts.absolute(name)?)? } else { None };
+        let bytes = match old.filter(|old| !old.trim_ascii().is_empty()) {
+            None => (self.write(&data).map_err(Stop::Failed)? + "\n").into_bytes(),
+            Some(bytes) => {
+                let old = match self.encoding {
+                    Some(encoding) => Text::decode(encoding.decode(&bytes, name)?.as_bytes()),
+                    None => Text::decode(&bytes),
+                };
+                let merged = self.merged(old.as_str(), data).map_err(|reason| {
+                    Stop::failed(format!("cannot merge into {name}: {reason}"))
+                })?;
+                if merged == old.as_str() {
+                    return Ok(Content::Bytes(bytes));
+                }
+                old.encode(&merged)
+            }
         };
-        match self.serializer.as_str() {
-            _ if text.as_str().trim().is_empty() => Ok(Value::Null),
-            INI => Ok(configparser::read(text.as_str()).into()),
-            serializer => serializers::deserialize(serializer, text.as_str())
-                .map_err(|error| Stop::failed(format!("cannot merge into {name}: {error}"))),
-        }
+        Ok(match self.encoding {
+            Some(encoding) => encoding.encode(&bytes)?.into(),
+            None => bytes.into(),
+        })
     }
 
-    /// `None` if merging would add nothing to the file.
-    fn content(&self, facts: &Facts) -> Result<Option<Content>, Stop> {
-        let existing = if self.merges { self.existing(facts)? } else { Value::Null };
-        let data = match (&existing, self.dataset(facts)?) {
+    fn merged(&self, text: &str, data: Value) -> Result<String, String> {
+        let data = match self.serializer.as_str() {
+            INI => return configparser::merge(text, &data),
+            // The key 80 is the file's "80".
+            "json" => json::load(&self.write(&data)?).map_err(|error| error.to_string())?,
+            _ => data,
+        };
+        let document =
+            Document::parse(&self.serializer, text).map_err(|error| error.to_string())?;
+        let data = match (document.value().clone(), data) {
             (Value::Null, data) => data,
-            (Value::Map(old), Value::Map(new)) => {
-                let mut merged = old.clone();
+            (Value::Map(mut merged), Value::Map(new)) => {
                 merge(&mut merged, new, false);
                 merged.into()
             }
-            _ => {
-                return Err(Stop::failed(
-                    "`merge_if_exists` takes a mapping, in the file and as the data",
-                ));
-            }
+            _ => return Err("that takes a mapping, in the file and as the data".to_owned()),
         };
-        if data == existing {
-            return Ok(None);
-        }
-        let text = self.write(&data).map_err(Stop::Failed)? + "\n";
-        Ok(Some(match self.encoding {
-            Some(encoding) => encoding.encode(text.as_bytes())?.into(),
-            None => text.into(),
-        }))
+        document.updated(&data, &self.options).map_err(|error| error.to_string())
     }
 }
 
@@ -145,10 +151,10 @@ impl State for Serialize {
         if !self.create && !facts.is_file(&path)? {
             return Ok(Plan::unchanged(format!("File {name} is missing, and `create` is off")));
         }
-        let content = self.content(facts)?.map(|content| || Ok(content));
+        let content = self.content(facts)?;
         let mut draft = Draft::new(facts);
         let options = self.placement.options(&mut draft, self.placement.mode)?;
-        let changes = self.placement.draft(&mut draft, &path, &options, content)?;
+        let changes = self.placement.draft(&mut draft, &path, &options, Some(|| Ok(content)))?;
         self.placement.conclude(draft, name, changes)
     }
 

@@ -1,6 +1,8 @@
 //! One place that a file's content comes from.
 
-use std::path::PathBuf;
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
 
 use super::Templating;
 use super::checksum::Checksum;
@@ -75,16 +77,28 @@ impl Source {
         name: &str,
         templating: Option<&Templating>,
     ) -> Result<Content, Stop> {
+        let (content, _) = self.as_it_is(facts)?;
         let Some(templating) = templating else {
-            return self.as_it_is(facts).map(|(content, _)| content);
+            return Ok(content);
         };
+        let bytes = match &content {
+            Content::Local(file) if content.bytes().is_none() => head(&file.path).into(),
+            content => facts.bytes_of(content)?,
+        };
+        if is_binary(&bytes) {
+            return Ok(content);
+        }
         let template = match &self.location {
             Location::Tree(TreePath { saltenv, path }, _) => {
                 Template::File { saltenv: saltenv.clone(), path: path.clone() }
             }
-            Location::Host(path) => Template::Text(
-                String::from_utf8_lossy(&facts.content(path)?.unwrap_or_default()).into(),
-            ),
+            Location::Host(_) => match str::from_utf8(&bytes) {
+                Ok(text) => Template::Text(text.into()),
+                Err(_) => {
+                    let url = redacted(&self.url);
+                    return Err(Stop::failed(format!("the template {url} is not UTF-8")));
+                }
+            },
         };
         templating.render(facts, template, name, Some(&self.url))
     }
@@ -120,4 +134,20 @@ impl Source {
             },
         }
     }
+}
+
+/// The start of a file that is too large to be kept in memory. Rendering reports a failure to read it.
+fn head(path: &Path) -> Vec<u8> {
+    let mut head = Vec::new();
+    drop(File::open(path).and_then(|file| file.take(64 << 10).read_to_end(&mut head)));
+    // The cut may have split a character.
+    head.truncate(head.iter().rposition(u8::is_ascii).unwrap_or(0));
+    head
+}
+
+/// Whether a file is copied rather than rendered. Text with Jinja in it never is, in any encoding.
+fn is_binary(bytes: &[u8]) -> bool {
+    let is_utf8 = str::from_utf8(bytes).is_ok();
+    let has_jinja = || bytes.windows(2).any(|pair| matches!(pair, b"{{" | b"{%"));
+    bytes.contains(&0) || !is_utf8 && (!has_jinja() || bytes.iter().any(|byte| *byte < b'\t'))
 }

@@ -119,8 +119,7 @@ impl Hosts {
         let mut table = Table(old.as_str().lines().map(str::to_owned).collect());
         let (changes, mut draft) = (self.edit(&mut table, warnings), Draft::new(facts));
         if !changes.is_empty() {
-            let text: String = table.0.iter().flat_map(|line| [line, "\n"]).collect();
-            draft.rewrite(&path, old.encode(&text), &WriteOptions::default())?;
+            draft.rewrite(&path, old.encode_lines(&table.0), &WriteOptions::default())?;
         }
         Ok((draft, changes))
     }

@@ -1,6 +1,5 @@
 //! The lines of `/etc/hosts`.
 
-use std::fmt;
 use std::net::IpAddr;
 
 use itertools::Itertools;
@@ -37,12 +36,21 @@ impl Entry {
         }
         self
     }
-}
 
-impl fmt::Display for Entry {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}\t\t{}", self.address, self.names.join(" "))?;
-        self.comment.iter().try_for_each(|comment| write!(f, "\t\t# {comment}"))
+    /// Its line, with the spacing of `old` and, unless it has another, the comment.
+    fn laid_out_like(&self, old: &str) -> String {
+        let fields = old.split('#').next().unwrap_or_default().trim_end();
+        let start = match fields.trim_start().split_once(char::is_whitespace) {
+            Some((_, names)) => fields[..fields.len() - names.trim_start().len()].to_owned(),
+            None => format!("{}\t\t", self.address),
+        };
+        let end = match &self.comment {
+            Some(new) if Self::parse(old).and_then(|old| old.comment).as_ref() != Some(new) => {
+                format!("\t\t# {new}")
+            }
+            _ => old[fields.len()..].to_owned(),
+        };
+        start + &self.names.join(" ") + &end
     }
 }
 
@@ -109,6 +117,7 @@ impl Table {
     /// At the end it adds a line; an entry without names takes its line away.
     fn put(&mut self, index: usize, entry: &Entry) {
         let end = self.0.len().min(index + 1);
-        self.0.splice(index..end, (!entry.names.is_empty()).then(|| entry.to_string()));
+        let line = entry.laid_out_like(self.0.get(index).map_or("", String::as_str));
+        self.0.splice(index..end, (!entry.names.is_empty()).then_some(line));
     }
 }

@@ -7,7 +7,7 @@ use push_value::{Map, Value, map};
 
 use self::document::{Document, as_stored};
 use super::define;
-use super::file::{Encoding, Target};
+use super::file::{Encoding, Target, reject_null_items};
 use crate::edit::{Draft, Text};
 use crate::state::arguments::items;
 use crate::state::{Arguments, Claim, Definition, Outcome, Plan, State};
@@ -48,6 +48,7 @@ impl Ini {
             sections: arguments.map("sections", "Each section with its options and their values. A plain value is an option before the first section."),
             is_strict: arguments.is_set("strict", "Remove all other options and sections."),
         };
+        reject_null_items(arguments, "sections");
         Self::parse(arguments, goal)
     }
 
@@ -74,7 +75,7 @@ impl Ini {
             separator: separator
                 .filter(|separator| !separator.is_empty())
                 .unwrap_or_else(|| "=".to_owned()),
-            no_spaces: arguments.is_set("no_spaces", "Write no spaces around the separator."),
+            no_spaces: arguments.is_set("no_spaces", "Write no spaces around the separator. By default an option is spaced like its neighbour."),
             encoding: Encoding::parse(arguments),
             goal,
         }
@@ -206,11 +207,12 @@ impl State for Ini {
             None => Text::decode(&bytes),
         })?;
         let mut document = Document::parse(old.as_str(), &self.separator);
+        document.no_spaces = self.no_spaces;
         let changes = self.goal.reach(&mut document);
         if changes.is_empty() {
             return Ok(Plan::unchanged(format!("File {name} is as it should be")));
         }
-        let edited = document.render(self.no_spaces);
+        let edited = document.render(old.as_str());
         if !self.goal.reach(&mut Document::parse(&edited, &self.separator)).is_empty() {
             return Err(Stop::failed(
                 "a name or value in `sections` would not read back from an INI file as it is given",

@@ -74,8 +74,7 @@ impl KeyFile {
             options.permissions =
                 owned.with_mode(Some(if owner.is_some() { 0o600 } else { 0o644 }));
         }
-        let text: String = lines.iter().flat_map(|line| [line, "\n"]).collect();
-        draft.rewrite(&path, old.encode(&text), &options)?;
+        draft.rewrite(&path, old.encode_lines(lines), &options)?;
         Ok(draft)
     }
 

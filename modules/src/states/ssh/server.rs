@@ -63,8 +63,18 @@ impl Server {
         new: &[HostKey],
     ) -> Result<(Draft<'f>, Outcome), Stop> {
         let old = self.file.read(facts)?;
-        let stays = |line: &&str| self.entry(line).is_none_or(|entry| !is_kind(&entry, kind));
-        let kept = old.as_str().lines().filter(stays).map(str::to_owned);
+        let remainder = |line: &str| match self.entry(line) {
+            Some(entry) if is_kind(&entry, kind) => {
+                // Other servers that share the line keep their key.
+                let is_other =
+                    |name: &&str| !self.hosts().any(|host| host.eq_ignore_ascii_case(name));
+                let others = entry.hosts.split(',').filter(is_other).join(",");
+                let is_shared = !others.is_empty() && others != entry.hosts;
+                is_shared.then(|| line.replacen(&entry.hosts, &others, 1))
+            }
+            _ => Some(line.to_owned()),
+        };
+        let kept = old.as_str().lines().filter_map(remainder);
         let lines = kept.chain(new.iter().map(HostKey::to_string)).collect_vec();
         let listed = |keys: &[HostKey]| {
             (!keys.is_empty()).then(|| Value::from_iter(keys.iter().map(HostKey::to_value)))

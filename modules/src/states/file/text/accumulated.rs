@@ -8,7 +8,7 @@ use push_value::{Map, Value};
 
 use crate::state::arguments::items;
 use crate::state::{Arguments, Claim, Outcome, Plan, State};
-use crate::states::file::writes;
+use crate::states::file::{reject_null_items, writes};
 use crate::{Error, Facts, Host, Stop};
 
 /// What one host's run has collected, by the file's name and then the accumulator's.
@@ -62,6 +62,7 @@ impl Accumulated {
         if text.is_none() {
             arguments.reject("text", "`text` is required");
         }
+        reject_null_items(arguments, "text");
         let low = arguments.chunk().map(|chunk| chunk.to_low()).unwrap_or_default();
         let references = ["require_in", "watch_in"]
             .into_iter()

@@ -8,6 +8,7 @@ use super::{MULTILINE, Target, terminated};
 use crate::edit::{Draft, Permissions, WriteOptions};
 use crate::state::arguments::items;
 use crate::state::{Arguments, Claim, Plan, State};
+use crate::states::file::contents::{reject_null_items, reject_printed_null};
 use crate::{Facts, Needs, Stop};
 
 pub(super) struct Addition {
@@ -44,6 +45,8 @@ impl Addition {
     fn parse(arguments: &mut Arguments, place: Place) -> Self {
         let text =
             arguments.value("text", "The text, or a list of texts that are looked for one by one.");
+        reject_null_items(arguments, "text");
+        reject_printed_null(arguments, "text");
         let snippets = Snippets::parse(arguments);
         if text.is_none() && snippets.is_empty() {
             arguments.reject("text", "give `text`, `source` or `sources`");

@@ -3,6 +3,7 @@ use push_compiler::regex::{Flags, Regex};
 use super::snippets::Snippets;
 use super::{Target, checked, lines, terminated};
 use crate::state::{Arguments, Claim, Plan, State};
+use crate::states::file::contents::reject_printed_null;
 use crate::{Facts, Needs, Stop};
 
 pub(super) struct Block {
@@ -69,6 +70,12 @@ impl Block {
             let reason = "give only one of `append_if_not_found`, `prepend_if_not_found`, `insert_before_match` and `insert_after_match`";
             arguments.reject("append_if_not_found", reason);
         }
+        reject_printed_null(arguments, "content");
+        let snippets = Snippets::parse(arguments);
+        if !arguments.lacks("content") && arguments.peek("content").is_none() && snippets.is_empty()
+        {
+            arguments.reject("content", "`content` is null; write '' for an empty block");
+        }
         Self {
             target: Target::parse_with_backup(arguments),
             id: arguments.chunk().map(|chunk| chunk.id.clone()).unwrap_or_default(),
@@ -77,7 +84,7 @@ impl Block {
             content: arguments
                 .text("content", "What stands between the markers.")
                 .unwrap_or_default(),
-            snippets: Snippets::parse(arguments),
+            snippets,
             append_newline: arguments.flag(
                 "append_newline",
                 "Add a newline to the content. By default only if it lacks one.",
@@ -119,7 +126,8 @@ impl Block {
                 edited += line;
             } else if let Some(position) = line.find(end) {
                 (is_inside, is_found) = (false, true);
-                edited.extend([content, &terminated(&line[position..])]);
+                let is_indented = line[..position].trim().is_empty() && content.ends_with('\n');
+                edited.extend([content, if is_indented { line } else { &line[position..] }]);
             }
         }
         match (is_inside, is_found) {

@@ -68,7 +68,8 @@ impl Comment {
                 (false, _) => edited += line,
                 (true, true) => edited.extend([&self.mark, line]),
                 (true, false) => {
-                    edited += line.trim_start_matches(|character| self.mark.contains(character))
+                    let (indent, comment) = line.split_at(line.find(&self.mark).unwrap_or(0));
+                    edited.extend([indent, comment.trim_start_matches(&self.mark)]);
                 }
             }
         }
@@ -85,16 +86,18 @@ impl Patterns {
             _ => (open, ""),
         };
         let compile = |pattern: String, options| Regex::new(&format!("{flags}{pattern}"), options);
+        // Only a `^` keeps `file.comment` from a line that is indented.
+        let indent = if open.len() < regex.len() { "" } else { r"[ \t]*" };
         Ok(if adds_mark {
             Self {
                 pending: compile(format!(r"^(?!\s*{mark})\s*{core}"), MULTILINE)?,
-                line: compile(format!("^(?:{core}){end}"), Flags::default())?,
-                done: compile(format!("{mark}{core}"), MULTILINE)?,
+                line: compile(format!("^{indent}(?:{core}){end}"), Flags::default())?,
+                done: compile(format!("{mark}{indent}{core}"), MULTILINE)?,
             }
         } else {
             Self {
                 pending: compile(format!(r"{mark}[ \t]*{open}"), MULTILINE)?,
-                line: compile(format!(r"^{mark}\s*(?:{core}){end}"), Flags::default())?,
+                line: compile(format!(r"^[ \t]*{mark}\s*(?:{core}){end}"), Flags::default())?,
                 done: compile(format!(r"^[ \t]*{open}"), MULTILINE)?,
             }
         })

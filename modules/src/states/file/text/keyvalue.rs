@@ -3,6 +3,7 @@ use push_value::Map;
 use super::{Target, lines, terminated};
 use crate::edit::Draft;
 use crate::state::{Arguments, Claim, Plan, State};
+use crate::states::file::reject_null_items;
 use crate::{Facts, Needs, Stop};
 
 pub(super) struct KeyValue {
@@ -88,7 +89,12 @@ impl KeyValue {
             (true, ..=0) => line.to_owned(),
             (false, 0) => String::new(),
             (false, _) if as_value(old) == as_value(value) => line.to_owned(),
-            _ => self.line(key, value),
+            _ => {
+                let indent =
+                    if self.uncomment.is_none() { &line[..line.len() - bare.len()] } else { "" };
+                let ending = if line.ends_with('\n') { "\n" } else { "" };
+                format!("{indent}{key}{}{value}{ending}", self.separator)
+            }
         };
         *left -= i64::from(*left > 0);
         edited
@@ -107,6 +113,7 @@ fn pairs(arguments: &mut Arguments) -> Vec<(String, String)> {
     let key = arguments.text("key", "The key.");
     let value = arguments.value("value", "Its value.").map(ToString::to_string);
     let many = arguments.map("key_values", "Several keys, each with its value.");
+    reject_null_items(arguments, "key_values");
     let many = many.iter().map(|(key, value)| (key.to_string(), value.to_string()));
     let one = key.zip(value);
     if one.is_some() == (many.len() > 0) {

@@ -3,6 +3,7 @@ use push_compiler::regex::{self, Flags, Regex};
 use super::Target;
 use crate::edit::{Draft, Ownership, WriteOptions};
 use crate::state::{Arguments, Claim, Plan, State};
+use crate::states::file::contents::reject_printed_null;
 use crate::{Facts, Needs, Stop};
 
 pub(super) struct Line {
@@ -70,6 +71,9 @@ impl Line {
         if content.is_none() && mode != Mode::Delete {
             arguments.reject("content", "`content` is required, except by `mode: delete`");
         }
+        if mode != Mode::Delete {
+            reject_printed_null(arguments, "content");
+        }
         let before = arguments.text("before", "Picks the line that this one goes before.");
         let after = arguments.text("after", "Picks the line that this one goes after.");
         let about = "Picks the line to replace or delete, as text or a regular expression. By default `content`.";
@@ -106,7 +110,9 @@ impl Line {
             (pick(&self.matching)?, pick(&self.before)?, pick(&self.after)?);
         let splice = match (self.mode, matching.first()) {
             (Mode::Delete, Some(&first)) => {
-                return Ok(lines.iter().filter(|line| **line != lines[first]).copied().collect());
+                let stays =
+                    |line: &&str| super::terminated(line) != super::terminated(lines[first]);
+                return Ok(lines.iter().copied().filter(stays).collect());
             }
             (Mode::Delete | Mode::Replace, None) => None,
             (Mode::Replace, Some(&first)) => {
@@ -123,8 +129,10 @@ impl Line {
         let Some((range, line)) = splice else {
             return Ok(text.to_owned());
         };
-        lines.splice(range, [line.as_str()]);
-        Ok(join(&lines))
+        let replaces_open_end =
+            lines[range.clone()].last().is_some_and(|old| !old.is_empty() && !old.ends_with('\n'));
+        let line = if replaces_open_end { line } else { ended(&line) };
+        Ok(super::terminated(&lines[..range.start].concat()) + &line + &lines[range.end..].concat())
     }
 
     fn at(&self, location: Location, lines: &[&str]) -> Option<Splice> {
@@ -215,13 +223,6 @@ fn only(argument: &str, picked: &[usize]) -> Result<Option<usize>, Stop> {
 /// A line that gets its ending here loses its trailing spaces, as in Salt.
 fn ended(line: &str) -> String {
     if line.ends_with('\n') { line.to_owned() } else { format!("{}\n", line.trim_end()) }
-}
-
-fn join(lines: &[&str]) -> String {
-    match lines.split_last() {
-        Some((last, others)) => others.iter().map(|line| ended(line)).collect::<String>() + last,
-        None => String::new(),
-    }
 }
 
 fn starts_with(lines: &[&str], line: &str) -> bool {
