@@ -47,4 +47,5 @@ mod states;
 mod stopping;
 mod store;
 mod targets;
+mod triggers;
 mod usage;

@@ -28,7 +28,7 @@ fn a_run_collects_the_result_that_came_while_the_link_was_down_and_goes_on() {
 
 #[test]
 #[ignore = "needs root and sshd: use tests/run"]
-fn a_restart_owed_by_a_run_cut_short_is_paid_once() {
+fn a_restart_that_a_lost_link_cut_off_is_made_once_by_the_next_run() {
     Lab::hosts(1).run(|lab| {
         let (host, relay) = (lab.host("h1"), lab.relay("h1"));
         let service = "#!/bin/sh\ntest \"$1\" != restart || echo restarted >>/srv/restarts";

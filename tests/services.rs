@@ -1,6 +1,6 @@
 //! `service.*` under a booted systemd and under OpenRC. The recorded cases cover SysV.
 
-use crate::support::{Host, Lab, Run, json};
+use crate::support::{Host, Lab, Run, json, wait_until};
 
 fn apply(lab: &Lab, states: &str) -> Run {
     lab.write("site.sls", states);
@@ -175,4 +175,128 @@ fn a_script_without_status_is_known_by_its_process_and_may_keep_stdout() {
             assert_eq!(apply(lab, states).exits(0).changed("h1").len(), 0);
         });
     }
+}
+
+/// Writes `NAME.service`, whose `[Service]` section goes on with `rest`.
+fn write_service(host: &Host, name: &str, rest: &str) {
+    host.write(&format!("/etc/systemd/system/{name}.service"), &format!("[Service]\n{rest}\n"));
+}
+
+fn wait_for_substate(host: &Host, unit: &str, substate: &str) {
+    let shown = || host.sh(&format!("systemctl show -P SubState {unit}"));
+    wait_until(&format!("{unit} is in {substate}"), || shown().trim() == substate);
+}
+
+#[test]
+#[ignore = "needs root and sshd: use tests/run"]
+fn a_unit_in_transition_is_neither_dead_nor_running() {
+    Lab::hosts(1).systemd().run(|lab| {
+        let host = lab.host("h1");
+        let flaky = "ExecStartPre=/bin/test -e /srv/mended\nExecStart=/bin/sleep 600\nRestart=always\nRestartSec=900";
+        write_service(&host, "flaky", flaky);
+        write_service(&host, "revived", flaky);
+        write_service(&host, "slow", "ExecStartPre=/bin/sleep 900\nExecStart=/bin/sleep 600");
+        write_service(&host, "queued", "ExecStart=/bin/sleep 600\n[Unit]\nAfter=slow.service");
+        host.sh("systemctl start --no-block flaky revived slow queued");
+        wait_for_substate(&host, "flaky", "auto-restart");
+        wait_for_substate(&host, "revived", "auto-restart");
+        host.write("/srv/mended", "");
+
+        let states = "all: {service.dead: [names: [queued, flaky, slow]]}\nrevived: service.running";
+        assert_eq!(apply(lab, states).exits(0).changed("h1").len(), 4);
+        let shown = host.sh("systemctl show -P ActiveState queued flaky slow revived");
+        let is_stopped = |state| matches!(state, "inactive" | "failed");
+        assert_eq!(shown.split_whitespace().map(is_stopped).collect::<Vec<_>>(), [true, true, true, false]);
+        assert_eq!(apply(lab, states).exits(0).changed("h1").len(), 0);
+    });
+}
+
+#[test]
+#[ignore = "needs root and sshd: use tests/run"]
+fn a_watched_change_reaches_a_unit_that_is_starting_or_is_also_enabled() {
+    Lab::hosts(1).systemd().run(|lab| {
+        let host = lab.host("h1");
+        let load = "/bin/cp /srv/conf /srv/%N";
+        let held = "ExecStartPre=/bin/sh -c 'until grep -q new /srv/conf; do sleep 0.1; done; sleep 2'";
+        let unit = |pause: &str| {
+            format!("ExecStartPre={load}\n{pause}\nExecStart=/bin/sleep 600\nExecReload={load}\n[Install]\nWantedBy=multi-user.target")
+        };
+        host.write("/srv/conf", "old\n");
+        write_service(&host, "reloaded", &unit(held));
+        write_service(&host, "restarted", &unit(&held.replace("grep -q new /srv/conf", "grep -q new /srv/%N")));
+        write_service(&host, "enabled", &unit(""));
+        host.sh("systemctl start enabled; systemctl start --no-block reloaded restarted");
+        wait_until("both have read the file", || host.try_sh("test -s /srv/reloaded -a -s /srv/restarted").status == Some(0));
+
+        let states = "
+            /srv/conf: {file.managed: [contents: new]}
+            reloaded: {service.running: [reload: True, watch: [/srv/conf]]}
+            restarted: {service.running: [watch: [/srv/conf]]}
+            enabled: {service.running: [enable: True, watch: [/srv/conf]]}
+        ";
+        apply(lab, states).exits(0);
+        assert_eq!(host.sh("cd /srv; cat reloaded restarted enabled"), "new\n".repeat(3));
+        assert_eq!(host.sh("systemctl is-enabled enabled"), "enabled\n");
+    });
+}
+
+#[test]
+#[ignore = "needs root and sshd: use tests/run"]
+fn a_restart_after_which_the_unit_is_down_fails() {
+    Lab::hosts(1).systemd().run(|lab| {
+        let host = lab.host("h1");
+        write_service(&host, "app", "ExecStart=/bin/sh -c 'test ! -e /srv/conf && exec sleep 600'");
+        host.sh("systemctl start app");
+        let states = "
+            /srv/conf: {file.managed: [contents: bad]}
+            app: {service.running: [watch: [/srv/conf], init_delay: 1]}
+        ";
+        let run = apply(lab, states).exits(2);
+        assert!(run.state("h1", "app")["comment"].to_string().contains("is not running"), "{run}");
+    });
+}
+
+#[test]
+#[ignore = "needs root and sshd: use tests/run"]
+fn a_unit_that_is_partly_enabled_is_neither_enabled_nor_disabled() {
+    Lab::hosts(1).systemd().run(|lab| {
+        let host = lab.host("h1");
+        write_unit(&host, "plain", 601);
+        write_unit(&host, "each@", 602);
+        write_unit(&host, "first", 603);
+        write_unit(&host, "second", 604);
+        write_service(
+            &host,
+            "group",
+            "ExecStart=/bin/true\n[Install]\nAlso=first.service second.service",
+        );
+        let switch = |function: &str| {
+            let states = format!("all: {{service.{function}: [names: [plain, each@one, group]]}}");
+            let changed = apply(lab, &states).exits(0).changed("h1").len();
+            assert_eq!(apply(lab, &states).exits(0).changed("h1").len(), 0);
+            let shown = host.sh("systemctl is-enabled plain each@one first second || :");
+            assert_eq!(shown, format!("{function}\n").repeat(4));
+            changed
+        };
+        let is_enabled = |unit: &str| {
+            let run = lab.push(&format!("call h1 service.enabled {unit} --out json"));
+            run.json()["h1"]["return"] == true
+        };
+        for function in ["disabled", "enabled"] {
+            host.sh("systemctl enable --runtime plain each@one; systemctl enable first");
+            assert!(!is_enabled("plain") && !is_enabled("each@one") && !is_enabled("group"));
+            assert_eq!(switch(function), 3);
+        }
+        assert!(is_enabled("plain") && is_enabled("group"));
+        // The links in /run are still there, behind those in /etc.
+        assert_eq!(switch("disabled"), 3);
+
+        host.sh("systemctl enable each@two");
+        assert_eq!(apply(lab, "each@: service.disabled").exits(0).changed("h1").len(), 1);
+        assert_eq!(host.sh("systemctl is-enabled each@two || :"), "disabled\n");
+
+        host.sh("systemd-run --unit passing sleep 600");
+        apply(lab, "passing: service.enabled").exits(2);
+        apply(lab, "passing: service.disabled").exits(0);
+    });
 }

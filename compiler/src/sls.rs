@@ -31,8 +31,7 @@ impl Context<'_> {
 
     /// The file's path under the roots.
     pub(crate) fn locate(&self, wanted: &Wanted) -> Option<String> {
-        let stem = wanted.name.replace('.', "/");
-        let paths = [".sls", "/init.sls"].map(|end| format!("{stem}{end}"));
+        let paths = paths_of(&wanted.name);
         paths.into_iter().find(|path| self.files().find(&wanted.saltenv, path).is_some())
     }
 
@@ -73,6 +72,12 @@ impl Context<'_> {
         let problem = Diagnostic::new(wanted.place.clone(), message).with_help(help);
         self.refuse_file(problem.with_suggestion(last, siblings));
     }
+}
+
+/// The paths under the roots that the SLS `name` may have, the preferred one first.
+pub(crate) fn paths_of(name: &str) -> [String; 2] {
+    let stem = name.replace('.', "/");
+    [".sls", "/init.sls"].map(|end| format!("{stem}{end}"))
 }
 
 fn name_of(package: &str, path: &str) -> Option<String> {

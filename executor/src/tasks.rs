@@ -58,7 +58,7 @@ impl Visit<'_> {
             parallel: job.parallel,
             batching: job.batching,
             at_once: conductor.map_or(self.context.fleet.connections.per_host, |_| usize::MAX),
-            keeps_debts: conductor.is_none(),
+            keeps_triggers: conductor.is_none(),
             journal: self.journal.as_ref(),
             stop: conductor.map_or(&self.context.brake, |it| &it.brake).stopped.clone(),
         };
@@ -74,6 +74,7 @@ impl Visit<'_> {
             }
             Progress::Fired(suffix, result) => Bus::fire(self.context, &host, suffix, result),
             Progress::Finished(result) => self.record(result),
+            Progress::Notice(text) => self.context.warn(format!("{}: {text}", self.host.id)),
         };
         self.enter(Stage::Working("the states".into()));
         match state_run::run(&host, &program, &options, &report).await? {

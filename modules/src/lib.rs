@@ -27,6 +27,7 @@ mod shared;
 mod state;
 mod states;
 mod tool;
+mod triggers;
 
 pub use edit::{Edit, Editor};
 pub use error::Error;
@@ -40,6 +41,7 @@ pub use state::{
     Retry, State, Support, Test, Watch, Work,
 };
 pub use states::step::{Audience, Conductor, ReturnLog, Step, StepKind};
+pub use triggers::{SlsFile, StoredTrigger, TriggerKind, TriggerOrigin};
 
 /// Whether there is an execution function of this name that needs a host.
 pub fn has_function(name: &str) -> bool {

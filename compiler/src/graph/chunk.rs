@@ -36,6 +36,11 @@ impl Chunk {
         format!("{state}_|-{id}_|-{name}_|-{}", self.function)
     }
 
+    /// Whether it comes from an entry of `names`.
+    pub fn is_one_of_names(&self) -> bool {
+        self.name_order > 0
+    }
+
     /// Where the function is named.
     pub fn function_place(&self) -> Place {
         self.function_place.clone()

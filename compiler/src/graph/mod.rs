@@ -14,6 +14,8 @@ pub struct Graph {
     pub(crate) links: Vec<Vec<Link>>,
     pub(crate) look_aheads: Vec<LookAhead>,
     pub(crate) listeners: Vec<Listener>,
+    /// The environment and name of each SLS file of which no state was left out.
+    pub(crate) whole_files: Vec<(String, String)>,
 }
 
 impl Graph {
@@ -45,6 +47,12 @@ impl Graph {
     #[doc(hidden)]
     pub fn listeners(&self) -> &[Listener] {
         &self.listeners
+    }
+
+    /// Whether the graph has every state that this SLS file declares.
+    #[doc(hidden)]
+    pub fn has_all_of(&self, saltenv: &str, sls: &str) -> bool {
+        self.whole_files.iter().any(|file| file.0 == saltenv && file.1 == sls)
     }
 }
 

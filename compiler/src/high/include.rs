@@ -100,6 +100,7 @@ impl High {
             saltenv: wanted.saltenv.clone(),
             parent,
             includes: Vec::new(),
+            has_excluded_states: false,
         });
         self.files.len() - 1
     }

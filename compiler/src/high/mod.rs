@@ -35,6 +35,7 @@ pub(crate) struct File {
     pub parent: Option<usize>,
     /// All that it includes, whoever brought them in.
     pub includes: Vec<usize>,
+    pub has_excluded_states: bool,
 }
 
 /// What stands under one ID.
@@ -120,7 +121,11 @@ impl High {
                 }
             }
         }
-        self.declarations.retain(|id, declaration| !files[declaration.file] && !ids.contains(id));
+        self.declarations.retain(|id, declaration| {
+            let is_excluded = files[declaration.file] || ids.contains(id);
+            self.files[declaration.file].has_excluded_states |= is_excluded;
+            !is_excluded
+        });
     }
 
     /// Whether a file has lost its say over other files' states. A glob does not take that away.

@@ -57,6 +57,8 @@ pub(crate) fn build(context: &mut Context, mut high: High, only: Option<&str>) -
     }
     if only.is_none() {
         listen::resolve(context, &mut graph, &chunks, &index, &sequence, &positions);
+        let whole = high.files.iter().filter(|file| !file.has_excluded_states);
+        graph.whole_files = whole.map(|file| (file.saltenv.clone(), file.sls.clone())).collect();
     }
 
     for (chunk, order) in chunks.iter_mut().zip(orders) {

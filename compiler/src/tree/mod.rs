@@ -73,6 +73,14 @@ impl Tree {
         self.python.get_or_init(|| PythonModules::find(&self.states))
     }
 
+    pub fn file_roots(&self) -> &Roots {
+        &self.states.roots
+    }
+
+    pub fn has_sls(&self, saltenv: &str, name: &str) -> bool {
+        crate::sls::paths_of(name).iter().any(|path| self.find(saltenv, path).is_some())
+    }
+
     pub fn pillar_roots(&self) -> &Roots {
         &self.pillar.roots
     }

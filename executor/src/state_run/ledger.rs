@@ -48,12 +48,18 @@ impl<'r> Ledger<'r> {
         Self { program, report, memory, standings: none.clone(), foreseen: none, run_numbers: 0.. }
     }
 
-    /// With `is_owed`, an earlier run has seen the change that this state is to react to.
-    pub(super) fn trigger(&self, links: &[Link], is_owed: bool) -> Trigger {
+    /// `changed_earlier` tells whether a change of that chunk in an earlier run still counts.
+    pub(super) fn trigger(
+        &self,
+        links: &[Link],
+        changed_earlier: impl Fn(usize, Standing) -> bool,
+    ) -> Trigger {
         requisites::decide(links, self.program.graph.chunks(), |link| match link.kind {
             Requisite::Prereq => self.foreseen[link.target],
-            _ => self.standings[link.target]
-                .map(|standing| Standing { changed: standing.changed || is_owed, ..standing }),
+            _ => self.standings[link.target].map(|now| Standing {
+                changed: now.changed || changed_earlier(link.target, now),
+                ..now
+            }),
         })
     }
 

@@ -2,14 +2,15 @@
 
 use std::collections::HashSet;
 
+use itertools::Itertools;
 use push_compiler::{Listener, Place};
-use push_modules::{Facts, Watch};
+use push_modules::{Facts, TriggerKind, Watch};
 use push_transport::Error;
 use push_value::Map;
 
-use super::debts::{Debt, Debts};
 use super::ledger::{Ledger, Stopwatch};
 use super::memory::Page;
+use super::pending_triggers::PendingTriggers;
 use super::turn::{Mode, Turn};
 use super::{Ending, Options, Program};
 use crate::StateResult;
@@ -19,18 +20,17 @@ pub(super) async fn run(
     options: &Options<'_>,
     facts: &mut Facts,
     ledger: &mut Ledger<'_>,
-    debts: &mut Debts<'_>,
+    triggers: &mut PendingTriggers<'_>,
 ) -> Result<Ending, Error> {
     let mode = if options.test { Mode::DryRun } else { Mode::Real };
-    let mut reacted = HashSet::new();
-    for listener in program.graph.listeners() {
-        let Listener::Found { chunk, source } = *listener else {
-            continue;
-        };
-        let is_due = ledger.has_changed(source) || debts.is_inherited(Debt::Listener(chunk));
-        if !is_due || !reacted.insert(chunk) {
-            continue;
+    let inherited = triggers.inherited_listeners();
+    let due = program.graph.listeners().iter().filter_map(|listener| match *listener {
+        Listener::Found { chunk, source } => {
+            (ledger.has_changed(source) || inherited.contains(&chunk)).then_some(chunk)
         }
+        Listener::Missing { .. } => None,
+    });
+    for chunk in due.chain(inherited.iter().copied()).unique().collect_vec() {
         if options.stop.is_cancelled() {
             return Ok(Ending::Stopped);
         }
@@ -39,10 +39,11 @@ pub(super) async fn run(
         reaction.id.insert_str(0, "listener_");
         "mod_watch".clone_into(&mut reaction.function);
 
+        triggers.send().await?;
         ledger.announce(&reaction);
         let stopwatch = Stopwatch::start();
         let page = ledger.memory.listener(chunk);
-        let (outcome, timing) = match page.as_ref().and_then(Page::recall) {
+        let (mut outcome, timing) = match page.as_ref().and_then(Page::recall) {
             Some((outcome, _, timing)) => (outcome, timing),
             None => {
                 let mut turn = Turn::new(declaration, facts, mode).on(page.clone());
@@ -52,20 +53,12 @@ pub(super) async fn run(
         page.inspect(|page| page.keep(&declaration.controls, &outcome, true, timing));
         let halts = declaration.controls.failhard && outcome.result == Some(false) && !options.test;
         let run_number = ledger.next_run_number();
+        triggers.conclude((chunk, TriggerKind::Listen), &mut outcome, true, &ledger.standings);
         ledger.publish(&reaction, &declaration.controls, outcome, timing, run_number);
-        debts.discharge(Debt::Listener(chunk), true);
-        debts.settle(facts.host().session()).await?;
         if halts {
             break;
         }
     }
-    // These were noted before a change that did not come about.
-    for listener in program.graph.listeners() {
-        if let Listener::Found { chunk, .. } = *listener {
-            debts.discharge(Debt::Listener(chunk), false);
-        }
-    }
-    debts.settle(facts.host().session()).await?;
     report_missing(program, ledger);
     Ok(Ending::Complete)
 }

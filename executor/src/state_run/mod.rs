@@ -7,17 +7,18 @@
 
 mod agenda;
 mod batch;
-mod debts;
 mod inferred;
 mod ledger;
 mod listeners;
 mod memory;
+mod pending_triggers;
 mod program;
 mod reach;
 mod requisites;
 mod result;
 mod runner;
 mod sketch;
+mod trigger_owner;
 mod turn;
 
 use push_compiler::Chunk;
@@ -39,8 +40,8 @@ pub(crate) struct Options<'j> {
     pub batching: bool,
     /// How many states may run at once.
     pub at_once: usize,
-    /// Whether to leave notes of owed reactions on the host, and to act on those of earlier runs.
-    pub keeps_debts: bool,
+    /// Whether to keep pending triggers on the host, and to act on those of earlier runs.
+    pub keeps_triggers: bool,
     pub journal: Option<&'j Journal<'j>>,
     /// Once cancelled, no state starts; those under way finish.
     pub stop: CancellationToken,
@@ -52,6 +53,8 @@ pub(crate) enum Progress<'a> {
     /// A result that is to be sent as an event, with the end of its tag.
     Fired(&'a str, &'a StateResult),
     Finished(Box<StateResult>),
+    /// Something that the operator should know, and that is no state's result.
+    Notice(String),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

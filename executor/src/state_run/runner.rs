@@ -5,14 +5,14 @@ use std::collections::HashMap;
 use futures::channel::mpsc::{UnboundedReceiver, UnboundedSender, unbounded};
 use futures::future::BoxFuture;
 use futures::{FutureExt, StreamExt};
-use push_modules::{Declaration, Facts, Host, Needs, Outcome, Watch};
+use push_modules::{Declaration, Facts, Host, Needs, Outcome, TriggerKind, Watch};
 use push_transport::Error;
 
 use super::agenda::{Agenda, Next, Step};
 use super::batch::{Batch, Entry, Fate};
-use super::debts::{Debt, Debts};
 use super::ledger::{Ledger, Stopwatch, Timing};
 use super::memory::Memory;
+use super::pending_triggers::PendingTriggers;
 use super::reach::{self, Reach};
 use super::requisites::{Standing, Trigger};
 use super::sketch::{Sketch, Sketcher, Unforeseen};
@@ -41,7 +41,7 @@ struct Runner<'r> {
     /// By step: what its guards' tests have said in batches that they stopped.
     verdicts: HashMap<usize, Vec<bool>>,
     reach: Reach,
-    debts: Debts<'r>,
+    triggers: PendingTriggers<'r>,
     /// A `failhard` state has failed.
     is_halted: bool,
     launches: UnboundedSender<BoxFuture<'r, Landing>>,
@@ -68,7 +68,7 @@ pub(super) async fn run(
         may_merge: true,
         verdicts: HashMap::new(),
         reach: Reach::default(),
-        debts: Debts::new(program, options),
+        triggers: PendingTriggers::new(host, program, options, report),
         is_halted: false,
         launches,
         landings,
@@ -80,15 +80,15 @@ pub(super) async fn run(
 
 impl<'r> Runner<'r> {
     async fn run(mut self) -> Result<Ending, Error> {
-        let (session, needs) = (self.host.session(), self.with_coming(Needs::default()));
-        tokio::try_join!(self.debts.inherit(session), reach::read(&mut self.facts, needs))?;
+        let needs = self.with_coming(Needs::default());
+        tokio::try_join!(self.triggers.load(), reach::read(&mut self.facts, needs))?;
 
         let mut ending = Ending::Complete;
         while !self.is_halted {
             while let Some(Some(landing)) = self.landings.next().now_or_never() {
                 self.land(landing)?;
             }
-            self.debts.settle(session).await?;
+            self.triggers.send().await?;
             match self.agenda.next() {
                 Next::End if self.batch.is_empty() => break,
                 _ if self.options.stop.is_cancelled() => {
@@ -104,20 +104,12 @@ impl<'r> Runner<'r> {
         while self.agenda.has_steps_aside() {
             self.await_landing().await?;
         }
-        self.debts.settle(session).await?;
-        match ending {
-            Ending::Complete => {
-                listeners::run(
-                    self.program,
-                    self.options,
-                    &mut self.facts,
-                    &mut self.ledger,
-                    &mut self.debts,
-                )
-                .await
-            }
-            Ending::Stopped => Ok(ending),
+        if ending == Ending::Complete {
+            let Self { program, options, facts, ledger, triggers, .. } = &mut self;
+            ending = listeners::run(program, options, facts, ledger, triggers).await?;
         }
+        self.triggers.finish(&self.ledger.standings).await?;
+        Ok(ending)
     }
 
     /// Takes `step`, unless what it had to wait for has changed the agenda.
@@ -137,10 +129,14 @@ impl<'r> Runner<'r> {
             return Ok(());
         }
         let stopwatch = Stopwatch::start();
-        match self.ledger.trigger(links, self.debts.is_inherited(Debt::Reaction(chunk))) {
+        let changed_earlier = |source, now| self.triggers.has_changed_earlier(chunk, source, now);
+        match self.ledger.trigger(links, changed_earlier) {
             trigger if looks_ahead => self.look_ahead(step, trigger).await,
             Trigger::NotRun(outcome) => {
                 self.assume(step, Sketch::settled(outcome), false, stopwatch.read()).await
+            }
+            Trigger::Run(None) if self.triggers.is_due_without_watch(chunk) => {
+                self.run_state(step, Some(Watch::default())).await
             }
             Trigger::Run(watch) => self.run_state(step, watch).await,
         }
@@ -192,7 +188,7 @@ impl<'r> Runner<'r> {
     ) -> Result<(), Error> {
         let standing = sketch.outcome.as_ref().map(|outcome| Standing::of(outcome, ran));
         let chunk = self.agenda.steps[step].chunk;
-        let notes = if sketch.edits.is_empty() { Vec::new() } else { self.debts.incur(chunk) };
+        let notes = if sketch.edits.is_empty() { Vec::new() } else { self.triggers.add(chunk) };
         self.ledger.standings[chunk] = standing;
         self.agenda.finish(step);
         let can_merge = self.may_merge && self.facts.only_adds_files(&sketch.edits);
@@ -260,7 +256,7 @@ impl<'r> Runner<'r> {
 
     async fn take_alone(&mut self, step: usize, watch: Option<Watch>) -> Result<(), Error> {
         let Step { chunk, is_free, .. } = self.agenda.steps[step];
-        let (notes, page) = (self.debts.incur(chunk), self.ledger.memory.state(chunk));
+        let (notes, page) = (self.triggers.add(chunk), self.ledger.memory.state(chunk));
         let (declaration, chunk, report) =
             (self.declaration(step), self.program.chunk(chunk), self.report);
         let mode = if self.options.test { Mode::DryRun } else { Mode::Real };
@@ -332,7 +328,7 @@ impl<'r> Runner<'r> {
     fn record(
         &mut self,
         step: usize,
-        outcome: Outcome,
+        mut outcome: Outcome,
         ran: bool,
         timing: Timing,
         run_number: usize,
@@ -341,10 +337,11 @@ impl<'r> Runner<'r> {
         self.ledger.standings[chunk] = Some(standing);
         self.is_halted |= self.halts(step, standing);
         self.reach.note_state();
-        self.debts.discharge(Debt::Reaction(chunk), ran);
         if let Some(page) = self.ledger.memory.state(chunk) {
             page.keep(&self.declaration(step).controls, &outcome, ran, timing);
         }
+        let key = (chunk, TriggerKind::React);
+        self.triggers.conclude(key, &mut outcome, ran, &self.ledger.standings);
         self.ledger.publish(
             self.program.chunk(chunk),
             &self.declaration(step).controls,

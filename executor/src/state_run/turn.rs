@@ -59,6 +59,9 @@ impl<'t> Turn<'t> {
 
     /// Runs the state, and then its reaction to `watch` if it has changed nothing itself.
     pub(super) async fn take(&mut self, watch: Option<&Watch>) -> Result<Outcome, LinkError> {
+        if watch.is_some() && self.declaration.state.reaction_includes_plan() {
+            return self.with_retries(watch).await;
+        }
         let outcome = self.with_retries(None).await?;
         let watch = watch.filter(|watch| {
             outcome.changes.is_empty() && !self.was_skipped && self.can_react(watch)

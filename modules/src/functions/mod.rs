@@ -49,6 +49,7 @@ static MODULES: &[&[Function]] = &[
     crate::packages::FUNCTIONS,
     crate::services::FUNCTIONS,
     crate::states::pkg::functions::FUNCTIONS,
+    crate::triggers::FUNCTIONS,
     dns::FUNCTIONS,
     environ::FUNCTIONS,
     event::FUNCTIONS,

@@ -2,7 +2,7 @@
 
 use push_transport::{Command, Script};
 
-use super::{Init, SERVICES, Service};
+use super::{Init, SERVICES, Service, Status};
 use crate::state::Arguments;
 use crate::tool::stdout_of;
 use crate::{Error, Host};
@@ -69,17 +69,40 @@ impl Control {
         service: &mut Service,
         verb: Verb,
     ) -> Result<(), Error> {
-        let command = match service.init {
+        let purpose = format!("{} {}", verb.word(), service.id);
+        let manager = match service.init {
             Init::Systemd => {
                 self.prepare(host, service, verb).await?;
-                let flags = self.no_block.then_some("--no-block");
-                systemctl().args(flags).args([verb.word(), "--", &service.id])
+                for command in self.unit_commands(service, verb) {
+                    run(host, &purpose, &command).await?;
+                }
+                return Ok(());
             }
-            Init::OpenRc => drive("openrc", service, verb),
-            Init::SysV => drive("sysv", service, verb),
+            Init::OpenRc => "openrc",
+            Init::SysV => "sysv",
         };
-        let purpose = format!("{} {}", verb.word(), service.id);
-        run(host, &purpose, &command).await
+        run(host, &purpose, &drive(manager, service, verb)).await
+    }
+
+    fn unit_commands(self, service: &Service, verb: Verb) -> Vec<Command> {
+        let flags = self.no_block.then_some("--no-block");
+        let order = |verb: Verb| systemctl().args(flags).args([verb.word(), "--", &service.id]);
+        match (verb, service.status) {
+            (Verb::Disable, _) => {
+                let script = Script::call(&SERVICES, "service_disable_unit").arg(&service.id);
+                vec![Command::script(script)]
+            }
+            // `start` would wait for the unit's `RestartSec` to pass.
+            (Verb::Start, Status::AwaitingRestart) => vec![order(Verb::Restart)],
+            // systemd would merge the reload into the start, which may have read the old files.
+            (Verb::Reload | Verb::ForceReload, Status::Starting) if self.no_block => {
+                vec![order(Verb::Restart)]
+            }
+            (Verb::Reload | Verb::ForceReload, Status::Starting) => {
+                vec![order(Verb::Start), order(verb)]
+            }
+            _ => vec![order(verb)],
+        }
     }
 
     async fn prepare(self, host: &Host, service: &mut Service, verb: Verb) -> Result<(), Error> {

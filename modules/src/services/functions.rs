@@ -24,7 +24,7 @@ pub(crate) const FUNCTIONS: &[Function] = &[
     Function::new("service.get_all()", "The names of all services.", |_| Action::observing(names)),
     Function::new("service.get_disabled()", "The services that stay stopped at boot.", |_| list(|service| !service.is_enabled())),
     Function::new("service.get_enabled()", "The services that start at boot.", |_| list(|service| service.boot == Boot::Enabled)),
-    Function::new("service.get_running()", "The services that run.", |_| list(|service| service.running)),
+    Function::new("service.get_running()", "The services that run.", |_| list(Service::is_running)),
     Function::new("service.mask(name, runtime)", "Masks a systemd unit.", |a| mask(a, true)),
     Function::new("service.masked(name, runtime)", "Whether a systemd unit is masked.", masked),
     Function::new("service.missing(name)", "Whether there is no such service.", |a| look(a, |service| !service.exists)),
@@ -65,10 +65,10 @@ fn status(arguments: &mut Arguments) -> Action {
     let (name, signature) = (name(arguments), Signature::parse(arguments));
     Action::observing(move |facts| {
         if !name.0.contains(['*', '?', '[']) {
-            return Ok(Value::from(signature.service(facts, &name)?.running));
+            return Ok(Value::from(signature.service(facts, &name)?.is_running()));
         }
         let services = survey(facts, &name.0)?.into_iter();
-        Ok(services.map(|(name, service)| (name, service.running)).collect::<Map>().into())
+        Ok(services.map(|(name, service)| (name, service.is_running())).collect::<Map>().into())
     })
 }
 

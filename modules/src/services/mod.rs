@@ -23,11 +23,25 @@ pub(crate) enum Init {
     SysV,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Status {
+    Running,
+    Stopped,
+    /// It may have read its configuration already.
+    Starting,
+    /// It has ended, and systemd will start it again after a delay.
+    AwaitingRestart,
+    /// Stopping, being cleaned, or in a state that push does not know.
+    Busy,
+}
+
 /// What happens to a service at boot.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Boot {
     Enabled,
     Disabled,
+    /// Neither: enabled until the next boot only, or only some of the links of `enable` are there.
+    Partial,
     /// A unit that other units pull in, with no switch of its own. Salt counts it as enabled.
     Static,
 }
@@ -38,7 +52,7 @@ pub(crate) struct Service {
     /// The name that its manager knows it by.
     id: String,
     pub(crate) exists: bool,
-    pub(crate) running: bool,
+    pub(crate) status: Status,
     pub(crate) boot: Boot,
     /// Its unit has changed on disk since systemd read it.
     pub(crate) stale: bool,
@@ -46,7 +60,11 @@ pub(crate) struct Service {
 
 impl Service {
     pub(crate) fn is_enabled(&self) -> bool {
-        self.boot != Boot::Disabled
+        matches!(self.boot, Boot::Enabled | Boot::Static)
+    }
+
+    pub(crate) fn is_running(&self) -> bool {
+        self.status == Status::Running
     }
 
     /// Says where the service was looked for.
@@ -64,9 +82,30 @@ impl Service {
             init,
             id: name.to_owned(),
             exists: marks.contains("script"),
-            running: marks.contains("running"),
+            status: match marks {
+                _ if marks.contains("running") => Status::Running,
+                _ if marks.contains("busy") => Status::Busy,
+                _ => Status::Stopped,
+            },
             boot: Boot::of(marks.contains("enabled")),
             stale: false,
+        }
+    }
+}
+
+impl Status {
+    pub(crate) fn of(running: bool) -> Self {
+        if running { Self::Running } else { Self::Stopped }
+    }
+
+    /// Follows "it".
+    pub(crate) fn description(self) -> &'static str {
+        match self {
+            Self::Running => "still runs",
+            Self::Stopped => "is not running",
+            Self::Starting => "is starting",
+            Self::AwaitingRestart => "has ended and waits to be restarted",
+            Self::Busy => "is neither running nor stopped",
         }
     }
 }

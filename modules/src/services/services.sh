@@ -23,7 +23,12 @@ service_survey() {
 	while [ $# -gt 0 ]; do
 		if service_has_script "$1"; then
 			printf 'script'
-			! service_script "$1" status >/dev/null 2>&1 || printf ' running'
+			service_script "$1" status >/dev/null 2>&1
+			case $manager:$? in
+			*:0) printf ' running' ;;
+			# Stopping, starting, and started but waiting for something such as a link.
+			openrc:4 | openrc:8 | openrc:16) printf ' busy' ;;
+			esac
 			! service_starts_at_boot "$1" || printf ' enabled'
 		fi
 		echo
@@ -59,7 +64,7 @@ service_starts_at_boot() {
 # Three sections, ended by `--`: links and scripts, the manager's view, and the unit files.
 # The last is read from disk, as the manager misses links that were made behind its back.
 service_survey_units() {
-	local units='' shown line
+	local units='' shown line listed unit state
 	while [ $# -gt 0 ]; do
 		if service_has_script "${2%.service}"; then
 			printf 'script'
@@ -67,19 +72,64 @@ service_survey_units() {
 		fi
 		! service_any_exists /etc/systemd/system/*.wants/"$2" /etc/systemd/system/*.requires/"$2" ||
 			printf ' wanted'
+		! service_any_exists /run/systemd/system/*.wants/"$2" /run/systemd/system/*.requires/"$2" ||
+			printf ' runtime'
 		echo
 		units="$units $2"
 		shift 2
 	done
 	echo --
 	# shellcheck disable=SC2086  # a unit's name holds no blank and no wildcard
-	shown=$(systemctl show --property=Id,LoadState,ActiveState,NeedDaemonReload -- $units) || return
+	shown=$(systemctl show \
+		--property=Id,LoadState,ActiveState,SubState,Job,WantedBy,RequiredBy,NeedDaemonReload -- $units) || return
 	printf '%s\n--\n' "$shown"
 	for line in $shown; do
-		case $line in Id=*) set -- "$@" "${line#Id=}" ;; esac
+		unit=${line#Id=}
+		case $line in
+		# The stand-in for a template.
+		Id=*@push.*) set -- "$@" "$unit" "${unit%@*}@.${unit##*.}" ;;
+		Id=*) set -- "$@" "$unit" ;;
+		esac
 	done
 	# Status 1 only says that none has a file.
-	systemctl list-unit-files --no-legend --no-pager --full -- "$@" || [ $? -eq 1 ]
+	listed=$(systemctl list-unit-files --no-legend --no-pager --full -- "$@") || [ $? -eq 1 ] || return
+	while read -r unit state _; do
+		printf '%s %s' "$unit" "$state"
+		[ "$state" != indirect ] || service_indirect_states "$unit"
+		echo
+	done <<-END
+		$listed
+	END
+}
+
+# Prints what `is-enabled` says of each unit that the indirect unit $1 enables through `Also=`.
+# Prints `alias` for one that is indirect because of a link under another name, or an instance.
+service_indirect_states() {
+	local seen=" $1 " also unit state
+	while [ $# -gt 0 ]; do
+		also=$(systemctl cat -- "$1" 2>/dev/null | sed -nE '
+			s/^[[:space:]]*Also[[:space:]]*=//p
+			s/^[[:space:]]*(WantedBy|RequiredBy|UpheldBy|Alias)[[:space:]]*=.*[^[:space:]].*/=/p')
+		shift
+		for unit in ${also:-=}; do
+			case $seen in *" $unit "*) continue ;; esac
+			seen="$seen$unit " state=alias
+			[ "$unit" = = ] || state=$(systemctl is-enabled -- "$unit" 2>/dev/null)
+			case $state in
+			indirect) set -- "$@" "$unit" ;;
+			'' | not-found) ;;
+			*) printf ' %s' "$state" ;;
+			esac
+		done
+	done
+}
+
+# `disable` alone leaves the links that last until the next boot.
+service_disable_unit() {
+	systemctl --no-ask-password disable -- "$1" || return
+	case $(systemctl is-enabled -- "$1" 2>/dev/null) in
+	enabled-runtime | indirect) systemctl --no-ask-password disable --runtime -- "$1" ;;
+	esac
 }
 
 # service_script NAME VERB, in as bare an environment as at boot.

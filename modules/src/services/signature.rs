@@ -3,7 +3,7 @@
 use fancy_regex::Regex;
 use push_transport::{Reply, Script};
 
-use super::{Init, SERVICES, Service, ServiceNamed};
+use super::{Init, SERVICES, Service, ServiceNamed, Status};
 use crate::facts::Fact;
 use crate::state::Arguments;
 use crate::{Facts, Needs, Stop};
@@ -29,7 +29,7 @@ impl Signature {
         let mut service = facts.get(name)?.clone();
         if let Some(pattern) = self.0.as_ref().filter(|_| service.init != Init::Systemd) {
             let matches = |line: &String| pattern.is_match(line).unwrap_or(false);
-            service.running = facts.get(&Processes)?.iter().any(matches);
+            service.status = Status::of(facts.get(&Processes)?.iter().any(matches));
         }
         Ok(service)
     }

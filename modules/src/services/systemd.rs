@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use super::{Boot, Init, Service};
+use super::{Boot, Init, Service, Status};
 use crate::{Facts, Stop};
 
 const UNIT_TYPES: [&str; 11] = [
@@ -65,12 +65,8 @@ pub(super) fn read<'n>(names: impl Iterator<Item = &'n str>, survey: &str) -> Ve
     let mut lines = survey.lines();
     let mut section = || -> Vec<&str> { lines.by_ref().take_while(|line| *line != "--").collect() };
     let (marks, shown, listed) = (section(), section(), section());
-    let files: HashMap<&str, &str> = (listed.iter())
-        .filter_map(|line| {
-            let mut words = line.split_whitespace();
-            words.next().zip(words.next())
-        })
-        .collect();
+    let files: HashMap<&str, &str> =
+        listed.iter().filter_map(|line| line.split_once(' ')).collect();
     let units = shown.split(|line| line.is_empty());
     (names.zip(marks).zip(units))
         .map(|((name, marks), properties)| service(name, marks, properties, &files))
@@ -82,28 +78,59 @@ fn service(name: &str, marks: &str, properties: &[&str], files: &HashMap<&str, &
         let values = properties.iter().filter_map(|line| line.split_once('='));
         values.into_iter().find(|(name, _)| *name == key).map_or("", |(_, value)| value)
     };
-    let file = files.get(property("Id")).copied();
-    let is_loaded = property("LoadState") != "not-found";
-    let has_script = marks.contains("script");
-    let running = matches!(property("ActiveState"), "active" | "reloading" | "refreshing");
-    let is_on_disk = file.is_some() || has_script;
-    let boot = match file {
-        Some("enabled" | "enabled-runtime") => Boot::Enabled,
-        Some("generated") | None if has_script => Boot::of(marks.contains("enabled")),
-        Some("static" | "indirect" | "generated" | "transient") => Boot::Static,
-        Some(_) => Boot::Disabled,
-        None => Boot::of(marks.contains("wanted")),
-    };
-    // An alias cannot be enabled or disabled under its own name.
     let unit = unit_name(name);
-    let is_alias = probe(name) == unit && is_loaded;
+    let is_stand_in = probe(name) != unit;
+    let file = files.get(if is_stand_in { unit.as_str() } else { property("Id") }).copied();
+    let is_loaded = property("LoadState") != "not-found";
+    let is_on_disk = file.is_some() || marks.contains("script");
+    let is_wanted = !property("WantedBy").is_empty() || !property("RequiredBy").is_empty();
+    let status = status(property("ActiveState"), property("SubState"), property("Job"));
     Service {
         init: Init::Systemd,
-        id: if is_alias { property("Id").to_owned() } else { unit },
-        exists: is_loaded || is_on_disk || running,
-        running,
-        boot,
+        // An alias cannot be enabled or disabled under its own name.
+        id: if is_loaded && !is_stand_in { property("Id").to_owned() } else { unit },
+        exists: is_loaded || is_on_disk || status != Status::Stopped,
+        status,
+        boot: boot(file, marks, is_wanted),
         stale: property("NeedDaemonReload") == "yes" || (!is_loaded && is_on_disk),
+    }
+}
+
+/// The values are those of `ActiveState` in org.freedesktop.systemd1(5).
+fn status(active_state: &str, sub_state: &str, job: &str) -> Status {
+    match active_state {
+        "active" | "reloading" | "refreshing" => Status::Running,
+        "activating" if sub_state.starts_with("auto-restart") => Status::AwaitingRestart,
+        "activating" => Status::Starting,
+        "inactive" | "failed" if matches!(job, "" | "0") => Status::Stopped,
+        // Its job waits for other units.
+        "inactive" | "failed" => Status::Starting,
+        _ => Status::Busy,
+    }
+}
+
+/// `file` is a value of `is-enabled` in systemctl(1). After `indirect` come those of the units
+/// that are enabled in its place.
+fn boot(file: Option<&str>, marks: &str, is_wanted: bool) -> Boot {
+    let mut states = file.unwrap_or_default().split(' ');
+    match states.next().unwrap_or_default() {
+        "" | "generated" if marks.contains("script") => Boot::of(marks.contains("enabled")),
+        // An instance of a template has no file.
+        "" if marks.contains("wanted") => Boot::Enabled,
+        "" if marks.contains("runtime") => Boot::Partial,
+        "enabled" => Boot::Enabled,
+        "" | "disabled" | "linked" | "linked-runtime" | "masked" | "masked-runtime"
+        | "transient" => Boot::Disabled,
+        "static" => Boot::Static,
+        "generated" => Boot::of(is_wanted),
+        "indirect" => {
+            let others = states.map(|state| boot(Some(state), "", false));
+            let switches = others.filter(|boot| *boot != Boot::Static);
+            let agreed = switches.reduce(|one, next| if one == next { one } else { Boot::Partial });
+            agreed.unwrap_or(Boot::Static)
+        }
+        // `enabled-runtime`, `alias`, `bad`, and whatever a later systemd adds.
+        _ => Boot::Partial,
     }
 }
 
@@ -119,5 +146,24 @@ mod tests {
         assert_eq!(unit_name("a *"), r"a\x20\x2a.service");
         assert_eq!(probe("getty@"), "getty@push.service");
         assert_eq!(probe(&"a".repeat(300)), probe(""));
+    }
+
+    #[test]
+    fn only_a_unit_at_rest_is_running_or_stopped() {
+        for (active_state, sub_state, job, expected) in [
+            ("active", "exited", "", Status::Running),
+            ("reloading", "reload", "7", Status::Running),
+            ("refreshing", "mounting", "", Status::Running),
+            ("inactive", "dead", "", Status::Stopped),
+            ("failed", "failed", "", Status::Stopped),
+            ("inactive", "dead", "7", Status::Starting),
+            ("activating", "start-pre", "7", Status::Starting),
+            ("activating", "auto-restart", "", Status::AwaitingRestart),
+            ("activating", "auto-restart-queued", "7", Status::AwaitingRestart),
+            ("deactivating", "stop-sigterm", "7", Status::Busy),
+            ("maintenance", "cleaning", "", Status::Busy),
+        ] {
+            assert_eq!(status(active_state, sub_state, job), expected, "{active_state}");
+        }
     }
 }

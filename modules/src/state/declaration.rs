@@ -4,7 +4,7 @@ use itertools::Itertools;
 use push_compiler::{Chunk, Diagnostic, Tree};
 
 use super::review::Review;
-use super::{Arguments, Claim, Controls, Plan, Reference, State};
+use super::{Arguments, Claim, Controls, Plan, Reference, State, Watch};
 use crate::states::custom::Program;
 use crate::{Facts, Stop, states};
 
@@ -96,6 +96,11 @@ struct Mistaken(String);
 impl State for Mistaken {
     fn plan(&self, _: &Facts) -> Result<Plan<'_>, Stop> {
         Err(Stop::failed(&self.0))
+    }
+
+    /// It may be able to react once it is mended, so its triggers must stay pending.
+    fn react(&self, facts: &Facts, _: &Watch) -> Option<Result<Plan<'_>, Stop>> {
+        Some(self.plan(facts))
     }
 
     fn claims(&self) -> Vec<Claim> {

@@ -37,6 +37,17 @@ pub trait State: Send + Sync {
         None
     }
 
+    /// Whether [`Self::react`] also does all that [`Self::plan`] would. A state that is told of a
+    /// change then only reacts, so that a change of its own cannot take the reaction's place.
+    fn reaction_includes_plan(&self) -> bool {
+        false
+    }
+
+    /// Whether [`Self::react`] always fails, so that no trigger is worth keeping for it.
+    fn refuses_to_react(&self) -> bool {
+        false
+    }
+
     /// Whether its effect is on the rest of the run, not on the host. A resumed run repeats it.
     fn prepares_the_run(&self) -> bool {
         false

@@ -4,7 +4,7 @@ use push_value::{Map, Value, map};
 
 use super::boot::AtBoot;
 use super::leave;
-use crate::services::{Control, Init, Service, ServiceNamed, Signature, Verb};
+use crate::services::{Control, Init, Service, ServiceNamed, Signature, Status, Verb};
 use crate::state::{Arguments, Outcome, Plan, State, Watch};
 use crate::{Error, Facts, Host, Needs, Stop};
 
@@ -77,15 +77,14 @@ impl Activity {
         if self.control.no_block && service.init == Init::Systemd {
             return Ok(format!("Service {name} was told to {}", verb.word()));
         }
-        // As in Salt, a restart or a reload is judged by its own status: not every script has `status`.
-        if matches!(verb, Verb::Start | Verb::Stop)
-            && host.observe(|facts| self.service(facts)).await?.running != self.running
-        {
-            let found = if self.running { "is not running" } else { "still runs" };
-            return Err(Error::Failed(format!(
-                "the order to {} {name} was taken, but it {found}",
-                verb.word()
-            )));
+        // As in Salt, a script's restart or reload is judged by its own status: not all have `status`.
+        if service.init == Init::Systemd || matches!(verb, Verb::Start | Verb::Stop) {
+            let status = host.observe(|facts| self.service(facts)).await?.status;
+            if status != Status::of(self.running) {
+                let (verb, found) = (verb.word(), status.description());
+                let reason = format!("the order to {verb} {name} was taken, but it {found}");
+                return Err(Error::Failed(reason));
+            }
         }
         Ok(format!("Service {name} was {}", verb.participle()))
     }
@@ -97,14 +96,25 @@ impl Activity {
         verb: Verb,
     ) -> Result<Outcome, Error> {
         let name = &self.name.0;
-        let mut outcome = match self.drive(&host, &mut service, verb).await {
+        let outcome = match self.drive(&host, &mut service, verb).await {
             Ok(comment) => Outcome::changed(comment, map! { name => self.running }),
             // Salt gives up here under systemd, and goes on to `enable` elsewhere.
             Err(Error::Failed(reason)) if service.init != Init::Systemd => Outcome::failed(reason),
             Err(error) => return Err(error),
         };
-        if let Some(boot) = self.boot.as_ref().filter(|boot| boot.is_due(&service)) {
-            match boot.switch(&host, &mut service).await {
+        self.switch_boot(&host, &mut service, outcome).await
+    }
+
+    /// Does what `enable` asks for, and adds that to `outcome`.
+    async fn switch_boot(
+        &self,
+        host: &Host,
+        service: &mut Service,
+        mut outcome: Outcome,
+    ) -> Result<Outcome, Error> {
+        let name = &self.name.0;
+        if let Some(boot) = self.boot.as_ref().filter(|boot| boot.is_due(service)) {
+            match boot.switch(host, service).await {
                 Ok(()) => {
                     outcome.comment +=
                         &format!("\nService {name} was {}", boot.verb().participle());
@@ -133,13 +143,14 @@ impl Activity {
             }
             self.drive(&host, &mut service, verb).await
         };
-        match done.await {
-            Ok(comment) => Ok(Outcome::changed(comment, map! { &self.name.0 => true })),
+        let outcome = match done.await {
+            Ok(comment) => Outcome::changed(comment, map! { &self.name.0 => true }),
             Err(Error::Failed(reason)) if service.init != Init::Systemd => {
-                Ok(Outcome::failed(reason).with_changes(map! { &self.name.0 => false }))
+                Outcome::failed(reason).with_changes(map! { &self.name.0 => false })
             }
-            Err(error) => Err(error),
-        }
+            Err(error) => return Err(error),
+        };
+        self.switch_boot(&host, &mut service, outcome).await
     }
 }
 
@@ -165,7 +176,7 @@ impl State for Activity {
                     Ok(Outcome::unchanged(comment))
                 })
             }
-            _ if service.running != self.running => {
+            _ if service.status != Status::of(self.running) => {
                 Plan::task(self.forecast(verb), move |host| self.converge(host, service, verb))
             }
             Some(boot) => boot.plan_for(&service),
@@ -176,18 +187,22 @@ impl State for Activity {
 
     fn react(&self, facts: &Facts, _: &Watch) -> Option<Result<Plan<'_>, Stop>> {
         Some(self.service(facts).map(|service| {
-            let verb = match (service.running, self.running) {
-                (true, _) => self.reaction,
-                (false, true) => Verb::Start,
-                (false, false) => {
+            let verb = match (service.status, self.running) {
+                (Status::Stopped, false) => {
                     return Plan::unchanged(format!("Service {} is stopped", self.name.0));
                 }
+                (Status::Running | Status::Starting, _) | (_, false) => self.reaction,
+                (Status::Stopped | Status::AwaitingRestart | Status::Busy, true) => Verb::Start,
             };
             if !service.exists {
                 return Plan::blocked(self.forecast(verb), service.absence());
             }
             Plan::task(self.forecast(verb), move |host| self.respond(host, service, verb))
         }))
+    }
+
+    fn reaction_includes_plan(&self) -> bool {
+        self.running
     }
 }
 

@@ -22,7 +22,12 @@ impl AtBoot {
     }
 
     pub(super) fn is_due(&self, service: &Service) -> bool {
-        service.boot != Boot::Static && service.is_enabled() != self.enable
+        match service.boot {
+            Boot::Enabled => !self.enable,
+            Boot::Disabled => self.enable,
+            Boot::Partial => true,
+            Boot::Static => false,
+        }
     }
 
     pub(super) async fn switch(&self, host: &Host, service: &mut Service) -> Result<(), Error> {
@@ -77,6 +82,10 @@ impl State for AtBoot {
 
     fn react(&self, _: &Facts, _: &Watch) -> Option<Result<Plan<'_>, Stop>> {
         Some(Err(cannot_react()))
+    }
+
+    fn refuses_to_react(&self) -> bool {
+        true
     }
 }
 

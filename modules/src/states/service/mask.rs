@@ -53,4 +53,8 @@ impl State for Mask {
     fn react(&self, _: &Facts, _: &Watch) -> Option<Result<Plan<'_>, Stop>> {
         Some(Err(cannot_react()))
     }
+
+    fn refuses_to_react(&self) -> bool {
+        true
+    }
 }
