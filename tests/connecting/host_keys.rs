@@ -86,6 +86,8 @@ fn a_host_certificate_must_be_current_and_name_the_host() {
         know(lab, &[("@cert-authority 127.1.*", "other")]);
         certify("-n elsewhere");
         assert_has(&lab.refusal("h1 --accept-new"), "names other hosts");
+        certify("");
+        assert_has(&lab.refusal("h1 --accept-new"), "names no host");
         certify("-n 127.1.0.2 -V -2d:-1d");
         assert_has(&lab.refusal("h1"), "has expired");
         certify("-n 127.1.0.2");

@@ -125,10 +125,12 @@ impl Trust {
             Some("is not a plain host certificate")
         } else if certificate.validate([&authority.fingerprint(HashAlg::Sha256)]).is_err() {
             Some("has expired, is not valid yet, or is badly signed")
+        } else if certificate.valid_principals().is_empty() {
+            // It would be good for every host that the authority is trusted for.
+            Some("names no host: sign it again with `ssh-keygen -n`")
         } else {
-            let names = certificate.valid_principals();
-            let named = names.is_empty()
-                || names.iter().any(|name| pattern::matches([name.as_str()], &self.host));
+            let mut names = certificate.valid_principals().iter();
+            let named = names.any(|name| pattern::matches([name.as_str()], &self.host));
             (!named).then_some("names other hosts")
         }
     }
