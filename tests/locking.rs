@@ -1,4 +1,4 @@
-//! One state run at a time on a host.
+//! One run at a time changes a host.
 
 use crate::support::{Lab, Running, json};
 
@@ -55,15 +55,83 @@ fn a_second_run_names_the_holder_and_waits_as_long_as_it_may() {
 
 #[test]
 #[ignore = "needs root and sshd: use tests/run"]
-fn only_real_state_runs_by_the_same_user_wait() {
+fn only_what_changes_the_host_waits() {
     Lab::hosts(1).run(|lab| {
         let _first = occupy(lab);
-        for command in ["run h1 true", "call h1 test.ping", "show quick", "apply quick --test"] {
+        for command in [
+            "run h1 true",
+            "call h1 cmd.run true",
+            "call h1 test.ping",
+            "call h1 file.read /etc/passwd",
+            "call h1 grains.items",
+            "show quick",
+            "apply quick --test",
+        ] {
             lab.push(&format!("{command} --lock-wait 0")).exits(0);
         }
-        lab.set_entry("h1", json!({ "user": "deploy" }));
-        lab.push("call h1 state.single test.nop a --lock-wait 0").exits(0);
-        lab.push("call h1 state.single test.nop a --lock-wait 0 --sudo").exits(3);
+        for command in [
+            "call h1 file.touch /srv/made",
+            "call h1 grains.setval role web",
+            "call h1 hosts.set_host 10.0.0.1 db",
+            "cp h1 quick.sls /srv/made",
+        ] {
+            lab.push(&format!("{command} --lock-wait 0")).exits(3).warns("busy: h1");
+        }
+        lab.write("step.sls", "file.touch: {salt.function: [tgt: h1, arg: [/srv/made]]}");
+        lab.push("orchestrate step --lock-wait 0").exits(2).prints("locked by");
+        assert!(!lab.host("h1").has("/srv/made"));
+    });
+}
+
+#[test]
+#[ignore = "needs root and sshd: use tests/run"]
+fn concurrent_functions_lose_no_change() {
+    Lab::hosts(1).run(|lab| {
+        let calls = (1..=8).map(|n| lab.start(&format!("call h1 grains.append roles r{n}")));
+        for call in Vec::from_iter(calls) {
+            call.finish().exits(0);
+        }
+        let run = lab.push("call h1 grains.get roles --out json").exits(0);
+        let mut roles = run.json()["h1"].as_array().unwrap().clone();
+        roles.sort_by_key(ToString::to_string);
+        assert_eq!(roles, Vec::from_iter((1..=8).map(|n| json!(format!("r{n}")))));
+    });
+}
+
+#[test]
+#[ignore = "needs root and sshd: use tests/run"]
+fn runs_of_different_users_exclude_each_other_until_the_last_command_exits() {
+    for [first_user, second_user] in [["root", "deploy"], ["deploy", "root"]] {
+        Lab::hosts(1).run(|lab| {
+            lab.set_entry("h1", json!({ "user": first_user }));
+            let first = occupy(lab);
+            lab.set_entry("h1", json!({ "user": second_user }));
+            let second =
+                |wait| lab.push(&format!("call h1 file.touch /tmp/made --lock-wait {wait}"));
+            second(0).exits(3).prints(&format!("(pid {})", first.id()));
+            first.signal("KILL");
+            first.finish();
+            second(1).exits(3).prints("its command still runs");
+            lab.host("h1").write("/tmp/go", "");
+            second(20).exits(0);
+        });
+    }
+}
+
+#[test]
+#[ignore = "needs root and sshd: use tests/run"]
+fn a_public_lock_file_never_gets_a_process_killed() {
+    Lab::hosts(1).run(|lab| {
+        // It has expired, and names an idle process as its shell.
+        let pid = lab.host("h1").sh(r#"
+            sleep 1000 >/dev/null 2>&1 &
+            stamp=$!:$(cut -d' ' -f22 /proc/$!/stat):$(cat /proc/sys/kernel/random/boot_id)
+            printf '%s 0 somebody\n/elsewhere\n' "$stamp" >/dev/shm/push-lock.0
+            chown deploy /dev/shm/push-lock.0; echo $!
+        "#);
+        lab.push("call h1 file.touch /srv/made --lock-wait 0").exits(0);
+        lab.host("h1").sh(&format!("grep -q '^State:.S' /proc/{}/status", pid.trim()));
+        assert!(!lab.host("h1").has("/dev/shm/push-lock.0"));
     });
 }
 

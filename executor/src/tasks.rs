@@ -91,8 +91,7 @@ impl Visit<'_> {
         session: &Session,
         selection: &Selection,
     ) -> Result<(Host, Program), Halt> {
-        let host = self.open_locked(session).await?;
-        let host = self.add_pillar(host).await?;
+        let host = self.open_to_change(session).await?;
         let selection = selection.clone();
         let is_orchestration = self.is_controller();
         let program = host.render(move |renderer, host| {
@@ -104,11 +103,15 @@ impl Visit<'_> {
         Ok((host, program))
     }
 
+    async fn open_to_change(&self, session: &Session) -> Result<Host, Halt> {
+        self.add_pillar(self.open_locked(session).await?).await
+    }
+
     async fn open_locked(&self, session: &Session) -> Result<Host, Halt> {
-        if self.context.is_dry_run(&self.host.entry)
-            || self.is_controller()
-            || self.context.part.skips_locks
-        {
+        // `test: True` in the configuration makes a dry run only of states.
+        let is_dry_run = matches!(self.context.job.task, Task::Apply(_))
+            && self.context.is_dry_run(&self.host.entry);
+        if is_dry_run || self.is_controller() || self.context.part.skips_locks {
             return self.open(session).await;
         }
         // A host that may not be meant is not locked. For the others, both share a round trip.
@@ -203,7 +206,10 @@ impl Visit<'_> {
     }
 
     async fn call(&self, session: &Session, function: &str, call: &Call) -> Result<Outcome, Halt> {
-        let host = self.unless_stopped(self.open_with_pillar(session)).await?;
+        let host = match push_modules::needs_lock(function) {
+            true => self.unless_stopped(self.open_to_change(session)).await?,
+            false => self.unless_stopped(self.open_with_pillar(session)).await?,
+        };
         self.enter(Stage::Working(function.to_owned()));
         if inspection::is_known(function) {
             return self.unless_stopped(inspection::inspect(&host, function, call)).await;
@@ -220,7 +226,7 @@ impl Visit<'_> {
         source: &str,
         destination: &str,
     ) -> Result<Outcome, Halt> {
-        let host = self.unless_stopped(self.open_with_pillar(session)).await?;
+        let host = self.unless_stopped(self.open_to_change(session)).await?;
         self.enter(Stage::Working(format!("the copy of {source}")));
         returned(host.copy(source, destination).await.map(|value| (value, 0)))
     }

@@ -32,7 +32,7 @@ mod triggers;
 pub use edit::{Edit, Editor};
 pub use error::Error;
 pub use facts::{Facts, Needs, Stop};
-pub use functions::{Bus, EventReader, Mine};
+pub use functions::{Bus, EventReader, Mine, needs_lock};
 pub use host::Host;
 pub use rendering::render_without_host;
 pub use shared::Shared;

@@ -115,6 +115,9 @@ fn a_full_disk_keeps_nobody_out() {
         ");
         assert_has(&lab.said("h1", "df /full"), "100%");
         lab.write("site.sls", "/full/file: {file.managed: [contents: new]}");
+        let run = lab.push("apply site.sls").exits(2).prints("No space");
+        assert!(!run.stderr.contains("without the lock"), "{run}");
+        host.sh("mount --bind /full/tmp /run/lock; mount --bind /full/tmp /dev/shm");
         lab.push("apply site.sls").exits(2).prints("No space").warns("without the lock");
         assert_eq!(host.sh("cat /full/file; ls /full /full/state"), "old\n/full:\nfile\njunk\nroot\nstate\ntmp\n\n/full/state:\n");
         assert_eq!(lab.said("h1", "rm /full/junk; echo done"), "done");

@@ -1,4 +1,4 @@
-//! One state run at a time on a host, whichever controller it comes from.
+//! One run at a time changes a host, whichever controller and user it comes from.
 
 use std::time::Duration;
 

@@ -7,6 +7,7 @@ mod archive;
 mod cmd;
 mod cp;
 mod dns;
+mod effects;
 mod environ;
 mod event;
 mod file;
@@ -32,6 +33,7 @@ use std::sync::LazyLock;
 use push_compiler::{Call, Diagnostic, Place};
 use push_value::Value;
 
+pub use self::effects::needs_lock;
 pub(crate) use self::event::Message;
 pub use self::event::{Bus, EventReader};
 pub(crate) use self::file_change::carry_out;

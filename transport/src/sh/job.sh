@@ -76,6 +76,7 @@ push_run() {
   exec 4>&1 >/dev/null
   push_identify self
   echo "runner $push_stamp" >&5
+  [ -z "$push_holder" ] || [ "$push_keep" = discard ] || push_publish_runner "$push_stamp"
   echo started >&7
   exec 7>&-
   push_frame "job $push_job runner $push_stamp" >&8

@@ -75,6 +75,7 @@ push_hello() {
 
 push_begin() {
   push_stopped='' push_count=0 push_failures=''
+  push_confirm_lock
 }
 
 # A request sets push_decisive for each script whose failure ends it.
@@ -152,9 +153,10 @@ push_take() {
   kill -s USR1 $$
 }
 
-push_renew() {
-  :
-}
+# lock.sh replaces these three.
+push_renew() { :; }
+push_confirm_lock() { :; }
+push_publish_runner() { :; }
 
 # Sets push_now to the seconds since boot.
 push_read_clock() {
