@@ -58,10 +58,14 @@ pub struct Job {
     /// If its controller dies, another can take it over and go on where it was. On by default
     /// for orchestrations.
     pub resumable: bool,
-    /// How many reactions led to it. The events that it fires carry this.
+    /// How many reactions led to it. The events that it fires carry this, and so do its commands,
+    /// as `PUSH_REACTION_DEPTH`. By default, that variable of this process.
     pub depth: u32,
     /// The caller's own notes, which the store keeps with the job.
     pub labels: BTreeMap<String, String>,
+    /// For a retry, the jobs whose commands may still be on its hosts.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) earlier_tries: Vec<JobId>,
 }
 
 /// In a selection, an SLS is given by name (`nginx.config`) or by path (`nginx/config.sls`).
@@ -112,14 +116,22 @@ impl Job {
             follow_output: false,
             output_dir: None,
             id: None,
-            depth: 0,
+            depth: crate::reaction::inherited_depth(),
             labels: BTreeMap::new(),
+            earlier_tries: Vec::new(),
         }
     }
 
     /// Gives what a job that an older release stored has no value for.
     fn blank() -> Self {
         Self::new(Task::List)
+    }
+
+    /// Whether it calls a function that does not exist, or with arguments that are refused.
+    pub(crate) fn is_invalid_call(&self) -> bool {
+        matches!(&self.task, Task::Call { function, call }
+            if !crate::inspection::is_known(function)
+                && !push_modules::is_valid_call(function, call.clone()))
     }
 
     /// The SLS files that the job names by path, for [`Settings::sls_files`](crate::Settings).

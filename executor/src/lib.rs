@@ -163,4 +163,4 @@ pub use summary::{Exit, Summary, Verdict};
 #[doc(hidden)]
 pub use push_compiler::yaml::{DumpError, dump_portable as dump_yaml};
 #[doc(hidden)]
-pub use reaction::{REACTION_LABEL, Reaction, ReactorConfig};
+pub use reaction::{REACTION_LABEL, Reaction, ReactorConfig, inherited_depth};

@@ -45,6 +45,8 @@ pub struct Summary {
     /// The job did not run to its end, whatever its hosts say.
     pub(crate) is_partial: bool,
     pub(crate) is_recorded: bool,
+    /// Whatever the verdicts are, a retry would find nothing to do or be refused.
+    pub(crate) is_final: bool,
     pub(crate) skip_unreachable: bool,
     pub(crate) fail_on_change: bool,
 }
@@ -73,6 +75,13 @@ impl Summary {
     /// Whether the job is over and the store has it, so that it can be retried by its id.
     pub fn is_recorded(&self) -> bool {
         self.is_recorded
+    }
+
+    /// Whether the job can be retried, and may then end differently without a change to the tree.
+    pub fn is_worth_retrying(&self) -> bool {
+        let may_pass =
+            |verdict: &Verdict| matches!(verdict, Verdict::Failed | Verdict::Unfinished(_));
+        self.is_recorded && !self.is_final && self.hosts.keys().any(may_pass)
     }
 
     /// An interruption wins; then the lowest status that some host calls for.

@@ -4,11 +4,12 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::{Duration, Instant, SystemTime};
 
 use push_inventory::Entry;
-use push_transport::{Admitted, Endpoint, Failure, Lock, Session};
+use push_transport::{Admitted, Endpoint, Failure, Leftovers, Lock, Owner, Session};
 
 use crate::context::Context;
 use crate::journal::Journal;
-use crate::{Event, HostReport, Outcome, Stage, StateResult, Status, Task};
+use crate::reaction::DEPTH_VARIABLE;
+use crate::{Event, HostReport, JobId, Outcome, Stage, StateResult, Status, Task};
 
 /// How long a host gets to confirm that its commands were ended.
 const ABORT_PATIENCE: Duration = Duration::from_secs(5);
@@ -145,6 +146,8 @@ impl<'a> Visit<'a> {
         self.enter(Stage::Connecting);
         let session = self.unless_stopped(async { Ok(admitted.session().await?) }).await?;
         let session = self.session.get_or_init(|| session);
+        session.set_owner(self.owner());
+        self.unless_stopped(self.await_earlier_tries(session, task)).await?;
         if let Some(journal) = self.journal.as_ref().filter(|journal| journal.has_past()) {
             self.enter(Stage::Working("what an earlier controller began".into()));
             journal.rejoin(session).await?;
@@ -154,6 +157,35 @@ impl<'a> Visit<'a> {
             never = self.tell_of_holds(session) => match never {},
             result = self.perform(session, task) => result,
         }
+    }
+
+    fn owner(&self) -> Owner {
+        let job = &self.context.job;
+        let depth = (job.depth > 0).then(|| (DEPTH_VARIABLE, job.depth.to_string()));
+        let name = job.id.as_ref().map(|id| self.owner_name(id)).unwrap_or_default();
+        Owner { name, environment: Vec::from_iter(depth) }
+    }
+
+    /// Records on hosts are named after this, so later releases must spell it alike.
+    fn owner_name(&self, job: &JobId) -> String {
+        format!("{job} {}", self.host.id)
+    }
+
+    /// A retry never starts a command beside its running copy.
+    async fn await_earlier_tries(&self, session: &Session, task: &Task) -> Result<(), Halt> {
+        let earlier = &self.context.job.earlier_tries;
+        let then = match task {
+            _ if earlier.is_empty() => return Ok(()),
+            Task::List | Task::Show(_) => return Ok(()),
+            Task::Run(_) | Task::Call { .. } if self.context.part.name.is_empty() => {
+                Leftovers::Adopt
+            }
+            // The states and steps before the command run again, and may outdate its result.
+            _ => Leftovers::Discard,
+        };
+        self.enter(Stage::Working("what an earlier try began".into()));
+        let owners: Vec<_> = earlier.iter().map(|id| self.owner_name(id)).collect();
+        Ok(session.await_leftovers(&owners, then).await?)
     }
 
     async fn within_limits(

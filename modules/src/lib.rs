@@ -48,6 +48,11 @@ pub fn has_function(name: &str) -> bool {
     functions::find(name).is_some()
 }
 
+/// False if the call would be refused for its function's name or its arguments, on any host.
+pub fn is_valid_call(name: &str, call: push_compiler::Call) -> bool {
+    functions::check(name, call).is_ok()
+}
+
 /// The names of the execution functions that need a host.
 pub fn function_names() -> Vec<&'static str> {
     functions::all().map(functions::Function::name).collect()

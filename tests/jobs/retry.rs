@@ -1,10 +1,14 @@
 //! `retry`.
 
-use super::{id_of, in_background, listing, local_hosts};
+use super::{gate, id_of, in_background, kill_controller, listing, local_hosts, wait_at_gate};
 use crate::on_both_stores;
-use crate::support::{Lab, Run, Sandbox, json};
+use crate::support::{Fault, Lab, Run, Sandbox, json, wait_until};
 
-on_both_stores!(failed_and_unstarted_hosts_run_again_as_they_were_asked_to);
+on_both_stores!(
+    failed_and_unstarted_hosts_run_again_as_they_were_asked_to,
+    a_host_that_any_try_mended_is_not_run_again,
+    of_retries_at_once_only_one_runs
+);
 
 const SITE: &str = "
     try:
@@ -39,6 +43,105 @@ fn failed_and_unstarted_hosts_run_again_as_they_were_asked_to(sandbox: &Sandbox)
     let jobs = listing(sandbox);
     assert_eq!(jobs[&id_of(&second)]["labels"]["retry_of"], first);
     assert!(!format!("{shown}{}", json!(jobs)).contains("tok-8f3a91c2"));
+}
+
+fn a_host_that_any_try_mended_is_not_run_again(sandbox: &Sandbox) {
+    local_hosts(sandbox, 2);
+    sandbox.write("site.sls", SITE).write("h1.broken", "").write("h2.broken", "");
+    let mend = |host| std::fs::remove_file(sandbox.path(&format!("{host}.broken"))).unwrap();
+    let retry = |id: &str| sandbox.push(&format!("jobs retry {id} --out json"));
+    let first = id_of(&sandbox.push("apply site.sls --pillar '{token: ran}'").exits(2));
+    mend("h1");
+    let second = id_of(&retry(&first).exits(2));
+    assert_eq!(hosts(&retry(&first).exits(2)), ["h2"]);
+    sandbox.push(&format!("jobs show {first}")).exits(2).prints("To retry");
+
+    mend("h2");
+    assert_eq!(hosts(&retry(&first).exits(0)), ["h2"]);
+    for id in [&first, &second] {
+        retry(id).exits(0).warns("no host to retry");
+        let shown = sandbox.push(&format!("jobs show {id}")).exits(2);
+        assert!(!shown.to_string().contains("To retry"), "{shown}");
+    }
+    assert_eq!(["h1.log", "h2.log"].map(|log| sandbox.read(log)), ["ran\n"; 2]);
+}
+
+fn of_retries_at_once_only_one_runs(sandbox: &Sandbox) {
+    let command = format!("cd {}; test -e fixed && echo ran >>log", sandbox.path("").display());
+    let id = id_of(&sandbox.push(&format!("run local '{command}'")).exits(2));
+    sandbox.write("fixed", "");
+    for retry in [(); 6].map(|()| sandbox.start(&format!("jobs retry {id}"))) {
+        retry.finish();
+    }
+    assert_eq!(sandbox.read("log"), "ran\n");
+}
+
+/// Kills the job's controller while its command is at the gate, and retries it.
+fn retry_beside_command(sandbox: &Sandbox, job: &str) -> Run {
+    let id = in_background(sandbox, job);
+    wait_at_gate(sandbox, 1);
+    kill_controller(sandbox, &id);
+    let retry = sandbox.start(&format!("jobs retry {id} --out jsonl"));
+    wait_until("the retry waits", || retry.stdout().contains("what an earlier try began"));
+    sandbox.write("go", "");
+    retry.finish()
+}
+
+#[test]
+fn a_command_that_outlived_its_controller_is_collected_and_not_repeated() {
+    for job in ["run local", "call local cmd.run"] {
+        let sandbox = Sandbox::new();
+        let job = format!("{job} '{}; echo result of $$'", gate(&sandbox));
+        let retry = retry_beside_command(&sandbox, &job).exits(0);
+        let started = wait_at_gate(&sandbox, 1);
+        assert_eq!(started.len(), 1);
+        retry.prints(&format!("result of {}", started[0]));
+    }
+}
+
+#[test]
+fn a_collected_failure_and_a_state_run_again_only_after_the_first_copy() {
+    for (job, status) in [("run local 'sh job.sh; false'", 2), ("apply site.sls", 0)] {
+        let sandbox = Sandbox::new();
+        let script = format!("{}; echo end >>started", gate(&sandbox));
+        let path = sandbox.write("job.sh", &script).path("job.sh").display().to_string();
+        sandbox.write("site.sls", &format!("sh {path}: cmd.run"));
+        retry_beside_command(&sandbox, &job.replace("job.sh", &path)).exits(status);
+        let ends: Vec<_> = wait_at_gate(&sandbox, 4).iter().map(|line| line == "end").collect();
+        assert_eq!(ends, [false, true, false, true]);
+    }
+}
+
+#[test]
+#[ignore = "needs root and sshd: use tests/run"]
+fn the_result_that_a_lost_link_left_unknown_is_collected() {
+    Lab::hosts(1).run(|lab| {
+        let (relay, host) = (lab.relay("h1"), lab.host("h1"));
+        let command = "echo ran >>/srv/log; until test -e /srv/go; do sleep 0.05; done; echo fine";
+        let first = lab.start(&format!("run h1 '{command}' --idle-timeout 2"));
+        host.wait_for("/srv/log");
+        relay.inflict(Fault::Stall);
+        let id = id_of(&first.finish().exits(3));
+        host.write("/srv/go", "");
+        relay.mend();
+        lab.push(&format!("jobs retry {id}")).exits(0).prints("fine");
+        assert_eq!(host.read("/srv/log"), "ran\n");
+    });
+}
+
+#[test]
+fn no_retry_is_offered_for_what_would_be_refused_again() {
+    let sandbox = Sandbox::new();
+    sandbox.write("site.sls", "broken: [");
+    for job in ["apply site.sls", "call local test.pnig", "call local file.read /a colour=red"] {
+        let run = sandbox.push(job);
+        let shown = sandbox.push(&format!("jobs show {}", id_of(&run)));
+        for run in [run, shown] {
+            assert!(run.stderr.contains("1 host") || run.stdout.contains("1 host"), "{run}");
+            assert!(!run.to_string().contains("To retry"), "{run}");
+        }
+    }
+    sandbox.push("call local file.read /absent").exits(2).warns("To retry");
 }
 
 #[test]

@@ -187,10 +187,10 @@ impl Command {
         self
     }
 
-    /// What tells it from the other commands of an episode.
-    pub(crate) fn identity(&self) -> Vec<u8> {
+    /// What tells it from other commands. Only an episode counts its commands.
+    pub(crate) fn identity(&self, in_episode: bool) -> Vec<u8> {
         let mut words = Vec::new();
-        if !self.is_known_by_turn {
+        if !(in_episode && self.is_known_by_turn) {
             self.words_after(Script::program("")).spell(&mut words);
         }
         words

@@ -54,10 +54,14 @@ impl Episode {
         self.0.doubt == Some(REBOOTED)
     }
 
+    /// The record is removed when the episode is ended.
+    pub(crate) fn keep(&self, record: String) {
+        locked(&self.0.records).insert(record);
+    }
+
     /// Fails if the command may have run and left no record.
     pub(crate) fn id_for(&self, command: &Command) -> Result<String, Error> {
-        let name = digest(&SHA256, &[self.0.id.as_bytes(), &command.identity()].concat());
-        let name = hex::encode(&name.as_ref()[..8]);
+        let name = command_digest(&self.0.id, &command.identity(true));
         let number =
             *locked(&self.0.asked).entry(name.clone()).and_modify(|n| *n += 1).or_default();
         let id = format!("{}{name}{number}", self.0.id);
@@ -71,6 +75,12 @@ impl Episode {
     }
 }
 
+/// What follows `stem` in the id of this command's record.
+pub(crate) fn command_digest(stem: &str, identity: &[u8]) -> String {
+    let name = digest(&SHA256, &[stem.as_bytes(), identity].concat());
+    hex::encode(&name.as_ref()[..8])
+}
+
 pub(crate) fn may_have_run(doubt: &str) -> Error {
     Error::Lost(format!("an earlier controller may have started the command, and {doubt}"))
 }
@@ -78,7 +88,7 @@ pub(crate) fn may_have_run(doubt: &str) -> Error {
 impl Session {
     pub async fn begin_episode(&self) -> Result<Episode, Error> {
         let boot = self.0.login.greeted().await?.1.boot().to_owned();
-        Ok(Episode::new(job::new_id(), boot, false, None))
+        Ok(Episode::new(self.0.new_stem(), boot, false, None))
     }
 
     /// Takes up an episode of another controller, and waits until its commands have exited.
@@ -89,13 +99,14 @@ impl Session {
             false => Some(REBOOTED),
         };
         let episode = Episode::new(id.to_owned(), boot.to_owned(), true, doubt);
-        let listing = only(self.ask(&[job::list(id)]).await?)?.text().into_owned();
+        let prefix = id.split_once('-').map_or(id, |(_, prefix)| prefix);
+        let listing = only(self.ask(&[job::list([prefix])]).await?)?.text().into_owned();
         let records = listing.lines().filter(|record| record.starts_with(id));
         let unknown = Command::default();
         let mut jobs: Vec<_> =
             records.map(|record| Job::new(&self.0.login, &unknown, record.to_owned())).collect();
         for job in &jobs {
-            locked(&episode.0.records).insert(job.id.clone());
+            episode.keep(job.id.clone());
             self.0.note_running(job);
         }
         for job in &mut jobs {

@@ -18,7 +18,7 @@ impl Lease {
         loop {
             let rest = scripts.get(replies.len()..).unwrap_or_default();
             let writes = rest.iter().any(|script| !script.read_only);
-            let journal = (writes && has_room).then(job::new_id);
+            let journal = (writes && has_room).then(|| job::new_id(""));
             let request = Request::with_journal(Kind::Perform, rest, journal.as_deref())?;
             self.login.count(&request);
             let result = self.login.greeted().await?.0.send(request).await;

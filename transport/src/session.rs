@@ -5,11 +5,14 @@ use std::time::Duration;
 use tokio::sync::watch;
 use tokio::time::timeout;
 
+use crate::episode::command_digest;
 use crate::job::{self, Job, Listener, Progress};
 use crate::login::{Login, STOP};
 use crate::pool::Lender;
 use crate::shell::{Kind, Request};
-use crate::{Command, Episode, Error, Identity, Lock, Notice, Output, Reply, Script, locked};
+use crate::{
+    Command, Episode, Error, Identity, Lock, Notice, Output, Owner, Reply, Script, locked,
+};
 
 /// Collected records are removed this many at a time, and when the session ends.
 const TIDY_EVERY: usize = 32;
@@ -27,6 +30,9 @@ pub(crate) struct Lease {
     pub(crate) holder: Mutex<String>,
     pub(crate) lender: Arc<Lender>,
     pub(crate) holds: watch::Sender<Vec<String>>,
+    pub(crate) owner: OnceLock<Owner>,
+    /// The records of commands that succeeded in an earlier try.
+    pub(crate) adoptable: Mutex<Vec<String>>,
     identity: OnceLock<Identity>,
     /// Jobs that may still be running, even if nobody waits for them any more.
     running: Mutex<HashMap<String, watch::Receiver<Progress>>>,
@@ -40,6 +46,8 @@ impl Session {
             holder: Mutex::default(),
             lender,
             holds: watch::Sender::default(),
+            owner: OnceLock::new(),
+            adoptable: Mutex::default(),
             identity: OnceLock::new(),
             running: Mutex::default(),
             collected: Mutex::default(),
@@ -99,12 +107,13 @@ impl Session {
                 lease.login.commands.acquire().await
             }
         };
-        let id = self.episode().map_or_else(|| Ok(job::new_id()), |it| it.id_for(command))?;
+        let id = self.record_for(command)?;
         if self.episode().is_some() {
             // Whoever rejoins it knows nothing of earlier records.
             lease.tidy_at(1);
         }
-        let mut job = Job::new(&lease.login, command, id);
+        let extended = lease.with_environment(command);
+        let mut job = Job::new(&lease.login, extended.as_ref().unwrap_or(command), id);
         job.may_have_run = self.episode().is_some_and(Episode::is_rejoined);
         lease.note_running(&job);
         let holder = locked(&lease.holder).clone();
@@ -119,7 +128,23 @@ impl Session {
         Ok(output)
     }
 
-    /// Takes the host's lock for the effective user, waiting up to `patience` for another run.
+    /// The id to run a command under. The host collects a command whose id it has a record of.
+    fn record_for(&self, command: &Command) -> Result<String, Error> {
+        let identity = command.identity(self.episode().is_some());
+        match (self.0.adopt(&identity), self.episode()) {
+            (Some(id), episode) => {
+                episode.inspect(|episode| episode.keep(id.clone()));
+                Ok(id)
+            }
+            (None, Some(episode)) => episode.id_for(command),
+            (None, None) => {
+                let stem = self.0.new_stem();
+                Ok(format!("{stem}{}0", command_digest(&stem, &identity)))
+            }
+        }
+    }
+
+    /// Takes the host's lock, waiting up to `patience` for another run.
     ///
     /// `holder` tells others who has it, and `waiting` hears who has it now. If the lock is free
     /// this is one request, so it shares a round trip with any that is awaited together with it.

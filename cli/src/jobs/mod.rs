@@ -6,7 +6,7 @@ mod replay;
 use std::sync::Arc;
 
 use clap::{Args, Subcommand};
-use push_executor::{Exit, Job, JobId, JobStatus, Jobs, Rerun, Settings, Status, Verdict};
+use push_executor::{Exit, Job, JobId, JobStatus, Jobs, Rerun, Settings};
 
 use self::list::List;
 use self::replay::Shown;
@@ -146,18 +146,17 @@ async fn retry(jobs: &Jobs, id: &JobId, terminal: &Terminal) -> Result<Option<Re
     };
     match &rerun {
         None => terminal.notice(format_args!("job {id} has no host to retry")),
-        Some(rerun) if rerun.job.id.is_some() => terminal.notice(format_args!("resuming job {id}")),
-        Some(_) => {
-            let mut replay = jobs.show(id).await?;
-            while replay.next().await?.is_some() {}
-            let summary = replay.finish().await?.summary;
-            let unknown = Verdict::Unfinished(Status::Unknown);
-            if let Some((_, hosts)) = summary.groups().find(|(verdict, _)| *verdict == unknown) {
-                let hosts = names::folded(hosts);
-                terminal
-                    .warning(format_args!("the first try may have run, or still run, on {hosts}"));
-            }
+        Some(Rerun { is_resumption: true, job: Job { id: Some(dead), .. }, .. }) => {
+            terminal.notice(format_args!("resuming job {dead}"));
         }
+        Some(Rerun { unknown, .. }) if !unknown.is_empty() => {
+            let hosts: Vec<Arc<str>> = unknown.iter().map(|host| host.as_str().into()).collect();
+            terminal.warning(format_args!(
+                "an earlier try may have run, or still run, on {}; its commands are collected first",
+                names::folded(&hosts)
+            ));
+        }
+        Some(_) => {}
     }
     Ok(rerun)
 }

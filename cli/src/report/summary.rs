@@ -49,14 +49,10 @@ pub(super) fn headline(subject: &Subject, summary: &Summary, elapsed: Duration) 
     format!("{} ({:.2} s{dry_run})", counts(subject, summary, wording), elapsed.as_secs_f64())
 }
 
-/// The command that takes up the hosts that did not succeed, if there are any.
+/// The command that takes up the hosts that did not succeed, if that could help.
 pub(super) fn retry(subject: &Subject, summary: &Summary) -> Option<String> {
-    let has_trouble = summary.groups().any(|(verdict, _)| verdict >= Verdict::Failed);
-    subject
-        .id
-        .as_ref()
-        .filter(|_| has_trouble && summary.is_recorded())
-        .map(|id| format!("push jobs retry {id}"))
+    let id = subject.id.as_ref().filter(|_| summary.is_worth_retrying())?;
+    Some(format!("push jobs retry {id}"))
 }
 
 fn trouble(page: &mut Page, subject: &Subject, summary: &Summary, wording: Wording) {

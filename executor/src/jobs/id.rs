@@ -2,6 +2,7 @@ use std::fmt;
 use std::hash::{BuildHasher, RandomState};
 use std::str::FromStr;
 
+use ring::digest::{SHA256, digest};
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
@@ -21,6 +22,14 @@ impl JobId {
         let random = (0..10).map(|index| char::from(DIGITS[(bits >> (5 * index)) as usize % 32]));
         let time = jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S");
         Self(format!("{time}-{}", String::from_iter(random)))
+    }
+
+    /// The id for a retry of this job: `ID.1`, `ID.2` and so on.
+    pub(crate) fn of_retry(&self, number: u32) -> Self {
+        Self::try_from(format!("{self}.{number}")).unwrap_or_else(|_| {
+            let digest = digest(&SHA256, self.0.as_bytes());
+            Self(format!("{}.{number}", hex::encode(&digest.as_ref()[..16])))
+        })
     }
 
     /// As text.

@@ -180,7 +180,9 @@ async fn conduct(
     let record = unconstrained(record);
     // Dropping the work leaves its commands running, for the new controller to collect.
     match tokio::try_join!(biased; record, work) {
-        Ok((is_recorded, summary)) => Summary { is_recorded, ..summary },
+        Ok((is_recorded, summary)) => {
+            Summary { is_recorded, is_final: context.job.is_invalid_call(), ..summary }
+        }
         Err(TakenOver) => {
             let reason = "another controller took the job over";
             context.warn(reason);

@@ -28,6 +28,7 @@ pub use id::JobId;
 pub use info::{JobInfo, JobStatus};
 pub(crate) use recording::Recording;
 pub use replay::Replay;
+pub(crate) use rerun::RETRY_OF;
 pub use rerun::Rerun;
 pub(crate) use stored::Origin;
 

@@ -83,6 +83,10 @@ impl Replay {
             is_recorded: self.info.status != JobStatus::Running,
             ..self.tally.summary(&self.info.job)
         };
+        if report.summary.is_worth_retrying() {
+            let rerun = self.jobs.to_retry(&self.info.id).await.ok().flatten();
+            report.summary.is_final = rerun.is_none_or(|rerun| rerun.job.is_invalid_call());
+        }
         Ok(report)
     }
 

@@ -1,5 +1,6 @@
 //! Running a stored job again.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 use push_store::Location;
@@ -7,7 +8,10 @@ use push_store::Location;
 use super::stored::{Request, decode};
 use super::tally::Tally;
 use super::{JobInfo, JobStatus, Jobs};
-use crate::{Error, Job, JobId, Settings, Verdict};
+use crate::{Error, Job, JobId, REACTION_LABEL, Settings, Status, Verdict};
+
+/// The label of a retry that holds the id of the job that it retries.
+pub(crate) const RETRY_OF: &str = "retry_of";
 
 /// A stored job, ready for [`Fleet::submit`](crate::Fleet::submit).
 #[derive(Clone)]
@@ -19,29 +23,101 @@ pub struct Rerun {
     pub settings: Settings,
     /// The working folder that it ran in, where relative paths start.
     pub folder: PathBuf,
+    /// Whether it is the dead job itself, to go on under its id.
+    pub is_resumption: bool,
+    /// The hosts to retry on which an earlier try has an unknown outcome.
+    pub unknown: Vec<String>,
 }
 
 impl Jobs {
-    /// A new job for the hosts that did not succeed, or `None` if there are none.
-    /// For a resumable job whose controller died, it is what [`Jobs::to_resume`] gives.
+    /// A new job for the hosts that did not succeed, in this job or in another try of it, or
+    /// `None` if there are none. If a resumable try is dead, it is what [`Jobs::to_resume`] gives.
+    ///
+    /// The new job's id follows from the tries so far, so of two retries at once only one starts.
     pub async fn to_retry(&self, id: &JobId) -> Result<Option<Rerun>, Error> {
-        let info = self.get(id).await?;
-        match info.status {
-            JobStatus::Running => return Err(Error::JobRunning(info.id)),
-            JobStatus::Dead if info.job.resumable => {
-                return self.to_resume_as(&info).await.map(Some);
-            }
-            _ => {}
+        let (first, tries) = self.tries(id).await?;
+        if let Some(running) = tries.iter().find(|info| info.status == JobStatus::Running) {
+            return Err(Error::JobRunning(running.id.clone()));
         }
-        let hosts =
-            self.hosts(id, |verdict| verdict.is_none_or(|it| it > Verdict::Changed)).await?;
+        if let Some(dead) = tries.iter().find(|it| it.status == JobStatus::Dead && it.job.resumable)
+        {
+            return self.to_resume_as(dead).await.map(Some);
+        }
+        let (mut hosts, mut succeeded, mut unknown) = (Vec::new(), HashSet::new(), HashSet::new());
+        for info in &tries {
+            for (host, verdict) in self.verdicts(&info.id).await? {
+                if info.id == *id {
+                    hosts.push(host.clone());
+                }
+                match verdict {
+                    Some(Verdict::Succeeded | Verdict::Changed) => succeeded.insert(host),
+                    None | Some(Verdict::Unfinished(Status::Unknown)) => unknown.insert(host),
+                    Some(_) => false,
+                };
+            }
+        }
+        hosts.retain(|host| !succeeded.contains(host));
         if hosts.is_empty() {
             return Ok(None);
         }
-        let mut rerun = self.rerun(id, hosts).await?;
-        rerun.job.id = None;
-        rerun.job.labels.insert("retry_of".into(), id.to_string());
+        let unknown = hosts.iter().filter(|host| unknown.contains(*host)).cloned().collect();
+        let mut rerun = Rerun { is_resumption: false, unknown, ..self.rerun(id, hosts).await? };
+        let job = &mut rerun.job;
+        job.earlier_tries.extend(tries.into_iter().map(|info| info.id));
+        job.earlier_tries.sort_unstable();
+        job.earlier_tries.dedup();
+        let mut ids = (1..=u32::MAX).map(|number| first.of_retry(number));
+        job.id = ids.find(|id| !job.earlier_tries.contains(id));
+        job.labels.insert(RETRY_OF.into(), id.to_string());
         Ok(Some(rerun))
+    }
+
+    /// Makes `job` a retry of the jobs that this reaction has had, if it has had any.
+    #[doc(hidden)]
+    pub async fn link_to_reaction(&self, job: &mut Job, reaction: i64) -> Result<(), Error> {
+        let ids = self.labelled(REACTION_LABEL, &reaction.to_string()).await?;
+        job.earlier_tries = ids.into_iter().map(|info| info.id).collect();
+        job.labels.extend(job.earlier_tries.last().map(|id| (RETRY_OF.into(), id.to_string())));
+        Ok(())
+    }
+
+    /// The oldest first.
+    async fn labelled(&self, label: &str, value: &str) -> Result<Vec<JobInfo>, Error> {
+        let text = format!(r#""{label}":"{value}""#);
+        let mut jobs = Vec::new();
+        for id in self.ask(self.store().jobs_with_header_text(&text)).await? {
+            jobs.extend(self.find(&id.try_into()?).await?);
+        }
+        jobs.retain(|info| info.job.labels.get(label).is_some_and(|found| found == value));
+        Ok(jobs)
+    }
+
+    /// The id of the job that `id` is or retries, with all its tries that the store still has.
+    async fn tries(&self, id: &JobId) -> Result<(JobId, Vec<JobInfo>), Error> {
+        let (mut first, mut info) = (id.clone(), Some(self.get(id).await?));
+        // Labels are the caller's to set, so they may form a circle.
+        let mut seen = HashSet::from([id.clone()]);
+        while let Some(parent) =
+            info.as_ref().and_then(retried).filter(|id| seen.insert(id.clone()))
+        {
+            info = self.find(&parent).await?;
+            first = parent;
+        }
+        let (mut tries, mut parents) = (Vec::from_iter(info), vec![first.clone()]);
+        while let Some(parent) = parents.pop() {
+            let mut retries = self.labelled(RETRY_OF, parent.as_str()).await?;
+            retries.retain(|info| info.id != first);
+            parents.extend(retries.iter().map(|info| info.id.clone()));
+            tries.extend(retries);
+        }
+        Ok((first, tries))
+    }
+
+    async fn find(&self, id: &JobId) -> Result<Option<JobInfo>, Error> {
+        match self.get(id).await {
+            Err(Error::NoSuchJob(_)) => Ok(None),
+            found => found.map(Some),
+        }
     }
 
     /// A resumable job whose controller died, to go on under its id.
@@ -55,19 +131,17 @@ impl Jobs {
             JobStatus::Running => Err(Error::JobRunning(id)),
             JobStatus::Ended(_) => Err(Error::JobEnded(id)),
             JobStatus::Dead if !info.job.resumable => Err(Error::JobDead(id)),
-            JobStatus::Dead => self.rerun(&id, self.hosts(&id, |_| true).await?).await,
+            JobStatus::Dead => {
+                let hosts = self.verdicts(&id).await?.into_iter().map(|(host, _)| host);
+                self.rerun(&id, hosts.collect()).await
+            }
         }
     }
 
-    async fn hosts(
-        &self,
-        id: &JobId,
-        is_wanted: impl Fn(Option<Verdict>) -> bool,
-    ) -> Result<Vec<String>, Error> {
+    async fn verdicts(&self, id: &JobId) -> Result<Vec<(String, Option<Verdict>)>, Error> {
         let mut tally = Tally::default();
         self.read_log(id, |entry| tally.note(&entry)).await?;
-        let wanted = tally.hosts().filter(|(_, verdict)| is_wanted(*verdict));
-        Ok(wanted.map(|(host, _)| host.to_string()).collect())
+        Ok(tally.hosts().map(|(host, verdict)| (host.to_string(), verdict)).collect())
     }
 
     async fn rerun(&self, id: &JobId, hosts: Vec<String>) -> Result<Rerun, Error> {
@@ -81,6 +155,11 @@ impl Jobs {
             Location::Folder(_) => String::new(),
         });
         // The hosts are of the shard already, and the roster may have moved since.
-        Ok(Rerun { job: Job { only: Some(hosts), shard: None, ..job }, settings, folder })
+        let job = Job { only: Some(hosts), shard: None, ..job };
+        Ok(Rerun { job, settings, folder, is_resumption: true, unknown: Vec::new() })
     }
+}
+
+fn retried(info: &JobInfo) -> Option<JobId> {
+    info.job.labels.get(RETRY_OF)?.parse().ok()
 }

@@ -94,6 +94,7 @@ impl Taken<'_> {
         job.rollout.skip_unreachable |= parent.rollout.skip_unreachable;
         job.resumable = episode.is_some();
         job.depth = parent.depth;
+        job.earlier_tries.clone_from(&parent.earlier_tries);
         job.id.clone_from(&parent.id);
         let (context, events, hosts) = Fleet(self.parent.fleet.clone()).reload()?.prepare(job)?;
         let name = episode.map_or(&*self.step.id, |episode| episode.id()).to_owned();

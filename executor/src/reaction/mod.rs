@@ -14,12 +14,16 @@ use push_value::{Map, Value, map};
 pub use config::ReactorConfig;
 
 use crate::context::Context;
+use crate::jobs::RETRY_OF;
 use crate::secrets::Secrets;
 use crate::{Error, Fleet, Job, JobId, Task};
 
 /// Of a job that is a reaction, or retries one. It holds the reaction's id.
 #[doc(hidden)]
 pub const REACTION_LABEL: &str = "reaction";
+
+/// Tells a reaction's commands how many reactions led to them, for the events that they send.
+pub(crate) const DEPTH_VARIABLE: &str = "PUSH_REACTION_DEPTH";
 
 const CONTROLLER: &str = "controller";
 
@@ -105,11 +109,17 @@ fn reaction(entry: ReactionEntry, redact: &impl Fn(String) -> String) -> Reactio
     Reaction { id, function, job, warnings }
 }
 
+/// How many reactions led to this process.
+#[doc(hidden)]
+pub fn inherited_depth() -> u32 {
+    std::env::var(DEPTH_VARIABLE).ok().and_then(|depth| depth.parse().ok()).unwrap_or(0)
+}
+
 /// A failed reaction is done once a retry of its job has succeeded.
 pub(crate) async fn note_success(context: &Context, job: &JobId) {
     let labels = &context.job.labels;
     let reaction = labels.get(REACTION_LABEL).and_then(|id| id.parse().ok());
-    let Some(reaction) = reaction.filter(|_| labels.contains_key("retry_of")) else { return };
+    let Some(reaction) = reaction.filter(|_| labels.contains_key(RETRY_OF)) else { return };
     if let Ok(jobs) = context.fleet.store.jobs().await
         && let Err(error) = jobs.store().mend_reaction(reaction, job.to_string()).await
     {

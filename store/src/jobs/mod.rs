@@ -129,6 +129,12 @@ impl Store {
         self.read(rows.bind(limit).try_map(JobRow::read).fetch_all(self.pool())).await
     }
 
+    /// The ids of the jobs whose header has this text, and maybe of others: it is a `LIKE` pattern.
+    pub async fn jobs_with_header_text(&self, text: &str) -> Result<Vec<String>, Error> {
+        let ids = sqlx::query_scalar("SELECT id FROM jobs WHERE header LIKE $1 ORDER BY started");
+        self.read(ids.bind(format!("%{text}%")).fetch_all(self.pool())).await
+    }
+
     pub async fn job_request(&self, id: &str) -> Result<Option<String>, Error> {
         let request = sqlx::query_scalar("SELECT request FROM job_requests WHERE job = $1");
         self.read(request.bind(id).fetch_optional(self.pool())).await

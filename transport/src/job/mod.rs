@@ -296,9 +296,9 @@ fn output_removed() -> Error {
     Error::Lost("the command ended, but its output was removed from the host".into())
 }
 
-/// Names a record on the host.
-pub(crate) fn new_id() -> String {
-    format!("{}-{}", today(), token())
+/// Names a record on the host. [`list`] finds it by `prefix`.
+pub(crate) fn new_id(prefix: &str) -> String {
+    format!("{}-{prefix}{}", today(), token())
 }
 
 /// Whether the record of this id is old enough for any run to remove it, by tomorrow.
@@ -307,9 +307,9 @@ pub(crate) fn may_be_tidied(id: &str) -> bool {
     day.is_none_or(|day| today().saturating_sub(day) >= KEPT_DAYS)
 }
 
-/// Prints the ids of the records that begin with `prefix`.
-pub(crate) fn list(prefix: &str) -> Script {
-    Script::call(&JOB, "push_list").arg(prefix)
+/// Prints the ids of the records that have one of these prefixes after their day.
+pub(crate) fn list(prefixes: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Script {
+    Script::call(&JOB, "push_list").args(prefixes)
 }
 
 pub(crate) fn read_journal(id: &str) -> Script {

@@ -170,12 +170,14 @@ push_recall() {
   return "$push_status"
 }
 
-# push_list PREFIX
+# push_list PREFIX...: the ids that go on with one of these after their day.
 push_list() {
-  local push_path
-  for push_path in "$push_folder/job.$1"*.1; do
-    push_path=${push_path%.1}
-    [ ! -e "$push_path" ] || echo "${push_path##*/job.}"
+  local push_prefix push_path
+  for push_prefix; do
+    for push_path in "$push_folder"/job.*-"$push_prefix"*.1; do
+      push_path=${push_path%.1}
+      [ ! -e "$push_path" ] || echo "${push_path##*/job.}"
+    done
   done
 }
 
