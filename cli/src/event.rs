@@ -103,7 +103,8 @@ impl Sending {
         }
         let settings = self.store.settings();
         let config = ReactorConfig::load(settings.config_dir.as_deref())?;
-        let event = outside_event(&self.tag, &data, self.idempotency_key.as_deref(), &config)?;
+        let mut event = outside_event(&self.tag, &data, self.idempotency_key.as_deref(), &config)?;
+        event.depth = push_executor::inherited_depth();
         let receipt = Jobs::open(&settings).await?.store().publish(event).await?;
         let (id, merged, queued) = (receipt.id, receipt.merged, receipt.queued);
         let answer = match self.out {

@@ -21,16 +21,16 @@ pub(crate) struct Request {
 }
 
 impl Worker {
-    /// Empty if the files ask for nothing.
-    pub(crate) async fn render(&self) -> Result<Vec<Part>, Error> {
-        let claim = &self.claim;
-        let files = match &claim.origin.file {
+    pub(crate) fn files(&self) -> Vec<String> {
+        match &self.claim.origin.file {
             Some(file) => vec![file.clone()],
-            None => self.config.files_for(&claim.tag),
-        };
-        if files.is_empty() {
-            self.say(Level::Warning, "no rule in master matches its tag");
+            None => self.config.files_for(&self.claim.tag),
         }
+    }
+
+    /// Empty if the files ask for nothing.
+    pub(crate) async fn render(&self, files: Vec<String>) -> Result<Vec<Part>, Error> {
+        let claim = &self.claim;
         let mut parts = Vec::new();
         for file in files {
             self.shared.board.say(claim.id, format!("rendering {file}"));
@@ -39,7 +39,11 @@ impl Worker {
             match rendered {
                 Err(reason) => parts.push(self.part(whole, Err(reason))?),
                 Ok(reactions) => {
-                    for Reaction { id, function, job, warnings, .. } in reactions {
+                    for Reaction { id, function, mut job, warnings, .. } in reactions {
+                        // Only a reaction that is retried has a name already.
+                        if let (Ok(job), Some(_)) = (&mut job, &claim.origin.name) {
+                            self.shared.jobs.link_to_reaction(job, claim.id).await?;
+                        }
                         warnings.iter().for_each(|warning| self.say(Level::Warning, warning));
                         let origin =
                             Origin { name: Some(id), function: Some(function), ..whole.clone() };

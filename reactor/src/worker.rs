@@ -45,6 +45,10 @@ impl Worker {
         self.claim.data = String::new();
         let Some(planned) = planned else { return Ok(()) };
         let Some(ending) = self.run(&planned).await? else { return Ok(()) };
+        self.end(ending).await
+    }
+
+    async fn end(&self, ending: Ending) -> Result<(), Error> {
         if self.shared.store().end_reaction(self.claim.id, ending.clone()).await? {
             match ending {
                 Ending::Failed(reason) => {
@@ -58,7 +62,13 @@ impl Worker {
 
     /// Gives the job that is this worker's to run, if there is one.
     async fn plan(&mut self) -> Result<Option<PlannedJob>, Error> {
-        let (store, parts) = (self.shared.store(), self.render().await?);
+        let files = self.files();
+        if files.is_empty() && !self.config.has_rule_for(&self.claim.tag) {
+            // Its sender was told that it is queued, and the rule may be missing only for a moment.
+            self.end(Ending::Failed("no rule in master matches its tag".into())).await?;
+            return Ok(None);
+        }
+        let (store, parts) = (self.shared.store(), self.render(files).await?);
         let Some(own) = parts.first().cloned() else {
             store.end_reaction(self.claim.id, Ending::Ignored).await?;
             return Ok(None);

@@ -52,6 +52,22 @@ fn a_bad_request_is_told_why_and_leaves_no_event() {
 }
 
 #[test]
+fn a_sender_can_pass_on_the_depth_of_its_reaction() {
+    let sandbox = Sandbox::new();
+    let endpoint = Endpoint::start(&sandbox, "", json!({}));
+    let post = |depth| {
+        endpoint.ask(
+            "POST /events/a",
+            &format!("{}Push-Reaction-Depth: {depth}\r\n", authorized()),
+            "",
+        )
+    };
+    post("deep").is(400, "whole number");
+    post("4").is(202, r#""merged":false"#);
+    assert_eq!(stream(&sandbox, "a")[0]["depth"], 4);
+}
+
+#[test]
 fn the_metrics_follow_the_queue() {
     let sandbox = Sandbox::new();
     sandbox

@@ -8,6 +8,7 @@ use crate::support::{Sandbox, json};
 
 on_both_stores!(
     a_failure_keeps_its_reason_until_it_is_retried,
+    an_event_whose_rule_is_missing_can_be_retried,
     reactions_that_cause_each_other_stop,
     a_broken_roster_holds_the_queue
 );
@@ -37,6 +38,7 @@ fn a_failure_keeps_its_reason_until_it_is_retried(sandbox: &Sandbox) {
     sandbox.write("mended", "");
     sandbox.push(&format!("reactor retry {job} -c .")).exits(0);
     settles(sandbox, 2, 0);
+    sandbox.push(&format!("jobs retry {job}")).exits(0).warns("no host to retry");
     assert_eq!(lines(sandbox, "log"), ["try", "try", "twin"]);
     sandbox.push("reactor retry 1 -c .").exits(1).warns("no failed reaction has the id '1'");
 }
@@ -143,6 +145,38 @@ fn reactions_that_cause_each_other_stop(sandbox: &Sandbox) {
     let reason = &settles(sandbox, 3, 1)["failures"][0]["reason"];
     assert!(reason.as_str().unwrap().contains("reactor_max_depth: 3"), "{reason}");
     reactor.wait_for_notice("caused each other");
+}
+
+#[test]
+fn a_chain_that_goes_through_a_command_stops_too() {
+    for send_again in ["event send test/again -c .", "call local event.send test/again -c ."] {
+        let sandbox = Sandbox::new();
+        configure(&sandbox, "reactor_max_depth: 3");
+        let push = env!("CARGO_BIN_EXE_push");
+        react_with(&sandbox, &format!("echo $PUSH_REACTION_DEPTH >>log; {push} {send_again}"));
+        let _reactor = start(&sandbox);
+        send(&sandbox, "test/a", json!({}));
+        let reason = &settles(&sandbox, 3, 1)["failures"][0]["reason"];
+        assert!(reason.as_str().unwrap().contains("reactor_max_depth: 3"), "{reason}");
+        assert_eq!(lines(&sandbox, "log"), ["1", "2", "3"]);
+    }
+}
+
+fn an_event_whose_rule_is_missing_can_be_retried(sandbox: &Sandbox) {
+    configure(sandbox, "");
+    react_with(sandbox, "echo ran >> log");
+    send(sandbox, "test/a", json!({}));
+    sandbox.write("master", "reactor: [{other: [salt://react.sls]}]");
+    let _reactor = start(sandbox);
+    assert_eq!(
+        settles(sandbox, 0, 1)["failures"][0]["reason"],
+        "no rule in master matches its tag"
+    );
+
+    configure(sandbox, "");
+    sandbox.push("reactor retry --all -c .").exits(0).prints("queued 1 reaction again");
+    settles(sandbox, 1, 0);
+    assert_eq!(lines(sandbox, "log"), ["ran"]);
 }
 
 fn a_broken_roster_holds_the_queue(sandbox: &Sandbox) {

@@ -80,6 +80,11 @@ impl ReactorConfig {
         Arc::new(QueueRules::new(tags, self.worker_hwm))
     }
 
+    /// Whether a rule matches the tag, even one that lists no file.
+    pub fn has_rule_for(&self, tag: &str) -> bool {
+        self.rules.iter().any(|rule| glob_match(&rule.tags, tag))
+    }
+
     /// The reaction files for a tag, each once. A glob that matches no file stands for itself.
     pub fn files_for(&self, tag: &str) -> Vec<String> {
         let rules = self.rules.iter().filter(|rule| glob_match(&rule.tags, tag));

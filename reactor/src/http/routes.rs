@@ -49,11 +49,17 @@ impl Shared {
         let key = head.headers.get("idempotency-key").map(|key| str::from_utf8(key.as_bytes()));
         let key =
             key.transpose().map_err(|_| Refusal::Malformed("the key must be UTF-8".into()))?;
+        let depth = head.headers.get("push-reaction-depth").filter(|depth| !depth.is_empty());
+        let depth = depth.map_or(Some(0), |depth| depth.to_str().ok()?.parse().ok());
+        let depth = depth.ok_or_else(|| {
+            Refusal::Malformed("Push-Reaction-Depth must be a whole number".into())
+        })?;
         let data = self.read(body).await?;
         if let Some((limiter, rate)) = &self.limiter {
             limiter.check().map_err(|_| Refusal::Frequent(rate.get()))?;
         }
-        let event = outside_event(&tag, &data, key, &self.reactor.config())?;
+        let mut event = outside_event(&tag, &data, key, &self.reactor.config())?;
+        event.depth = depth;
         let receipt = self.reactor.store().publish(event).await?;
         self.tally.count(if receipt.merged { "merged" } else { "accepted" });
         let status = if receipt.merged { StatusCode::OK } else { StatusCode::ACCEPTED };
