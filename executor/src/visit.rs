@@ -266,7 +266,7 @@ impl From<push_modules::Error> for Halt {
         match error {
             push_modules::Error::Transport(error) => error.into(),
             push_modules::Error::Refused(problems) => Self::Refused(problems),
-            push_modules::Error::Failed(reason) => Self::Unfinished(Status::Unknown, reason),
+            error => Self::Unfinished(Status::Unknown, error.to_string()),
         }
     }
 }

@@ -8,9 +8,10 @@ use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
 use ring::digest::{Context, SHA256};
+use serde::{Deserialize, Serialize};
 
 /// A SHA-256 digest.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct Digest([u8; 32]);
 
 impl Digest {

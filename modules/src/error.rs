@@ -10,6 +10,9 @@ pub enum Error {
     /// A template or the tree is at fault.
     #[error("{}", .0.iter().join("\n"))]
     Refused(Vec<Diagnostic>),
+    /// The plan no longer fits the host, and may be made again.
+    #[error(transparent)]
+    Stale(#[from] crate::Stale),
     /// The host answered, and it did not work.
     #[error("{0}")]
     Failed(String),

@@ -5,13 +5,13 @@ use push_transport::{Command, Episode, Identity, Output, Reply, Script, Session}
 use push_value::{Map, Value};
 
 use crate::download::Scratch;
-use crate::edit::{Draft, Permissions, WriteOptions};
+use crate::edit::script_error;
 use crate::environment::Environment;
 use crate::facts::{Facts, Stop};
 use crate::grains::Grains;
 use crate::packages::Turns;
 use crate::states::file::Accumulators;
-use crate::{Edit, Editor, Error, Shared};
+use crate::{Error, Shared};
 
 /// One host as modules see it: its session, its grains and its view of the tree. Cheap to clone.
 #[derive(Clone)]
@@ -25,6 +25,8 @@ pub struct Host {
     package_turns: Arc<Turns>,
     accumulators: Arc<Accumulators>,
     scratch: Arc<Scratch>,
+    /// The level at which files' content is compressed on its way to the host.
+    pub(crate) gzip: Option<u32>,
 }
 
 impl Host {
@@ -47,6 +49,7 @@ impl Host {
             package_turns: Arc::default(),
             accumulators: Arc::default(),
             scratch: Arc::default(),
+            gzip: None,
         })
     }
 
@@ -123,42 +126,13 @@ impl Host {
         Ok(self.session.run(&self.environment.around(command)).await?)
     }
 
-    /// Makes `edits` in order, stopping at the first that fails.
-    pub async fn edit(&self, edits: &[Edit]) -> Result<(), Error> {
-        self.perform(&Editor::new(self).scripts(edits)).await.map(drop)
-    }
-
     /// Runs quick `scripts` in order, stopping at the first that fails. Gives what they printed.
     pub(crate) async fn perform(&self, scripts: &[Script]) -> Result<String, Error> {
         let replies = self.session.perform(scripts).await?;
-        match Editor::failure(&replies) {
-            Some(reason) => Err(Error::Failed(reason)),
+        match replies.iter().find(|reply| !reply.succeeded()) {
+            Some(reply) => Err(script_error(reply)),
             None => Ok(replies.iter().map(Reply::text).collect()),
         }
-    }
-
-    /// Makes the file `name` hold `content`, as one step of a task. It keeps its owner and mode.
-    pub(crate) async fn write_file(
-        &self,
-        name: &str,
-        content: Vec<u8>,
-        makedirs: bool,
-    ) -> Result<(), Error> {
-        let options = WriteOptions {
-            makedirs: makedirs.then(Permissions::default),
-            hide_diff: true,
-            ..WriteOptions::default()
-        };
-        let edits = self.observe(|facts| {
-            let mut draft = Draft::new(facts);
-            draft.write(
-                &facts.real_path(&facts.absolute(name)?)?,
-                content.clone().into(),
-                &options,
-            )?;
-            draft.into_edits().map_err(Stop::Failed)
-        });
-        self.edit(&edits.await?).await
     }
 
     /// Works something out from facts read afresh, as a task does to see what it has changed.

@@ -29,7 +29,7 @@ mod states;
 mod tool;
 mod triggers;
 
-pub use edit::{Edit, Editor};
+pub use edit::{Check, Edit, EditFailure, EditRequest, Editor, Stale};
 pub use error::Error;
 pub use facts::{Facts, Needs, Stop};
 pub use functions::{Bus, EventReader, Mine, needs_lock};

@@ -1,5 +1,6 @@
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
+use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -7,6 +8,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
 use bytes::Bytes;
+use tempfile::NamedTempFile;
 
 use crate::content::{Digest, LocalFile};
 use crate::states::file::Selected;
@@ -23,6 +25,7 @@ pub struct Shared {
     files: Mutex<HashMap<PathBuf, Arc<LocalFile>>>,
     folders: Mutex<HashMap<String, Arc<Selected>>>,
     archives: Mutex<HashMap<Digest, Bytes>>,
+    gzipped: parking_lot::Mutex<HashMap<(PathBuf, u32), NamedTempFile>>,
     kept: AtomicU64,
     lock_wait: Duration,
     pub(crate) bus: OnceLock<Arc<dyn Bus>>,
@@ -93,6 +96,23 @@ impl Shared {
             archives.insert(key, archive.clone());
         }
         Ok(archive)
+    }
+
+    /// A temporary file that `fill` has made the compressed copy of `path`.
+    pub(crate) fn gzipped(
+        &self,
+        path: &Path,
+        level: u32,
+        fill: impl FnOnce(&mut File) -> io::Result<()>,
+    ) -> io::Result<PathBuf> {
+        Ok(match self.gzipped.lock().entry((path.to_owned(), level)) {
+            Entry::Occupied(copy) => copy.get().path().to_owned(),
+            Entry::Vacant(place) => {
+                let mut copy = NamedTempFile::new()?;
+                fill(copy.as_file_mut())?;
+                place.insert(copy).path().to_owned()
+            }
+        })
     }
 
     fn reserve(&self, size: u64) -> bool {

@@ -48,10 +48,10 @@ async fn run_then_edit(
     for script in scripts {
         host.run_tool(script).await?;
     }
-    if !edits.is_empty() {
-        host.edit(&edits).await?;
+    match host.edit(&edits).await {
+        Err(Error::Stale(stale)) => Err(stale.after(&done.changes).into()),
+        result => result.map(|()| done),
     }
-    Ok(done)
 }
 
 /// What a program printed, or its complaint if it failed.

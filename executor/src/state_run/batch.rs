@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use push_modules::{Edit, Editor, Host, Outcome};
+use push_modules::{Edit, EditFailure, EditRequest, Editor, Host, Outcome, Stale};
 use push_transport::{Error, Reply, Script};
 
 use super::ledger::Timing;
@@ -28,14 +28,16 @@ pub(super) enum Fate {
     Finished(Outcome),
     /// The step must be taken again, knowing these further verdicts of its guards' tests.
     Reopened(Vec<bool>),
+    /// A precondition did not hold, so the step must be planned again.
+    Stale(Stale),
 }
 
 #[derive(Default)]
 pub(super) struct Settlement {
     pub(super) fates: Vec<(Entry, Fate)>,
     pub(super) was_surprised: bool,
-    /// Whether edits that the facts have taken as made were not.
-    pub(super) dropped_edits: bool,
+    /// Edits that the facts have taken as made were not, or a state's guards have run since.
+    pub(super) outdates_facts: bool,
     /// Merged entries failed and were undone. Only apart can they show which was at fault.
     pub(super) merge_failed: bool,
 }
@@ -50,7 +52,7 @@ pub(super) struct Batch {
 struct Part {
     entries: usize,
     before_edits: usize,
-    edits: usize,
+    request: EditRequest,
 }
 
 impl Batch {
@@ -90,22 +92,25 @@ impl Batch {
         let mut settlement = Settlement::default();
         let (mut entries, mut rest) = (self.entries.into_iter(), replies.as_slice());
         for part in parts {
-            let own = rest
-                .split_off(..rest.len().min(part.before_edits + part.edits))
-                .unwrap_or_default();
+            let length = part.before_edits + part.request.scripts.len();
+            let own = rest.split_off(..rest.len().min(length)).unwrap_or_default();
             let mut row: Vec<Entry> = entries.by_ref().take(part.entries).collect();
-            let failure = part.failure(own);
-            if failure.is_some() && row.len() > 1 && !settlement.was_surprised {
-                let removals: Vec<_> =
-                    row.iter().flat_map(|entry| &entry.sketch.edits).map(Edit::removal).collect();
-                host.session().perform(&Editor::new(host).scripts(&removals)).await?;
+            let mut failure = None;
+            if !settlement.was_surprised {
+                let replies = own.get(part.before_edits..).unwrap_or_default();
+                failure = part.request.conclude(host, replies).await?;
+            }
+            if let Some(EditFailure { reached, .. }) = failure.take_if(|_| row.len() > 1) {
+                let edits = row.iter().flat_map(|entry| &entry.sketch.edits).take(reached);
+                let removals: Vec<_> = edits.map(Edit::removal).collect();
+                host.session().perform(&Editor::new(host).request(&removals).scripts).await?;
                 (settlement.was_surprised, settlement.merge_failed) = (true, true);
             }
             for entry in &mut row {
                 entry.timing.duration +=
                     time_for_one.mul_f64(own.len() as f64 / part.entries as f64);
             }
-            row.into_iter().for_each(|entry| settlement.add(entry, own, failure.as_deref()));
+            row.into_iter().for_each(|entry| settlement.add(entry, own, failure.take()));
         }
         Ok(settlement)
     }
@@ -120,41 +125,34 @@ impl Batch {
             }
             let edits: Vec<Edit> =
                 row.iter().flat_map(|entry| &entry.sketch.edits).cloned().collect();
-            let edits = editor.scripts(&edits);
-            parts.push(Part {
-                entries: row.len(),
-                before_edits: scripts.len() - start,
-                edits: edits.len(),
-            });
-            scripts.extend(edits);
+            let (request, before_edits) = (editor.request(&edits), scripts.len() - start);
+            scripts.extend_from_slice(&request.scripts);
+            parts.push(Part { entries: row.len(), before_edits, request });
         }
         (scripts, parts)
     }
 }
 
-impl Part {
-    /// Why its edits were not all made, if they were not.
-    fn failure(&self, replies: &[Reply]) -> Option<String> {
-        let edits = replies.get(self.before_edits..).unwrap_or_default();
-        let unconfirmed =
-            || (edits.len() < self.edits).then(|| "the host did not confirm the change".to_owned());
-        Editor::failure(edits).or_else(unconfirmed)
-    }
-}
-
 impl Settlement {
-    fn add(&mut self, mut entry: Entry, replies: &[Reply], failure: Option<&str>) {
+    fn add(&mut self, mut entry: Entry, replies: &[Reply], failure: Option<EditFailure>) {
+        let has_failed = failure.is_some();
         let fate = if self.was_surprised {
             Fate::Reopened(Vec::new())
         } else {
             match (entry.sketch.judge(replies), failure) {
                 (Ok(outcome), None) => Fate::Finished(outcome),
-                (Ok(_), Some(reason)) => Fate::Finished(Outcome::failed(reason)),
+                (Ok(outcome), Some(failure)) => {
+                    match failure.into_error(&entry.sketch.edits, &outcome.changes) {
+                        push_modules::Error::Stale(stale) => Fate::Stale(stale),
+                        error => Fate::Finished(Outcome::failed(error.to_string())),
+                    }
+                }
                 (Err(verdicts), _) => Fate::Reopened(verdicts),
             }
         };
-        self.was_surprised |= failure.is_some() || matches!(fate, Fate::Reopened(_));
-        self.dropped_edits |= self.was_surprised && !entry.sketch.edits.is_empty();
+        self.was_surprised |= has_failed || matches!(fate, Fate::Reopened(_));
+        self.outdates_facts |= self.was_surprised && !entry.sketch.edits.is_empty()
+            || matches!(&fate, Fate::Reopened(verdicts) if !verdicts.is_empty());
         self.fates.push((entry, fate));
     }
 }

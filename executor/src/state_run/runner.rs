@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use futures::channel::mpsc::{UnboundedReceiver, UnboundedSender, unbounded};
 use futures::future::BoxFuture;
 use futures::{FutureExt, StreamExt};
-use push_modules::{Declaration, Facts, Host, Needs, Outcome, TriggerKind, Watch};
+use push_modules::{Declaration, Facts, Host, Needs, Outcome, Stale, TriggerKind, Watch};
 use push_transport::Error;
 
 use super::agenda::{Agenda, Next, Step};
@@ -40,6 +40,8 @@ struct Runner<'r> {
     may_merge: bool,
     /// By step: what its guards' tests have said in batches that they stopped.
     verdicts: HashMap<usize, Vec<bool>>,
+    /// By step: the precondition that stopped it in a batch.
+    stale: HashMap<usize, Stale>,
     reach: Reach,
     triggers: PendingTriggers<'r>,
     /// A `failhard` state has failed.
@@ -67,6 +69,7 @@ pub(super) async fn run(
         batch: Batch::default(),
         may_merge: true,
         verdicts: HashMap::new(),
+        stale: HashMap::new(),
         reach: Reach::default(),
         triggers: PendingTriggers::new(host, program, options, report),
         is_halted: false,
@@ -147,10 +150,10 @@ impl<'r> Runner<'r> {
         let sketcher =
             Sketcher { declaration, watch: watch.as_ref(), is_dry_run: self.options.test };
         let page = self.ledger.memory.state(self.agenda.steps[step].chunk);
+        let has_begun = self.stale.contains_key(&step) || page.is_some_and(|page| page.has_begun());
         // In a batch, one slow guard would hold up all the others.
-        let can_batch = self.options.batching
-            && !page.is_some_and(|page| page.has_begun())
-            && !(self.options.parallel && declaration.controls.guards.has_tests());
+        let may_block = self.options.parallel && declaration.controls.guards.has_tests();
+        let can_batch = self.options.batching && !has_begun && !may_block;
         let mut stopwatch = Stopwatch::start();
         loop {
             let known = self.verdicts.get(&step).map_or(&[][..], Vec::as_slice);
@@ -219,9 +222,13 @@ impl<'r> Runner<'r> {
                     self.reopen(entry.step);
                     self.verdicts.entry(entry.step).or_default().extend(verdicts);
                 }
+                Fate::Stale(stale) => {
+                    self.reopen(entry.step);
+                    self.stale.insert(entry.step, stale);
+                }
             }
         }
-        if settlement.dropped_edits {
+        if settlement.outdates_facts {
             self.facts.forget();
         }
         if settlement.was_surprised {
@@ -261,12 +268,13 @@ impl<'r> Runner<'r> {
             (self.declaration(step), self.program.chunk(chunk), self.report);
         let mode = if self.options.test { Mode::DryRun } else { Mode::Real };
         let verdicts = self.verdicts.remove(&step).unwrap_or_default();
+        let stale = self.stale.remove(&step);
         let run_number = self.ledger.next_run_number();
         let take = async move |facts: &mut Facts| {
             report(Progress::Started(chunk));
             let stopwatch = Stopwatch::start();
             let mut turn =
-                Turn::new(declaration, facts, mode).knowing(verdicts).noting(notes).on(page);
+                Turn::new(declaration, facts, mode).knowing(verdicts, stale).noting(notes).on(page);
             let outcome = turn.take(watch.as_ref()).await;
             Landing {
                 step,

@@ -1,7 +1,7 @@
 //! Foreseeing a state's turn, so that it can share a request with its neighbours.
 
 use push_modules::{
-    Change, Declaration, Edit, Facts, GuardsSay, Needs, Outcome, Plan, Stop, Watch, Work,
+    Change, Check, Declaration, Edit, Facts, GuardsSay, Needs, Outcome, Plan, Stop, Watch, Work,
 };
 use push_transport::{Reply, Script};
 
@@ -17,6 +17,8 @@ pub(super) struct Sketch {
     pub(super) outcome: Option<Outcome>,
     /// The outcome if the last test goes the other way, where that makes no odds to other states.
     pub(super) otherwise: Option<Outcome>,
+    /// They show that the facts behind `otherwise` still hold once the tests have run.
+    checks: Vec<Script>,
 }
 
 pub(super) enum Unforeseen {
@@ -30,20 +32,23 @@ impl Sketch {
         Self { outcome: Some(outcome), ..Self::default() }
     }
 
-    /// Each succeeds if its test gives the verdict that is assumed.
+    /// Each succeeds if its test gives the verdict that is assumed. The checks follow.
     pub(super) fn test_scripts(&self) -> impl Iterator<Item = Script> {
-        self.tests.iter().enumerate().map(|(index, (test, assumed))| {
+        let tests = self.tests.iter().enumerate().map(|(index, (test, assumed))| {
             let script = test.clone().read_only();
             let script = if *assumed { script } else { script.negated() };
             let may_differ = self.otherwise.is_some() && index + 1 == self.tests.len();
             if may_differ { script.tolerated() } else { script }
-        })
+        });
+        tests.chain(self.checks.iter().cloned())
     }
 
     /// The outcome that the replies to those scripts bear out, or else the verdicts that they give.
     pub(super) fn judge(&mut self, replies: &[Reply]) -> Result<Outcome, Vec<bool>> {
-        let replies = replies.get(..self.tests.len()).unwrap_or(replies);
+        let (replies, rest) = replies.split_at(self.tests.len().min(replies.len()));
+        let checks = rest.get(..self.checks.len());
         let outcome = match replies.iter().position(|reply| !reply.succeeded()) {
+            _ if !checks.is_some_and(|checks| checks.iter().all(Reply::succeeded)) => None,
             Some(wrong) if wrong + 1 == self.tests.len() => self.otherwise.take(),
             None if replies.len() == self.tests.len() => self.outcome.take(),
             _ => None,
@@ -95,27 +100,29 @@ impl Sketcher<'_> {
             (Some(skipped), Some(last)) if !tests.is_empty() => {
                 *last = !*last;
                 self.idle_outcome(facts, &verdicts)?
-                    .filter(|idle| Standing::of(idle, true) == Standing::of(skipped, true))
+                    .filter(|(idle, _)| Standing::of(idle, true) == Standing::of(skipped, true))
             }
             _ => None,
         };
-        Ok(Sketch { tests, edits: Vec::new(), outcome: skipped, otherwise })
+        let (otherwise, checks) = otherwise.unzip();
+        let checks = Check::scripts(checks.iter().flatten());
+        Ok(Sketch { tests, edits: Vec::new(), outcome: skipped, otherwise, checks })
     }
 
-    /// The outcome given `verdicts`, if it takes nothing more from the host.
+    /// The outcome given `verdicts`, if it takes nothing more from the host than some checks.
     fn idle_outcome(
         &self,
         facts: &Facts,
         verdicts: &[bool],
-    ) -> Result<Option<Outcome>, Unforeseen> {
+    ) -> Result<Option<(Outcome, Vec<Check>)>, Unforeseen> {
         let Declaration { state, controls, .. } = self.declaration;
-        let plan = match controls.guards.evaluate(facts, verdicts) {
-            Ok(GuardsSay::Skip(outcome)) => return Ok(Some(outcome)),
-            Ok(GuardsSay::Go) if self.watch.is_none() => state.plan(facts),
+        let (plan, checks) = match controls.guards.evaluate(facts, verdicts) {
+            Ok(GuardsSay::Skip(outcome)) => return Ok(Some((outcome, Vec::new()))),
+            Ok(GuardsSay::Go) if self.watch.is_none() => facts.with_checks(|| state.plan(facts)),
             _ => return Ok(None),
         };
         match plan {
-            Ok(Plan::Settled(outcome)) => Ok(Some(outcome)),
+            Ok(Plan::Settled(outcome)) => Ok(Some(outcome).zip(checks)),
             Err(Stop::Unknown(needs)) => Err(Unforeseen::Needs(needs)),
             _ => Ok(None),
         }

@@ -1,6 +1,8 @@
 //! One state from its guards to its result, waiting for the host at every stage.
 
-use push_modules::{Declaration, Error, Facts, GuardsSay, Host, Needs, Outcome, Plan, Watch, Work};
+use push_modules::{
+    Declaration, Error, Facts, GuardsSay, Host, Needs, Outcome, Plan, Stale, Watch, Work,
+};
 use push_transport::{Error as LinkError, Failure, Script};
 
 use super::memory::Page;
@@ -10,6 +12,7 @@ pub(super) struct Turn<'t> {
     facts: &'t mut Facts,
     mode: Mode,
     verdicts: Vec<bool>,
+    stale: Option<Stale>,
     notes: Vec<Script>,
     was_skipped: bool,
     page: Option<Page<'t>>,
@@ -34,6 +37,7 @@ impl<'t> Turn<'t> {
             facts,
             mode,
             verdicts: Vec::new(),
+            stale: None,
             notes: Vec::new(),
             was_skipped: false,
             page: None,
@@ -42,9 +46,9 @@ impl<'t> Turn<'t> {
         }
     }
 
-    /// Takes what the first of its guards' tests have said already.
-    pub(super) fn knowing(self, verdicts: Vec<bool>) -> Self {
-        Self { verdicts, ..self }
+    /// Takes what the first of its guards' tests have said already, and what stopped it in a batch.
+    pub(super) fn knowing(self, verdicts: Vec<bool>, stale: Option<Stale>) -> Self {
+        Self { verdicts, stale, ..self }
     }
 
     /// Takes scripts to run before it first changes anything.
@@ -106,12 +110,8 @@ impl<'t> Turn<'t> {
     }
 
     async fn attempt(&mut self, watch: Option<&Watch>) -> Result<Outcome, Error> {
-        let Declaration { state, controls, .. } = self.declaration;
-        let mut needs = Needs::default();
-        controls.guards.needs(self.facts, &mut needs);
-        state.needs(self.facts, &mut needs);
-        self.facts.read(needs).await?;
-
+        let controls = &self.declaration.controls;
+        self.read_needs(!controls.guards.has_tests() || !self.verdicts.is_empty()).await?;
         self.attempts += 1;
         // Guards that let an earlier controller begin could now hide what came of it.
         let has_begun =
@@ -138,15 +138,31 @@ impl<'t> Turn<'t> {
         Ok(outcome)
     }
 
-    /// The state's outcome, if its guards skip it.
+    async fn read_needs(&mut self, includes_state: bool) -> Result<(), Error> {
+        let mut needs = Needs::default();
+        self.declaration.controls.guards.needs(self.facts, &mut needs);
+        if includes_state {
+            self.declaration.state.needs(self.facts, &mut needs);
+        }
+        self.facts.read(needs).await
+    }
+
+    /// The state's outcome, if its guards skip it. If not, the facts are from after their tests.
     async fn consult_guards(&mut self) -> Result<Option<Outcome>, Error> {
         let guards = &self.declaration.controls.guards;
-        let mut verdicts = std::mem::take(&mut self.verdicts);
+        let (mut verdicts, mut has_tested) = (std::mem::take(&mut self.verdicts), false);
         loop {
             match self.facts.settle(|facts| guards.evaluate(facts, &verdicts)).await? {
+                GuardsSay::Go if std::mem::take(&mut has_tested) => {
+                    self.facts.forget();
+                    self.read_needs(true).await?;
+                }
                 GuardsSay::Go => return Ok(None),
                 GuardsSay::Skip(outcome) => return Ok(Some(outcome)),
-                GuardsSay::Run { test, .. } => verdicts.push(test.run(self.facts.host()).await?),
+                GuardsSay::Run { test, .. } => {
+                    verdicts.push(test.run(self.facts.host()).await?);
+                    has_tested = true;
+                }
             }
         }
     }
@@ -155,11 +171,15 @@ impl<'t> Turn<'t> {
         let state = &self.declaration.state;
         let cannot_react =
             || Ok(Plan::Settled(Outcome::failed("this kind of state cannot react to a change")));
-        let plan = self.facts.settle(|facts| match watch {
+        let plan = |facts: &Facts| match watch {
             Some(watch) => state.react(facts, watch).unwrap_or_else(cannot_react),
             None => state.plan(facts),
-        });
-        let change = match plan.await? {
+        };
+        if let Some(stale) = self.stale.take() {
+            self.note_action();
+            return self.host_to_act_on().await?.replan(Err(stale.into()), plan).await;
+        }
+        let change = match self.facts.settle(plan).await? {
             Plan::Settled(outcome) => return Ok(outcome),
             Plan::Change(change) => change,
         };
@@ -173,7 +193,8 @@ impl<'t> Turn<'t> {
             self.facts.host().session().ask(&std::mem::take(&mut self.notes)).await?;
             self.note_action();
         }
-        change.apply(&self.host_to_act_on().await?).await
+        let host = self.host_to_act_on().await?;
+        host.replan(change.apply(&host).await, plan).await
     }
 
     async fn host_to_act_on(&self) -> Result<Host, LinkError> {

@@ -29,8 +29,8 @@ const FIRST_DAY: usize = 2;
 const USERS_GID: u32 = 100;
 
 pub(super) async fn perform(host: &Host, name: &str, action: &Action) -> Result<(), Error> {
-    let (edits, chores) = host
-        .observe(|facts| {
+    let chores = host
+        .edit_with(|facts| {
             let mut files = Files::read(facts)?;
             files.apply(name, action)?;
             let mut draft = Draft::new(facts);
@@ -40,7 +40,6 @@ pub(super) async fn perform(host: &Host, name: &str, action: &Action) -> Result<
             Ok((draft.into_edits().map_err(Stop::Failed)?, files.chores))
         })
         .await?;
-    host.edit(&edits).await?;
     for chore in chores {
         host.run_tool(chore).await?;
     }

@@ -3,15 +3,12 @@
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use push_value::Map;
+use push_value::{Map, Value, map};
 
 use super::ownership::NO_ID;
-use super::{Edit, Folder, Operation, Ownership, Permissions};
+use super::{Check, Edit, Folder, Operation, Ownership, Permissions, SET_GID_BIT, SET_ID_BITS};
 use crate::facts::{Expected, Facts, Kind, Stop};
 use crate::state::{Outcome, Plan};
-
-const SET_ID_BITS: u32 = 0o6000;
-const SET_GID_BIT: u32 = 0o2000;
 
 /// The edits that a state has decided on so far, and what stands in their way.
 ///
@@ -23,6 +20,8 @@ pub(crate) struct Draft<'f> {
     warnings: Vec<String>,
     made: HashMap<PathBuf, Folder>,
     removed: HashSet<PathBuf>,
+    /// The paths that have an edit, so that the facts no longer say what the next will find.
+    edited: HashSet<PathBuf>,
 }
 
 impl<'f> Draft<'f> {
@@ -34,11 +33,47 @@ impl<'f> Draft<'f> {
             warnings: Vec::new(),
             made: HashMap::new(),
             removed: HashSet::new(),
+            edited: HashSet::new(),
         }
     }
 
+    /// Adds an edit, with the preconditions that the facts give for it.
     pub(crate) fn push(&mut self, entry: &Path, operation: Operation) {
-        self.edits.push(Edit { path: entry.to_owned(), operation });
+        let mut checks = match &operation {
+            Operation::Write { .. } => self.checks(entry, true),
+            Operation::Remove => self.checks(entry, self.facts.has_content(entry)),
+            _ => self.checks(entry, false),
+        };
+        if let Operation::MoveFrom { source } = &operation {
+            checks.extend(self.checks(source, false));
+        }
+        // These replace what is in their way by themselves, and only if they succeed.
+        if matches!(operation, Operation::Write { .. } | Operation::MoveFrom { .. })
+            && self.removed.contains(entry)
+            && let Some(last) = self.edits.iter().rposition(|edit| edit.path == entry)
+            && matches!(self.edits[last].operation, Operation::Remove)
+        {
+            checks.extend(self.edits.remove(last).checks);
+        }
+        self.push_checked(entry, operation, checks);
+    }
+
+    pub(super) fn push_checked(&mut self, entry: &Path, operation: Operation, checks: Vec<Check>) {
+        self.edited.insert(entry.to_owned());
+        self.edits.push(Edit { path: entry.to_owned(), operation, checks });
+    }
+
+    /// That `entry` and its folder are of the same kind still; with `is_full`, unchanged.
+    pub(super) fn checks(&self, entry: &Path, is_full: bool) -> Vec<Check> {
+        let is_untouched = |path: &&Path| !self.edited.contains(*path) && !self.is_removed(path);
+        let parent = entry.parent().filter(is_untouched);
+        let mut checks = Vec::from_iter(parent.and_then(|path| self.facts.kind_check(path)));
+        match is_untouched(&entry) {
+            true if is_full => checks.extend(self.facts.full_checks(entry)),
+            true => checks.extend(self.facts.kind_check(entry)),
+            false => {}
+        }
+        checks
     }
 
     /// Makes a real run fail for `reason`, while a dry run still shows the change as pending.
@@ -95,7 +130,8 @@ impl<'f> Draft<'f> {
         let stat = self.facts.likely_stat(path)?.filter(|_| !self.is_removed(path));
         match (stat, makedirs) {
             (Some(stat), _) if stat.kind == Kind::Folder => {
-                return Ok(Folder { device: stat.device, new_gid: stat.group_of_new(identity) });
+                let is_setgid = stat.mode & SET_GID_BIT != 0;
+                return Ok(Folder { is_setgid, new_gid: stat.group_of_new(identity) });
             }
             (None, Some(permissions)) => return self.make_folder(path, permissions, true),
             (None, None) if self.facts.is_expected(&Expected::Path(path.to_owned())) => {}
@@ -105,7 +141,7 @@ impl<'f> Draft<'f> {
             )),
             (Some(_), _) => self.block(format!("{} is not a folder", path.display())),
         }
-        Ok(Folder { device: 0, new_gid: identity.gid })
+        Ok(Folder { is_setgid: false, new_gid: identity.gid })
     }
 
     /// With `makedirs`, missing parents get the same permissions.
@@ -123,11 +159,9 @@ impl<'f> Draft<'f> {
         self.own_new(entry, permissions, parent);
 
         let own_gid = self.facts.host().identity().gid;
-        let passes_group_on =
-            permissions.mode.map_or(parent.new_gid != own_gid, |mode| mode & SET_GID_BIT != 0);
-        let new_gid =
-            if passes_group_on { permissions.gid.unwrap_or(parent.new_gid) } else { own_gid };
-        let folder = Folder { new_gid, ..parent };
+        let is_setgid = permissions.mode.map_or(parent.is_setgid, |mode| mode & SET_GID_BIT != 0);
+        let new_gid = if is_setgid { permissions.gid.unwrap_or(parent.new_gid) } else { own_gid };
+        let folder = Folder { is_setgid, new_gid };
         self.made.insert(entry.to_owned(), folder);
         Ok(folder)
     }
@@ -154,13 +188,13 @@ impl<'f> Draft<'f> {
     }
 
     pub(crate) fn remove(&mut self, entry: &Path) {
-        self.removed.insert(entry.to_owned());
         self.push(entry, Operation::Remove);
+        self.removed.insert(entry.to_owned());
     }
 
     pub(crate) fn rename(&mut self, source: &Path, entry: &Path) {
-        self.removed.insert(source.to_owned());
         self.push(entry, Operation::MoveFrom { source: source.to_owned() });
+        self.removed.insert(source.to_owned());
     }
 
     pub(crate) fn is_removed(&self, entry: &Path) -> bool {
@@ -179,6 +213,9 @@ impl<'f> Draft<'f> {
         let (uid, gid) = (permissions.uid, permissions.gid);
         let changes_owner = changes.contains_key("user") || changes.contains_key("group");
         if changes_owner {
+            if let Some(old) = self.facts.capabilities(entry, &stat)? {
+                changes.extend(ended_capabilities(old));
+            }
             self.push(entry, Operation::Own { uid, gid });
         }
         let mode = permissions.mode.unwrap_or(stat.mode);
@@ -227,4 +264,9 @@ impl<'f> Draft<'f> {
         self.obstacles.dedup();
         if self.is_blocked() { Err(self.obstacles.join("; ")) } else { Ok(self.edits) }
     }
+}
+
+/// The kernel takes a program's capabilities away when its content or its owner changes.
+pub(super) fn ended_capabilities(old: String) -> Map {
+    map! { "capabilities" => map! { "old" => old, "new" => Value::Null } }
 }

@@ -1,12 +1,17 @@
 # shellcheck shell=dash
-# Putting files in place whole. A small file costs one process: the rename.
-# After a lost link, the call that was under way is made again, so each must bear that.
+# Putting files in place whole: new content is staged beside its path, and renamed to it once the
+# preconditions have been tested. A small new file costs one process: the rename.
+# After a lost link, the call that was under way is made again, so each must bear that. Hence a
+# failed call leaves what was staged, and the controller has it removed.
 
-# replace_file PATH TEMP MODE OWNER MASK USUAL_MASK WRITER...
-# Has WRITER fill TEMP, created under MASK, and renames it to PATH.
-replace_file() {
-	local path="$1" temp="$2" mode="$3" owner="$4" mask="$5" usual_mask="$6" status
-	shift 6
+is_there() {
+	[ -e "$1" ] || [ -L "$1" ]
+}
+
+# stage_file TEMP MASK USUAL_MASK WRITER...: has WRITER fill TEMP, created under MASK.
+stage_file() {
+	local temp="$1" mask="$2" usual_mask="$3" status
+	shift 3
 	[ ! -e "$temp" ] || rm -f -- "$temp"
 	umask "$mask"
 	set -C
@@ -14,57 +19,148 @@ replace_file() {
 	status=$?
 	set +C
 	umask "$usual_mask"
-	[ "$status" -eq 0 ] && settle "$temp" "$mode" "$owner" "$mask" && mv -f -- "$temp" "$path" && return
+	[ "$status" -eq 0 ] && return
 	rm -f -- "$temp" 2>/dev/null
 	return 1
 }
 
-# settle TEMP MODE OWNER MASK: gives TEMP its mode and owner, unless it was created with them.
-settle() {
-	if [ "$4" != 777 ] && created_right "$@"; then
-		return
-	fi
-	chown -h -- "$3" "$1" && chmod -- "$2" "$1"
+# set_access TEMP OWNER MODE: without a MODE, it keeps the one that it was created with.
+set_access() {
+	chown -h -- "$2" "$1" && { [ -z "$3" ] || chmod -- "$3" "$1"; }
 }
 
-# A default ACL or a mount option can overrule the umask, so the first such file in each folder is
+# confirm_access TEMP OWNER MODE: for a file that should have been created with them.
+# A default ACL or a mount option can overrule that, so the first such file in each folder is
 # looked at. TEMP's name is new for each request, and with it what is remembered.
-created_right() {
-	if [ "${1##*/}" != "${checked_name-}" ]; then
-		checked_name=${1##*/} checked=
+confirm_access() {
+	if [ "${1##*/}" != "${confirmed_name-}" ]; then
+		confirmed_name=${1##*/} confirmed=
 	fi
-	case $checked in *"<$2 $3 $1>"*) return ;; esac
-	[ "$(stat -c '%a %u:%g' -- "$1")" = "$2 $3" ] && checked="$checked<$2 $3 $1>"
+	case $confirmed in *"<$2 $3 $1>"*) return ;; esac
+	if [ "$(stat -c "%u:%g ${3:+%a}" -- "$1")" = "$2 $3" ]; then
+		confirmed="$confirmed<$2 $3 $1>"
+	else
+		set_access "$@"
+	fi
 }
 
-# overwrite_file PATH WRITER...: puts the old content back if WRITER fails.
-overwrite_file() {
-	local path="$1" saved status=0
-	shift
-	case $path in /proc/* | /sys/*)
-		"$@" >"$path"
-		return
-		;;
-	esac
-	saved=$(mktemp) || return
-	if ! cat -- "$path" >"$saved"; then
-		status=1
-	elif ! "$@" >"$path"; then
-		status=1
-		if ! cmp -s -- "$saved" "$path" && ! cat -- "$saved" >"$path"; then
-			printf 'The old content is in %s\n' "$saved"
+# copy_attributes PATH... DESTINATION: the owner, the mode, the ACL and the extended attributes,
+# among which is the SELinux label.
+copy_attributes() {
+	cp --attributes-only --preserve=mode,ownership,xattr -- "$@" && return
+	echo "The file's attributes cannot be copied; \`in_place: True\` would keep them."
+	return 1
+}
+
+# adapt_attributes PATH TEMP OWNER MODE: like copy_attributes, with another owner or mode. TEMP is
+# out of reach meanwhile, as the old mode may let in those whom the new one keeps out.
+adapt_attributes() {
+	local hidden="$2.d/file"
+	[ -d "$2.d" ] || mkdir -m 700 -- "$2.d" || return
+	{ [ ! -e "$2" ] || mv -f -- "$2" "$hidden"; } && copy_attributes "$1" "$hidden" &&
+		set_access "$hidden" "$3" "$4" && mv -- "$hidden" "$2" && rmdir -- "$2.d"
+}
+
+# put_in_place SOURCE PATH OLD: renames SOURCE to PATH. Where one rename cannot replace what is
+# there, that waits at OLD, and comes back if the rename fails.
+put_in_place() {
+	if is_there "$1"; then
+		if [ -d "$2" ] || { [ -d "$1" ] && is_there "$2"; }; then
+			mv -- "$2" "$3" || return
+		fi
+		if ! mv -f -- "$1" "$2"; then
+			! is_there "$3" || is_there "$2" || mv -- "$3" "$2"
 			return 1
 		fi
 	fi
-	rm -f -- "$saved"
-	return "$status"
+	! is_there "$3" || rm -rf -- "$3"
 }
 
-# move_entry SOURCE PATH
+# move_entry SOURCE PATH NAME: NAME is free in both folders. Across file systems nothing is
+# touched until the copy is whole, and SOURCE is set aside before PATH is replaced.
 move_entry() {
-	if [ -e "$1" ] || [ -L "$1" ] || { [ ! -e "$2" ] && [ ! -L "$2" ]; }; then
-		mv -f -- "$1" "$2"
+	local copy="${2%/*}/$3.copy" aside="${1%/*}/$3.source" old="${2%/*}/$3.old"
+	if is_there "$1"; then
+		if is_same_mount "$aside" "$copy"; then
+			put_in_place "$1" "$2" "$old"
+			return
+		elif ! { cp -a -- "$1" "$copy" && mv -- "$1" "$aside"; }; then
+			rm -rf -- "$copy"
+			return 1
+		fi
 	fi
+	if ! put_in_place "$copy" "$2" "$old" && is_there "$copy"; then
+		mv -- "$aside" "$1" && rm -rf -- "$copy"
+		return 1
+	fi
+	rm -rf -- "$aside" "$old" && is_there "$2"
+}
+
+# is_same_mount FREE_PATH FREE_PATH: a hard link fails where a rename would, bind mounts included.
+is_same_mount() {
+	local status
+	[ "${1%/*}" != "${2%/*}" ] || return 0
+	rm -rf -- "$2"
+	true >"$1" && ln -- "$1" "$2"
+	status=$?
+	rm -f -- "$1" "$2"
+	return "$status"
+} 2>/dev/null
+
+# find_stage PATH NAME: sets `stage` to the private folder for writing PATH in place.
+find_stage() {
+	stage=${1%/*}/$2
+	[ -w "${1%/*}/" ] || stage=/tmp/$2
+}
+
+# stage_overwrite PATH NAME WRITER...: keeps the new content and the old.
+stage_overwrite() {
+	local path="$1" stage
+	find_stage "$1" "$2"
+	shift 2
+	[ ! -e "$stage" ] || rm -rf -- "$stage"
+	mkdir -m 700 -- "$stage" || return
+	"$@" >"$stage/new" && cat -- "$path" >"$stage/old" && return
+	rm -rf -- "$stage"
+	return 1
+}
+
+# overwrite_file PATH NAME: puts the old content back if the write fails.
+overwrite_file() {
+	local stage
+	find_stage "$1" "$2"
+	[ -d "$stage" ] || return 0
+	[ -f "$stage/new" ] || return
+	if cat -- "$stage/new" >"$1"; then
+		rm -rf -- "$stage"
+		return
+	fi
+	rm -f -- "$stage/new"
+	if ! cmp -s -- "$stage/old" "$1" && ! cat -- "$stage/old" >"$1"; then
+		mv -- "$stage" "$stage.saved" && printf 'The old content is in %s\n' "$stage.saved/old"
+	fi
+	return 1
+}
+
+# write_kernel_file PATH WRITER...
+write_kernel_file() {
+	local path="$1"
+	shift
+	"$@" >"$path"
+}
+
+# append_file PATH SIZE TEXT: SIZE is what PATH had when this was planned.
+append_file() {
+	local size
+	size=$(stat -c %s -- "$1") || return
+	if [ "$size" -gt "$2" ]; then
+		case $(tail -c "+$(($2 + 1))" -- "$1" && echo .) in *"$3"*) return 0 ;; esac
+	fi
+	{
+		from_text "$3" && return
+		truncate -s "$size" -- "$1"
+		return 1
+	} >>"$1"
 }
 
 # from_text TEXT
@@ -75,36 +171,17 @@ from_text() {
 	return 1
 }
 
-# from_input SIZE FILE: FILE is where the output goes. A lost link must not pass for the end.
+# from_input SIZE: a lost link must not pass for the end of the input.
 from_input() {
-	cat && [ "$(stat -c %s -- "$2")" = "$1" ]
+	cat && [ "$(stat -L -c %s /proc/self/fd/3)" = "$1" ]
+} 3>&1
+
+# as_sent COMMAND...
+as_sent() {
+	"$@"
 }
 
-# unpack STAGE FOLDER...: reads a tar stream, whose folder N holds the files for the Nth FOLDER.
-unpack() {
-	local stage="$1" status
-	[ ! -e "$stage" ] || rm -rf -- "$stage"
-	mkdir -m 700 -- "$stage" || return
-	tar -x -p -m -f - -C "$stage" && [ -e "$stage/whole" ] && distribute "$@"
-	status=$?
-	rm -rf -- "$stage"
-	return "$status"
-}
-
-distribute() {
-	local stage="$1" number=0 folder
-	shift
-	for folder; do
-		move_into "$folder" "$stage/$number"/* &&
-			move_into "$folder" "$stage/$number"/.[!.]* &&
-			move_into "$folder" "$stage/$number"/..?* || return
-		number=$((number + 1))
-	done
-}
-
-# move_into FOLDER MATCH...: a pattern that matched nothing stands for itself.
-move_into() {
-	local folder="$1"
-	shift
-	[ ! -e "$1" ] || mv -f -- "$@" "$folder/"
+# gunzipped COMMAND...: COMMAND must notice by itself if its input ends early.
+gunzipped() {
+	gzip -dc | "$@"
 }

@@ -3,17 +3,19 @@
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use push_transport::{Input, Library, Reply, Script};
+use push_transport::{Input, Library, Script};
 
-use super::{Access, Edit, Folder, Operation, archive};
+use super::request::{EditRequest, Step};
+use super::{Access, Attributes, Edit, Folder, Operation, archive, gzip};
 use crate::Host;
 use crate::content::Content;
+use crate::facts::is_kernel_file;
 
 pub(super) static EDIT: Library = Library::new("edit", include_str!("edit.sh"));
 
 /// Up to this size, text is written by the shell itself.
 const LARGEST_TEXT: usize = 48 << 10;
-const PATHS_PER_PROCESS: usize = 400;
+pub(super) const PATHS_PER_PROCESS: usize = 400;
 /// The bits that a file can be created with.
 const READ_WRITE: u32 = 0o666;
 
@@ -33,48 +35,37 @@ impl<'h> Editor<'h> {
         Self { host, temporary: temporary_name() }
     }
 
-    pub fn scripts(&self, mut edits: &[Edit]) -> Vec<Script> {
-        let mut scripts = Vec::new();
+    pub fn request(&self, mut edits: &[Edit]) -> EditRequest {
+        let mut request = EditRequest::default();
         while let Some(first) = edits.first() {
-            let (script, count) = archive::script(self.host, &self.temporary, edits)
-                .unwrap_or_else(|| self.script(first, edits));
-            scripts.push(script);
-            edits = &edits[count..];
+            let step = archive::step(self.host, edits).unwrap_or_else(|| self.step(first, edits));
+            let own;
+            (own, edits) = edits.split_at(step.edits);
+            request.push(step, own);
         }
-        scripts
+        request
     }
 
-    /// Why the scripts of some edits did not all succeed, if they did not.
-    pub fn failure(replies: &[Reply]) -> Option<String> {
-        let done = replies.iter().position(|reply| !reply.succeeded())?;
-        let mut reason = match replies[done].text().trim() {
-            "" => format!("the change failed with status {}", replies[done].status),
-            complaint => complaint.to_owned(),
-        };
-        if reason.ends_with("resource busy") {
-            reason.push_str("\nA mounted file cannot be replaced; set `in_place: True`.");
-        }
-        if done > 0 {
-            reason.push_str("\nSome of this state's changes were made before that.");
-        }
-        Some(reason)
-    }
-
-    /// The script for the first of `edits` and those like it that follow, and their number.
-    fn script(&self, first: &Edit, edits: &[Edit]) -> (Script, usize) {
+    /// The step for the first of `edits` and those like it that follow.
+    fn step(&self, first: &Edit, edits: &[Edit]) -> Step {
         let path = bytes(&first.path);
-        let alone = match &first.operation {
-            Operation::Write { content, access, folder } => {
-                self.replace(&first.path, content, *access, *folder)
+        let call = |function| Script::call(&EDIT, function);
+        Step::single(match &first.operation {
+            Operation::Write { content, access, attributes, folder } => {
+                return self.replace(&first.path, content, *access, attributes, *folder);
             }
-            Operation::Overwrite { content } => {
-                fill(Script::call(&EDIT, "overwrite_file").arg(path), content, &first.path)
+            Operation::Overwrite { content } if is_kernel_file(&first.path) => {
+                self.fill(call("write_kernel_file").arg(path), content)
+            }
+            Operation::Overwrite { content } => return self.overwrite(&first.path, content),
+            Operation::Append { content, old_size } => {
+                call("append_file").arg(path).arg(old_size.to_string()).arg(&content[*old_size..])
             }
             Operation::Link { target } => {
                 Script::program("ln").args([b"-sfn", &b"--"[..], bytes(target), path])
             }
             Operation::MoveFrom { source } => {
-                Script::call(&EDIT, "move_entry").args([bytes(source), path])
+                call("move_entry").args([bytes(source), path]).arg(temporary_name())
             }
             operation => {
                 let utility = utility(operation);
@@ -82,27 +73,78 @@ impl<'h> Editor<'h> {
                     edits.iter().take_while(|edit| self::utility(&edit.operation) == utility);
                 let paths: Vec<_> = alike.take(PATHS_PER_PROCESS).map(|e| bytes(&e.path)).collect();
                 let (program, options) = utility;
-                return (
-                    Script::program(program).args(options).arg("--").args(&paths),
-                    paths.len(),
-                );
+                let script = Script::program(program).args(options).arg("--").args(&paths);
+                return Step { edits: paths.len(), ..Step::single(script) };
             }
-        };
-        (alone, 1)
+        })
     }
 
-    fn replace(&self, path: &Path, content: &Content, access: Access, folder: Folder) -> Script {
+    fn replace(
+        &self,
+        path: &Path,
+        content: &Content,
+        access: Access,
+        attributes: &Attributes,
+        folder: Folder,
+    ) -> Step {
         let identity = self.host.identity();
-        let needs_no_process = (access.uid, access.gid) == (identity.uid, folder.new_gid)
-            && access.mode & !READ_WRITE == 0;
-        // Otherwise nobody may open the file until it has its owner.
-        let mask = if needs_no_process { 0o777 & !access.mode } else { 0o777 };
         let temporary = path.with_file_name(&self.temporary);
-        let script = Script::call(&EDIT, "replace_file")
-            .args([bytes(path), bytes(&temporary)])
-            .args([format!("{:o}", access.mode), format!("{}:{}", access.uid, access.gid)])
-            .args([format!("{mask:03o}"), format!("{:03o}", identity.umask)]);
-        fill(script, content, &temporary)
+        let (call, temp) = (|function| Script::call(&EDIT, function), bytes(&temporary));
+        let (owner, mode) =
+            (format!("{}:{}", access.uid, access.gid), format!("{:o}", access.mode));
+        let is_created_owned = (access.uid, access.gid) == (identity.uid, folder.new_gid);
+        let (mask, finish) = match attributes {
+            Attributes::NewWithDefaultMode => {
+                let function = if is_created_owned { "confirm_access" } else { "set_access" };
+                (identity.umask, call(function).arg(temp).arg(owner).arg(""))
+            }
+            Attributes::New if is_created_owned && access.mode & !READ_WRITE == 0 => {
+                (0o777 & !access.mode, call("confirm_access").arg(temp).args([owner, mode]))
+            }
+            // Nobody may open the file until it has its owner.
+            Attributes::New => (0o777, call("set_access").arg(temp).args([owner, mode])),
+            Attributes::Of { path, has_access: true } => {
+                (0o177, call("copy_attributes").args([bytes(path), temp]))
+            }
+            Attributes::Of { path, .. } => {
+                (0o177, call("adapt_attributes").args([bytes(path), temp]).args([owner, mode]))
+            }
+        };
+        let masks = [mask, identity.umask].map(|mask| format!("{mask:03o}"));
+        let old = path.with_file_name(format!("{}.old", self.temporary));
+        Step {
+            edits: 1,
+            stage: vec![self.fill(call("stage_file").arg(temp).args(masks), content), finish],
+            commit: call("put_in_place").args([temp, bytes(path), bytes(&old)]),
+            temporaries: vec![path.with_file_name(format!("{}.d", self.temporary)), temporary],
+        }
+    }
+
+    /// Ends `script` with the writer that prints `content`.
+    fn fill(&self, script: Script, content: &Content) -> Script {
+        let input = match (content, content.bytes()) {
+            (Content::OnHost { path, .. }, _) => {
+                return script.args([b"cat", &b"--"[..], bytes(path)]);
+            }
+            (_, Some(text)) if is_short_text(text) && self.host.gzip.is_none() => {
+                return script.arg("from_text").arg(text);
+            }
+            (Content::Local(local), None) => Input::File(local.path.clone()),
+            (_, bytes) => Input::Bytes(bytes.cloned().unwrap_or_default()),
+        };
+        let (filter, input) = gzip::compress(self.host, input);
+        script.args([filter, "from_input", &content.size().to_string()]).input(input)
+    }
+
+    fn overwrite(&self, path: &Path, content: &Content) -> Step {
+        let name = temporary_name();
+        let call = |function| Script::call(&EDIT, function).arg(bytes(path)).arg(&name);
+        Step {
+            edits: 1,
+            stage: vec![self.fill(call("stage_overwrite"), content)],
+            commit: call("overwrite_file"),
+            temporaries: vec![path.with_file_name(&name), Path::new("/tmp").join(&name)],
+        }
     }
 }
 
@@ -124,18 +166,8 @@ fn utility(operation: &Operation) -> (&'static str, Vec<String>) {
     }
 }
 
-/// Ends `script` with the writer that prints `content` into `file`.
-fn fill(script: Script, content: &Content, file: &Path) -> Script {
-    let input = match (content, content.bytes()) {
-        (Content::OnHost { path, .. }, _) => return script.args([b"cat", &b"--"[..], bytes(path)]),
-        (_, Some(text)) if is_short_text(text) => return script.arg("from_text").arg(text),
-        (Content::Local(local), None) => Input::File(local.path.clone()),
-        (_, bytes) => Input::Bytes(bytes.cloned().unwrap_or_default()),
-    };
-    script.arg("from_input").arg(content.size().to_string()).arg(bytes(file)).input(input)
-}
-
-fn is_short_text(bytes: &[u8]) -> bool {
+/// Whether these bytes can travel as an argument.
+pub(super) fn is_short_text(bytes: &[u8]) -> bool {
     bytes.len() <= LARGEST_TEXT && !bytes.contains(&0) && str::from_utf8(bytes).is_ok()
 }
 

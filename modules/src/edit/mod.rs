@@ -1,31 +1,48 @@
 //! Changes to files whose effect is known beforehand, so that many can share a round trip.
 
 mod archive;
+mod check;
 mod diff;
 mod draft;
 mod editor;
+mod gzip;
 mod ownership;
+mod replan;
+mod request;
 mod text;
 mod write;
 
 use std::path::{Path, PathBuf};
 
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+
+pub use check::Check;
+pub(crate) use check::Condition;
 pub(crate) use diff::unified_diff;
 pub(crate) use draft::Draft;
 pub use editor::Editor;
 pub(crate) use editor::temporary_name;
 pub(crate) use ownership::{Ownership, Permissions};
+pub use replan::Stale;
+pub(crate) use request::script_error;
+pub use request::{EditFailure, EditRequest};
 pub(crate) use text::{Text, bytewise, join_lines};
 pub(crate) use write::{NEW_FILE, WriteOptions};
 
 use crate::content::Content;
 use crate::facts::Stat;
 
+pub(crate) const SET_ID_BITS: u32 = 0o6000;
+pub(crate) const SET_GID_BIT: u32 = 0o2000;
+
 /// One change at one resolved path.
 #[derive(Clone, Debug)]
 pub struct Edit {
     pub(crate) path: PathBuf,
     pub(crate) operation: Operation,
+    /// What it was planned from.
+    pub(crate) checks: Vec<Check>,
 }
 
 #[derive(Clone, Debug)]
@@ -37,11 +54,17 @@ pub(crate) enum Operation {
     Write {
         content: Content,
         access: Access,
+        attributes: Attributes,
         folder: Folder,
     },
     /// Writes into the file that is there, which keeps its hard links and mounts.
     Overwrite {
         content: Content,
+    },
+    /// Adds to the end of the file, beside any process that has it open. `content` is the whole.
+    Append {
+        content: Bytes,
+        old_size: usize,
     },
     /// Makes a link, or points an existing one elsewhere.
     Link {
@@ -57,12 +80,24 @@ pub(crate) enum Operation {
     },
     /// With everything below it.
     Remove,
+    /// What is at the path goes only once the move has succeeded.
     MoveFrom {
         source: PathBuf,
     },
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// Where a written file gets its ACL and extended attributes from.
+#[derive(Clone, Debug)]
+pub(crate) enum Attributes {
+    /// From its folder, as any new file does.
+    New,
+    /// Its mode too, which a default ACL may make other than expected.
+    NewWithDefaultMode,
+    /// From a file. With `has_access`, that also has the right owner and mode.
+    Of { path: PathBuf, has_access: bool },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct Access {
     pub(crate) uid: u32,
     pub(crate) gid: u32,
@@ -78,12 +113,17 @@ impl From<Stat> for Access {
 /// What a write needs to know of the folder that it is made in.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Folder {
-    pub(crate) device: u64,
+    pub(crate) is_setgid: bool,
     /// The group that a new file there starts with.
     pub(crate) new_gid: u32,
 }
 
 impl Edit {
+    /// An edit without preconditions, for a temporary file of push's own.
+    pub(crate) fn unchecked(path: PathBuf, operation: Operation) -> Self {
+        Self { path, operation, checks: Vec::new() }
+    }
+
     pub(crate) fn paths(&self) -> impl Iterator<Item = &Path> {
         let source = match &self.operation {
             Operation::MoveFrom { source } => Some(source.as_path()),
@@ -96,6 +136,7 @@ impl Edit {
     pub fn size(&self) -> u64 {
         match &self.operation {
             Operation::Write { content, .. } | Operation::Overwrite { content } => content.size(),
+            Operation::Append { content, old_size } => (content.len() - old_size) as u64,
             _ => 0,
         }
     }
@@ -103,7 +144,12 @@ impl Edit {
     /// The edit that removes what is at this one's path.
     #[must_use]
     pub fn removal(&self) -> Self {
-        Self { path: self.path.clone(), operation: Operation::Remove }
+        Self::unchecked(self.path.clone(), Operation::Remove)
+    }
+
+    /// Whether it only keeps a copy of a file that a later edit changes.
+    fn is_backup(&self) -> bool {
+        matches!(&self.operation, Operation::Write { attributes: Attributes::Of { path, .. }, .. } if *path != self.path)
     }
 
     pub(crate) fn creates(&self) -> bool {

@@ -2,6 +2,7 @@
 
 use push_value::{Map, Value};
 
+use super::Access;
 use crate::facts::{Facts, Needs, Stat, Stop};
 use crate::state::Arguments;
 
@@ -29,13 +30,13 @@ impl Ownership {
         needs.note(self.gid(facts));
     }
 
-    /// [`NO_ID`] for a user that the host lacks.
+    /// [`NO_ID`] for a user that the host lacks. An account is taken to keep its number.
     pub(super) fn uid(&self, facts: &Facts) -> Result<Option<u32>, Stop> {
         let identity = facts.host().identity();
         let uid = |name: &String| match name.parse() {
             Ok(uid) => Ok(uid),
             Err(_) if *name == identity.user => Ok(identity.uid),
-            Err(_) => Ok(facts.user(name)?.map_or(NO_ID, |user| user.uid)),
+            Err(_) => Ok(facts.unchecked(|| facts.user(name))?.map_or(NO_ID, |user| user.uid)),
         };
         self.user.as_ref().map(uid).transpose()
     }
@@ -43,7 +44,7 @@ impl Ownership {
     pub(super) fn gid(&self, facts: &Facts) -> Result<Option<u32>, Stop> {
         let gid = |name: &String| match name.parse() {
             Ok(gid) => Ok(gid),
-            Err(_) => Ok(facts.group(name)?.map_or(NO_ID, |group| group.gid)),
+            Err(_) => Ok(facts.unchecked(|| facts.group(name))?.map_or(NO_ID, |group| group.gid)),
         };
         self.group.as_ref().map(gid).transpose()
     }
@@ -77,6 +78,10 @@ impl Permissions {
 
     /// How `stat` differs, in the shape of a state's changes.
     pub(crate) fn differences(&self, stat: &Stat) -> Map {
+        self.differences_from((*stat).into())
+    }
+
+    pub(super) fn differences_from(&self, stat: Access) -> Map {
         let as_given = |name: &Option<String>| match name.as_ref().map(|name| name.parse::<u32>()) {
             Some(Ok(number)) => Value::from(number),
             _ => Value::from(name.as_ref()),

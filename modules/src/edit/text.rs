@@ -3,9 +3,6 @@
 use std::collections::{HashMap, VecDeque};
 use std::path::Path;
 
-use push_value::Map;
-
-use super::{Draft, WriteOptions};
 use crate::{Facts, Stop};
 
 const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
@@ -148,25 +145,6 @@ impl Facts {
     /// `None` if `path` does not lead to a regular file. It needs `Aspect::Content`.
     pub(crate) fn text(&self, path: &Path) -> Result<Option<Text>, Stop> {
         Ok(self.content(path)?.map(|bytes| Text::decode(&bytes)))
-    }
-}
-
-impl Draft<'_> {
-    /// Edits or creates the file that `path` leads to, and gives the changes. `bytes` come from
-    /// [`Text::encode`]. Unlike [`Self::write`] it keeps the file's hard links.
-    pub(crate) fn rewrite(
-        &mut self,
-        path: &Path,
-        bytes: Vec<u8>,
-        options: &WriteOptions,
-    ) -> Result<Map, Stop> {
-        let entry = self.facts.real_path(path)?;
-        let stat = self.facts.likely_stat(&entry)?;
-        let options = WriteOptions {
-            in_place: options.in_place || stat.is_some_and(|stat| stat.is_hard_linked),
-            ..options.clone()
-        };
-        self.write(&entry, bytes.into(), &options)
     }
 }
 

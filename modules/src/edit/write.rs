@@ -1,23 +1,28 @@
 //! Deciding what it takes for a file to hold some content.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use bytes::Bytes;
 use push_value::{Map, map};
 
 use super::diff::{LARGEST_DIFFED, unified_diff};
-use super::{Access, Draft, Operation, Permissions};
-use crate::content::Content;
-use crate::facts::{Aspect, Kind, Needs, Stat, Stop};
+use super::draft::ended_capabilities;
+use super::editor::is_short_text;
+use super::{Access, Attributes, Check, Condition, Draft, Operation, Permissions, SET_ID_BITS};
+use crate::content::{Content, Digest};
+use crate::facts::{Aspect, Kind, Needs, Preservation, Stat, Stop};
 
 /// What stands for the diff of a file that was not there.
 pub(crate) const NEW_FILE: &str = "New file";
+
+const OWNER_WRITES: u32 = 0o200;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct WriteOptions {
     pub(crate) permissions: Permissions,
     /// The permissions for missing parents; without them those are not made.
     pub(crate) makedirs: Option<Permissions>,
-    /// For a new file without a mode. By default the login's own.
+    /// For a new file without a mode. By default that is up to its folder and the login's umask.
     pub(crate) umask: Option<u32>,
     pub(crate) hide_diff: bool,
     pub(crate) in_place: bool,
@@ -25,6 +30,10 @@ pub(crate) struct WriteOptions {
     pub(crate) diffs_new: bool,
     /// Keep a file that is replaced in the host's cache, under its path plus this.
     pub(crate) backup: Option<String>,
+    /// Take the ACL and extended attributes of this file, not those of the one that is replaced.
+    pub(crate) attributes_of: Option<PathBuf>,
+    /// What is appended does not depend on other lines that the file has gained meanwhile.
+    pub(crate) tolerates_growth: bool,
 }
 
 impl WriteOptions {
@@ -49,61 +58,141 @@ impl Needs {
 
 impl Draft<'_> {
     /// Makes `entry` a file that holds `content`, and gives the changes. A file that is replaced
-    /// keeps the owner and mode that `options` leave open.
+    /// keeps its attributes, and the owner and mode that `options` leave open.
     pub(crate) fn write(
         &mut self,
         entry: &Path,
         content: Content,
         options: &WriteOptions,
     ) -> Result<Map, Stop> {
-        let old = match self.facts.entry_kind(entry)?.filter(|_| !self.is_removed(entry)) {
-            Some(Kind::File) => self.facts.entry(entry)?,
-            Some(Kind::Link) => {
-                self.remove(entry);
-                None
+        match self.facts.likely_entry(entry)?.filter(|_| !self.is_removed(entry)) {
+            Some(old) if old.kind == Kind::File => self.update(entry, old, content, options, None),
+            Some(Stat { kind: Kind::Folder | Kind::Special, .. }) => {
+                Err(Stop::failed(format!("{} exists and is not a file", entry.display())))
             }
-            Some(Kind::Folder | Kind::Special) => {
-                return Err(Stop::failed(format!("{} exists and is not a file", entry.display())));
+            _ => {
+                let mut changes = map! { "diff" => NEW_FILE };
+                if options.diffs_new && !options.hide_diff && content.size() <= LARGEST_DIFFED {
+                    changes.set("diff", unified_diff(b"", &self.facts.bytes_of(&content)?));
+                }
+                changes.extend(self.replace(entry, None, content, options, None)?);
+                Ok(changes)
             }
-            None => None,
+        }
+    }
+
+    /// Edits or creates the file that `path` leads to, and gives the changes. Unlike
+    /// [`Self::write`] it keeps the file's hard links, and the inode if it only adds to the end.
+    pub(crate) fn rewrite(
+        &mut self,
+        path: &Path,
+        bytes: Vec<u8>,
+        options: &WriteOptions,
+    ) -> Result<Map, Stop> {
+        let (facts, bytes) = (self.facts, Bytes::from(bytes));
+        let entry = facts.real_path(path)?;
+        let old = facts.likely_entry(&entry)?.filter(|_| !self.is_removed(&entry));
+        let Some(old) = old.filter(|old| old.kind == Kind::File) else {
+            return self.write(&entry, Content::Bytes(bytes), options);
         };
-        let mut changes = map! { "diff" => NEW_FILE };
-        if let Some(old) = old {
-            if self.holds(entry, &old, &content)? {
-                return self.correct(entry, &options.permissions);
-            }
-            let (diff, is_pinned) =
-                Stop::both(self.diff(entry, &old, &content, options), self.facts.is_pinned(entry))?;
-            changes.set("diff", diff);
-            if let Some(suffix) = &options.backup {
-                self.back_up(entry, old, suffix)?;
-            }
-            if options.in_place || is_pinned {
-                self.push(entry, Operation::Overwrite { content });
-                changes.extend(self.correct(entry, &options.permissions)?);
-                return Ok(changes);
-            }
+        let uid = facts.host().identity().uid;
+        let is_writable = uid == 0 || uid != old.uid || old.mode & OWNER_WRITES != 0;
+        let start = facts.content(&entry)?.filter(|start| is_writable && bytes.starts_with(start));
+        let options = WriteOptions {
+            in_place: options.in_place || old.is_hard_linked || start.is_some(),
+            ..options.clone()
+        };
+        let start = start.filter(|start| is_short_text(&bytes[start.len()..]));
+        self.update(&entry, old, Content::Bytes(bytes), &options, start)
+    }
+
+    /// Copies the file at `entry` to `copy`, which gives nobody more rights than the original does.
+    pub(crate) fn back_up(
+        &mut self,
+        entry: &Path,
+        copy: &Path,
+        content: Content,
+        options: WriteOptions,
+    ) -> Result<(), Stop> {
+        let (old, can_copy) =
+            Stop::both(self.facts.likely_stat(entry), self.facts.can_copy_attributes())?;
+        let mut permissions = old.map(Permissions::from).unwrap_or_default();
+        if !can_copy {
+            // The group's bits may be the mask of an ACL that cannot be seen.
+            permissions.mode = permissions.mode.map(|mode| mode & (!0o070 | (mode & 0o007) << 3));
+        }
+        let attributes_of = Some(entry.to_owned());
+        let options = WriteOptions { permissions, attributes_of, hide_diff: true, ..options };
+        self.write(copy, content, &options).map(drop)
+    }
+
+    /// `start` is the old content, if `content` only adds a short text to it.
+    fn update(
+        &mut self,
+        entry: &Path,
+        old: Stat,
+        content: Content,
+        options: &WriteOptions,
+        start: Option<Bytes>,
+    ) -> Result<Map, Stop> {
+        let facts = self.facts;
+        if self.holds(entry, &old, &content)? {
+            return self.correct(entry, &options.permissions);
+        }
+        let ((diff, capabilities), (is_pinned, _)) = Stop::both(
+            Stop::both(self.diff(entry, &old, &content, options), facts.capabilities(entry, &old)),
+            Stop::both(facts.is_pinned(entry), facts.can_copy_attributes()),
+        )?;
+        let mut changes = map! { "diff" => diff };
+        if let Some(suffix) = &options.backup {
+            let mut copy = facts.host().cache_folder().join("file_backup").into_os_string();
+            copy.extend([entry.as_os_str(), suffix.as_ref()]);
+            let content = Content::OnHost { path: entry.to_owned(), size: old.size };
+            let copy = facts.real_path(copy.as_ref())?;
+            self.back_up(entry, &copy, content, WriteOptions::for_cache())?;
+        }
+        let preservation = match &options.attributes_of {
+            _ if options.in_place || is_pinned => Preservation::InPlace,
+            Some(_) => Preservation::Needless,
+            None => facts.preservation(entry, &old)?,
+        };
+        let path = entry.display();
+        if preservation == Preservation::InPlace {
+            changes.extend(self.overwrite(entry, old, content, options, start)?);
+        } else {
             if old.is_hard_linked {
-                let path = entry.display();
                 self.warn(format!("The other hard links of {path} keep the old content; `in_place: True` would update them too"));
             }
-        } else if options.diffs_new && !options.hide_diff && content.size() <= LARGEST_DIFFED {
-            changes.set("diff", unified_diff(b"", &self.facts.bytes_of(&content)?));
+            if preservation == Preservation::Impossible {
+                self.block(format!("{path} cannot be written in place, and replacing it could drop its ACL and extended attributes; install GNU coreutils or getfattr on the host"));
+            }
+            // Setting the owner ends capabilities, as new content does.
+            let kept = (preservation == Preservation::Copy).then_some(capabilities.is_none());
+            changes.extend(self.replace(entry, Some(old), content, options, kept)?);
         }
+        changes.extend(capabilities.map(ended_capabilities).unwrap_or_default());
+        Ok(changes)
+    }
 
+    /// Writes a new inode, and gives the changes of owner and mode. With `kept` it gets the old
+    /// one's attributes; the flag tells whether it may get all of them.
+    fn replace(
+        &mut self,
+        entry: &Path,
+        old: Option<Stat>,
+        content: Content,
+        options: &WriteOptions,
+        kept: Option<bool>,
+    ) -> Result<Map, Stop> {
+        let (facts, wanted) = (self.facts, &options.permissions);
         let folder = self.parent(entry, options.makedirs.as_ref())?;
-        let identity = self.facts.host().identity();
-        let before = old.unwrap_or(Stat {
-            kind: Kind::File,
+        let identity = facts.host().identity();
+        let before = old.map(Access::from).unwrap_or(Access {
             uid: identity.uid,
             gid: folder.new_gid,
             mode: 0o666 & !options.umask.unwrap_or(identity.umask),
-            size: 0,
-            device: folder.device,
-            is_hard_linked: false,
         });
-        let wanted = &options.permissions;
-        changes.extend(wanted.differences(&before));
+        let mut changes = wanted.differences_from(before);
         if let (None, Some(mode)) = (old, wanted.mode) {
             changes.set("mode", format!("{mode:04o}"));
         }
@@ -112,16 +201,67 @@ impl Draft<'_> {
             gid: wanted.gid.unwrap_or(before.gid),
             mode: wanted.mode.unwrap_or(before.mode),
         };
-        self.push(entry, Operation::Write { content, access, folder });
+        // Only root's `cp` fails if it cannot set the owner.
+        let cp_can_own =
+            identity.uid == 0 || (access.uid, access.gid) == (identity.uid, identity.gid);
+        let attributes = match (&options.attributes_of, kept) {
+            (Some(path), _) if facts.can_copy_attributes()? => {
+                let has_access = facts.likely_stat(path)?.map(Access::from) == Some(access);
+                Attributes::Of { path: path.clone(), has_access: has_access && cp_can_own }
+            }
+            (_, Some(is_whole)) => {
+                let has_access = is_whole && access == before && cp_can_own;
+                Attributes::Of { path: entry.to_owned(), has_access }
+            }
+            _ if old.is_none() && wanted.mode.or(options.umask).is_none() => {
+                Attributes::NewWithDefaultMode
+            }
+            _ => Attributes::New,
+        };
+        self.push(entry, Operation::Write { content, access, attributes, folder });
         Ok(changes)
     }
 
-    fn back_up(&mut self, entry: &Path, old: Stat, suffix: &str) -> Result<(), Stop> {
-        let mut copy = self.facts.host().cache_folder().join("file_backup").into_os_string();
-        copy.extend([entry.as_os_str(), suffix.as_ref()]);
-        let content = Content::OnHost { path: entry.to_owned(), size: old.size };
-        let options = WriteOptions { permissions: old.into(), ..WriteOptions::for_cache() };
-        self.write(&self.facts.real_path(copy.as_ref())?, content, &options).map(drop)
+    /// Writes into the inode that is there, and gives the changes of owner and mode.
+    fn overwrite(
+        &mut self,
+        entry: &Path,
+        old: Stat,
+        content: Content,
+        options: &WriteOptions,
+        start: Option<Bytes>,
+    ) -> Result<Map, Stop> {
+        let mut checks = self.checks(entry, true);
+        let operation = match (start, content) {
+            (Some(start), Content::Bytes(content)) => {
+                if options.tolerates_growth && start.last().is_none_or(|last| *last == b'\n') {
+                    checks.retain(|check| matches!(check.condition, Condition::Kind(_)));
+                    checks.push(prefix_check(entry, &start, &content[start.len()..]));
+                }
+                Operation::Append { content, old_size: start.len() }
+            }
+            (_, content) => Operation::Overwrite { content },
+        };
+        // The new content must not show under the old mode. But a login other than root cannot
+        // write under every mode, and its write clears the set-id bits.
+        let mode = options.permissions.mode.unwrap_or(old.mode);
+        let is_root = self.facts.host().identity().uid == 0;
+        if is_root || mode & (OWNER_WRITES | SET_ID_BITS) == OWNER_WRITES {
+            let changes = self.correct(entry, &options.permissions)?;
+            if !changes.is_empty() {
+                checks.retain(|it| {
+                    !matches!(it.condition, Condition::Stamp(_) | Condition::Access(_))
+                });
+            }
+            self.push_checked(entry, operation, checks);
+            return Ok(changes);
+        }
+        self.push_checked(entry, operation, checks);
+        let changes = self.correct(entry, &options.permissions)?;
+        if mode & SET_ID_BITS != 0 {
+            self.push(entry, Operation::Mode { mode });
+        }
+        Ok(changes)
     }
 
     fn holds(&self, entry: &Path, file: &Stat, content: &Content) -> Result<bool, Stop> {
@@ -157,4 +297,11 @@ impl Draft<'_> {
             _ => too_large(),
         })
     }
+}
+
+fn prefix_check(entry: &Path, start: &[u8], added: &[u8]) -> Check {
+    let added = String::from_utf8_lossy(added);
+    let lacks = added.lines().map(str::trim).filter(|line| !line.is_empty()).map(str::to_owned);
+    let (size, digest) = (start.len() as u64, Digest::of(start));
+    Check::new(entry, Condition::Prefix { size, digest, lacks: lacks.collect() })
 }

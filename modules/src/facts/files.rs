@@ -1,5 +1,6 @@
 //! Reading the model of the host's files.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use bytes::Bytes;
@@ -54,12 +55,17 @@ impl Facts {
         Ok(self.resolve(Aspect::Stat, path)?.node.map(|node| node.stat))
     }
 
+    /// Like [`Self::entry`], and as content as [`Self::likely_stat`].
+    pub(crate) fn likely_entry(&self, path: &Path) -> Result<Option<Stat>, Stop> {
+        Ok(self.resolve(Aspect::Entry, path)?.node.map(|node| node.stat))
+    }
+
     pub(crate) fn kind(&self, path: &Path) -> Result<Option<Kind>, Stop> {
         Ok(self.likely_stat(path)?.map(|stat| stat.kind))
     }
 
     pub(crate) fn entry_kind(&self, path: &Path) -> Result<Option<Kind>, Stop> {
-        Ok(self.resolve(Aspect::Entry, path)?.node.map(|node| node.stat.kind))
+        Ok(self.likely_entry(path)?.map(|stat| stat.kind))
     }
 
     pub(crate) fn is_file(&self, path: &Path) -> Result<bool, Stop> {
@@ -121,6 +127,29 @@ impl Facts {
         Ok(found)
     }
 
+    /// Whether the way to where `path` leads passes through what is at the resolved `entry`, by
+    /// any link or mount. If so, replacing `entry` takes it away from `path`.
+    pub(crate) fn leads_through(&self, path: &Path, entry: &Path) -> Result<bool, Stop> {
+        let Some(wanted) = self.entry(entry)? else {
+            return Ok(false);
+        };
+        let (mut ways, mut seen) = (vec![path.to_owned()], HashSet::new());
+        while let Some(way) = ways.pop() {
+            for step in way.ancestors() {
+                let step = self.entry_path(step)?;
+                if step == entry || self.entry(&step)?.is_some_and(|stat| stat.is_same(&wanted)) {
+                    return Ok(true);
+                }
+                if let Some(target) = self.link_target(&step)?
+                    && seen.insert(step.clone())
+                {
+                    ways.push(step.with_file_name(target));
+                }
+            }
+        }
+        Ok(false)
+    }
+
     fn exact(&self, aspect: Aspect, path: &Path) -> Result<Option<Stat>, Stop> {
         match self.resolve(aspect, path)? {
             Resolved { path, node: Some(Node { guessed: true, .. }) } => {
@@ -131,6 +160,7 @@ impl Facts {
     }
 
     fn resolve(&self, aspect: Aspect, path: &Path) -> Result<Resolved<'_>, Stop> {
+        self.log.note_path(aspect, path);
         self.files.resolve(path, aspect.follows_links()).map_err(|gap| match gap {
             Gap::Unseen(_) => Need::File(aspect, path.to_owned()).into(),
             Gap::LinkTarget(link) => Need::File(Aspect::LinkTarget, link).into(),

@@ -4,9 +4,11 @@
 //! says what to read; the runner reads that, along with what later states need, and plans again.
 
 mod accounts;
+mod attributes;
 mod files;
 mod mounts;
 mod needs;
+mod stamps;
 mod survey;
 mod table;
 mod template;
@@ -16,12 +18,16 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 pub(crate) use accounts::{Group, Shadow, User, UserNamed};
+pub(crate) use attributes::Preservation;
 pub(crate) use needs::{Aspect, Need};
 pub use needs::{Needs, Stop};
+pub(crate) use stamps::is_kernel_file;
+pub(crate) use survey::STAMP_FORMAT;
 pub(crate) use table::Fact;
 pub(crate) use template::{Rendering, Template};
 pub(crate) use tree::{Kind, Stat};
 
+use self::stamps::ReadLog;
 use self::survey::Survey;
 use self::table::Tables;
 use self::template::Renderings;
@@ -49,6 +55,7 @@ pub struct Facts {
     /// By URL: where this turn's downloads are on the host, or why they failed.
     downloads: HashMap<String, Result<PathBuf, String>>,
     expected: HashSet<Expected>,
+    log: ReadLog,
 }
 
 impl Facts {
@@ -60,6 +67,7 @@ impl Facts {
             renderings: Renderings::default(),
             downloads: HashMap::new(),
             expected: HashSet::new(),
+            log: ReadLog::default(),
         }
     }
 
@@ -176,6 +184,7 @@ impl Facts {
     }
 
     pub(crate) fn get<F: Fact>(&self, fact: &F) -> Result<&F::Value, Stop> {
+        self.log.note_uncheckable();
         match self.tables.get(fact) {
             Some(Ok(value)) => Ok(value),
             Some(Err(reason)) => Err(Stop::failed(reason)),

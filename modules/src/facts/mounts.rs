@@ -6,7 +6,7 @@ use std::path::Path;
 
 use push_transport::{Reply, Script};
 
-use super::{Fact, Facts, Stop};
+use super::{Fact, Facts, Stop, is_kernel_file};
 
 /// The paths that something is mounted on, as the kernel spells them.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -40,8 +40,6 @@ impl Facts {
             _ => vec![byte],
         };
         let spelling: Vec<u8> = entry.as_os_str().as_bytes().iter().flat_map(spell).collect();
-        Ok(entry.starts_with("/proc")
-            || entry.starts_with("/sys")
-            || self.get(&MountPoints)?.contains(&spelling))
+        Ok(is_kernel_file(entry) || self.get(&MountPoints)?.contains(&spelling))
     }
 }

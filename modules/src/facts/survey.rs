@@ -14,6 +14,8 @@ use crate::Error;
 mod digests;
 mod stats;
 
+pub(crate) use stats::STAMP_FORMAT;
+
 static SURVEY: Library = Library::new("survey", include_str!("survey.sh"));
 
 /// Well below any system's limit on a command line, even for the longest paths.
@@ -132,7 +134,7 @@ impl Survey {
         }
         for path in paths {
             let record = records.next_if(|record| record.path == *path);
-            tree.learn(path, record.map(|record| (record.node, record.inode)));
+            tree.learn(path, record.map(|record| record.node));
         }
         Ok(())
     }
@@ -149,7 +151,7 @@ impl Survey {
         let mut listed = BTreeSet::from([folder]);
         for record in self.format.parse(&reply.output) {
             listed.insert(record.path);
-            tree.learn(record.path, Some((record.node, record.inode)));
+            tree.learn(record.path, Some(record.node));
         }
         for path in &listed {
             if let Some(node) = tree.node_mut(path) {

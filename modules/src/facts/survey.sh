@@ -5,14 +5,14 @@
 stat_paths() {
 	local format="$1"
 	shift
-	QUOTING_STYLE=literal stat -c "$format" -- "$@" 2>/dev/null
+	TZ=UTC0 QUOTING_STYLE=literal stat -c "$format" -- "$@" 2>/dev/null
 	[ $? -le 1 ]
 }
 
 # list_folder FORMAT PATH
 list_folder() {
 	[ -d "$2" ] || return 0
-	QUOTING_STYLE=literal find "$2" -mindepth 1 -exec stat -c "$1" -- {} +
+	TZ=UTC0 QUOTING_STYLE=literal find "$2" -mindepth 1 -exec stat -c "$1" -- {} +
 }
 
 # digest_files PATH...: a path that prints nothing is no file, or cannot be read.

@@ -9,16 +9,17 @@ use std::path::{Component, Path, PathBuf};
 
 use bytes::Bytes;
 use push_transport::Identity;
+use serde::{Deserialize, Serialize};
 
+use super::is_kernel_file;
 use crate::content::Digest;
-use crate::edit::{Edit, Operation};
+use crate::edit::{Attributes, Edit, Operation, SET_GID_BIT, SET_ID_BITS};
 
 /// Linux gives up on a path after this many links.
 const MOST_LINKS: usize = 40;
-const SET_ID_BITS: u32 = 0o6000;
-const SET_GID_BIT: u32 = 0o2000;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub(crate) enum Kind {
     File,
     Folder,
@@ -35,11 +36,20 @@ pub(crate) struct Stat {
     pub(crate) mode: u32,
     pub(crate) size: u64,
     pub(crate) device: u64,
+    /// `None` for something that is yet to be made.
+    pub(crate) inode: Option<u64>,
     /// Whether it is a file with more than one name.
     pub(crate) is_hard_linked: bool,
 }
 
 impl Stat {
+    /// Whether both are the one entry, perhaps seen through two mounts. Hard links are two.
+    pub(crate) fn is_same(&self, other: &Self) -> bool {
+        self.inode.is_some()
+            && !self.is_hard_linked
+            && (self.device, self.inode) == (other.device, other.inode)
+    }
+
     /// The group that the kernel gives to something made in this folder.
     pub(crate) fn group_of_new(&self, creator: &Identity) -> u32 {
         if self.mode & SET_GID_BIT == 0 { creator.gid } else { self.gid }
@@ -51,6 +61,9 @@ pub(super) struct Node {
     pub(super) stat: Stat,
     /// The kernel chose some of `stat`: good enough to find paths by, not to report on.
     pub(super) guessed: bool,
+    /// As the host gave it. An edit ends it.
+    pub(super) stamp: Option<String>,
+    pub(super) was_written: bool,
     pub(super) link_target: Option<PathBuf>,
     pub(super) digest: Option<Result<Digest, String>>,
     pub(super) content: Option<Result<Bytes, String>>,
@@ -65,12 +78,20 @@ impl Node {
         Self {
             stat,
             guessed: false,
+            stamp: None,
+            was_written: false,
             link_target: None,
             digest: None,
             content: None,
             children: BTreeMap::new(),
             listing: None,
         }
+    }
+
+    fn set_content(&mut self, size: u64, bytes: Option<&Bytes>) {
+        self.stat.size = size;
+        self.content = bytes.cloned().map(Ok);
+        (self.digest, self.stamp, self.was_written) = (None, None, true);
     }
 
     /// The outer `None` means that nobody has looked.
@@ -155,15 +176,16 @@ impl FileTree {
 
     /// Records what the host showed at `path`. It is dropped unless the parent is a known folder,
     /// for then a link may lie on the way.
-    pub(super) fn learn(&mut self, path: &Path, seen: Option<(Node, u64)>) {
-        if let (Some(known), Some((node, _))) = (self.node_mut(path), &seen)
+    pub(super) fn learn(&mut self, path: &Path, seen: Option<Node>) {
+        if let (Some(known), Some(node)) = (self.node_mut(path), &seen)
             && known.stat.kind == node.stat.kind
         {
             (known.stat, known.guessed) = (node.stat, false);
+            known.stamp.clone_from(&node.stamp);
             return;
         }
-        let inode = seen.as_ref().map(|(node, inode)| (node.stat.device, *inode));
-        if self.place(path, seen.map(|(node, _)| node)).is_some() {
+        let inode = seen.as_ref().and_then(|node| Some((node.stat.device, node.stat.inode?)));
+        if self.place(path, seen).is_some() {
             self.aliased |= inode.is_some_and(|inode| !self.inodes.insert(inode));
         }
     }
@@ -184,7 +206,7 @@ impl FileTree {
         }
     }
 
-    fn predict(&mut self, Edit { path, operation }: &Edit, editor: &Identity) -> Option<()> {
+    fn predict(&mut self, Edit { path, operation, .. }: &Edit, editor: &Identity) -> Option<()> {
         let parent = self.node_mut(path.parent().unwrap_or(path))?.stat;
         let new = |kind, mode, size| {
             let (uid, gid) = (editor.uid, parent.group_of_new(editor));
@@ -195,6 +217,7 @@ impl FileTree {
                 mode,
                 size,
                 device: parent.device,
+                inode: None,
                 is_hard_linked: false,
             })
         };
@@ -208,10 +231,14 @@ impl FileTree {
                 let link = new(Kind::Link, 0o777, target.as_os_str().len() as u64);
                 Some(Node { guessed: true, link_target: Some(target.clone()), ..link })
             }
-            Operation::Write { content, access, .. } => {
+            Operation::Write { content, access, attributes, .. } => {
                 let mut file = new(Kind::File, access.mode, content.size());
                 (file.stat.uid, file.stat.gid) = (access.uid, access.gid);
-                file.content = content.bytes().cloned().map(Ok);
+                file.set_content(content.size(), content.bytes());
+                file.guessed = match attributes {
+                    Attributes::NewWithDefaultMode => true,
+                    _ => editor.uid != 0 && access.mode & SET_ID_BITS != 0,
+                };
                 Some(file)
             }
             Operation::Remove => None,
@@ -219,14 +246,26 @@ impl FileTree {
                 let node = self.node_mut(path)?;
                 node.stat.uid = uid.unwrap_or(node.stat.uid);
                 node.stat.gid = gid.unwrap_or(node.stat.gid);
+                node.stamp = None;
                 node.guessed |= node.stat.mode & SET_ID_BITS != 0;
                 return Some(());
             }
             Operation::Mode { mode } => {
-                self.node_mut(path)?.stat.mode = *mode;
+                let node = self.node_mut(path)?;
+                (node.stat.mode, node.stamp) = (*mode, None);
                 return Some(());
             }
-            Operation::MoveFrom { .. } | Operation::Overwrite { .. } => return None,
+            Operation::Overwrite { content } if !is_kernel_file(path) => {
+                self.node_mut(path)?.set_content(content.size(), content.bytes());
+                return Some(());
+            }
+            Operation::Append { content, .. } if !is_kernel_file(path) => {
+                self.node_mut(path)?.set_content(content.len() as u64, Some(content));
+                return Some(());
+            }
+            Operation::MoveFrom { .. } | Operation::Overwrite { .. } | Operation::Append { .. } => {
+                return None;
+            }
         };
         self.place(path, node).map(drop)
     }

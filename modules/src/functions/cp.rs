@@ -46,6 +46,7 @@ struct Transfer {
     destination: String,
     saltenv: String,
     renders_names: bool,
+    gzip: Option<u32>,
 }
 
 impl Transfer {
@@ -55,14 +56,14 @@ impl Transfer {
             destination: arguments.required("dest", "The path on the host."),
             saltenv: saltenv(arguments),
             renders_names: false,
+            gzip: None,
         }
     }
 
     fn parse_with_templates(arguments: &mut Arguments) -> Self {
-        arguments.moot(&["gzip"]);
         let transfer = Self::parse(arguments);
         arguments.value("template", "`jinja`, to render `path` and `dest`.");
-        Self { renders_names: wants_jinja(arguments), ..transfer }
+        Self { renders_names: wants_jinja(arguments), gzip: gzip_level(arguments), ..transfer }
     }
 
     async fn resolve(&mut self, host: &Host) -> Result<(), Error> {
@@ -86,7 +87,9 @@ impl Transfer {
         values.extend(
             map! { "source" => &self.source, "saltenv" => &self.saltenv, "show_changes" => false },
         );
-        converge(host, state, &self.destination, values).await.map(drop)
+        let mut host = host.clone();
+        host.gzip = self.gzip;
+        converge(&host, state, &self.destination, values).await.map(drop)
     }
 
     fn of_file(mut self, values: Map) -> Action {
@@ -106,6 +109,18 @@ impl Transfer {
 fn saltenv(arguments: &mut Arguments) -> String {
     arguments.text("saltenv", "The environment that `salt://` means.");
     arguments.saltenv()
+}
+
+fn gzip_level(arguments: &mut Arguments) -> Option<u32> {
+    let about = "Compress the content on its way, at a level from 1 to 9. The host needs gzip.";
+    let level = match arguments.value("gzip", about).filter(|level| level.is_truthy())? {
+        Value::Bool(_) => Some(1),
+        level => level.to_string().parse().ok().filter(|level| (1..=9).contains(level)),
+    };
+    if level.is_none() {
+        arguments.reject("gzip", "`gzip` must be a level from 1 to 9");
+    }
+    level
 }
 
 fn makedirs(arguments: &mut Arguments) -> bool {

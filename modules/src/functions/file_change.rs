@@ -3,11 +3,13 @@
 use push_transport::Script;
 use push_value::{Map, Value, map};
 
-use super::file::{content, not_a_file};
+use super::file::not_a_file;
 use super::shell::{LIBRARY, located};
 use super::{Action, Function};
-use crate::state::{Arguments, Plan, State};
-use crate::{Error, Host, Outcome, states};
+use crate::edit::{Draft, WriteOptions};
+use crate::facts::Kind;
+use crate::state::{Arguments, State};
+use crate::{Error, Facts, Host, Outcome, Stop, states};
 
 pub(super) const FUNCTIONS: &[Function] = &[
     Function::new("file.append(path, *args)", "Adds lines to the end of a file.", |a| {
@@ -24,13 +26,9 @@ pub(super) const FUNCTIONS: &[Function] = &[
         "Removes a file or a whole folder, and tells whether it was there.",
         remove,
     ),
-    Function::new("file.rename(src, dst)", "Renames a file or a folder.", |a| {
-        link_or_move(a, "dst", &["mv", "-T"])
-    }),
+    Function::new("file.rename(src, dst)", "Renames a file or a folder.", rename),
     Function::new("file.set_mode(path, mode)", "Sets a path's mode.", set_mode),
-    Function::new("file.symlink(src, path)", "Makes a symbolic link.", |a| {
-        link_or_move(a, "path", &["ln", "-sT"])
-    }),
+    Function::new("file.symlink(src, path)", "Makes a symbolic link.", symlink),
     Function::new(
         "file.touch(name, atime, mtime)",
         "Sets a file's times, and makes it if it is missing.",
@@ -61,14 +59,7 @@ pub(super) async fn converge(
 
 /// Plans and applies a state, whose failure is an error.
 pub(crate) async fn carry_out(host: &Host, state: &dyn State) -> Result<Outcome, Error> {
-    let outcome = match host.observe(|facts| state.plan(facts)).await? {
-        Plan::Settled(outcome) => outcome,
-        Plan::Change(change) => change.apply(host).await?,
-    };
-    match outcome.result {
-        Some(false) => Err(Error::Failed(outcome.comment)),
-        _ => Ok(outcome),
-    }
+    host.converge(|facts| state.plan(facts)).await
 }
 
 /// Runs `script` with the argument `key` as its last word, and then gives `value`.
@@ -84,13 +75,25 @@ fn write(arguments: &mut Arguments, keeps_old: bool) -> Action {
     let path = arguments.required("path", "The path.");
     let lines = arguments.list("args", "The lines.");
     Action::new(move |host| async move {
-        let mut bytes = Vec::new();
-        if keeps_old {
-            bytes = content(&host, &path).await?.ok_or_else(|| not_a_file(&path))?.into();
-            bytes.extend(bytes.last().filter(|last| **last != b'\n').map(|_| b'\n'));
-        }
-        bytes.extend(lines.iter().flat_map(|line| line.bytes().chain([b'\n'])));
-        host.write_file(&located(&host, &path).await?, bytes, false).await?;
+        let name = located(&host, &path).await?;
+        let edits = |facts: &Facts| {
+            let (file, mut bytes) = (facts.absolute(&name)?, Vec::new());
+            if keeps_old {
+                bytes =
+                    facts.content(&file)?.ok_or_else(|| Stop::failed(not_a_file(&path)))?.into();
+                bytes.extend(bytes.last().filter(|last| **last != b'\n').map(|_| b'\n'));
+            }
+            bytes.extend(lines.iter().flat_map(|line| line.bytes().chain([b'\n'])));
+            let options =
+                WriteOptions { hide_diff: true, tolerates_growth: true, ..WriteOptions::default() };
+            let mut draft = Draft::new(facts);
+            match keeps_old {
+                true => draft.rewrite(&file, bytes, &options)?,
+                false => draft.write(&facts.real_path(&file)?, bytes.into(), &options)?,
+            };
+            Ok((draft.into_edits().map_err(Stop::Failed)?, ()))
+        };
+        host.edit_with(edits).await?;
         Ok(format!("Wrote {} lines to \"{path}\"", lines.len()))
     })
 }
@@ -120,10 +123,37 @@ fn remove(arguments: &mut Arguments) -> Action {
     })
 }
 
-fn link_or_move(arguments: &mut Arguments, key: &'static str, command: &[&str; 2]) -> Action {
+fn symlink(arguments: &mut Arguments) -> Action {
     let source = arguments.required("src", "What is there already.");
-    let script = Script::program(command[0]).args([command[1], "--", &source]);
-    on_path(arguments, key, script, true.into())
+    on_path(arguments, "path", Script::program("ln").args(["-sT", "--", &source]), true.into())
+}
+
+/// As the system call, it replaces a file with a file, or an empty folder with a folder.
+fn rename(arguments: &mut Arguments) -> Action {
+    let source = arguments.required("src", "What is there already.");
+    let path = arguments.required("dst", "The path.");
+    Action::new(|host| async move {
+        let (source, path) = (located(&host, &source).await?, located(&host, &path).await?);
+        let values = map! { "source" => &source, "force" => true };
+        let objection = host.observe(|facts| {
+            let (from, to) = (facts.absolute(&source)?, facts.absolute(&path)?);
+            let is_folder = |kind| kind == Kind::Folder;
+            let (moved, replaced) = Stop::both(facts.entry_kind(&from), facts.entry_kind(&to))?;
+            Ok(match (moved.map(is_folder), replaced.map(is_folder)) {
+                (None, _) => Some(format!("there is nothing at {source}")),
+                (Some(true), Some(false)) => Some(format!("{path} is not a folder")),
+                (Some(false), Some(true)) => Some(format!("{path} is a folder")),
+                (_, Some(true)) if !facts.descendants(&to)?.is_empty() => {
+                    Some(format!("{path} is not empty"))
+                }
+                _ => None,
+            })
+        });
+        match objection.await? {
+            Some(reason) => Err(Error::Failed(reason)),
+            None => converge(&host, "file.rename", &path, values).await.map(|_| true),
+        }
+    })
 }
 
 fn set_owner(arguments: &mut Arguments) -> Action {

@@ -1,10 +1,13 @@
 //! Changing the static grains that a host keeps in its file.
 
+use std::path::Path;
+
 use push_compiler::{traverse, yaml};
 use push_value::{Map, Value};
 
 use super::IDENTITY_GRAINS;
 use super::basics::{STATIC_GRAINS, parse_static};
+use crate::edit::{Draft, Permissions, WriteOptions};
 use crate::{Error, Facts, Host, Stop};
 
 /// A grain, or a key somewhere below one.
@@ -88,15 +91,23 @@ impl Host {
                 "the roster sets the grain `{name}`, which hides any that the host stores"
             )));
         }
-        let old = self.observe(|facts| facts.content(STATIC_GRAINS.as_ref())).await?;
-        let mut stored = parse_static(&String::from_utf8_lossy(&old.unwrap_or_default()))?;
-        match value {
-            Some(value) => stored.set(name, value),
-            None => drop(stored.shift_remove(name)),
-        }
-        let style = yaml::Style { sort_keys: true, ..yaml::Style::default() };
-        let text = yaml::dump(&stored.into(), &style).map_err(Error::failed)?;
-        self.write_file(STATIC_GRAINS, text.into_bytes(), true).await?;
+        let edits = |facts: &Facts| {
+            let path = Path::new(STATIC_GRAINS);
+            let old = facts.content(path)?.unwrap_or_default();
+            let mut stored = parse_static(&String::from_utf8_lossy(&old)).map_err(Stop::failed)?;
+            match &value {
+                Some(value) => stored.set(name, value.clone()),
+                None => drop(stored.shift_remove(name)),
+            }
+            let style = yaml::Style { sort_keys: true, ..yaml::Style::default() };
+            let text = yaml::dump(&stored.into(), &style).map_err(Stop::failed)?;
+            let makedirs = Some(Permissions::default());
+            let options = WriteOptions { makedirs, hide_diff: true, ..WriteOptions::default() };
+            let mut draft = Draft::new(facts);
+            draft.write(&facts.real_path(path)?, text.into(), &options)?;
+            Ok((draft.into_edits().map_err(Stop::Failed)?, ()))
+        };
+        self.edit_with(edits).await?;
         self.reload_grains().await
     }
 }

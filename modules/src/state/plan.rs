@@ -121,6 +121,14 @@ impl<'s> Plan<'s> {
         self
     }
 
+    /// Carries it out, as a real run does.
+    pub(crate) async fn apply(self, host: &Host) -> Result<Outcome, Error> {
+        match self {
+            Self::Settled(outcome) => Ok(outcome),
+            Self::Change(change) => change.apply(host).await,
+        }
+    }
+
     fn change(forecast: Outcome, work: Work<'s>) -> Self {
         Self::Change(Box::new(Change { forecast, rehearsal: None, creates: Vec::new(), work }))
     }
@@ -151,7 +159,9 @@ impl Change<'_> {
 
     pub async fn apply(self, host: &Host) -> Result<Outcome, Error> {
         match self.work {
-            Work::Edits(edits, done) => host.edit(&edits).await.map(|()| done),
+            Work::Edits(edits, done) => {
+                host.edit_reporting(&edits, &done.changes).await.map(|()| done)
+            }
             Work::Task(task) => task(host.clone()).await,
             Work::Blocked(failure) => Ok(failure),
         }

@@ -10,6 +10,9 @@ use memchr::memmem;
 use crate::facts::tree::Node;
 use crate::facts::{Kind, Stat};
 
+/// Inode, size and time of last change.
+pub(crate) const STAMP_FORMAT: &str = "%i %s %z";
+
 const KIND_BITS: u32 = 0o170_000;
 
 /// Names and link targets may hold any byte, and BusyBox cannot print a NUL between them, so the
@@ -21,7 +24,6 @@ pub(super) struct Format {
 pub(super) struct Record<'o> {
     pub(super) path: &'o Path,
     pub(super) node: Node,
-    pub(super) inode: u64,
 }
 
 impl Format {
@@ -30,7 +32,7 @@ impl Format {
     }
 
     pub(super) fn text(&self) -> String {
-        ["", "%f %u %g %s %d %i %h", "%n", "%N", ""].join(&self.token)
+        ["", &format!("%f %u %g %d %h {STAMP_FORMAT}"), "%n", "%N", ""].join(&self.token)
     }
 
     pub(super) fn parse<'o>(&self, output: &'o [u8]) -> impl Iterator<Item = Record<'o>> {
@@ -54,7 +56,8 @@ impl Format {
 
 fn record<'o>(numbers: &[u8], name: &'o [u8], described: &[u8]) -> Option<Record<'o>> {
     let numbers = str::from_utf8(numbers).ok()?;
-    let (mode, uid, gid, size, device, inode, links) = numbers.split(' ').collect_tuple()?;
+    let (mode, uid, gid, device, links, stamp) = numbers.splitn(6, ' ').collect_tuple()?;
+    let (inode, size) = stamp.split(' ').next_tuple()?;
     let mode = u32::from_str_radix(mode, 16).ok()?;
     let mut node = Node::new(Stat {
         kind: match mode & KIND_BITS {
@@ -68,14 +71,16 @@ fn record<'o>(numbers: &[u8], name: &'o [u8], described: &[u8]) -> Option<Record
         mode: mode & !KIND_BITS,
         size: size.parse().ok()?,
         device: device.parse().ok()?,
+        inode: Some(inode.parse().ok()?),
         is_hard_linked: mode & KIND_BITS == 0o100_000 && links != "1",
     });
+    node.stamp = Some(stamp.to_owned());
     if node.stat.kind == Kind::Link {
         // A link's size is its target's length, which tells whether `stat` has escaped anything.
         let target = link_target(name, described).filter(|t| t.len() as u64 == node.stat.size);
         node.link_target = target.map(|target| OsStr::from_bytes(target).into());
     }
-    Some(Record { path: OsStr::from_bytes(name).as_ref(), node, inode: inode.parse().ok()? })
+    Some(Record { path: OsStr::from_bytes(name).as_ref(), node })
 }
 
 /// Reads `name -> target`, or the same with both in single quotes.

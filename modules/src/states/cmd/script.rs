@@ -76,7 +76,7 @@ impl RunScript {
             && self.invocation.setting.timeout.is_none()
             && !host.session().episode().is_some_and(Episode::is_rejoined);
         if !has_removed_itself {
-            host.edit(&[Edit { path, operation: Operation::Remove }]).await?;
+            host.edit(&[Edit::unchecked(path, Operation::Remove)]).await?;
         }
         Ok(self.reporting.outcome(name, completion?))
     }

@@ -5,9 +5,10 @@ use push_transport::{Library, Script};
 use push_value::{Map, map};
 
 use super::placement::searchable;
+use super::rename::ensure_independent;
 use super::{path_name, reads, writes};
 use crate::content::Content;
-use crate::edit::{Draft, Ownership, Permissions, WriteOptions, temporary_name};
+use crate::edit::{Draft, Edit, Operation, Ownership, Permissions, WriteOptions, temporary_name};
 use crate::facts::{Aspect, Expected, Kind, Stat};
 use crate::state::{Arguments, Claim, Outcome, Plan, State};
 use crate::{Facts, Host, Needs, Stop};
@@ -46,7 +47,12 @@ impl Copy {
     }
 
     /// By default the copy is the login's; with only a `user`, it is in that user's group.
-    fn permissions(&self, draft: &mut Draft, source: Stat) -> Result<Permissions, Stop> {
+    fn permissions(
+        &self,
+        draft: &mut Draft,
+        from: &Path,
+        source: Stat,
+    ) -> Result<Permissions, Stop> {
         if self.preserve {
             return Ok(source.into());
         }
@@ -54,7 +60,12 @@ impl Copy {
         let owner =
             self.ownership.user.as_ref().map(|user| draft.facts.user(user)).transpose()?.flatten();
         let own_gid = owner.map_or(identity.gid, |owner| owner.gid);
-        let given = draft.permissions(&self.ownership, self.mode.or(Some(source.mode)))?;
+        let mode = match (self.mode, source.kind) {
+            (Some(mode), _) => mode,
+            (None, Kind::File) => draft.facts.mode_without_acl(from, source.mode)?,
+            (None, _) => source.mode,
+        };
+        let given = draft.permissions(&self.ownership, Some(mode))?;
         Ok(Permissions {
             uid: given.uid.or(Some(identity.uid)),
             gid: given.gid.or(Some(own_gid)),
@@ -89,23 +100,30 @@ impl Copy {
             return Ok(self.is_a_copy());
         }
         draft.parent(to, options.makedirs.as_ref())?;
+        let temporary = to.with_file_name(temporary_name());
         let parents = match draft.into_edits() {
             Ok(edits) => edits,
             Err(reason) => return Ok(Plan::blocked(self.forecast(), reason)),
         };
+        let commit = Edit {
+            path: to.to_owned(),
+            operation: Operation::MoveFrom { source: temporary.clone() },
+            checks: Vec::from_iter(facts.kind_check(to)),
+        };
         let owner = permissions.uid.zip(permissions.gid).filter(|_| !self.preserve);
         let script = Script::call(&COPY, "copy_folder")
-            .args(
-                [from, to, &to.with_file_name(temporary_name())]
-                    .map(|path| path.as_os_str().as_bytes()),
-            )
+            .args([from, &temporary].map(|path| path.as_os_str().as_bytes()))
             .arg(owner.map(|(uid, gid)| format!("{uid}:{gid}")).unwrap_or_default())
             .arg(format!("{:05o}", permissions.mode.unwrap_or_default()));
         let done = self.done(to);
         let task = move |host: Host| async move {
             host.edit(&parents).await?;
             host.run_tool(script).await?;
-            Ok(done)
+            let result = host.edit(&[commit]).await;
+            if result.is_err() {
+                host.edit(&[Edit::unchecked(temporary, Operation::Remove)]).await?;
+            }
+            result.map(|()| done)
         };
         Ok(Plan::task(self.forecast(), task).creating([Expected::Path(to.to_owned())]))
     }
@@ -159,13 +177,18 @@ impl State for Copy {
                 self.source, self.name
             )));
         }
+        if replaced.is_some() {
+            ensure_independent(facts, &from, &to)?;
+        }
         let mut draft = Draft::new(facts);
-        let permissions = self.permissions(&mut draft, stat)?;
+        let permissions = self.permissions(&mut draft, &from, stat)?;
         let dir_mode = self.dir_mode.or(permissions.mode.map(searchable));
         let options = WriteOptions {
             makedirs: self.makedirs.then(|| permissions.with_mode(dir_mode)),
             permissions,
             hide_diff: true,
+            // Without its ACL, the source's mode would give the mask to the group.
+            attributes_of: self.preserve.then(|| from.clone()),
             ..WriteOptions::default()
         };
         match stat.kind {

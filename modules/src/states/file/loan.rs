@@ -56,11 +56,8 @@ impl Loan {
     }
 
     pub(crate) async fn end(self, host: &Host) -> Result<(), Error> {
-        let removals: Vec<_> = self
-            .copies
-            .into_iter()
-            .map(|path| Edit { path, operation: Operation::Remove })
-            .collect();
+        let removals: Vec<_> =
+            self.copies.into_iter().map(|path| Edit::unchecked(path, Operation::Remove)).collect();
         if removals.is_empty() { Ok(()) } else { host.edit(&removals).await }
     }
 }

@@ -6,7 +6,9 @@ use push_transport::{Command, End};
 use push_value::{Map, Value, map};
 
 use crate::content::Content;
-use crate::edit::{Draft, Edit, NEW_FILE, Operation, Ownership, WriteOptions, temporary_name};
+use crate::edit::{
+    Access, Attributes, Draft, Edit, NEW_FILE, Operation, Ownership, WriteOptions, temporary_name,
+};
 use crate::facts::{Expected, Kind};
 use crate::state::{Arguments, Outcome, Plan};
 use crate::{Error, Facts, Host, Needs, Stop};
@@ -27,11 +29,11 @@ pub(super) struct Placement {
     pub(super) diffs_new: bool,
     /// What the name of a backup ends in, if one is kept.
     pub(super) backup: Option<String>,
-    pub(super) check: Option<Check>,
+    pub(super) check: Option<CheckCommand>,
 }
 
 /// A command that must accept the new content before it is put in place.
-pub(super) struct Check {
+pub(super) struct CheckCommand {
     command: String,
     folder: String,
     extension: String,
@@ -77,7 +79,7 @@ impl Placement {
             in_place: arguments.is_set("in_place", super::IN_PLACE),
             diffs_new: arguments.is_set("new_file_diff", "Show the lines of a new file."),
             backup: backup_suffix(arguments),
-            check: Check::parse(arguments),
+            check: CheckCommand::parse(arguments),
         }
     }
 
@@ -108,6 +110,7 @@ impl Placement {
             in_place: self.in_place,
             diffs_new: self.diffs_new,
             backup: self.backup.clone(),
+            ..WriteOptions::default()
         })
     }
 
@@ -202,7 +205,7 @@ pub(super) fn searchable(mode: u32) -> u32 {
         .fold(mode & 0o777, |mode, class| mode | class & 0o111)
 }
 
-impl Check {
+impl CheckCommand {
     fn parse(arguments: &mut Arguments) -> Option<Self> {
         let command = arguments.text("check_cmd", "A command that is given the new file's path, and must succeed before it is put in place.");
         let folder =
@@ -240,10 +243,14 @@ impl Check {
                 },
                 _ => continue,
             };
-            return Ok(access.map(|access| Edit {
-                path,
-                operation: Operation::Write { content, access, folder },
-            }));
+            let Some(mut access): Option<Access> = access else {
+                break;
+            };
+            if facts.is_file(&edit.path)? {
+                access.mode = facts.mode_without_acl(&edit.path, access.mode)?;
+            }
+            let write = Operation::Write { content, access, attributes: Attributes::New, folder };
+            return Ok(Some(Edit::unchecked(path, write)));
         }
         Ok(None)
     }
@@ -254,7 +261,7 @@ impl Check {
         host.edit(&[candidate]).await?;
         let output =
             host.run(&Command::shell(format!("{} {quoted}", self.command.trim_end()))).await?;
-        host.edit(&[Edit { path, operation: Operation::Remove }]).await?;
+        host.edit(&[Edit::unchecked(path, Operation::Remove)]).await?;
         if output.end == End::Exited(0) {
             return Ok(());
         }

@@ -1,3 +1,5 @@
+use std::path::Path;
+
 use push_value::{Map, map};
 
 use super::{path_name, writes};
@@ -49,11 +51,10 @@ impl State for Rename {
                 "cannot move {source} to {name}: one is inside the other"
             )));
         }
-        let mut draft = Draft::new(facts);
-        // One file replaces another in a single step.
-        if replaced.is_some() && [moved, replaced] != [Some(Kind::File); 2] {
-            draft.remove(&to);
+        if replaced.is_some() {
+            ensure_independent(facts, &from, &to)?;
         }
+        let mut draft = Draft::new(facts);
         draft.parent(&to, self.makedirs.then(Permissions::default).as_ref())?;
         draft.rename(&from, &to);
         Ok(draft.finish(
@@ -65,4 +66,35 @@ impl State for Rename {
     fn claims(&self) -> Vec<Claim> {
         vec![writes(&self.name), writes(&self.source)]
     }
+}
+
+/// Fails if replacing `to` with `from` would destroy data that `from` only points to.
+pub(super) fn ensure_independent(facts: &Facts, from: &Path, to: &Path) -> Result<(), Stop> {
+    let lost = |path: &Path| {
+        let (path, to) = (path.display(), to.display());
+        Err(Stop::failed(format!(
+            "{path} leads to {to}, so replacing that would lose the only copy"
+        )))
+    };
+    if facts.entry_kind(to)? == Some(Kind::Link) {
+        return Ok(());
+    }
+    if facts.leads_through(from, to)? {
+        return lost(from);
+    }
+    if facts.entry_kind(from)? != Some(Kind::Folder) {
+        return Ok(());
+    }
+    let links = facts.descendants(from)?.into_iter().filter(|(_, kind)| *kind == Kind::Link);
+    Stop::for_each(links, |(name, _)| {
+        let link = from.join(name);
+        let real = facts.real_path(&link)?;
+        let Ok(inside) = real.strip_prefix(to) else {
+            return Ok(());
+        };
+        // A link into `to` is sound if `from` brings what it points to.
+        let is_brought = facts.real_path(&from.join(inside))?.starts_with(from)
+            && facts.kind(&from.join(inside))?.is_some();
+        if is_brought || facts.kind(&real)?.is_none() { Ok(()) } else { lost(&link) }
+    })
 }

@@ -114,7 +114,12 @@ impl Source {
     }
 
     pub(crate) fn mode(&self, facts: &Facts) -> Result<u32, Stop> {
-        self.as_it_is(facts).map(|(_, mode)| mode)
+        match (&self.location, self.as_it_is(facts)?) {
+            (Location::Host(path), (_, mode)) => {
+                facts.mode_without_acl(&facts.real_path(path)?, mode)
+            }
+            (Location::Tree(..), (_, mode)) => Ok(mode),
+        }
     }
 
     fn as_it_is(&self, facts: &Facts) -> Result<(Content, u32), Stop> {

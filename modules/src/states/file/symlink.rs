@@ -34,7 +34,8 @@ impl Symlink {
             ownership: Ownership::parse(arguments),
             makedirs: arguments.is_set("makedirs", "Make missing parent folders."),
             dir_mode: arguments.mode("mode", "The mode of folders that `makedirs` makes."),
-            force: arguments.is_set("force", "Replace a file in the way, or an earlier backup.")
+            force: arguments
+                .is_set("force", "Replace a file or folder in the way, or an earlier backup.")
                 || atomic,
             backupname: arguments
                 .text("backupname", "Where to move a file or folder that is in the way."),
@@ -101,7 +102,7 @@ impl Link {
                 });
             }
             None | Some(Kind::Link) => {}
-            Some(kind) => self.make_room(draft, &entry, kind)?,
+            Some(_) => self.make_room(draft, &entry)?,
         }
         let parent = draft
             .parent(&entry, self.makedirs.then(|| permissions.with_mode(self.dir_mode)).as_ref())?;
@@ -138,25 +139,29 @@ impl Link {
         Ok(permissions)
     }
 
-    fn make_room(&self, draft: &mut Draft, entry: &Path, kind: Kind) -> Result<(), Stop> {
-        let in_the_way = |way_out| {
-            Stop::failed(format!("{} exists and is not a link; set {way_out}", entry.display()))
-        };
-        match &self.backupname {
-            Some(name) => super::directory::back_up(draft, entry, name, self.force),
-            None if !self.force => Err(in_the_way("`force` or `backupname`")),
-            None if kind == Kind::Folder => {
-                draft.block(format!(
-                    "{} is a folder, which only `backupname` moves away",
-                    entry.display()
-                ));
-                Ok(())
-            }
-            None => {
-                draft.remove(entry);
-                Ok(())
+    fn make_room(&self, draft: &mut Draft, entry: &Path) -> Result<(), Stop> {
+        if self.backupname.is_none() && !self.force {
+            return Err(Stop::failed(format!(
+                "{} exists and is not a link; set `force` or `backupname`",
+                entry.display()
+            )));
+        }
+        let (facts, target) = (draft.facts, entry.with_file_name(&self.target));
+        let backup = self.backupname.as_ref().map(|name| entry.with_file_name(name));
+        for replaced in backup.as_deref().into_iter().chain([entry]) {
+            if facts.leads_through(&target, &facts.entry_path(replaced)?)? {
+                return Err(Stop::failed(format!(
+                    "the link's target {} would be lost with {}",
+                    self.target.display(),
+                    replaced.display()
+                )));
             }
         }
+        match &self.backupname {
+            Some(name) => super::directory::back_up(draft, entry, name, self.force)?,
+            None => draft.remove(entry),
+        }
+        Ok(())
     }
 }
 

@@ -7,7 +7,7 @@ use super::{path_name, writes};
 use crate::edit::{Draft, Permissions};
 use crate::facts::{Aspect, Expected};
 use crate::state::{Arguments, Claim, Outcome, Plan, State};
-use crate::{Editor, Facts, Host, Needs, Stop};
+use crate::{Check, Facts, Host, Needs, Stop};
 
 pub(super) struct Touch {
     name: String,
@@ -68,8 +68,12 @@ impl State for Touch {
             .cloned()
             .map(Expected::Path)
             .collect();
+        let check = facts.kind_check(&path);
         let task = move |host: Host| async move {
-            let mut scripts = Editor::new(&host).scripts(&folders);
+            if !folders.is_empty() {
+                host.edit(&folders).await?;
+            }
+            let mut scripts = Check::scripts(&check);
             scripts.extend(self.scripts(path.as_os_str().as_bytes()));
             host.perform(&scripts).await?;
             Ok(Outcome::changed(format!("{name} was {verb}"), changes))

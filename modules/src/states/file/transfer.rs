@@ -28,10 +28,9 @@ impl Host {
         let (path, plan) = facts.settle(|facts| transfer.plan(facts)).await?;
         drop(facts);
 
-        let Outcome { result, changes, comment, .. } = match plan {
-            Plan::Settled(outcome) => outcome,
-            Plan::Change(change) => change.apply(self).await?,
-        };
+        let result = plan.apply(self).await;
+        let Outcome { result, changes, comment, .. } =
+            self.replan(result, |facts| Ok(transfer.plan(facts)?.1)).await?;
         let changed = if transfer.folder.is_some() { changes.len() } else { changes.len().min(1) };
         match result {
             Some(false) => Err(Error::Failed(comment)),

@@ -164,10 +164,10 @@ fn set_host(arguments: &mut Arguments) -> Action {
     };
     let hosts = Hosts::Only(entry.check(arguments));
     Action::new(|host| async move {
-        let edits = host.observe(|facts| {
-            hosts.draft(facts, &mut Vec::new())?.0.into_edits().map_err(Stop::Failed)
-        });
-        host.edit(&edits.await?).await.map(|()| true)
+        let edits = |facts: &Facts| {
+            Ok((hosts.draft(facts, &mut Vec::new())?.0.into_edits().map_err(Stop::Failed)?, true))
+        };
+        host.edit_with(edits).await
     })
 }
 

@@ -89,7 +89,7 @@ impl Table {
                 .map_or(Ok(Vec::new()), Draft::into_edits)
                 .map_err(Stop::Failed)
         };
-        host.edit(&host.observe(edits).await?).await
+        host.edit_with(|facts| Ok((edits(facts)?, ()))).await
     }
 }
 

@@ -38,7 +38,10 @@ impl Swap {
         let Some(mut changes) = host.observe(|facts| self.usage(facts)).await? else {
             return Ok(Outcome::failed(format!("Swap {name} is not in use after swapon")));
         };
-        host.edit(&edits).await?;
+        match host.edit(&edits).await {
+            Err(Error::Stale(stale)) => return Err(stale.after(&changes).into()),
+            result => result?,
+        }
         changes.extend(listed);
         Ok(Outcome::changed(format!("Swap {name} was switched on"), changes))
     }

@@ -39,7 +39,7 @@ impl Absent {
     async fn apply(&self, host: Host) -> Result<Outcome, Error> {
         let options = Options::default();
         let mut manager = Manager::take(&host, &options).await?;
-        host.edit(&host.observe(|facts| self.revision(facts)?.edits(facts)).await?).await?;
+        host.edit_with(|facts| Ok((self.revision(facts)?.edits(facts)?, ()))).await?;
         let done = format!("Repository {} was removed", self.name);
         let mut changes = map! { "repo" => &self.name };
         if manager.before.manager() == "apt" {

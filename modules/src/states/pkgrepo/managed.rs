@@ -116,10 +116,17 @@ impl Managed {
     async fn apply(&self, host: Host) -> Result<Outcome, Error> {
         let options = Options { import_keys: self.import_keys, ..Options::default() };
         let mut manager = Manager::take(&host, &options).await?;
-        let Work { mut revision, key_path } = host.observe(|facts| self.work(facts)).await?;
+        let Work { revision, key_path } = host.observe(|facts| self.work(facts)).await?;
+        let mut keyring = None;
         if let Some((key, path)) = self.key.as_ref().zip(key_path) {
-            revision.write(&path, key.fetch(&host, &path).await?);
+            keyring = Some((key.fetch(&host, &path).await?, path));
         }
+        // The files are read again, as fetching the key may have taken long.
+        let edits = |facts: &Facts| {
+            let mut revision = self.work(facts)?.revision;
+            keyring.iter().for_each(|(key, path)| revision.write(path, key.clone()));
+            Ok((revision.edits(facts)?, ()))
+        };
         let is_apt = manager.before.manager() == "apt";
         match &self.apt.ppa {
             // Only Launchpad knows the key of a new archive, and this tool asks it.
@@ -131,7 +138,7 @@ impl Managed {
                 ]);
                 host.run_tool(add).await?;
             }
-            _ => host.edit(&host.observe(|facts| revision.edits(facts)).await?).await?,
+            _ => host.edit_with(edits).await?,
         }
         let done = format!("Repository {} was set up", self.name);
         if (is_apt && self.refresh) || self.import_keys {

@@ -116,8 +116,7 @@ impl Modules {
             let (draft, edited) = self.listing(facts)?;
             Ok((draft.into_edits().map_err(Stop::Failed)?, edited))
         };
-        let (edits, edited) = host.observe(view).await?;
-        host.edit(&edits).await?;
+        let edited = host.edit_with(view).await?;
         edited.into_iter().for_each(|name| changes.set(canonical(name), verb));
         Ok(Outcome::changed(format!("Kernel modules {verb}: {}", self.names.join(", ")), changes))
     }

@@ -181,7 +181,6 @@ pub(super) fn set_auth_key(arguments: &mut Arguments) -> Action {
                 ))
             }
         };
-        let (edits, word) = host.observe(view).await?;
-        host.edit(&edits).await.map(|()| word)
+        host.edit_with(view).await
     })
 }

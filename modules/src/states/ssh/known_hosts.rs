@@ -128,8 +128,7 @@ impl Present {
             let (draft, done) = self.saving(facts, &keys)?;
             Ok((draft.into_edits().map_err(Stop::Failed)?, done))
         };
-        let (edits, outcome) = host.observe(view).await?;
-        host.edit(&edits).await.map(|()| outcome)
+        host.edit_with(view).await
     }
 
     fn is_known(&self, entries: &[HostKey]) -> bool {

@@ -112,6 +112,7 @@ impl State for Addition {
         let chunks = if sourced.is_empty() { &self.chunks } else { &sourced };
         let options = WriteOptions {
             makedirs: self.makedirs.then(Permissions::default),
+            tolerates_growth: true,
             ..self.target.options()
         };
         let mut draft = Draft::new(facts);

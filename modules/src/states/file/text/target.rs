@@ -139,13 +139,8 @@ fn back_up(draft: &mut Draft, path: &Path, suffix: &str, old: Bytes) -> Result<(
     let suffixed =
         |path: &Path| PathBuf::from(OsString::from_iter([path.as_os_str(), suffix.as_ref()]));
     let real = facts.real_path(path)?;
-    let options = WriteOptions {
-        permissions: facts.stat(&real)?.map(Permissions::from).unwrap_or_default(),
-        hide_diff: true,
-        ..WriteOptions::default()
-    };
     let copy = suffixed(&real);
-    draft.write(&copy, Vec::from(old).into(), &options)?;
+    draft.back_up(&real, &copy, Vec::from(old).into(), WriteOptions::default())?;
     if let Some(target) = facts.link_target(path)? {
         let link = suffixed(&facts.entry_path(path)?);
         if link != copy && facts.entry_kind(&link)?.is_none_or(|kind| kind == Kind::Link) {
