@@ -1,6 +1,6 @@
 //! A reaction to a change stays pending on the host until it succeeds.
 
-use crate::support::{Lab, Run, json, repository};
+use crate::support::{Lab, Run, Sandbox, json, repository};
 
 /// Logs its restarts, which fail until `/srv/mended` exists.
 const SERVICE: &str = "
@@ -225,6 +225,28 @@ fn nothing_stays_pending_for_a_state_that_is_skipped_or_can_never_react() {
         assert_eq!(pending(lab), NONE);
         apply(lab, "site").exits(0);
     });
+}
+
+#[test]
+fn an_orchestration_keeps_its_triggers_for_the_next_run_with_the_same_arguments() {
+    let sandbox = Sandbox::new();
+    let (conf, mended) = (sandbox.path("conf"), sandbox.path("mended"));
+    let states = format!(
+        "conf: {{file.managed: [name: {}, contents: new]}}\n\
+         check: {{cmd.run: [name: test -e {}, onchanges: [conf]]}}",
+        conf.display(),
+        mended.display()
+    );
+    sandbox.write("deploy.sls", &states);
+    let run = |release: u32| {
+        sandbox.push(&format!("orchestrate deploy --pillar 'release: {release}' --out json"))
+    };
+    run(1).exits(2);
+    run(1).exits(2);
+    run(2).exits(0);
+    sandbox.write("mended", "");
+    assert_eq!(run(1).exits(0).changed("controller"), ["check"]);
+    assert_eq!(run(1).exits(0).changed("controller"), NONE);
 }
 
 /// `tests/notes/0.1` has what that release left on a host when it was killed during `site.sls`.

@@ -9,6 +9,7 @@ use push_transport::{Command, End, Episode, Listener, Output, Session, Stream};
 use push_value::{Map, Value};
 
 use crate::events::{Bus, Listening};
+use crate::orchestration;
 use crate::output_files::OutputFiles;
 use crate::state_run::{self, Ending, Program, Progress};
 use crate::visit::{Halt, Visit};
@@ -50,15 +51,16 @@ impl Visit<'_> {
         let job = &self.context.job;
         let (host, program) = self.unless_stopped(self.prepare(session, selection)).await?;
         program.warnings().iter().for_each(|warning| self.context.warn(warning));
-        // Orchestrations run side by side on one controller, so notes there would reach the wrong one.
-        // Its shell bounds its commands, and steps only wait.
+        // The controller's shell bounds its commands, and steps only wait.
         let conductor = self.context.conductor.get();
         let options = state_run::Options {
             test: self.context.is_dry_run(&self.host.entry),
             parallel: job.parallel,
             batching: job.batching,
             at_once: conductor.map_or(self.context.fleet.connections.per_host, |_| usize::MAX),
-            keeps_triggers: conductor.is_none(),
+            trigger_scope: conductor
+                .map(|_| orchestration::trigger_scope(job, &host))
+                .unwrap_or_default(),
             journal: self.journal.as_ref(),
             stop: conductor.map_or(&self.context.brake, |it| &it.brake).stopped.clone(),
         };

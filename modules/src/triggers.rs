@@ -33,6 +33,8 @@ pub enum TriggerKind {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct StoredTrigger {
     pub kind: TriggerKind,
+    /// Tells apart the orchestrations that share the controller. Empty on a host.
+    pub scope: String,
     /// The result key of the state that is to react.
     pub tag: String,
     /// Absent from the notes of release 0.1.
@@ -69,11 +71,6 @@ impl TriggerKind {
             Self::Listen => "listen",
         }
     }
-
-    /// The script that removes the trigger of this kind for the state `tag`.
-    pub fn removal(self, tag: &str) -> Script {
-        notes::remove(&format!("{} {tag}", self.word()))
-    }
 }
 
 impl StoredTrigger {
@@ -81,17 +78,27 @@ impl StoredTrigger {
         let replies = session.ask(&[notes::list()]).await?;
         let triggers = replies.iter().flat_map(notes::parse).filter_map(|note| {
             let (word, tag) = note.name.split_once(' ')?;
+            let (word, scope) = word.split_once(':').unwrap_or((word, ""));
             let kinds = [TriggerKind::React, TriggerKind::Listen];
             let kind = kinds.into_iter().find(|kind| kind.word() == word)?;
-            Some(Self { kind, tag: tag.to_owned(), origin: serde_json::from_str(&note.text).ok() })
+            let origin = serde_json::from_str(&note.text).ok();
+            Some(Self { kind, scope: scope.to_owned(), tag: tag.to_owned(), origin })
         });
         Ok(triggers.sorted_by(|a, b| (&a.tag, a.kind).cmp(&(&b.tag, b.kind))).collect())
     }
 
     /// The script that stores it. It fails on a host with no room.
     pub fn put(&self) -> Script {
-        let text = serde_json::to_string(&self.origin).unwrap_or_default();
-        notes::put(&format!("{} {}", self.kind.word(), self.tag), &text)
+        notes::put(&self.note_name(), &serde_json::to_string(&self.origin).unwrap_or_default())
+    }
+
+    pub fn removal(&self) -> Script {
+        notes::remove(&self.note_name())
+    }
+
+    fn note_name(&self) -> String {
+        let colon = if self.scope.is_empty() { "" } else { ":" };
+        format!("{}{colon}{} {}", self.kind.word(), self.scope, self.tag)
     }
 
     /// The module and the id of its state.
@@ -105,7 +112,7 @@ fn dismiss(arguments: &mut Arguments) -> Action {
     Action::new(|host| async move {
         let mut triggers = StoredTrigger::list(host.session()).await?;
         triggers.retain(|it| it.state().1 == wanted || glob_match(&wanted, it.state().1));
-        host.perform(&triggers.iter().map(|it| it.kind.removal(&it.tag)).collect_vec()).await?;
+        host.perform(&triggers.iter().map(StoredTrigger::removal).collect_vec()).await?;
         Ok(describe(&triggers))
     })
 }

@@ -73,8 +73,10 @@ impl Tree {
         self.python.get_or_init(|| PythonModules::find(&self.states))
     }
 
-    pub fn file_roots(&self) -> &Roots {
-        &self.states.roots
+    /// The file roots of an environment, which tell this tree from another.
+    pub fn absolute_roots(&self, saltenv: &str) -> Vec<String> {
+        let folders = self.states.roots.folders(saltenv).into_iter();
+        folders.map(|it| std::path::absolute(&it).unwrap_or(it).display().to_string()).collect()
     }
 
     pub fn has_sls(&self, saltenv: &str, name: &str) -> bool {

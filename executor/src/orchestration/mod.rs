@@ -12,10 +12,11 @@ use futures::future::BoxFuture;
 use push_inventory::Entry;
 use push_modules::{Host, Outcome, Step};
 use push_transport::Session;
+use ring::digest::{SHA256, digest};
 use tokio_util::task::TaskTracker;
 
 use crate::context::Context;
-use crate::{Brake, Error, Job, Task};
+use crate::{Brake, Error, Job, Task, Value};
 
 /// An orchestration's only host. The records of its commands go with the controller's own data.
 pub(crate) fn controller(job: &Job, state_dir: Option<PathBuf>) -> Result<Entry, Error> {
@@ -28,6 +29,15 @@ pub(crate) fn controller(job: &Job, state_dir: Option<PathBuf>) -> Result<Entry,
     let mut entry = Entry::local("controller");
     entry.state_dir = folder.map(|folder| folder.display().to_string());
     Ok(entry)
+}
+
+/// The same for runs of one orchestration with the same arguments, which share pending triggers.
+pub(crate) fn trigger_scope(job: &Job, controller: &push_modules::Host) -> String {
+    let tree = controller.renderer().tree();
+    let roots = tree.absolute_roots(job.saltenv.as_deref().unwrap_or("base"));
+    let pillar = Value::from(job.pillar.clone()).to_string();
+    let identity = serde_json::to_vec(&(&job.task, pillar, &job.pillarenv, roots));
+    hex::encode(&digest(&SHA256, &identity.unwrap_or_default()).as_ref()[..12])
 }
 
 /// How a job stands in an orchestration. By default it is in none.

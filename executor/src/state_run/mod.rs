@@ -40,8 +40,8 @@ pub(crate) struct Options<'j> {
     pub batching: bool,
     /// How many states may run at once.
     pub at_once: usize,
-    /// Whether to keep pending triggers on the host, and to act on those of earlier runs.
-    pub keeps_triggers: bool,
+    /// Only runs with the same scope share their pending triggers. Empty except on the controller.
+    pub trigger_scope: String,
     pub journal: Option<&'j Journal<'j>>,
     /// Once cancelled, no state starts; those under way finish.
     pub stop: CancellationToken,

@@ -23,7 +23,7 @@ pub(super) struct PendingTriggers<'r> {
     host: &'r Host,
     program: &'r Program,
     report: Report<'r>,
-    is_enabled: bool,
+    scope: &'r str,
     is_dry_run: bool,
     triggers: BTreeMap<Key, Trigger>,
     /// By the chunk whose change fires them.
@@ -57,20 +57,20 @@ impl<'r> PendingTriggers<'r> {
     pub(super) fn new(
         host: &'r Host,
         program: &'r Program,
-        options: &Options,
+        options: &'r Options,
         report: Report<'r>,
     ) -> Self {
         let mut pending = Self {
             host,
             program,
             report,
-            is_enabled: options.keeps_triggers,
+            scope: &options.trigger_scope,
             is_dry_run: options.test,
             triggers: BTreeMap::new(),
             fired_by: HashMap::new(),
             unsent: Vec::new(),
         };
-        for chunk in (0..program.declarations.len()).filter(|_| options.keeps_triggers) {
+        for chunk in 0..program.declarations.len() {
             for key in [(chunk, TriggerKind::React), (chunk, TriggerKind::Listen)] {
                 let sources = pending.sources(key);
                 for source in &sources {
@@ -110,11 +110,10 @@ impl<'r> PendingTriggers<'r> {
 
     /// Takes over what earlier runs have left for the states of this one.
     pub(super) async fn load(&mut self) -> Result<(), Error> {
-        if !self.is_enabled {
-            return Ok(());
-        }
         let (graph, tree) = (&self.program.graph, self.host.renderer().tree());
-        for stored in StoredTrigger::list(self.host.session()).await? {
+        let mut all = StoredTrigger::list(self.host.session()).await?;
+        all.retain(|stored| stored.scope == self.scope);
+        for stored in all {
             let id = stored.state().1.to_owned();
             let is_linked = |chunk| self.triggers.contains_key(&(chunk, stored.kind));
             let notice = match trigger_owner::find(&stored, graph, tree, is_linked) {
@@ -130,7 +129,7 @@ impl<'r> PendingTriggers<'r> {
                     "the pending trigger of '{id}' would be dropped, as that state has left the tree"
                 ),
                 Owner::Gone => {
-                    self.unsent.push((stored.kind.removal(&stored.tag), id.clone()));
+                    self.unsent.push((stored.removal(), id.clone()));
                     format!(
                         "the pending trigger of '{id}' is dropped, as that state has left the tree"
                     )
@@ -147,7 +146,7 @@ impl<'r> PendingTriggers<'r> {
             .or_insert_with(|| Trigger::new(self.program.chunk(chunk), Vec::new()));
         if trigger.note == Note::Provisional {
             // The state has had two names, and one reaction serves both.
-            self.unsent.push((stored.kind.removal(&stored.tag), stored.state().1.to_owned()));
+            self.unsent.push((stored.removal(), stored.state().1.to_owned()));
             return;
         }
         (trigger.tag, trigger.note) = (stored.tag.clone(), Note::Provisional);
@@ -175,7 +174,8 @@ impl<'r> PendingTriggers<'r> {
 
     /// The scripts to run before `source` changes anything. Having no room for them stops nothing.
     pub(super) fn add(&mut self, source: usize) -> Vec<Script> {
-        let keys = self.fired_by.get(&source).filter(|_| !self.is_dry_run);
+        // The controller has no lock, so another run would react to a change that may never come.
+        let keys = self.fired_by.get(&source).filter(|_| !self.is_dry_run && self.scope.is_empty());
         let mut scripts = Vec::new();
         for key in keys.into_iter().flatten() {
             scripts.push(self.record(*key, source, Vec::new()).put().tolerated());
@@ -193,6 +193,11 @@ impl<'r> PendingTriggers<'r> {
         ran: bool,
         standings: &[Option<Standing>],
     ) {
+        if !self.scope.is_empty() {
+            for fired in self.fired_by.get(&key.0).cloned().unwrap_or_default() {
+                self.update(fired, standings);
+            }
+        }
         let Some(trigger) = self.triggers.get_mut(&key) else { return };
         trigger.reaction = Some(Standing::of(outcome, ran));
         if trigger.has_fired_earlier() {
@@ -235,7 +240,9 @@ impl<'r> PendingTriggers<'r> {
         let trigger = self.triggers.get_mut(&key)?;
         let note = pending.clone().map_or(Note::Absent, |stored| Note::Final(stored.into()));
         if note != trigger.note {
-            let script = pending.as_ref().map_or(key.1.removal(&trigger.tag), StoredTrigger::put);
+            let (scope, tag) = (self.scope.to_owned(), trigger.tag.clone());
+            let removal = StoredTrigger { kind: key.1, scope, tag, origin: None }.removal();
+            let script = pending.as_ref().map_or(removal, StoredTrigger::put);
             self.unsent.push((script, self.program.chunk(key.0).id.clone()));
             trigger.note = note;
         }
@@ -276,11 +283,12 @@ impl<'r> PendingTriggers<'r> {
         let origin = TriggerOrigin {
             file: file(chunk),
             source_file: file(self.program.chunk(source)),
-            roots: trigger_owner::roots(self.host.renderer().tree(), &chunk.saltenv),
+            roots: self.host.renderer().tree().absolute_roots(&chunk.saltenv),
             shares_id: chunk.is_one_of_names(),
             awaits,
         };
-        StoredTrigger { kind: key.1, tag: self.triggers[&key].tag.clone(), origin: Some(origin) }
+        let (scope, tag) = (self.scope.to_owned(), self.triggers[&key].tag.clone());
+        StoredTrigger { kind: key.1, scope, tag, origin: Some(origin) }
     }
 }
 

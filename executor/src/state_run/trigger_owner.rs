@@ -24,7 +24,7 @@ pub(super) fn find(
     // Whether this run has all the states that `file` declares now. A file that another tree had
     // is not taken for deleted.
     let has_all_of = |file: &SlsFile| {
-        let is_same_tree = origin.is_some_and(|it| it.roots == roots(tree, &file.saltenv));
+        let is_same_tree = origin.is_some_and(|it| it.roots == tree.absolute_roots(&file.saltenv));
         !file.sls.is_empty()
             && (graph.has_all_of(&file.saltenv, &file.sls)
                 || (is_same_tree && !tree.has_sls(&file.saltenv, &file.sls)))
@@ -44,9 +44,4 @@ pub(super) fn find(
         None if origin.is_some_and(|origin| has_all_of(&origin.file)) => Owner::Gone,
         _ => Owner::Elsewhere,
     }
-}
-
-pub(super) fn roots(tree: &Tree, saltenv: &str) -> Vec<String> {
-    let folders = tree.file_roots().folders(saltenv).into_iter();
-    folders.map(|it| std::path::absolute(&it).unwrap_or(it).display().to_string()).collect()
 }

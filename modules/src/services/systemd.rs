@@ -127,7 +127,7 @@ fn boot(file: Option<&str>, marks: &str, is_wanted: bool) -> Boot {
             let others = states.map(|state| boot(Some(state), "", false));
             let switches = others.filter(|boot| *boot != Boot::Static);
             let agreed = switches.reduce(|one, next| if one == next { one } else { Boot::Partial });
-            agreed.unwrap_or(Boot::Static)
+            agreed.unwrap_or(Boot::Disabled)
         }
         // `enabled-runtime`, `alias`, `bad`, and whatever a later systemd adds.
         _ => Boot::Partial,
@@ -146,6 +146,21 @@ mod tests {
         assert_eq!(unit_name("a *"), r"a\x20\x2a.service");
         assert_eq!(probe("getty@"), "getty@push.service");
         assert_eq!(probe(&"a".repeat(300)), probe(""));
+    }
+
+    #[test]
+    fn only_a_static_unit_satisfies_both_enabled_and_disabled() {
+        for (files, expected) in [
+            ("enabled,indirect enabled static", Boot::Enabled),
+            ("disabled,linked,linked-runtime,masked,masked-runtime,transient", Boot::Disabled),
+            ("generated,indirect,indirect static,indirect disabled masked", Boot::Disabled),
+            ("enabled-runtime,alias,bad,indirect alias,indirect enabled disabled", Boot::Partial),
+            ("static", Boot::Static),
+        ] {
+            for file in files.split(',') {
+                assert_eq!(boot(Some(file), "", false), expected, "{file}");
+            }
+        }
     }
 
     #[test]
