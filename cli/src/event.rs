@@ -103,9 +103,10 @@ impl Sending {
         }
         let settings = self.store.settings();
         let config = ReactorConfig::load(settings.config_dir.as_deref())?;
-        let mut event = outside_event(&self.tag, &data, self.idempotency_key.as_deref(), &config)?;
+        let (jobs, key) = (Jobs::open(&settings).await?, self.idempotency_key.as_deref());
+        let mut event = outside_event(&self.tag, &data, key, &config, jobs.cipher())?;
         event.depth = push_executor::inherited_depth();
-        let receipt = Jobs::open(&settings).await?.store().publish(event).await?;
+        let receipt = jobs.store().publish(event).await?;
         let (id, merged, queued) = (receipt.id, receipt.merged, receipt.queued);
         let answer = match self.out {
             Format::Json | Format::Jsonl => {

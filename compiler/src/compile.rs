@@ -65,6 +65,7 @@ pub fn diagnose(
     // The changes are of no further use, and a fleet's worth takes room.
     renderer.forget_changes();
     let graph = low::build(&mut context, high, only);
+    show_to_witness(renderer, &graph);
     Ok((graph, context.into_problems()))
 }
 
@@ -80,7 +81,19 @@ pub fn compile_high(
     read(&mut context, &mut high, selection)?;
     high.resolve(&mut context);
     renderer.forget_changes();
-    context.unless_refused(high.to_map())
+    let declared = context.unless_refused(high.to_map());
+    // Only the chunks have each state's name beside its arguments. Their problems don't count here.
+    show_to_witness(
+        renderer,
+        &low::build(&mut Context::new(renderer, host, Kind::State), high, None),
+    );
+    declared
+}
+
+fn show_to_witness(renderer: &Renderer, graph: &Graph) {
+    if let Some(witness) = renderer.tree().witness() {
+        witness.states(&mut graph.chunks().iter().map(|chunk| (&chunk.name, &chunk.arguments)));
+    }
 }
 
 /// The SLS names that the top files give the host, by environment.

@@ -40,4 +40,6 @@ pub use reaction::{ReactionEntry, render_reactions};
 pub use renderer::Renderer;
 pub use roster::load_inventory;
 pub use template::python::memory::CountingAllocator;
-pub use tree::{Entry, EntryKind, FileError, Listing, PythonModules, Roots, Tree, Witness};
+pub use tree::{
+    Entry, EntryKind, FileChange, FileError, Listing, PythonModules, Roots, Tree, Witness,
+};

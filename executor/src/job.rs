@@ -66,6 +66,9 @@ pub struct Job {
     /// For a retry, the jobs whose commands may still be on its hosts.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) earlier_tries: Vec<JobId>,
+    /// Texts to redact besides those that push finds itself. A reaction has its event's here.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub secrets: Vec<String>,
 }
 
 /// In a selection, an SLS is given by name (`nginx.config`) or by path (`nginx/config.sls`).
@@ -105,6 +108,7 @@ impl Job {
             only: None,
             test: false,
             pillar: Map::new(),
+            secrets: Vec::new(),
             saltenv: None,
             pillarenv: None,
             parallel: false,

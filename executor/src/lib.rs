@@ -161,6 +161,10 @@ pub use summary::{Exit, Summary, Verdict};
 
 // For push-cli and push-reactor, which are released together with this crate.
 #[doc(hidden)]
+pub use events::PlainEvent;
+#[doc(hidden)]
+pub use jobs::Cipher;
+#[doc(hidden)]
 pub use push_compiler::yaml::{DumpError, dump_portable as dump_yaml};
 #[doc(hidden)]
 pub use reaction::{REACTION_LABEL, Reaction, ReactorConfig, inherited_depth};

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use push_compiler::{Call, Selection, compile, compile_pillar};
+use push_compiler::{Call, Selection, Witness, compile, compile_pillar};
 use push_inventory::{Facts, Target};
 use push_modules::Host;
 use push_transport::{Command, End, Episode, Listener, Output, Session, Stream};
@@ -10,10 +10,11 @@ use push_value::{Map, Value};
 
 use crate::events::{Bus, Listening};
 use crate::orchestration;
+use crate::offline::StandIn;
 use crate::output_files::OutputFiles;
 use crate::state_run::{self, Ending, Program, Progress};
 use crate::visit::{Halt, Visit};
-use crate::{CommandOutput, Event, Outcome, Stage, Status, Task, inspection};
+use crate::{CommandOutput, Event, Outcome, Stage, Status, Task, inspection, secrets};
 
 /// What a shell gives for a command that it cannot start.
 const NOT_STARTED: i32 = 127;
@@ -145,6 +146,7 @@ impl Visit<'_> {
 
     async fn run(&self, session: &Session, command: &str) -> Result<Outcome, Halt> {
         self.unless_stopped(self.confirm_target(session)).await?;
+        self.unless_stopped(self.learn_pillar_secrets(session)).await?;
         self.enter(Stage::Working(command.to_owned()));
         let session = self.begin(session).await?.map_or(session.clone(), |it| session.within(&it));
         let tell = |stream, lines: &[u8]| {
@@ -152,7 +154,8 @@ impl Visit<'_> {
             self.context.emit(Event::Output { host, stream, lines });
         };
         let listener = self.context.job.follow_output.then_some::<Listener>(&tell);
-        let command = Command::shell(command);
+        let command =
+            Command::shell(command).hiding_text_if(|text| self.context.secrets.holds_secret(text));
         let output = match &self.context.job.output_dir {
             Some(folder) => self.run_saved(&session, command, listener, folder).await?,
             None => session.run_followed(&command, listener).await?,
@@ -237,6 +240,26 @@ impl Visit<'_> {
     async fn begin(&self, session: &Session) -> Result<Option<Episode>, Halt> {
         let Some(journal) = &self.journal else { return Ok(None) };
         Ok(Some(journal.begin(session, "task", 1).await?))
+    }
+
+    /// A command needs no pillar, but may print its secrets.
+    async fn learn_pillar_secrets(&self, session: &Session) -> Result<(), Halt> {
+        let entry = &self.host.entry;
+        let mut grains = entry.grains.clone();
+        grains.set("id", &entry.id);
+        if secrets::pillar::learn_offline(self.context, entry, StandIn::new(grains, true)).await {
+            let host = match self.opened.get() {
+                Some(host) => Ok(host.clone()),
+                None => self.open(session).await,
+            };
+            match host {
+                Ok(host) => secrets::pillar::learn_with_grains(self.context, &host).await,
+                // A tree that cannot be used must not keep a command from running.
+                Err(Halt::Refused(_)) => {}
+                Err(halt) => return Err(halt),
+            }
+        }
+        Ok(())
     }
 
     async fn confirm_target(&self, session: &Session) -> Result<(), Halt> {

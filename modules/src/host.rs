@@ -123,7 +123,14 @@ impl Host {
 
     /// Runs a detached command, at most once.
     pub(crate) async fn run(&self, command: &Command) -> Result<Output, Error> {
-        Ok(self.session.run(&self.environment.around(command)).await?)
+        Ok(self.session.run(&self.launchable(command)).await?)
+    }
+
+    /// The command in this run's environment, with no secret in its shell's arguments.
+    pub(crate) fn launchable(&self, command: &Command) -> Command {
+        let witness = self.renderer().tree().witness();
+        let is_secret = |text: &[u8]| witness.is_some_and(|witness| witness.holds_secret(text));
+        self.environment.around(command).hiding_text_if(is_secret)
     }
 
     /// Runs quick `scripts` in order, stopping at the first that fails. Gives what they printed.

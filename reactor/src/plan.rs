@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use push_executor::{Call, Job, JobId, Reaction, Task, Value};
+use push_executor::{Call, Job, JobId, PlainEvent, Reaction, Task};
 use push_store::{Origin, Part, PlannedJob};
 use serde::{Deserialize, Serialize};
 
@@ -21,20 +21,24 @@ pub(crate) struct Request {
 }
 
 impl Worker {
-    pub(crate) fn files(&self) -> Vec<String> {
+    pub(crate) fn files(&self, tag: &str) -> Vec<String> {
         match &self.claim.origin.file {
             Some(file) => vec![file.clone()],
-            None => self.config.files_for(&self.claim.tag),
+            None => self.config.files_for(tag),
         }
     }
 
     /// Empty if the files ask for nothing.
-    pub(crate) async fn render(&self, files: Vec<String>) -> Result<Vec<Part>, Error> {
+    pub(crate) async fn render(
+        &self,
+        files: Vec<String>,
+        event: &PlainEvent,
+    ) -> Result<Vec<Part>, Error> {
         let claim = &self.claim;
         let mut parts = Vec::new();
         for file in files {
             self.shared.board.say(claim.id, format!("rendering {file}"));
-            let rendered = self.render_file(&file).await;
+            let rendered = self.render_file(&file, event).await;
             let whole = Origin { file: Some(file), ..claim.origin.clone() };
             match rendered {
                 Err(reason) => parts.push(self.part(whole, Err(reason))?),
@@ -55,10 +59,9 @@ impl Worker {
         Ok(parts)
     }
 
-    async fn render_file(&self, file: &str) -> Result<Vec<Reaction>, String> {
+    async fn render_file(&self, file: &str, event: &PlainEvent) -> Result<Vec<Reaction>, String> {
         let claim = &self.claim;
-        let data: Value = serde_json::from_str(&claim.data).map_err(|error| error.to_string())?;
-        let rendered = self.fleet.render_reactions(file, &claim.tag, data).await;
+        let rendered = self.fleet.render_reactions(file, event).await;
         let mut reactions = rendered.map_err(|error| error.to_string())?;
         // A retry is of one reaction: the file's others have had their turn.
         if let Some(name) = &claim.origin.name {
@@ -85,8 +88,13 @@ impl Worker {
         job.timeout = defaults.timeout;
         job.lock_wait = defaults.lock_wait.unwrap_or(FOR_EVER);
         job.labels.insert("tag".into(), self.claim.shown_tag.clone());
+        let has_secrets = !job.secrets.is_empty();
         let request = serde_json::to_string(&Request { job, refusal });
-        let request = request.map_err(|error| push_executor::Error::Argument(error.to_string()))?;
+        let mut request =
+            request.map_err(|error| push_executor::Error::Argument(error.to_string()))?;
+        if has_secrets {
+            request = self.shared.jobs.cipher().encrypt(id.as_str(), request)?;
+        }
         Ok(Part { origin, job: PlannedJob { id: id.to_string(), request } })
     }
 

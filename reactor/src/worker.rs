@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use push_executor::{
-    Event, Exit, Fleet, Job, JobId, JobStatus, REACTION_LABEL, ReactorConfig, Run,
+    Event, Exit, Fleet, Job, JobId, JobStatus, PlainEvent, REACTION_LABEL, ReactorConfig, Run,
 };
 use push_store::{Claim, Ending, PlannedJob};
 
@@ -62,13 +62,18 @@ impl Worker {
 
     /// Gives the job that is this worker's to run, if there is one.
     async fn plan(&mut self) -> Result<Option<PlannedJob>, Error> {
-        let files = self.files();
-        if files.is_empty() && !self.config.has_rule_for(&self.claim.tag) {
+        let (tag, data) = (self.claim.tag.clone(), std::mem::take(&mut self.claim.data));
+        let event = match PlainEvent::read(self.shared.jobs.cipher(), tag, data) {
+            Ok(event) => event,
+            Err(error) => return self.end(Ending::Failed(error.to_string())).await.map(|()| None),
+        };
+        let files = self.files(&event.tag);
+        if files.is_empty() && !self.config.has_rule_for(&event.tag) {
             // Its sender was told that it is queued, and the rule may be missing only for a moment.
             self.end(Ending::Failed("no rule in master matches its tag".into())).await?;
             return Ok(None);
         }
-        let (store, parts) = (self.shared.store(), self.render(files).await?);
+        let (store, parts) = (self.shared.store(), self.render(files, &event).await?);
         let Some(own) = parts.first().cloned() else {
             store.end_reaction(self.claim.id, Ending::Ignored).await?;
             return Ok(None);
@@ -82,7 +87,10 @@ impl Worker {
         use push_executor::Error::{JobEnded, JobRunning, Store};
 
         let id: JobId = planned.id.parse()?;
-        let Request { mut job, refusal } = match serde_json::from_str(&planned.request) {
+        let request = self.shared.jobs.cipher().decrypt(&planned.id, planned.request.clone());
+        let request = request.map_err(|error| error.to_string());
+        let request = request.and_then(|it| serde_json::from_str(&it).map_err(|it| it.to_string()));
+        let Request { mut job, refusal } = match request {
             Ok(request) => request,
             Err(error) => {
                 return Ok(Some(Ending::Failed(format!("its job cannot be read: {error}"))));

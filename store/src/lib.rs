@@ -22,7 +22,8 @@ mod writer;
 pub use config::{Config, Location, PostgresUrl};
 pub use error::Error;
 pub use events::{
-    Bell, EventRetention, Follower, NewEvent, PublishError, QueueRules, Receipt, StoredEvent,
+    Bell, EventRetention, Follower, NewEvent, PublishError, QueueRules, Receipt, RedactedEvent,
+    StoredEvent,
 };
 pub use jobs::{Appendix, End, JobRow, LogEntry, LogKind, NewJob};
 pub use reactions::{

@@ -5,6 +5,7 @@ mod files;
 mod limits;
 mod queue;
 mod restarts;
+mod secrets;
 mod service;
 
 use std::sync::Arc;

@@ -26,6 +26,7 @@ pub struct Command {
     pub(crate) background: bool,
     pub(crate) output_files: Option<[PathBuf; 2]>,
     is_known_by_turn: bool,
+    hides_text: bool,
 }
 
 /// What a [`Command`] did.
@@ -80,6 +81,14 @@ impl Command {
     /// The shell that reads the text of [`Command::shell`].
     pub fn with_shell(mut self, path: impl Into<String>) -> Self {
         self.program = path.into();
+        self
+    }
+
+    /// Keeps the text of [`Command::shell`] out of the process list if it `is_secret`. It then
+    /// travels in a variable, and some shells name `eval` in their messages.
+    pub fn hiding_text_if(mut self, is_secret: impl FnOnce(&[u8]) -> bool) -> Self {
+        self.hides_text =
+            matches!(&*self.arguments, [flag, text] if flag == b"-c" && is_secret(text));
         self
     }
 
@@ -191,7 +200,9 @@ impl Command {
     pub(crate) fn identity(&self, in_episode: bool) -> Vec<u8> {
         let mut words = Vec::new();
         if !(in_episode && self.is_known_by_turn) {
-            self.words_after(Script::program("")).spell(&mut words);
+            // Another controller may know of other secrets.
+            let plain = Self { hides_text: false, ..self.clone() };
+            plain.words_after(Script::program("")).spell(&mut words);
         }
         words
     }
@@ -209,6 +220,10 @@ impl Command {
 
     /// Adds the words that `launch.sh` calls a COMMAND.
     pub(crate) fn words_after(&self, script: Script) -> Script {
+        if let (Some(reader), [_, text]) = (self.text_reader(), self.arguments.as_slice()) {
+            let hidden = Self { arguments: Vec::new(), hides_text: false, ..self.clone() };
+            return hidden.args(["-c", reader]).env("PUSH_TEXT", text).words_after(script);
+        }
         let seconds = |limit: Duration| {
             format!("{}.{:03}", limit.as_secs().min(u32::MAX.into()), limit.subsec_millis())
         };
@@ -218,6 +233,19 @@ impl Command {
             .arg(&self.setup)
             .arg(&self.program)
             .args(&self.arguments)
+    }
+
+    /// What has the shell run the text in `PUSH_TEXT`, if it is to be hidden.
+    fn text_reader(&self) -> Option<&'static str> {
+        let name = self.program.rsplit('/').next().filter(|_| self.hides_text)?;
+        match name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.') {
+            "" | "sh" | "ash" | "bash" | "dash" | "ksh" | "mksh" | "zsh" => {
+                Some(r#"eval "unset PUSH_TEXT; $PUSH_TEXT""#)
+            }
+            "fish" => Some(r#"eval "set -e PUSH_TEXT; $PUSH_TEXT""#),
+            "python" => Some(r#"exec(__import__("os").environ.pop("PUSH_TEXT"))"#),
+            _ => None,
+        }
     }
 }
 

@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use indexmap::IndexSet;
-use push_value::Map;
+use push_value::{Map, Value};
 
 use crate::Diagnostic;
 use crate::source::Plaintexts;
@@ -33,7 +33,24 @@ pub trait Witness: Send + Sync {
     /// A host's pillar, or as much of it as did compile.
     fn pillar(&self, pillar: &Map);
 
+    /// The name and arguments of each state that was compiled.
+    fn states(&self, states: &mut dyn Iterator<Item = (&Value, &Map)>);
+
     fn decrypted(&self, plain: &[u8]);
+
+    fn file_change(&self, change: &FileChange);
+
+    /// Whether `text` has any of the secrets that it has learnt.
+    fn holds_secret(&self, text: &[u8]) -> bool;
+}
+
+/// A diff that a state may report, with the files that it shows only a part of.
+pub struct FileChange<'a> {
+    pub diff: &'a str,
+    pub old: &'a str,
+    pub new: &'a str,
+    /// Only its owner may read the file.
+    pub is_private: bool,
 }
 
 /// File roots and pillar roots, by environment. Share one among all hosts of a job.
@@ -65,7 +82,7 @@ impl Tree {
         *self.witness.lock().unwrap_or_else(PoisonError::into_inner) = Some(witness);
     }
 
-    pub(crate) fn witness(&self) -> Option<Arc<dyn Witness>> {
+    pub fn witness(&self) -> Option<Arc<dyn Witness>> {
         self.witness.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 

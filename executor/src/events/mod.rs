@@ -3,12 +3,14 @@
 
 mod announcements;
 mod courier;
+mod encryption;
 mod listening;
 mod outside;
 mod sending;
 mod tail;
 
 pub(crate) use courier::{Courier, Outbox};
+pub use encryption::PlainEvent;
 pub(crate) use listening::Listening;
 pub use outside::outside_event;
 pub(crate) use sending::Bus;

@@ -1,6 +1,8 @@
 use push_store::{NewEvent, PublishError};
 
-use crate::ReactorConfig;
+use super::encryption::protect;
+use crate::secrets::SecretKeys;
+use crate::{Cipher, ReactorConfig};
 
 /// An event from the command line or the endpoint. `data` is a JSON object, or nothing.
 #[doc(hidden)]
@@ -9,6 +11,7 @@ pub fn outside_event(
     data: &[u8],
     key: Option<&str>,
     config: &ReactorConfig,
+    cipher: &Cipher,
 ) -> Result<NewEvent, PublishError> {
     let invalid = |problem| PublishError::Invalid(format!("data {problem}"));
     if data.len() > NewEvent::MAX_DATA_BYTES {
@@ -25,5 +28,7 @@ pub fn outside_event(
     event.key = key.map(Into::into);
     event.rules = Some(config.queue_rules());
     event.awaits_reactor = true;
-    Ok(event)
+    let keys = SecretKeys::new(&config.opts, &[]);
+    let keys = keys.map_err(|error| invalid(format!("cannot be redacted: {error}")))?;
+    protect(event, &keys, None, cipher)
 }

@@ -11,6 +11,7 @@ use push_store::NewEvent;
 use push_value::{Map, Value, map};
 use ring::digest::{SHA256, digest};
 
+use super::encryption::protect;
 use super::{Listening, stamped};
 use crate::context::Context;
 use crate::{StateResult, Task};
@@ -48,7 +49,10 @@ impl Bus {
             _ => (envelope(context, id, &tag, map! { "data" => ret }), "data"),
         };
         let json = to_json(&mut data, bulk);
-        context.outbox.post(bus.event(context, [id, &result.id], tag, data, json));
+        match bus.event(context, [id, &result.id], tag, json) {
+            Ok(event) => context.outbox.post(event),
+            Err(reason) => context.warn(reason),
+        }
     }
 
     /// `occasion` is the same when a resumed job comes to the same event.
@@ -57,11 +61,8 @@ impl Bus {
         context: &Context,
         occasion: [&str; 2],
         tag: String,
-        data: Map,
         json: String,
-    ) -> NewEvent {
-        let mut shown = Value::List(vec![tag.as_str().into(), data.into()]);
-        let has_secrets = context.secrets.value(&mut shown);
+    ) -> Result<NewEvent, String> {
         let key = context.job.resumable.then(|| {
             let name = format!("{} {} {occasion:?} {tag}", context.jid(), context.part.name);
             let name = hex::encode(&digest(&SHA256, name.as_bytes()).as_ref()[..16]);
@@ -69,9 +70,10 @@ impl Bus {
             format!("{name}.{}", repeats.entry(name.clone()).and_modify(|n| *n += 1).or_default())
         });
         let mut event = NewEvent::new(tag, json);
-        event.shown = has_secrets.then(|| serde_json::to_string(&shown).unwrap_or_default());
         event.key = key;
-        event
+        let fleet = &context.fleet;
+        protect(event, &fleet.secret_keys, Some(&context.secrets), &fleet.store.cipher)
+            .map_err(|error| error.to_string())
     }
 }
 
@@ -93,7 +95,7 @@ impl push_modules::Bus for Bus {
             let data = envelope(&context, id, tag, beside);
             let json = serde_json::to_string(&data).map_err(|error| error.to_string())?;
             let episode = host.session().episode().map_or("", |episode| episode.id());
-            context.outbox.send(self.event(&context, [id, episode], tag.into(), data, json)).await
+            context.outbox.send(self.event(&context, [id, episode], tag.into(), json)?).await
         }
         .boxed()
     }

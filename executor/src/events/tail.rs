@@ -7,7 +7,8 @@ use push_compiler::glob_match;
 use push_store::{Follower, StoredEvent};
 use push_value::Value;
 
-use crate::secrets::SecretKeys;
+use super::PlainEvent;
+use crate::secrets::{SecretKeys, Secrets};
 use crate::{Error, Jobs, ReactorConfig, Settings};
 
 /// An event in the stream.
@@ -35,7 +36,14 @@ pub struct Tail {
     position: i64,
     end: Option<i64>,
     tags: String,
-    secret_keys: Option<SecretKeys>,
+    view: View,
+}
+
+enum View {
+    Redacted(SecretKeys),
+    Plain,
+    /// Redacted where this controller lacks the key.
+    PlainIfPossible,
 }
 
 impl Tail {
@@ -44,11 +52,11 @@ impl Tail {
         let master = ReactorConfig::load(settings.config_dir.as_deref())?.opts;
         let keys = SecretKeys::new(&master, &settings.secret_keys)?;
         let mut tail = Self::of(Jobs::open(settings).await?, tags, after).await?;
-        tail.secret_keys = (!settings.show_secrets).then_some(keys);
+        tail.view = if settings.show_secrets { View::Plain } else { View::Redacted(keys) };
         Ok(tail)
     }
 
-    /// Redacts nothing.
+    /// For a wait, which shows no event.
     pub(super) async fn of(jobs: Jobs, tags: &str, after: Option<i64>) -> Result<Self, Error> {
         let position = match after {
             Some(position) => position,
@@ -56,7 +64,7 @@ impl Tail {
         };
         let (follower, tags) = (jobs.store().follow(position), tags.to_owned());
         let unread = VecDeque::new();
-        Ok(Self { jobs, follower, unread, position, end: None, tags, secret_keys: None })
+        Ok(Self { jobs, follower, unread, position, end: None, tags, view: View::PlainIfPossible })
     }
 
     /// The id of the last event that it has passed.
@@ -87,15 +95,23 @@ impl Tail {
 
     fn read(&self, event: StoredEvent) -> Result<Published, Error> {
         let StoredEvent { id, time, tag, data, depth, shown, .. } = event;
-        let read = match shown.filter(|_| self.secret_keys.is_some()) {
-            Some(shown) => serde_json::from_str(&shown),
-            None => serde_json::from_str(&data).map(|data| (tag, data)),
+        let read = match (&self.view, PlainEvent::read(self.jobs.cipher(), tag, data), shown) {
+            (View::Redacted(_), _, Some(shown)) | (View::PlainIfPossible, Err(_), Some(shown)) => {
+                serde_json::from_str(&shown)
+            }
+            (_, plain, _) => {
+                let PlainEvent { tag, data, .. } = plain?;
+                serde_json::from_str(&data).map(|data| (tag, data))
+            }
         };
         let (tag, mut data) = read.map_err(|error| Error::Store {
             location: format!("at event {id}"),
             problem: error.to_string(),
         })?;
-        self.secret_keys.iter().for_each(|keys| keys.mask(&mut data, false));
+        // The reader may have more secret keys than the sender had.
+        if let View::Redacted(keys) = &self.view {
+            Secrets::of_data(keys, &data).value(&mut data);
+        }
         Ok(Published { id, time, tag, data, depth })
     }
 }

@@ -1,13 +1,12 @@
 //! Which store the settings mean, and opening it when it is first needed.
 
-use std::path::PathBuf;
 use std::time::Duration;
 
 use push_store::{Config, Location, Store};
 use push_value::{Map, Value};
 use tokio::sync::OnceCell;
 
-use super::Jobs;
+use super::{Cipher, Jobs};
 use crate::{Error, Settings};
 
 const DEFAULT_KEEP: Duration = Duration::from_secs(7 * 24 * 3600);
@@ -18,7 +17,7 @@ pub(crate) struct Access {
     /// Milliseconds. `None` is for ever.
     pub(super) keep: Option<i64>,
     opened: OnceCell<Jobs>,
-    state_dir: Option<PathBuf>,
+    pub(crate) cipher: Cipher,
 }
 
 impl Access {
@@ -50,7 +49,7 @@ impl Access {
         let keep = keep.unwrap_or(DEFAULT_KEEP);
         let keep =
             (!keep.is_zero() && keep.as_secs() <= 1_000_000_000).then_some(keep.as_millis() as i64);
-        Ok(Self { config, keep, opened: OnceCell::new(), state_dir })
+        Ok(Self { config, keep, opened: OnceCell::new(), cipher: Cipher { state_dir } })
     }
 
     pub(crate) async fn jobs(&self) -> Result<&Jobs, Error> {
@@ -59,7 +58,7 @@ impl Access {
                 let config = self.config.clone().ok_or(Error::NoStore)?;
                 let location = config.location.clone();
                 let store = Store::open(config).await.map_err(Error::store(&location))?;
-                Ok(Jobs::new(store, self.state_dir.clone()))
+                Ok(Jobs::new(store, self.cipher.clone()))
             })
             .await
     }

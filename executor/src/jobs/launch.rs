@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use futures::FutureExt;
 use push_store::{Durability, LogEntry, NewJob};
+use push_value::Map;
 use tokio::task::coop::unconstrained;
 
 use super::claim::Claim;
@@ -17,6 +18,7 @@ use crate::context::Context;
 use crate::dispatch::dispatch;
 use crate::event_queue::EventReceiver;
 use crate::events::Courier;
+use crate::offline::StandIn;
 use crate::visit::Candidate;
 use crate::{Error, Event, Fleet, HostReport, Job, JobId, Outcome, Run, Status, Summary, Task};
 
@@ -226,6 +228,17 @@ async fn begin(
     let (job, fleet, started) = (&context.job, &context.fleet, push_store::now());
     let jobs = fleet.store.jobs().await?;
     let mut claim = Claim::new(jobs, id, &context.brake).await?;
+    // The command or the arguments may spell out a secret that the pillar computes.
+    if let (Task::Run(_) | Task::Call { .. }, Some(entry)) =
+        (&job.task, hosts.first().and_then(|host| fleet.inventory.get(host)))
+    {
+        crate::secrets::pillar::learn_offline(
+            context,
+            entry,
+            StandIn::of(fleet, entry, &Map::new()),
+        )
+        .await;
+    }
     let header = Header {
         job: outline(job, &context.secrets),
         hosts: hosts.len(),
@@ -234,8 +247,8 @@ async fn begin(
     let folder = std::env::current_dir().unwrap_or_default();
     let request = Request { job: job.clone(), folder, settings: fleet.origin.clone() };
     let mut request = encode(id, &request)?;
-    if context.secrets.are_in(&request) {
-        request = jobs.seal(id, request, job.resumable)?;
+    if !context.secrets.list_in_job(job).is_empty() {
+        request = jobs.cipher().encrypt(id.as_str(), request)?;
     }
     let hosts = Entry::Hosts(hosts.to_vec());
     let new = NewJob {

@@ -2,6 +2,7 @@
 
 mod access;
 mod claim;
+mod encryption;
 mod id;
 mod info;
 mod kill;
@@ -11,12 +12,10 @@ mod recording;
 mod refusal;
 mod replay;
 mod rerun;
-mod seal;
 mod stored;
 mod tally;
 
 use std::collections::HashMap;
-use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -24,6 +23,7 @@ use push_compiler::MasterConfig;
 use push_store::{JobRow, Store};
 
 pub(crate) use access::Access;
+pub use encryption::Cipher;
 pub use id::JobId;
 pub use info::{JobInfo, JobStatus};
 pub(crate) use recording::Recording;
@@ -47,7 +47,7 @@ pub struct Jobs(Arc<Shared>);
 
 struct Shared {
     store: Store,
-    state_dir: Option<PathBuf>,
+    cipher: Cipher,
     claims: Claims,
     pruned: Mutex<Option<Instant>>,
 }
@@ -64,10 +64,10 @@ impl Jobs {
         Access::new(settings, &mut master.opts)?.jobs().await.cloned()
     }
 
-    fn new(store: Store, state_dir: Option<PathBuf>) -> Self {
+    fn new(store: Store, cipher: Cipher) -> Self {
         Self(Arc::new(Shared {
             store,
-            state_dir,
+            cipher,
             claims: Claims::default(),
             pruned: Mutex::default(),
         }))
@@ -77,6 +77,12 @@ impl Jobs {
     #[doc(hidden)]
     pub fn store(&self) -> &Store {
         &self.0.store
+    }
+
+    /// For push's own crates. Not a stable interface.
+    #[doc(hidden)]
+    pub fn cipher(&self) -> &Cipher {
+        &self.0.cipher
     }
 
     /// Up to `limit` jobs, the newest first.

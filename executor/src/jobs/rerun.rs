@@ -147,9 +147,10 @@ impl Jobs {
     async fn rerun(&self, id: &JobId, hosts: Vec<String>) -> Result<Rerun, Error> {
         let request = self.ask(self.store().job_request(id.as_str())).await?;
         let request = request.ok_or_else(|| Error::JobEnded(id.clone()))?;
-        let Request { job, folder, settings } = decode(id, &self.unseal(id, request)?)?;
+        let request = self.cipher().decrypt(id.as_str(), request)?;
+        let Request { job, folder, settings } = decode(id, &request)?;
         let mut settings = settings.into_settings();
-        settings.state_dir.clone_from(&self.0.state_dir);
+        settings.state_dir.clone_from(&self.cipher().state_dir);
         settings.store = Some(match &self.store().config().location {
             Location::Postgres(url) => url.expose().to_owned(),
             Location::Folder(_) => String::new(),

@@ -142,7 +142,7 @@ fn optional_map<'de, D: Deserializer<'de>>(json: D) -> Result<Option<Map>, D::Er
 
 /// The job without the data that it was given.
 pub(super) fn outline(job: &Job, secrets: &Secrets) -> Job {
-    let mut job = Job { pillar: Map::new(), only: None, ..job.clone() };
+    let mut job = Job { pillar: Map::new(), only: None, secrets: Vec::new(), ..job.clone() };
     match &mut job.task {
         Task::Call { call, .. } => *call = Call::default(),
         Task::Apply(selection) | Task::Show(selection) | Task::Orchestrate(selection) => {

@@ -8,13 +8,13 @@ use std::sync::Arc;
 use indexmap::{IndexMap, IndexSet};
 use push_compiler::{Chunk, Diagnostic, Graph, Host, Renderer, Tree, compile_pillar, diagnose};
 use push_inventory::{Entry, Facts};
-use push_value::{Map, Value, map};
+use push_value::{Map, Value};
 use rayon::prelude::*;
 
 use crate::context::Context;
 use crate::state_run::Program;
 use crate::{Error, Fleet, Job, Selection, Task};
-use stand_in::StandIn;
+pub(crate) use stand_in::StandIn;
 
 /// Looking a line up costs a pass over its file.
 const MAX_QUOTED: usize = 500;
@@ -105,7 +105,7 @@ impl<'a> Offline<'a> {
 
     /// `None` if the target does not mean the host.
     fn compile(&self, entry: &Entry) -> Option<(HostResult, Graph)> {
-        let stand_in = Arc::new(self.stand_in(entry));
+        let stand_in = Arc::new(StandIn::of(&self.context.fleet, entry, self.grains));
         let host: Arc<dyn Host> = stand_in.clone();
         let renderer = self.context.renderer(entry);
         let pillar = compile_pillar(&renderer, &host, &self.context.job.pillar);
@@ -143,16 +143,6 @@ impl<'a> Offline<'a> {
                 (Graph::default(), vec![problem])
             }
         })
-    }
-
-    fn stand_in(&self, entry: &Entry) -> StandIn {
-        let seen = self.context.fleet.last_seen.as_ref().and_then(|store| store.load(entry));
-        let is_informed = seen.is_some() || !self.grains.is_empty();
-        let mut grains = map! { "id" => &entry.id };
-        for layer in [seen.unwrap_or_default(), entry.grains.clone(), self.grains.clone()] {
-            grains.extend(layer);
-        }
-        StandIn::new(grains, is_informed)
     }
 
     fn gather(&self, results: Vec<HostResult>) -> Result<Findings, Error> {

@@ -5,10 +5,13 @@ use std::sync::{Mutex, PoisonError};
 
 use itertools::Itertools;
 use push_compiler::{Call, Host, HostError};
+use push_inventory::Entry;
 use push_value::{Map, Value, map};
 
+use crate::fleet::Parts;
+
 /// Has the grains that are known, and otherwise answers as a host with nothing on it would.
-pub(super) struct StandIn {
+pub(crate) struct StandIn {
     pub(super) grains: Map,
     /// Whether any grains come from a visit or from the caller.
     pub(super) is_informed: bool,
@@ -17,13 +20,28 @@ pub(super) struct StandIn {
 }
 
 impl StandIn {
-    pub(super) fn new(grains: Map, is_informed: bool) -> Self {
+    /// With the grains last seen, then the roster's, then those that are `given`.
+    pub(crate) fn of(fleet: &Parts, entry: &Entry, given: &Map) -> Self {
+        let seen = fleet.last_seen.as_ref().and_then(|store| store.load(entry));
+        let is_informed = seen.is_some() || !given.is_empty();
+        let mut grains = map! { "id" => &entry.id };
+        for layer in [seen.unwrap_or_default(), entry.grains.clone(), given.clone()] {
+            grains.extend(layer);
+        }
+        Self::new(grains, is_informed)
+    }
+
+    pub(crate) fn new(grains: Map, is_informed: bool) -> Self {
         Self {
             grains,
             is_informed,
             missed_grains: Notes::default(),
             assumed_calls: Notes::default(),
         }
+    }
+
+    pub(crate) fn has_missed_grains(&self) -> bool {
+        self.missed_grains.listed().is_some()
     }
 
     /// Where the real host may have answered otherwise. That an informed one lacks a grain is

@@ -3,7 +3,7 @@
 mod call;
 mod config;
 
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use itertools::Itertools;
 use push_compiler::{ReactionEntry, Renderer, render_reactions};
@@ -16,7 +16,7 @@ pub use config::ReactorConfig;
 use crate::context::Context;
 use crate::jobs::RETRY_OF;
 use crate::secrets::Secrets;
-use crate::{Error, Fleet, Job, JobId, Task};
+use crate::{Error, Fleet, Job, JobId, PlainEvent, Task};
 
 /// Of a job that is a reaction, or retries one. It holds the reaction's id.
 #[doc(hidden)]
@@ -48,17 +48,19 @@ impl Fleet {
     pub async fn render_reactions(
         &self,
         file: &str,
-        tag: &str,
-        data: Value,
+        event: &PlainEvent,
     ) -> Result<Vec<Reaction>, Error> {
         let layout = &self.0.layout;
         let renderer = Renderer::new(layout.tree(), CONTROLLER, layout.master.opts.clone());
-        let variables = Arc::new(map! { "tag" => tag, "data" => data });
-        let secrets = LazyLock::new(|| {
-            let secrets = Secrets::new(&self.0, &Job::new(Task::List), renderer.tree());
-            secrets.learn(&variables);
-            secrets
-        });
+        let data: Value = serde_json::from_str(&event.data).map_err(Error::argument)?;
+        let variables = Arc::new(map! { "tag" => &event.tag, "data" => data });
+        let given = Job {
+            secrets: event.secrets.clone(),
+            pillar: (*variables).clone(),
+            ..Job::new(Task::List)
+        };
+        let secrets = Secrets::new(&self.0, &given, renderer.tree());
+        let of_event = [event.secrets.clone(), secrets.list_in(&given.pillar.into())].concat();
         let redact = |text: String| secrets.text(&text).into_owned();
 
         let entries = self.render_entries(&renderer, file.into(), variables.clone()).await;
@@ -70,6 +72,10 @@ impl Fleet {
             .map_err(|reason| Error::Argument(redact(reason)))?;
         entries.sort_by_key(call::order);
         let mut reactions = entries.into_iter().map(|entry| reaction(entry, &redact)).collect_vec();
+        for job in reactions.iter_mut().flat_map(|reaction| &mut reaction.job) {
+            job.secrets.clone_from(&of_event);
+            job.secrets = secrets.list_in_job(job);
+        }
         if let Some(first) = reactions.first_mut() {
             first.warnings.extend(renderer.take_warnings().into_iter().map(redact));
         }
@@ -106,7 +112,7 @@ fn reaction(entry: ReactionEntry, redact: &impl Fn(String) -> String) -> Reactio
     let unused = arguments.keys().filter(|_| job.is_ok());
     let warnings = unused.map(|key| format!("{place}: '{key}' has no effect here")).collect();
     let job = job.map_err(|error| Error::Argument(redact(format!("{place}: {error}"))));
-    Reaction { id, function, job, warnings }
+    Reaction { id: redact(id), function, job, warnings }
 }
 
 /// How many reactions led to this process.

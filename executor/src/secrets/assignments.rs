@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::SecretKeys;
+use super::{SecretKeys, keys};
 
 const QUOTES: &[u8] = b"\"'";
 /// No key is longer, and no value is followed further. It keeps the search linear.
@@ -22,6 +22,46 @@ pub(super) fn first_word(text: &[u8], value: &Range<usize>) -> Range<usize> {
     let ends_word = |byte: &u8| byte.is_ascii_whitespace() || b",;&\"'`)]}\\".contains(byte);
     let length = text[value.clone()].iter().position(ends_word);
     value.start..length.map_or(value.end, |length| value.start + length)
+}
+
+/// The values of `NAME=value` and `--name=value`, as a command or a URL has them.
+pub(super) fn inline(text: &[u8], keys: &SecretKeys) -> impl Iterator<Item = Range<usize>> {
+    let has_key = |sign: &usize| {
+        text[..*sign].last().is_some_and(u8::is_ascii_alphanumeric)
+            && key_before(&text[..*sign]).is_some_and(|key| keys.is_secret(key))
+    };
+    memchr::memchr_iter(b'=', text).filter(has_key).filter_map(|sign| {
+        let value = value_after(text, sign + 1)?;
+        let value = match text[sign + 1] {
+            quote if QUOTES.contains(&quote) => value,
+            _ if value.start == sign + 1 => first_word(text, &value),
+            _ => return None,
+        };
+        let word = &text[value.clone()];
+        let is_path = word.starts_with(b"/") && keys::is_plain(word);
+        (!word.is_empty() && !is_path && !is_reference(word) && !is_placeholder(word))
+            .then_some(value)
+    })
+}
+
+/// Whether a shell or a template puts something else in its place.
+pub(super) fn is_reference(value: &[u8]) -> bool {
+    match value {
+        [b'$', b'(' | b'{', ..] | [b'`', ..] => true,
+        [b'$', name @ ..] => {
+            name.iter().all(|byte| byte.is_ascii_uppercase() || matches!(byte, b'_' | b'0'..=b'9'))
+                || name.iter().all(|byte| byte.is_ascii_lowercase() || *byte == b'_')
+        }
+        _ => is_computed(value),
+    }
+}
+
+/// What only stands for a value, or for the lack of one.
+pub(super) fn is_placeholder(value: &[u8]) -> bool {
+    let words =
+        ["true", "false", "yes", "no", "on", "off", "null", "none", "~", "|", ">", "{}", "[]"];
+    words.iter().any(|word| value.eq_ignore_ascii_case(word.as_bytes()))
+        || value.starts_with(b"-----BEGIN PGP MESSAGE-----")
 }
 
 fn key_before(text: &[u8]) -> Option<&str> {

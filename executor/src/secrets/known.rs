@@ -6,6 +6,8 @@ use std::sync::{PoisonError, RwLock, RwLockReadGuard};
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
 
+use super::normal_form::{normal_form, origins};
+use super::ranges::merged;
 use super::spellings::{Reach, Spelling, spellings};
 
 #[derive(Default)]
@@ -16,10 +18,14 @@ struct Contents {
     secrets: HashSet<Vec<u8>>,
     /// Some are too short to be searched for.
     has_short: bool,
-    /// An automaton cannot grow, and one rebuilt for each host would cost the square of the fleet.
-    /// So each is more than twice the size of the next: there are few, and each is seldom rebuilt.
-    searchers: Vec<Searcher>,
+    spellings: Index,
+    normal_forms: Index,
 }
+
+/// An automaton cannot grow, and one rebuilt for each host would cost the square of the fleet.
+/// So each is more than twice the size of the next: there are few, and each is seldom rebuilt.
+#[derive(Default)]
+struct Index(Vec<Searcher>);
 
 struct Searcher {
     spellings: Vec<Spelling>,
@@ -35,25 +41,16 @@ impl Known {
         if new.is_empty() {
             return;
         }
-        let mut spellings: Vec<_> = new.iter().flat_map(|secret| spellings(secret)).collect();
+        let spellings: Vec<_> = new.iter().flat_map(|secret| spellings(secret)).collect();
+        let forms: HashSet<_> = spellings.iter().map(|it| normal_form(&it.text)).collect();
+        let forms = forms.into_iter().filter(|form| Reach::of(form) == Some(Reach::Anywhere));
+        let forms = forms.map(|text| Spelling { text, reach: Reach::Anywhere }).collect();
+
         let mut contents = self.0.write().unwrap_or_else(PoisonError::into_inner);
         contents.has_short |= new.iter().any(|secret| Reach::of(secret) != Some(Reach::Anywhere));
         contents.secrets.extend(new);
-        let mut size = spellings.iter().map(|spelling| spelling.text.len()).sum();
-        while let Some(smaller) = contents.searchers.pop_if(|last| last.size <= 2 * size) {
-            size += smaller.size;
-            spellings.extend(smaller.spellings);
-        }
-        if size > 0 {
-            let automaton = AhoCorasick::builder()
-                .kind(Some(AhoCorasickKind::ContiguousNFA))
-                .build(spellings.iter().map(|spelling| &spelling.text));
-            contents.searchers.push(Searcher { spellings, size, automaton: automaton.ok() });
-        }
-    }
-
-    pub(super) fn is_empty(&self) -> bool {
-        self.contents().secrets.is_empty()
+        contents.spellings.add(spellings);
+        contents.normal_forms.add(forms);
     }
 
     pub(super) fn has_short(&self) -> bool {
@@ -64,10 +61,43 @@ impl Known {
         self.contents().secrets.contains(text.trim_ascii())
     }
 
-    pub(super) fn find(&self, text: &[u8], found: &mut Vec<Range<usize>>) {
-        for Searcher { spellings, automaton, .. } in &self.contents().searchers {
+    pub(super) fn find(&self, text: &[u8]) -> Vec<Range<usize>> {
+        let contents = self.contents();
+        let mut found = contents.spellings.find(text);
+        if !contents.normal_forms.0.is_empty() {
+            let hits = merged(contents.normal_forms.find(&normal_form(text)));
+            if !hits.is_empty() {
+                found.extend(origins(text, &hits));
+            }
+        }
+        found
+    }
+
+    fn contents(&self) -> RwLockReadGuard<'_, Contents> {
+        self.0.read().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Index {
+    fn add(&mut self, mut spellings: Vec<Spelling>) {
+        let mut size = spellings.iter().map(|spelling| spelling.text.len()).sum();
+        while let Some(smaller) = self.0.pop_if(|last| last.size <= 2 * size) {
+            size += smaller.size;
+            spellings.extend(smaller.spellings);
+        }
+        if size > 0 {
+            let automaton = AhoCorasick::builder()
+                .kind(Some(AhoCorasickKind::ContiguousNFA))
+                .build(spellings.iter().map(|spelling| &spelling.text));
+            self.0.push(Searcher { spellings, size, automaton: automaton.ok() });
+        }
+    }
+
+    fn find(&self, text: &[u8]) -> Vec<Range<usize>> {
+        let mut found: Vec<Range<usize>> = Vec::new();
+        for Searcher { spellings, automaton, .. } in &self.0 {
             let Some(automaton) = automaton else {
-                return found.push(0..text.len());
+                return Vec::from_iter(Some(0..text.len()));
             };
             for hit in automaton.find_overlapping_iter(text) {
                 if spellings[hit.pattern()].reach == Reach::Word && !is_word(text, hit.range()) {
@@ -79,10 +109,7 @@ impl Known {
                 }
             }
         }
-    }
-
-    fn contents(&self) -> RwLockReadGuard<'_, Contents> {
-        self.0.read().unwrap_or_else(PoisonError::into_inner)
+        found
     }
 }
 
@@ -93,16 +120,17 @@ fn is_word(text: &[u8], range: Range<usize>) -> bool {
 
 #[cfg(test)]
 mod tests {
+    use super::{Known, merged};
+
     #[test]
     fn a_secret_for_each_host_makes_few_automata_and_all_are_found() {
-        let known = super::Known::default();
+        let known = Known::default();
         let secret = |host: usize| format!("secret-of-host-{host:04}");
         (0..500).for_each(|host| known.learn([secret(host)]));
-        assert!(known.contents().searchers.len() <= 9);
+        assert!(known.contents().spellings.0.len() <= 9);
         for host in 0..500 {
-            let mut found = Vec::new();
-            known.find(format!("<{}>", secret(host)).as_bytes(), &mut found);
-            assert_eq!(found, Vec::from_iter(Some(1..20)));
+            let found = known.find(format!("<{}>", secret(host)).as_bytes());
+            assert_eq!(merged(found), Vec::from_iter(Some(1..20)));
         }
     }
 }

@@ -4,18 +4,24 @@ mod assignments;
 mod diffs;
 mod keys;
 mod known;
+mod normal_form;
 mod operator;
+pub(crate) mod pillar;
 mod problems;
+mod ranges;
 mod reports;
+mod shapes;
 mod spellings;
 mod survey;
 
 use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use push_compiler::{Roots, Tree, Witness, yaml};
+use itertools::Itertools;
+use push_compiler::{FileChange, Roots, Tree, Witness, yaml};
+use push_transport::Stream;
 use push_value::{Map, Value};
 
 use crate::fleet::Parts;
@@ -23,9 +29,8 @@ use crate::{Job, Selection, Task};
 pub(crate) use keys::SecretKeys;
 pub(crate) use known::Known;
 pub(crate) use operator::Overheard;
-
-/// What stands in a secret's place, whatever its length.
-pub const REDACTED: &str = "**********";
+pub use ranges::REDACTED;
+use ranges::{mask, mask_text};
 
 /// The secrets of one job and its steps, from all of its hosts. Cheap to clone.
 #[derive(Clone)]
@@ -39,22 +44,42 @@ struct Inner {
     /// What the environment and the operator have given the fleet to log in with.
     logins: Arc<Known>,
     pillar_roots: Roots,
-    surveyed: OnceLock<()>,
+    /// Set once the pillar files have been read: whether any of them computes its values.
+    surveyed: OnceLock<bool>,
     /// The job asks for a value by a secret key, as `pillar.get db:password` does.
     is_asked_for: AtomicBool,
+    hidden_lines: Mutex<diffs::HiddenLines>,
+    /// The followed outputs whose last lines were part of a private key.
+    open_keys: Mutex<Vec<(Arc<str>, Stream)>>,
 }
 
 impl Secrets {
-    pub(crate) fn new(fleet: &Parts, job: &Job, tree: &Tree) -> Self {
-        let secrets = Self(Arc::new(Inner {
-            keys: fleet.secret_keys.clone(),
+    /// For data that belongs to no job.
+    pub(crate) fn of_data(keys: &SecretKeys, data: &Value) -> Self {
+        let secrets = Self::empty(keys.clone(), Arc::default(), Roots::default());
+        let mut found = Vec::new();
+        keys.collect_value(data, false, &mut found);
+        secrets.0.known.learn(found);
+        secrets
+    }
+
+    fn empty(keys: SecretKeys, logins: Arc<Known>, pillar_roots: Roots) -> Self {
+        Self(Arc::new(Inner {
+            keys,
             known: Known::default(),
             decrypted: Known::default(),
-            logins: fleet.connections.logins.clone(),
-            pillar_roots: tree.pillar_roots().clone(),
+            logins,
+            pillar_roots,
             surveyed: OnceLock::new(),
             is_asked_for: AtomicBool::new(false),
-        }));
+            hidden_lines: Mutex::default(),
+            open_keys: Mutex::default(),
+        }))
+    }
+
+    pub(crate) fn new(fleet: &Parts, job: &Job, tree: &Tree) -> Self {
+        let (keys, logins) = (fleet.secret_keys.clone(), fleet.connections.logins.clone());
+        let secrets = Self::empty(keys, logins, tree.pillar_roots().clone());
         secrets.attend(fleet, job, tree);
         secrets
     }
@@ -65,25 +90,88 @@ impl Secrets {
             [&entry.password, &entry.sudo_password, &entry.key_passphrase].into_iter().flatten()
         });
         self.0.known.learn(passwords.map(|password| password.expose()));
-        self.learn(&job.pillar);
+        self.0.known.learn(self.given(job));
         if let Task::Call { call, .. } = &job.task {
-            self.learn(&call.kwargs);
             let words = call.args.iter().chain(call.kwargs.get("key")).filter_map(Value::as_str);
             let mut keys = words.flat_map(|path| path.split(':'));
             let is_asked_for = keys.any(|key| self.0.keys.is_secret(key));
             self.0.is_asked_for.fetch_or(is_asked_for, Ordering::Relaxed);
         }
-        if let Task::Apply(Selection::Single { arguments, .. }) = &job.task {
-            self.learn(arguments);
-        }
         tree.set_witness(Arc::new(self.clone()));
     }
 
-    /// Learns all that stands under a secret key, however deep.
-    pub(crate) fn learn(&self, data: &Map) {
-        let mut found = Vec::new();
-        self.0.keys.collect(data, &mut found);
-        self.0.known.learn(found);
+    /// The secrets in a job's own arguments.
+    fn given(&self, job: &Job) -> Vec<Vec<u8>> {
+        let keys = &self.0.keys;
+        let mut found = job.secrets.iter().map(|secret| secret.as_bytes().to_vec()).collect();
+        keys.collect(&job.pillar, &mut found);
+        match &job.task {
+            Task::Run(command) => keys.collect_text(command.as_bytes(), &mut found),
+            Task::Call { call, .. } => {
+                keys.collect(&call.kwargs, &mut found);
+                call.args.iter().for_each(|word| keys.collect_value(word, false, &mut found));
+            }
+            Task::Apply(selection) | Task::Show(selection) | Task::Orchestrate(selection) => {
+                self.collect_selection(selection, &mut found);
+            }
+            Task::List | Task::Copy { .. } => {}
+        }
+        found
+    }
+
+    /// The secrets that the store would hold if it kept `job` as it is.
+    pub(crate) fn list_in_job(&self, job: &Job) -> Vec<String> {
+        let json = serde_json::to_vec(job).unwrap_or_default();
+        self.listed(self.given(job), [json])
+    }
+
+    /// The secrets that `data` has, for a job that will be given it under other keys.
+    pub(crate) fn list_in(&self, data: &Value) -> Vec<String> {
+        let (mut found, mut scalars) = (Vec::new(), Vec::new());
+        self.0.keys.collect_value(data, false, &mut found);
+        keys::collect_all(data, &mut scalars);
+        self.listed(found, scalars)
+    }
+
+    /// Those that were `found` already, and the known ones in `texts`.
+    fn listed(
+        &self,
+        mut found: Vec<Vec<u8>>,
+        texts: impl IntoIterator<Item = Vec<u8>>,
+    ) -> Vec<String> {
+        for text in texts {
+            found.extend(ranges::merged(self.find(&text)).into_iter().map(|it| text[it].to_vec()));
+        }
+        let found = found.iter().filter(|secret| !secret.is_empty());
+        found.map(|secret| String::from_utf8_lossy(secret).into_owned()).unique().collect()
+    }
+
+    fn collect_selection(&self, selection: &Selection, found: &mut Vec<Vec<u8>>) {
+        match selection {
+            Selection::Single { name, arguments, .. } => {
+                self.collect_state(&name.into(), arguments, found);
+            }
+            // An ID such as `rotate-secrets` is no secret key.
+            Selection::High(states) => {
+                states.values().for_each(|state| self.0.keys.collect_value(state, false, found));
+            }
+            Selection::Excluding { selection, .. } => self.collect_selection(selection, found),
+            _ => {}
+        }
+    }
+
+    fn collect_state(&self, name: &Value, arguments: &Map, found: &mut Vec<Vec<u8>>) {
+        let keys = &self.0.keys;
+        keys.collect_value(name, false, found);
+        for (key, value) in arguments {
+            let is_secret = match key.as_str() {
+                // Its keys are packages, such as `passwd`.
+                Some("pkgs") => continue,
+                Some("value") => keys.is_variable(name) || keys.names_secret(arguments),
+                _ => keys.covers(key),
+            };
+            keys.collect_value(value, is_secret, found);
+        }
     }
 
     /// Has the survey overlap the logins. Without a thread, the first reader does it.
@@ -96,20 +184,21 @@ impl Secrets {
 
     /// Learns what the pillar files spell out. So a value is known even if the host whose pillar
     /// has it comes later, is not targeted or does not compile, and in jobs that need no pillar.
-    fn survey(&self) {
-        self.0.surveyed.get_or_init(|| {
-            let texts = self.0.pillar_roots.data_files();
-            self.0.known.learn(texts.flat_map(|text| survey::literals(&text, &self.0.keys)));
-        });
+    fn survey(&self) -> bool {
+        *self.0.surveyed.get_or_init(|| {
+            let texts = self.0.pillar_roots.data_files().collect_vec();
+            self.0.known.learn(texts.iter().flat_map(|text| survey::literals(text, &self.0.keys)));
+            texts.iter().any(|text| survey::is_computed(text))
+        })
+    }
+
+    fn has_computed_pillar(&self) -> bool {
+        self.survey()
     }
 
     fn sources(&self) -> [&Known; 3] {
         self.survey();
         [&self.0.known, &self.0.decrypted, &self.0.logins]
-    }
-
-    pub(crate) fn is_empty(&self) -> bool {
-        self.sources().iter().all(|known| known.is_empty())
     }
 
     /// Whether this is one of the secrets, however short.
@@ -119,8 +208,8 @@ impl Secrets {
 
     /// Where `text` has secrets. The ranges come in no order, and may overlap.
     fn find(&self, text: &[u8]) -> Vec<Range<usize>> {
-        let mut found = Vec::new();
-        self.sources().iter().for_each(|known| known.find(text, &mut found));
+        let mut found = shapes::find(text, &self.0.keys);
+        found.extend(self.sources().iter().flat_map(|known| known.find(text)));
         if self.sources().iter().any(|known| known.has_short()) {
             let values = assignments::find(text, &self.0.keys);
             found.extend(values.filter_map(|value| {
@@ -131,31 +220,57 @@ impl Secrets {
         found
     }
 
-    pub(crate) fn are_in(&self, text: &str) -> bool {
-        !self.find(text.as_bytes()).is_empty()
-    }
-
-    pub(crate) fn bytes<'a>(&self, bytes: &'a [u8]) -> Cow<'a, [u8]> {
-        mask(bytes, self.find(bytes))
+    fn bytes<'a>(&self, bytes: &'a [u8]) -> Cow<'a, [u8]> {
+        match str::from_utf8(bytes) {
+            Ok(text) if diffs::is_unified(text) => mask(bytes, self.find_in_diff(text)),
+            _ => mask(bytes, self.find(bytes)),
+        }
     }
 
     pub(crate) fn text<'a>(&self, text: &'a str) -> Cow<'a, str> {
         match diffs::is_unified(text) {
-            true => self.diff(text),
+            true => mask_text(text, self.find_in_diff(text)),
             false => mask_text(text, self.find(text.as_bytes())),
         }
     }
 
-    fn diff<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        let mut found = merged(self.find(text.as_bytes()));
-        found.extend(diffs::former_secrets(text, &found, &self.0.keys));
-        mask_text(text, found)
+    /// The next lines of a followed output, in which a private key may have begun earlier.
+    fn next_lines(&self, output: (Arc<str>, Stream), lines: &[u8]) -> Vec<u8> {
+        let mut open = self.0.open_keys.lock().unwrap_or_else(PoisonError::into_inner);
+        let was_open = open.extract_if(.., |it| *it == output).count() > 0;
+        let header = if was_open { shapes::KEY_HEADER } else { b"" };
+        let text = [header, lines].concat();
+        open.extend(shapes::ends_in_key(&text).then_some(output));
+        drop(open);
+        let own = |range: Range<usize>| {
+            Some(
+                range.start.saturating_sub(header.len())
+                    ..range.end.checked_sub(header.len() + 1)? + 1,
+            )
+        };
+        mask(lines, self.find(&text).into_iter().filter_map(own).collect()).into_owned()
     }
 }
 
 impl Witness for Secrets {
     fn pillar(&self, pillar: &Map) {
-        self.learn(pillar);
+        let mut found = Vec::new();
+        self.0.keys.collect(pillar, &mut found);
+        self.0.known.learn(found);
+    }
+
+    fn states(&self, states: &mut dyn Iterator<Item = (&Value, &Map)>) {
+        let mut found = Vec::new();
+        states.for_each(|(name, arguments)| self.collect_state(name, arguments, &mut found));
+        self.0.known.learn(found);
+    }
+
+    fn holds_secret(&self, text: &[u8]) -> bool {
+        !self.find(text).is_empty()
+    }
+
+    fn file_change(&self, change: &FileChange) {
+        self.learn_change(change);
     }
 
     fn decrypted(&self, plain: &[u8]) {
@@ -168,40 +283,5 @@ impl Witness for Secrets {
             keys::collect_all(&data, &mut found);
         }
         self.0.decrypted.learn(found);
-    }
-}
-
-/// In order, and with those that overlap made one.
-fn merged(mut ranges: Vec<Range<usize>>) -> Vec<Range<usize>> {
-    ranges.sort_unstable_by_key(|range| range.start);
-    ranges.dedup_by(|next, last| {
-        let overlaps = next.start < last.end;
-        if overlaps {
-            last.end = last.end.max(next.end);
-        }
-        overlaps
-    });
-    ranges
-}
-
-fn mask(text: &[u8], ranges: Vec<Range<usize>>) -> Cow<'_, [u8]> {
-    if ranges.is_empty() {
-        return text.into();
-    }
-    let (mut masked, mut copied) = (Vec::with_capacity(text.len()), 0);
-    for range in merged(ranges) {
-        masked.extend(&text[copied..range.start]);
-        masked.extend(REDACTED.bytes());
-        copied = range.end;
-    }
-    masked.extend(&text[copied..]);
-    masked.into()
-}
-
-fn mask_text(text: &str, ranges: Vec<Range<usize>>) -> Cow<'_, str> {
-    match mask(text.as_bytes(), ranges) {
-        Cow::Borrowed(_) => text.into(),
-        // A binary secret may have matched part of a character.
-        Cow::Owned(masked) => String::from_utf8_lossy(&masked).into_owned().into(),
     }
 }

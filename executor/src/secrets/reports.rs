@@ -2,8 +2,8 @@
 
 use std::borrow::Cow;
 use std::collections::HashMap;
-use std::sync::Arc;
 use std::sync::atomic::Ordering;
+use std::sync::{Arc, PoisonError};
 
 use push_compiler::Graph;
 use push_value::{Map, Value};
@@ -31,7 +31,6 @@ impl Secrets {
             | Event::Stage {
                 stage: Stage::Pending | Stage::Connecting | Stage::Compiling, ..
             } => {}
-            _ if self.is_empty() => {}
             Event::Warning(text)
             | Event::Stage {
                 stage: Stage::Working(text) | Stage::Queued { holder: text }, ..
@@ -42,7 +41,9 @@ impl Secrets {
                 redactor.tag(tag);
                 redactor.text(id);
             }
-            Event::Output { lines, .. } => redactor.bytes(lines),
+            Event::Output { host, stream, lines } => {
+                *lines = self.next_lines((host.clone(), *stream), lines);
+            }
             Event::StateFinished { result, .. } => self.state(result),
             Event::Finished(report) => redactor.outcome(&mut report.outcome),
             Event::Step { id, event } => {
@@ -74,9 +75,7 @@ impl Secrets {
     /// Tells whether it held a secret.
     pub(crate) fn value(&self, value: &mut Value) -> bool {
         let mut redactor = Redactor::new(self);
-        if !self.is_empty() {
-            redactor.value(value, false);
-        }
+        redactor.value(value, false);
         redactor.has_masked
     }
 
@@ -210,10 +209,8 @@ impl<'a> Redactor<'a> {
         let mut repeats = Repeats::default();
         for (mut key, mut value) in std::mem::take(map) {
             match &mut value {
-                Value::Str(text) if key.as_str() == Some("diff") => {
-                    let masked = self.secrets.diff(text).into_owned();
-                    self.has_masked |= masked != *text;
-                    *text = masked;
+                Value::Str(text) if self.is_hidden_in_diff(&key, text) => {
+                    (*text, self.has_masked) = (REDACTED.into(), true);
                 }
                 value => self.value(value, is_under_key || self.secrets.0.keys.covers(&key)),
             }
@@ -226,6 +223,13 @@ impl<'a> Redactor<'a> {
             map.insert(key, value);
         }
         self.former_value(map);
+    }
+
+    /// Some states report an old value beside their diff, or in its place.
+    fn is_hidden_in_diff(&self, key: &Value, text: &str) -> bool {
+        let is_past = CHANGE_KEYS.iter().any(|(past, _)| key.as_str() == Some(past));
+        let hidden = self.secrets.0.hidden_lines.lock().unwrap_or_else(PoisonError::into_inner);
+        hidden.values.contains(text.as_bytes()) && (is_past || self.secrets.0.keys.covers(key))
     }
 
     /// What a secret replaces was one too.

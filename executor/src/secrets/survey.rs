@@ -3,7 +3,12 @@
 use push_compiler::yaml;
 use push_value::Value;
 
-use super::{SecretKeys, assignments};
+use super::{SecretKeys, assignments, shapes};
+
+/// Whether only compiling it tells all its values.
+pub(super) fn is_computed(text: &str) -> bool {
+    text.starts_with("#!") || assignments::is_computed(text.as_bytes())
+}
 
 pub(super) fn literals(text: &str, keys: &SecretKeys) -> Vec<Vec<u8>> {
     let mut found = Vec::new();
@@ -11,13 +16,14 @@ pub(super) fn literals(text: &str, keys: &SecretKeys) -> Vec<Vec<u8>> {
         Some(Ok(Value::Map(data))) => keys.collect(&data, &mut found),
         _ => found.extend(by_line(text, keys).into_iter().map(Vec::from)),
     }
-    found.retain(|value| !is_placeholder(value));
+    found.retain(|value| !assignments::is_placeholder(value));
     found
 }
 
 /// For a template, and for YAML that does not parse.
 fn by_line<'a>(text: &'a str, keys: &SecretKeys) -> Vec<&'a [u8]> {
-    let mut found = Vec::new();
+    let shaped = shapes::find(text.as_bytes(), keys).into_iter().map(|it| &text.as_bytes()[it]);
+    let mut found: Vec<_> = shaped.filter(|it| !assignments::is_computed(it)).collect();
     // The indentation of the secret key that the line is under.
     let mut secret_above = None;
     for line in text.lines() {
@@ -44,7 +50,7 @@ fn by_line<'a>(text: &'a str, keys: &SecretKeys) -> Vec<&'a [u8]> {
         let is_wanted = match assignments::is_computed(value.as_bytes()) || value.contains("%}") {
             // It is not the value, but an error would quote what it spells out of it.
             true => secret_above.is_some() && !(value.starts_with('{') && value.ends_with('}')),
-            false => is_nested,
+            false => is_nested && !keys.is_setting(unquoted(key), value.as_bytes()),
         };
         found.extend(is_wanted.then_some(value.as_bytes()));
     }
@@ -53,11 +59,4 @@ fn by_line<'a>(text: &'a str, keys: &SecretKeys) -> Vec<&'a [u8]> {
 
 fn unquoted(text: &str) -> &str {
     text.trim().trim_matches(['"', '\''])
-}
-
-/// What only stands for a value, or for the lack of one.
-fn is_placeholder(value: &[u8]) -> bool {
-    let words = ["true", "false", "null", "none", "~", "|", ">", "{}", "[]"];
-    words.iter().any(|word| value.eq_ignore_ascii_case(word.as_bytes()))
-        || value.starts_with(b"-----BEGIN PGP MESSAGE-----")
 }

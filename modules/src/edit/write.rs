@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use bytes::Bytes;
 use push_value::{Map, map};
 
-use super::diff::{LARGEST_DIFFED, unified_diff};
+use super::diff::{LARGEST_DIFFED, is_private, unified_diff};
 use super::draft::ended_capabilities;
 use super::editor::is_short_text;
 use super::{Access, Attributes, Check, Condition, Draft, Operation, Permissions, SET_ID_BITS};
@@ -73,7 +73,8 @@ impl Draft<'_> {
             _ => {
                 let mut changes = map! { "diff" => NEW_FILE };
                 if options.diffs_new && !options.hide_diff && content.size() <= LARGEST_DIFFED {
-                    changes.set("diff", unified_diff(b"", &self.facts.bytes_of(&content)?));
+                    let new = self.facts.bytes_of(&content)?;
+ changes.set("diff", unified_diff(self.facts.host(), b"", &new, false));
                 }
                 changes.extend(self.replace(entry, None, content, options, None)?);
                 Ok(changes)
@@ -292,8 +293,9 @@ impl Draft<'_> {
             Content::OnHost { path, .. } => self.facts.content(path)?,
             _ => content.bytes().cloned(),
         };
+        let is_private = is_private(old.mode) || options.permissions.mode.is_some_and(is_private);
         Ok(match (self.facts.content(entry)?, new) {
-            (Some(old), Some(new)) => unified_diff(&old, &new),
+            (Some(old), Some(new)) => unified_diff(self.facts.host(), &old, &new, is_private),
             _ => too_large(),
         })
     }

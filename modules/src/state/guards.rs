@@ -200,7 +200,7 @@ impl Test {
     pub fn script(&self, host: &Host) -> Option<Script> {
         match &self.0 {
             Kind::Shell { command, also_true, has_timeout: false } if also_true.is_empty() => {
-                Some(host.environment().around(command).check())
+                Some(host.launchable(command).check())
             }
             _ => None,
         }

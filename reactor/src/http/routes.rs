@@ -58,7 +58,8 @@ impl Shared {
         if let Some((limiter, rate)) = &self.limiter {
             limiter.check().map_err(|_| Refusal::Frequent(rate.get()))?;
         }
-        let mut event = outside_event(&tag, &data, key, &self.reactor.config())?;
+        let (config, cipher) = (self.reactor.config(), self.reactor.jobs.cipher());
+        let mut event = outside_event(&tag, &data, key, &config, cipher)?;
         event.depth = depth;
         let receipt = self.reactor.store().publish(event).await?;
         self.tally.count(if receipt.merged { "merged" } else { "accepted" });

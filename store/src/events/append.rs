@@ -85,7 +85,8 @@ impl<'a> Intake<'a> {
     }
 
     fn admit(&mut self, event: &'a NewEvent) -> Result<Receipt, PublishError> {
-        let key = event.key.clone().map(|key| (key, event.tag.clone()));
+        let (tag, data, shown) = event.stored();
+        let key = event.key.clone().map(|key| (key, tag.to_owned()));
         if let Some(&id) = key.as_ref().and_then(|key| self.keys.get(key)) {
             self.merged += i64::from(self.limit_for(event).is_some());
             return Ok(Receipt { id, merged: true, queued: false });
@@ -98,8 +99,7 @@ impl<'a> Intake<'a> {
             return Err(PublishError::Full { limit });
         }
         self.extent.last += 1;
-        let shown = event.shown.as_ref().map_or(0, String::len);
-        self.extent.bytes += (event.tag.len() + event.data.len() + shown) as i64;
+        self.extent.bytes += (tag.len() + data.len() + shown.map_or(0, str::len)) as i64;
         let id = self.extent.last;
         self.added.push((event, self.extent));
         self.keys.extend(key.map(|key| (key, id)));
@@ -119,7 +119,8 @@ impl<'a> Intake<'a> {
             let insert =
                 rows.iter().fold(sqlx::query(AssertSqlSafe(insert)), |insert, (event, at)| {
                     let insert = insert.bind(at.last).bind(time).bind(i64::from(event.depth));
-                    insert.bind(at.bytes).bind(&event.tag).bind(&event.data).bind(&event.shown)
+                    let (tag, data, shown) = event.stored();
+                    insert.bind(at.bytes).bind(tag).bind(data).bind(shown)
                 });
             insert.execute(&mut *database).await?;
         }
@@ -129,7 +130,7 @@ impl<'a> Intake<'a> {
             let insert = format!("INSERT INTO event_keys (key, tag, event, time) VALUES {values}");
             let insert =
                 rows.iter().fold(sqlx::query(AssertSqlSafe(insert)), |insert, (event, at)| {
-                    insert.bind(&event.key).bind(&event.tag).bind(at.last).bind(time)
+                    insert.bind(&event.key).bind(event.stored().0).bind(at.last).bind(time)
                 });
             insert.execute(&mut *database).await?;
         }

@@ -29,8 +29,8 @@ pub struct NewEvent {
     pub tag: String,
     /// JSON.
     pub data: String,
-    /// The redacted tag and data as a JSON array, if the sender knows of a secret in them.
-    pub shown: Option<String>,
+    /// Stored in place of the tag and the data, if they hold a secret.
+    pub redacted: Option<RedactedEvent>,
     /// How many reactions led to it.
     pub depth: u32,
     /// A later event with the same tag and key is merged into this one.
@@ -42,6 +42,15 @@ pub struct NewEvent {
     pub durability: Durability,
 }
 
+#[derive(Clone, Debug)]
+pub struct RedactedEvent {
+    pub tag: String,
+    /// The redacted tag and data, as a JSON array.
+    pub shown: String,
+    /// The real ones.
+    pub encrypted: String,
+}
+
 impl NewEvent {
     pub const MAX_TAG_BYTES: usize = 1024;
     pub const MAX_KEY_BYTES: usize = 256;
@@ -51,12 +60,20 @@ impl NewEvent {
         Self {
             tag: tag.into(),
             data,
-            shown: None,
+            redacted: None,
             depth: 0,
             key: None,
             rules: None,
             awaits_reactor: false,
             durability: Durability::PowerCut,
+        }
+    }
+
+    /// What goes in the columns `tag`, `data` and `shown`.
+    fn stored(&self) -> (&str, &str, Option<&str>) {
+        match &self.redacted {
+            Some(RedactedEvent { tag, shown, encrypted }) => (tag, encrypted, Some(shown)),
+            None => (&self.tag, &self.data, None),
         }
     }
 
@@ -131,9 +148,9 @@ pub struct StoredEvent {
     pub id: i64,
     pub time: SystemTime,
     pub tag: String,
-    /// JSON.
+    /// JSON, or [`RedactedEvent::encrypted`].
     pub data: String,
-    /// See [`NewEvent::shown`].
+    /// See [`RedactedEvent::shown`].
     pub shown: Option<String>,
     pub depth: u32,
 }

@@ -17,7 +17,7 @@ pub struct Claim {
     pub tag: String,
     /// Without the secrets that its sender knew of.
     pub shown_tag: String,
-    /// JSON.
+    /// As [`StoredEvent::data`](crate::StoredEvent::data).
     pub data: String,
     /// That of its event.
     pub depth: u32,

@@ -49,7 +49,9 @@ impl State for File {
                 self.crontab.user
             )));
         }
-        let changes = map! { "diff" => unified_diff(old.as_str().as_bytes(), new.as_bytes()) };
+        // Only its owner can read a crontab.
+        let diff = unified_diff(facts.host(), old.as_str().as_bytes(), new.as_bytes(), true);
+        let changes = map! { "diff" => diff };
         self.crontab.install(facts, old.encode(&new), "The crontab", "replaced", changes)
     }
 

@@ -1,5 +1,9 @@
 //! Secrets reach the host, and nothing that push prints or keeps.
 
+mod diffs;
+mod kinds;
+mod processes;
+
 use crate::support::{Run, Running, Sandbox, json};
 
 const SECRET: &str = "MARKER-s3cr3t";

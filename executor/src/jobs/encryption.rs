@@ -1,73 +1,71 @@
-//! A retry needs a job's secrets, and the store must not have them. So a request that holds any is
-//! encrypted, with a key that stays on the controller.
+//! A retry or a reaction needs its secrets, and the store must not have them. So a request or an
+//! event that holds any is encrypted, with a key that stays on the controllers.
 
 use std::fs::{self, DirBuilder};
 use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::DirBuilderExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use push_store::Location;
 use ring::aead::{Aad, CHACHA20_POLY1305, LessSafeKey, NONCE_LEN, Nonce, UnboundKey};
 use ring::digest::{SHA256, digest};
 use ring::rand::{SecureRandom, SystemRandom};
 use tempfile::NamedTempFile;
 
-use super::Jobs;
-use crate::{Error, JobId};
+use crate::Error;
 
 const VARIABLE: &str = "PUSH_STORE_KEY";
 const FILE: &str = "store.key";
 const SHORTEST_KEY: usize = 16;
 /// No JSON begins with this.
-const MARK: &str = "sealed-1:";
+const PREFIX: &str = "sealed-1:";
 
-impl Jobs {
-    /// Without a key in common, controllers that share a store could not take each other's jobs
-    /// over. A resumable job then stays as it is.
-    pub(super) fn seal(
-        &self,
-        id: &JobId,
-        json: String,
-        is_resumable: bool,
-    ) -> Result<String, Error> {
-        let is_shared = matches!(self.store().config().location, Location::Postgres(_));
-        if is_shared && is_resumable && given_key().is_none() {
-            return Ok(json);
-        }
-        let seal = || {
-            let (nonce, mut body) = (random::<NONCE_LEN>()?, json.into_bytes());
-            let (once, about) = (Nonce::assume_unique_for_key(nonce), Aad::from(id.as_str()));
-            let sealed = self.key(true)?.seal_in_place_append_tag(once, about, &mut body);
-            sealed.map_err(|_| io::Error::other("it is too large"))?;
-            Ok(format!("{MARK}{}", BASE64_STANDARD.encode([&nonce[..], &body].concat())))
+/// Encrypts with this controller's key. A text's `owner` is a job's id or an event's tag, and the
+/// text decrypts only for the same one.
+#[doc(hidden)]
+#[derive(Clone)]
+pub struct Cipher {
+    pub(super) state_dir: Option<PathBuf>,
+}
+
+impl Cipher {
+    pub fn encrypt(&self, owner: &str, text: String) -> Result<String, Error> {
+        let encrypt = || {
+            let (nonce, mut body) = (random::<NONCE_LEN>()?, text.into_bytes());
+            let once = Nonce::assume_unique_for_key(nonce);
+            let done = self.key(true)?.seal_in_place_append_tag(once, Aad::from(owner), &mut body);
+            done.map_err(|_| io::Error::other("it is too large"))?;
+            Ok(format!("{PREFIX}{}", BASE64_STANDARD.encode([&nonce[..], &body].concat())))
         };
-        seal().map_err(|error: io::Error| {
-            Error::argument(format!("cannot encrypt the secrets of the job {id}: {error}"))
+        encrypt().map_err(|error: io::Error| {
+            Error::argument(format!("cannot encrypt the secrets of {owner}: {error}"))
         })
     }
 
-    pub(super) fn unseal(&self, id: &JobId, stored: String) -> Result<String, Error> {
-        let Some(sealed) = stored.strip_prefix(MARK) else {
-            return Ok(stored);
-        };
-        let open = || {
-            let mut bytes = BASE64_STANDARD.decode(sealed).ok()?;
+    /// Text that is not encrypted stays as it is.
+    pub fn decrypt(&self, owner: &str, stored: String) -> Result<String, Error> {
+        let Some(encrypted) = stored.strip_prefix(PREFIX) else { return Ok(stored) };
+        let decrypt = || {
+            let mut bytes = BASE64_STANDARD.decode(encrypted).ok()?;
             let (nonce, body) = bytes.split_first_chunk_mut::<NONCE_LEN>()?;
-            let (once, about) = (Nonce::assume_unique_for_key(*nonce), Aad::from(id.as_str()));
-            let json = self.key(false).ok()?.open_in_place(once, about, body).ok()?;
-            String::from_utf8(json.to_vec()).ok()
+            let once = Nonce::assume_unique_for_key(*nonce);
+            let text = self.key(false).ok()?.open_in_place(once, Aad::from(owner), body).ok()?;
+            String::from_utf8(text.to_vec()).ok()
         };
-        open().ok_or_else(|| {
+        decrypt().ok_or_else(|| {
             Error::argument(format!(
-                "the job {id} was given secrets, and this controller lacks the key to them: it needs \
+                "{owner} was given secrets, and this controller lacks the key to them: it needs \
                  the same {VARIABLE}, or the same {FILE} in its state folder"
             ))
         })
     }
 
+    pub(crate) fn is_encrypted(stored: &str) -> bool {
+        stored.starts_with(PREFIX)
+    }
+
     fn key(&self, may_create: bool) -> io::Result<LessSafeKey> {
-        let material = match (given_key(), &self.0.state_dir) {
+        let material = match (given_key(), &self.state_dir) {
             (Some(given), _) => given,
             (None, Some(folder)) => match fs::read(folder.join(FILE)) {
                 Err(error) if error.kind() == ErrorKind::NotFound && may_create => create(folder)?,
