@@ -258,3 +258,73 @@ fn a_default_acl_does_not_widen_a_mode() {
         assert_eq!(host.sh("stat -c %a /srv/open/*"), "640\n640\n");
     });
 }
+
+/// Folders that each give a new file something else, and files that each have something to lose.
+const FOLDERS: &str = "
+    rm -rf /srv/root; mkdir /srv/root; cd /srv/root
+    mkdir plain setgid shared private both; ln -s shared link
+    chgrp adm setgid both; chmod 2775 setgid both
+    setfacl -d -m u:nobody:rwx,o::rw shared; setfacl -d -m g::-,o::- private; setfacl -d -m g:users:rx both
+    for folder in plain setgid shared private both; do
+        for name in 0 1 2; do echo old >$folder/$name; done
+        setfacl -b $folder/0; chmod 600 $folder/1; setfacl -m u:daemon:rw $folder/1
+        chown daemon:adm $folder/2; ln -s ../plain/1 $folder/3
+    done
+";
+
+impl Author {
+    /// Mostly new files, in rows long enough to go as an archive.
+    fn owned_file_state(&mut self, index: usize) -> String {
+        let folder = self.pick(&["plain", "setgid", "shared", "private", "both", "link"]);
+        let mut arguments = json!({
+            "user": self.pick(&[None, None, Some("deploy")]),
+            "group": self.pick(&[None, None, Some("users")]),
+        });
+        let mode = json!(self.pick(&[None, None, Some(600), Some(640), Some(666), Some(755), Some(2750)]));
+        let kind = if index % 16 < 11 { 0 } else { self.rng.u8(..6) };
+        let (function, name, more) = match kind {
+            0 => ("managed", format!("new{index}"), json!({ "contents": "new", "mode": mode })),
+            1 => ("managed", self.rng.u8(..4).to_string(), json!({ "contents": index, "mode": mode })),
+            2 => ("managed", format!("sub/{index}"), json!({ "contents": "new", "mode": mode, "makedirs": true })),
+            3 => ("directory", "sub".into(), json!({ "mode": self.pick(&[None, Some(750), Some(2770)]) })),
+            4 => ("recurse", "sub".into(), json!({ "source": "salt://folder", "file_mode": mode })),
+            _ => ("symlink", format!("new{index}"), json!({ "target": "1" })),
+        };
+        arguments["name"] = format!("{}/{folder}/{name}", self.root).into();
+        let pairs = [&arguments, &more].into_iter().flat_map(|it| it.as_object().unwrap());
+        let pairs: Vec<_> = pairs.map(|(key, value)| json!({ key: value })).collect();
+        format!("s{index}: {}\n", json!({ format!("file.{function}"): pairs }))
+    }
+}
+
+#[test]
+#[ignore = "needs root and sshd: use tests/run"]
+fn owners_modes_and_acls_end_the_same_with_batching_on_and_off() {
+    Lab::hosts(1).run(|lab| {
+        let host = lab.host("h1");
+        for number in 0..9 {
+            lab.write(&format!("folder/{number}"), "from the tree");
+        }
+        for seed in seeds().step_by(3) {
+            let mut author = Author { rng: Rng::with_seed(seed), root: "/srv/root".into() };
+            let tree: String = (0..48).map(|index| author.owned_file_state(index)).collect();
+            lab.write("site.sls", &tree);
+            let [batched, alone] = ["0", "1"].map(|no_batching| {
+                host.sh(FOLDERS);
+                let mut command = lab.command("apply site.sls --out json");
+                let run = Running::spawn(command.env("PUSH_NO_BATCHING", no_batching)).finish().exits(0);
+                let listing = host.sh("
+                    cd /srv/root; find . -printf '%p %y %m %u %g %l\\n' | sort
+                    find . ! -type l | sort | xargs getfacl | awk '/^# file/ { file = $3 } { print file, $0 }'
+                ");
+                let states = run.states("h1").into_iter();
+                let results = states.map(|state| format!("{} {}", state["__id__"], state["changes"]));
+                results.chain(listing.lines().map(str::to_owned)).collect::<Vec<_>>()
+            });
+            assert_same(seed, lab, &batched, &alone);
+            // The folder of one file must not leave its mark on another's.
+            let is_foreign = |line: &&String| line.contains("nobody") && !line.starts_with("shared");
+            assert_eq!(batched.iter().find(is_foreign), None, "seed {seed}");
+        }
+    });
+}

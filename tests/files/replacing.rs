@@ -8,6 +8,8 @@ fn links_and_mounts_each_follow_their_rule() {
     for plan in [Lab::hosts(1), Lab::hosts(1).busybox()] {
         plan.run(|lab| {
             let host = lab.host("h1");
+            // BusyBox cannot tell by itself that a file has no attributes to lose.
+            host.write_program("/bin/getfattr", "#!/bin/sh\n");
             host.sh("
                 mkdir -p /srv; cd /srv
                 for name in hard in-place edited pointed 'mounted file' mounted-edit; do
@@ -56,7 +58,8 @@ fn a_full_disk_leaves_the_old_file_whole_and_says_so() {
             let host = lab.host("h1");
             host.sh("
                 mkdir -p /srv/small; mount -t tmpfs -o size=64k tmpfs /srv/small; cd /srv/small
-                for name in short long in-place edited; do echo old >$name; done
+                for name in short long in-place; do echo old >$name; done
+                head -c 4094 /dev/zero | tr '\\0' '\\n' >edited
                 cat /dev/zero >filler || :
             ");
             lab.write("long", &"a line\n".repeat(30_000));
@@ -76,8 +79,8 @@ fn a_full_disk_leaves_the_old_file_whole_and_says_so() {
                 assert!(state["comment"].to_string().contains("No space left"), "{state}");
             }
             assert_eq!(
-                host.sh("cd /srv/small; rm filler; ls -A; cat *"),
-                "edited\nin-place\nlong\nshort\nold\nold\nold\nold\n"
+                host.sh("cd /srv/small; rm filler; ls -A; wc -c <edited; cat in-place long short"),
+                "edited\nin-place\nlong\nshort\n4094\nold\nold\nold\n"
             );
         });
     }
