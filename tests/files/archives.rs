@@ -95,3 +95,27 @@ fn a_new_hash_unpacks_again_only_if_asked_to() {
         assert_eq!(host.sh("cat /srv/True/app/version /srv/False/app/version"), "two\none\n");
     });
 }
+
+#[test]
+#[ignore = "needs root and sshd: use tests/run"]
+fn an_owner_is_set_only_on_members_and_leaves_their_set_id_bits() {
+    on_each_host(|lab| {
+        let host = lab.host("h1");
+        lab.sh("mkdir -p b/app/bin; cd b; echo x >app/bin/run; chmod 6755 app/bin/run
+            tar -cf ../all.tar app; tar -cf ../dotted.tar .; tar -cf ../file.tar app/bin/run
+            python3 -m zipfile -c ../all.zip app").exits(0);
+        host.sh("cd /srv/in; for name in all.tar dotted.tar file.tar all.zip; do
+            mkdir -p $name/app; touch $name/app/mine $name/mine; done");
+        for uid in [7, 8] {
+            lab.write("site.sls", &format!("
+                {{% for file in ['all.tar', 'dotted.tar', 'file.tar', 'all.zip'] %}}
+                /srv/in/{{{{ file }}}}: {{archive.extracted: [source: 'salt://{{{{ file }}}}', user: {uid}, group: 7]}}
+                {{% endfor %}}
+            "));
+            lab.converge();
+            let found = host.sh("cd /srv/in; stat -c '%u %a' */app/bin/run | sort -u
+                stat -c %u */app/bin | sort -u; stat -c %u */mine */app/mine file.tar/app | sort -u");
+            assert_eq!(found, format!("{uid} 6755\n{uid}\n0\n"));
+        }
+    });
+}

@@ -5,11 +5,11 @@ use std::net::TcpListener;
 use std::sync::{Arc, Mutex};
 use std::thread;
 
-use crate::support::Lab;
+use crate::support::{Lab, Running, repository, wait_until};
 
 const HASH_OF_ONE: &str = "2c8b08da5ce60398e1f19af0e5dccc744df274b826abe585eaba68c525434806";
 
-/// Answers `one`, but for `/cut`, which breaks off. It keeps the head of each request.
+/// Answers `one`, but for `/cut`, which breaks off. A path such as `/302` is the status. It keeps the head of each request.
 struct Server {
     address: String,
     requests: Arc<Mutex<Vec<String>>>,
@@ -26,10 +26,11 @@ impl Server {
                 let lines = BufReader::new(&stream).lines().map_while(Result::ok);
                 let head = lines.take_while(|line| !line.is_empty()).collect::<Vec<_>>().join("\n");
                 let length = if head.starts_with("GET /cut") { 400 } else { 4 };
+                let status: u16 = head.get(5..8).and_then(|path| path.parse().ok()).unwrap_or(200);
                 requests.lock().unwrap().push(head);
                 write!(
                     stream,
-                    "HTTP/1.1 200 OK\r\nContent-Length: {length}\r\nConnection: close\r\n\r\none\n"
+                    "HTTP/1.1 {status} OK\r\nContent-Length: {length}\r\nConnection: close\r\n\r\none\n"
                 )
                 .unwrap();
             }
@@ -116,5 +117,46 @@ fn a_password_reaches_the_server_but_no_argument_and_no_result() {
         let run = lab.push("apply site.sls").exits(2).prints(HASH_OF_ONE);
         assert!(server.take_requests()[0].contains("Authorization: Basic bWU6aHVudGVyMg=="));
         assert!(!(run.stdout + &run.stderr + &host.read("/srv/arguments")).contains("hunter2"));
+    });
+}
+
+#[test]
+#[ignore = "needs root and sshd: use tests/run"]
+fn only_a_2xx_answer_becomes_content() {
+    let debian = ["", "rm /usr/bin/curl", "rm /usr/bin/wget"];
+    for (plan, steps) in [(Lab::hosts(1), &debian[..]), (Lab::hosts(1).busybox(), &[""][..])] {
+        plan.run(|lab| {
+            let (host, www) = (lab.host("h1"), Server::start().address);
+            let state = |status| format!("/srv/{status}: {{file.managed: [source: 'http://{www}/{status}', skip_verify: True]}}\n");
+            lab.write("site.sls", &[200, 300, 302, 304, 404].map(state).concat());
+            for step in steps {
+                host.sh(&format!("rm -rf /var/cache/push /srv/*; mkdir -p /srv; {step}"));
+                lab.push("apply site.sls").exits(2);
+                assert_eq!(host.sh("ls /srv"), "200\n", "{step}");
+            }
+        });
+    }
+}
+
+#[test]
+#[ignore = "needs root and sshd: use tests/run"]
+fn a_redirect_that_drops_tls_is_followed_only_with_a_hash() {
+    Lab::hosts(1).run(|lab| {
+        let (host, plain) = (lab.host("h1"), Server::start());
+        lab.sh("openssl req -x509 -newkey ed25519 -nodes -subj /CN=lab -keyout tls.pem -out tls.pem").exits(0);
+        let mut command = lab.program("python3");
+        command.arg(repository("tests/files/redirect.py")).arg(format!("http://{}/one", plain.address));
+        let server = Running::spawn(&mut command);
+        wait_until("the server listens", || server.stdout().ends_with('\n'));
+        let source = format!("source: '{}', verify_ssl: False", server.stdout().trim());
+        lab.write("site.sls", &format!("
+            /srv/trusted: {{file.managed: [{source}, skip_verify: True]}}
+            /srv/hashed: {{file.managed: [{source}, source_hash: {HASH_OF_ONE}]}}
+        "));
+        for step in ["", "rm /usr/bin/curl", "rm /usr/bin/wget"] {
+            host.sh(&format!("rm -rf /var/cache/push /srv/*; {step}"));
+            lab.push("apply site.sls").exits(2).prints("redirects from https");
+            assert_eq!(host.sh("ls /srv"), "hashed\n", "{step}");
+        }
     });
 }

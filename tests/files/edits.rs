@@ -110,7 +110,7 @@ fn nothing_is_lost_or_changed_unsaid() {
             "ini.options_present",
             "sections: {s: {b: 2}}",
             b"[s]\n#a=0\na=1\na=2\n",
-            b"[s]\n#a=0\na = 1\na = 2\nb = 2\n",
+            b"[s]\n#a=0\na=1\na=2\nb=2\n",
         ),
         ("ini.options_present", "sections: {s: {a: 1}}", b"[s]\na=1\n", b"[s]\na=1\n"),
         ("ini.options_absent", "sections: {s: [a]}", b"a=1\n", b"a=1\n"),
@@ -118,11 +118,128 @@ fn nothing_is_lost_or_changed_unsaid() {
             "ini.options_absent",
             "sections: {a: null, s: [b]}",
             b"a=1\n[s]\nb=\n\n; c\n",
-            b"[s]\n; c\n",
+            b"[s]\n\n; c\n",
         ),
         ("ini.sections_absent", "sections: [s]", b"[s]\n[t]\n", b"[t]\n"),
         ("ini.sections_present", "sections: [s, t]", b"[s]\n", b"[s]\n\n[t]\n"),
     ]);
+}
+
+#[test]
+fn an_ini_edit_keeps_the_bytes_of_other_lines() {
+    const FILE: &[u8] = b"NAME=\"a b\"\n\n\n[s] ; why\n  a   =  1\nflag\n\n# about t\n[t]\nb=x\n  y";
+    check(&[
+        (
+            "ini.options_present",
+            "sections: {s: {a: 2}}",
+            FILE,
+            b"NAME=\"a b\"\n\n\n[s] ; why\n  a   =  2\nflag\n\n# about t\n[t]\nb=x\n  y",
+        ),
+        (
+            "ini.options_present",
+            "sections: {PORT: 2}",
+            FILE,
+            b"NAME=\"a b\"\nPORT=2\n\n\n[s] ; why\n  a   =  1\nflag\n\n# about t\n[t]\nb=x\n  y",
+        ),
+        ("ini.sections_absent", "sections: [s]", FILE, b"NAME=\"a b\"\n\n\n# about t\n[t]\nb=x\n  y"),
+        (
+            "file.serialize",
+            "serializer: configparser, merge_if_exists: True, dataset: {s: {port: 2}}",
+            b"; why\n[s]\nPort: 1\nPath=%a\n",
+            b"; why\n[s]\nPort: 2\nPath=%a\n",
+        ),
+    ]);
+}
+
+#[test]
+fn a_merge_keeps_the_values_and_types_of_other_keys() {
+    const YAML: &str = "merge_if_exists: True, dataset: {a: {port: 2}}";
+    const JSON: &str = "merge_if_exists: True, serializer: json, dataset: {a: 2}";
+    check(&[
+        (
+            "file.serialize",
+            YAML,
+            b"mode: 0644\nday: 2020-01-02\nat: 12:30\nv: 1.10\non: yes\na:\n  port: 1 # why",
+            b"mode: 0644\nday: 2020-01-02\nat: 12:30\nv: 1.10\non: yes\na:\n  port: 2 # why",
+        ),
+        ("file.serialize", YAML, b"z: '09'\nk: !vault x\n", b"z: '09'\nk: !vault x\na:\n  port: 2\n"),
+        ("file.serialize", YAML, b"a:   {port: 2}", b"a:   {port: 2}"),
+        (
+            "file.serialize",
+            JSON,
+            br#"{"n": 123456789012345678901234567890123456789012345, "f": 1.0e2, "a": 1}"#,
+            br#"{"n": 123456789012345678901234567890123456789012345, "f": 1.0e2, "a": 2}"#,
+        ),
+        (
+            "file.serialize",
+            JSON,
+            br#"{"n": 18446744073709551617}"#,
+            b"{\n  \"a\": 2,\n  \"n\": 18446744073709551617\n}",
+        ),
+    ]);
+}
+
+#[test]
+fn a_line_edit_keeps_indentation_and_the_end_of_the_file() {
+    const AT_END: &str = "mode: insert, location: end, content: b";
+    check(&[
+        ("file.line", AT_END, b"a\n", b"a\nb\n"),
+        ("file.line", AT_END, b"a ", b"a \nb\n"),
+        ("file.line", AT_END, b"", b"b\n"),
+        ("file.line", "mode: ensure, after: a, content: b", b"a", b"a\nb\n"),
+        ("file.line", "mode: replace, match: a, content: b", b"c  \na", b"c  \nb"),
+        ("file.line", "mode: replace, match: a, content: b", b"a\n", b"b\n"),
+        ("file.uncomment", "regex: fast", b"a {\n\t#fast on;\n}", b"a {\n\tfast on;\n}"),
+        ("file.comment", "regex: fast", b"a {\n\tfast on;\n}", b"a {\n#\tfast on;\n}"),
+        ("file.keyvalue", "key: a, value: 2", b"b = 1\n  a=1", b"b = 1\n  a=2"),
+    ]);
+}
+
+#[test]
+fn a_null_never_becomes_content() {
+    let states = [
+        "file.managed: [contents_pillar: empty]",
+        "file.managed: [contents_pillar: missing]",
+        "file.managed: [contents_pillar: [full, empty]]",
+        "file.managed: [contents: [a, null]]",
+        "file.managed: [contents: '{{ pillar.empty }}']",
+        "file.managed: [source: 'salt://key.jinja', template: jinja]",
+        "file.serialize: [dataset_pillar: empty]",
+        "file.serialize: [serializer: configparser, dataset: {s: {a: null}}]",
+        "file.append: [text: [a, null]]",
+        "file.line: [mode: replace, match: a, content: '{{ pillar.empty }}']",
+        "file.replace: [pattern: a, repl: null]",
+        "file.keyvalue: [key_values: {a: null}]",
+        "file.blockreplace: [marker_start: <, marker_end: '>', content: null]",
+        "ini.options_present: [sections: {a: null}]",
+    ];
+    const FILE: &str = "<\na=1\n>\n";
+    let sandbox = Sandbox::new();
+    sandbox.write("key.jinja", "{{ pillar.empty }}\n");
+    let mut tree = String::new();
+    for (index, state) in states.iter().enumerate() {
+        sandbox.write(&format!("file{index}"), FILE);
+        tree += &format!("{}: {{{state}}}\n", sandbox.path(&format!("file{index}")).display());
+    }
+    sandbox.write("site.sls", &tree);
+    let run = sandbox.push("apply site.sls --out json --pillar '{empty: null, full: a}'").exits(2);
+    for (index, (state, result)) in states.iter().zip(run.states("local")).enumerate() {
+        assert_eq!(result["result"], false, "{state}");
+        assert_eq!(sandbox.read(&format!("file{index}")), FILE, "{state}");
+    }
+}
+
+#[test]
+fn a_binary_file_among_templates_is_copied_as_it_is() {
+    const IMAGE: &[u8] = b"\x89PNG\r\n\x1a\n\0{{\xff";
+    let sandbox = Sandbox::new();
+    sandbox.write("www/site.conf", "port={{ 80 }}\n");
+    fs::write(sandbox.path("www/logo.png"), IMAGE).unwrap();
+    let state = "{file.recurse: [source: 'salt://www', template: jinja]}";
+    sandbox.write("site.sls", &format!("{}: {state}", sandbox.path("copy").display()));
+    sandbox.push("apply site.sls").exits(0);
+    assert_eq!(fs::read(sandbox.path("copy/logo.png")).unwrap(), IMAGE);
+    assert_eq!(sandbox.read("copy/site.conf"), "port=80\n");
 }
 
 #[test]

@@ -2,6 +2,8 @@
 
 mod archives;
 mod attributes;
+mod clean;
+mod crontabs;
 mod downloads;
 mod edits;
 mod moving;

@@ -1,4 +1,4 @@
-use push_compiler::{Chunk, Diagnostic, Graph, Requisite, Tree};
+use push_compiler::{Chunk, Diagnostic, Graph, Tree};
 use push_modules::Declaration;
 
 /// A graph with every state's arguments parsed.
@@ -27,10 +27,9 @@ impl Program {
     fn parse(graph: Graph, tree: &Tree) -> (Self, Vec<Diagnostic>) {
         let (mut declarations, mut warnings, mut refusals) = (Vec::new(), Vec::new(), Vec::new());
         for (index, chunk) in graph.chunks().iter().enumerate() {
-            let links =
-                graph.requisites(index).iter().filter(|link| link.kind == Requisite::Require);
-            let required: Vec<&Chunk> = links.map(|link| &graph.chunks()[link.target]).collect();
-            match Declaration::parse(chunk, &required, tree) {
+            let links = graph.requisites(index).iter();
+            let requisites: Vec<&Chunk> = links.map(|link| &graph.chunks()[link.target]).collect();
+            match Declaration::parse(chunk, &requisites, tree) {
                 Ok(mut declaration) => {
                     warnings.append(&mut declaration.warnings);
                     declarations.push(declaration);

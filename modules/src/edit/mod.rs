@@ -18,6 +18,7 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
 pub use check::Check;
+pub(crate) use check::STALE;
 pub(crate) use check::Condition;
 pub(crate) use diff::unified_diff;
 pub(crate) use draft::Draft;

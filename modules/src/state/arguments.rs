@@ -29,7 +29,6 @@ pub(crate) struct Arguments<'a> {
     values: &'a Map,
     saltenv: &'a str,
     chunk: Option<&'a Chunk>,
-    required: &'a [&'a Chunk],
     parameters: Vec<Parameter>,
     mistakes: Vec<(&'static str, String)>,
     refusals: Vec<(&'static str, String)>,
@@ -47,7 +46,6 @@ impl<'a> Arguments<'a> {
             values,
             saltenv,
             chunk: None,
-            required: &[],
             parameters,
             mistakes,
             refusals: Vec::new(),
@@ -57,12 +55,8 @@ impl<'a> Arguments<'a> {
         }
     }
 
-    pub(crate) fn of(chunk: &'a Chunk, required: &'a [&'a Chunk]) -> Self {
-        Self {
-            chunk: Some(chunk),
-            required,
-            ..Self::new(&chunk.name, &chunk.arguments, &chunk.saltenv)
-        }
+    pub(crate) fn of(chunk: &'a Chunk) -> Self {
+        Self { chunk: Some(chunk), ..Self::new(&chunk.name, &chunk.arguments, &chunk.saltenv) }
     }
 
     pub(crate) fn name(&self) -> String {
@@ -75,11 +69,6 @@ impl<'a> Arguments<'a> {
 
     pub(crate) fn chunk(&self) -> Option<&'a Chunk> {
         self.chunk
-    }
-
-    /// The states that this one names in `require`.
-    pub(crate) fn required_states(&self) -> &'a [&'a Chunk] {
-        self.required
     }
 
     /// Looks at an argument without counting it as read. A null is not given.

@@ -1,10 +1,12 @@
 //! From a compiled chunk to a state that can be planned.
 
+use std::path::Path;
+
 use itertools::Itertools;
 use push_compiler::{Chunk, Diagnostic, Tree};
 
 use super::review::Review;
-use super::{Arguments, Claim, Controls, Plan, Reference, State, Watch};
+use super::{Arguments, Claim, Controls, OutputPath, Plan, Reference, State, Watch};
 use crate::states::custom::Program;
 use crate::{Facts, Stop, states};
 
@@ -24,14 +26,16 @@ pub struct Declaration {
     /// Mistakes that Salt lets pass, or fails only this state for.
     pub warnings: Vec<Diagnostic>,
     names_an_account: bool,
+    /// Its `name`, if that is a path.
+    path: Option<String>,
 }
 
 impl Declaration {
-    /// `required` are the chunks that this one names in `require`. An error means that push cannot
+    /// `requisites` are the chunks that this one has any requisite on. An error means that push cannot
     /// do what the chunk asks.
-    pub fn parse(chunk: &Chunk, required: &[&Chunk], tree: &Tree) -> Result<Self, Vec<Diagnostic>> {
+    pub fn parse(chunk: &Chunk, requisites: &[&Chunk], tree: &Tree) -> Result<Self, Vec<Diagnostic>> {
         let function = format!("{}.{}", chunk.state, chunk.function);
-        let mut arguments = Arguments::of(chunk, required);
+        let mut arguments = Arguments::of(chunk);
         let mut state = match states::find(&function) {
             Some(definition) => {
                 tree.python()
@@ -58,7 +62,23 @@ impl Declaration {
         }
         let names_an_account =
             ["user", "owner", "group", "runas"].iter().any(|name| arguments.peek(name).is_some());
-        Ok(Self { state, controls, warnings, names_an_account })
+        if let Some(spared) = state.requisites_to_spare() {
+            spared.extend(requisites.iter().flat_map(|chunk| Self::parse(chunk, &[], tree)));
+        }
+        let is_path = |name: &String| chunk.state != "cmd" && name.starts_with(['/', '~']);
+        let path = Some(arguments.name()).filter(is_path);
+        Ok(Self { state, controls, warnings, names_an_account, path })
+    }
+
+    /// [`State::outputs`], or else the path that it is named after; and what its `creates` names.
+    pub(crate) fn outputs(&self, facts: &Facts, folder: &Path) -> Result<Vec<OutputPath>, Stop> {
+        let mut outputs = self.state.outputs(facts, folder)?;
+        let named = self.path.iter().filter(|_| outputs.is_empty());
+        let names: Vec<_> = named.chain(self.controls.guards.created()).collect();
+        for name in names.into_iter().filter(|name| name.starts_with(['/', '~'])) {
+            outputs.push(OutputPath::Tree(facts.absolute(name)?));
+        }
+        Ok(outputs)
     }
 
     /// All that it touches: through its function, its guards, and the accounts that it names.

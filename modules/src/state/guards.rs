@@ -95,8 +95,12 @@ impl Guards {
         }
     }
 
+    pub(super) fn created(&self) -> impl Iterator<Item = &String> {
+        self.creates.iter().flatten()
+    }
+
     pub(super) fn claims(&self) -> Vec<Claim> {
-        let created = self.creates.iter().flatten().map(|path| Claim::Reads(path.into()));
+        let created = self.created().map(|path| Claim::Reads(path.into()));
         created.chain(self.setting.claims()).collect()
     }
 

@@ -8,7 +8,7 @@ mod plan;
 mod reference;
 mod review;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 pub(crate) use arguments::Arguments;
 pub use arguments::{Parameter, Support};
@@ -57,6 +57,38 @@ pub trait State: Send + Sync {
     /// By default, anything.
     fn claims(&self) -> Vec<Claim> {
         vec![Claim::Writes("/".into())]
+    }
+
+    /// The paths that it makes, which a `clean` of `folder` spares. Those outside `folder` may be
+    /// left out. By default, the paths that it claims to write.
+    fn outputs(&self, _facts: &Facts, _folder: &Path) -> Result<Vec<OutputPath>, Stop> {
+        let written = self.claims().into_iter().filter_map(|claim| match claim {
+            Claim::Writes(path) if path.parent().is_some() => Some(OutputPath::Tree(path)),
+            _ => None,
+        });
+        Ok(written.collect())
+    }
+
+    /// A state with `clean` gives the list to fill with the states that it has requisites on.
+    fn requisites_to_spare(&mut self) -> Option<&mut Vec<Declaration>> {
+        None
+    }
+}
+
+/// A path that a state makes.
+#[derive(Clone, Debug)]
+pub enum OutputPath {
+    /// Only the entry itself: not what a folder holds, nor what a link leads to.
+    Entry(PathBuf),
+    /// What the path leads to, with all that lies below it.
+    Tree(PathBuf),
+}
+
+impl OutputPath {
+    /// For a state that made all that lies below `top`, which `folder` may be a part of.
+    pub(crate) fn all_below(facts: &Facts, top: &Path, folder: &Path) -> Result<Vec<Self>, Stop> {
+        let is_part = facts.real_path(folder)?.starts_with(facts.real_path(top)?);
+        Ok(vec![Self::Tree(if is_part { folder } else { top }.to_owned())])
     }
 }
 

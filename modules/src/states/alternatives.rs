@@ -1,10 +1,12 @@
 //! States for `update-alternatives`.
 
+use std::path::Path;
+
 use push_value::{Map, map};
 
 use super::define;
 use crate::alternatives::{Group, GroupName, parse_choice, parse_path};
-use crate::state::{Arguments, Definition, Outcome, Plan, State};
+use crate::state::{OutputPath, Arguments, Definition, Outcome, Plan, State};
 use crate::{Error, Facts, Host, Needs, Stop};
 
 pub(super) const FUNCTIONS: &[Definition] = &[
@@ -107,5 +109,12 @@ impl State for Alternative {
             return Ok(Plan::unchanged(self.said("is")));
         }
         Ok(Plan::task(Outcome::pending(self.said("would be"), Map::new()), |host| self.apply(host)))
+    }
+
+    fn outputs(&self, _: &Facts, _: &Path) -> Result<Vec<OutputPath>, Stop> {
+        Ok(match &self.aim {
+            Aim::Offered { link, .. } => vec![OutputPath::Entry(link.into())],
+            _ => Vec::new(),
+        })
     }
 }

@@ -50,6 +50,9 @@ unpack_members() {
 	cd -- "$stage/tree" || return
 	if [ "$format" = tar ]; then
 		any_tar "$archive" -x -p "$@" && links_stay_inside
+	elif unzip -v >/dev/null 2>&1; then
+		# Only Info-ZIP's has -K, and needs it to keep set-id bits.
+		unzip -q -o -K "$@" "$archive"
 	elif command -v unzip >/dev/null; then
 		unzip -q -o "$@" "$archive"
 	else
@@ -107,15 +110,4 @@ is_folder() {
 # discard STAGE
 discard() {
 	[ ! -e "$1" ] || rm -rf -- "$1" 2>/dev/null || { chmod -R u+rwX -- "$1" && rm -rf -- "$1"; }
-}
-
-# first_foreign UID GID PATH...: prints something if any path, or anything below one, has another
-# owner or group. An empty id is not looked at.
-first_foreign() {
-	local uid="$1" gid="$2"
-	shift 2
-	{
-		[ -z "$uid" ] || find "$@" ! -user "$uid"
-		[ -z "$gid" ] || find "$@" ! -group "$gid"
-	} 2>/dev/null | head -n 1
 }

@@ -1,5 +1,6 @@
 //! Comparing a target with an archive's members, and moving them in.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
@@ -9,7 +10,7 @@ use push_value::{Map, Value, map};
 use super::Extracted;
 use super::manifest::{Layout, Manifest};
 use super::unpacker::{ARCHIVE, bytes, tree};
-use crate::edit::{Draft, Edit, Ownership, Permissions, WriteOptions, temporary_name};
+use crate::edit::{Draft, Edit, Ownership, WriteOptions, temporary_name};
 use crate::facts::Kind;
 use crate::state::Outcome;
 use crate::{Error, Facts, Host, Stop};
@@ -24,7 +25,7 @@ impl Extracted {
     ) -> Result<Outcome, Stop> {
         Ok(if self.obstacles(facts, target, manifest)?.is_some() {
             self.forecast()
-        } else if self.chown(facts, target, manifest)?.is_some() {
+        } else if !self.chown(facts, target, manifest)?.is_empty() {
             Outcome::pending(
                 format!("The files in {} would change owner", self.name),
                 map! { "updated ownership" => true },
@@ -86,30 +87,40 @@ impl Extracted {
         Ok(Some(removed))
     }
 
-    /// The script that gives the members their owner, if any has another.
-    fn chown(
-        &self,
-        facts: &Facts,
-        target: &Path,
-        manifest: &Manifest,
-    ) -> Result<Option<Script>, Stop> {
-        let Permissions { uid, gid, .. } = Draft::new(facts).permissions(&self.ownership, None)?;
-        if uid.or(gid).is_none() {
-            return Ok(None);
+    /// The edits that give the members their owner. They keep the set-id bits.
+    fn chown(&self, facts: &Facts, target: &Path, manifest: &Manifest) -> Result<Vec<Edit>, Stop> {
+        let mut draft = Draft::new(facts);
+        let permissions = draft.permissions(&self.ownership, None)?;
+        if permissions.uid.or(permissions.gid).is_none() {
+            return Ok(Vec::new());
         }
-        let paths = match (&self.owned_path, manifest.layout) {
-            (Some(path), _) => vec![facts.real_path(path.as_ref())?],
-            (None, Layout::Dotted) => vec![target.to_owned()],
-            (None, _) => manifest.top().map(|(path, _)| target.join(path)).collect(),
+        let paths: Vec<PathBuf> = match &self.owned_path {
+            Some(path) => {
+                let top = facts.real_path(path.as_ref())?;
+                let below = facts.descendants(&top)?.into_iter().map(|(path, _)| top.join(path));
+                below.chain([top.clone()]).collect()
+            }
+            None => {
+                let top = (manifest.layout == Layout::Dotted).then(|| target.to_owned());
+                manifest.owned().map(|path| target.join(path)).chain(top).collect()
+            }
         };
-        let paths = || paths.iter().map(|path| bytes(path));
-        let [user, group] = [uid, gid].map(|id| id.map(|id| id.to_string()).unwrap_or_default());
-        let foreign = facts
-            .get(&Script::call(&ARCHIVE, "first_foreign").args([&user, &group]).args(paths()))?;
-        let owner = format!("{user}:{group}");
-        let chown =
-            Script::program("chown").args(["-Rh", "--", owner.trim_end_matches(':')]).args(paths());
-        Ok((!foreign.output.is_empty()).then_some(chown))
+        Stop::for_each(paths, |path| draft.correct(&facts.entry_path(&path)?, &permissions).map(drop))?;
+        draft.group_corrections();
+        draft.into_edits().map_err(Stop::Failed)
+    }
+
+    /// The implied folders that are there already, and not from an earlier unpacking.
+    fn foreign_folders(&self, facts: &Facts, target: &Path, manifest: &Manifest) -> Result<HashSet<PathBuf>, Stop> {
+        let earlier = self.earlier_manifest(facts)?;
+        let own: HashSet<&Path> = earlier.iter().flat_map(Manifest::owned).collect();
+        let mut foreign = HashSet::new();
+        Stop::for_each(&manifest.implied, |path| {
+            let is_there = facts.entry_kind(&target.join(path))? == Some(Kind::Folder);
+            foreign.extend((is_there && !own.contains(path.as_path())).then(|| path.clone()));
+            Ok(())
+        })?;
+        Ok(foreign)
     }
 }
 
@@ -123,7 +134,7 @@ pub(super) struct Job<'s> {
 impl Job<'_> {
     pub(super) async fn rehearse(self, host: Host) -> Result<Outcome, Error> {
         let stage = host.scratch_path().await?;
-        let manifest = self.state.unpacker.unpack(&host, &stage, self.fingerprint.clone()).await;
+        let manifest = self.inspect(&host, &stage).await;
         discard(&host, &stage).await?;
         let manifest = manifest?;
         host.observe(|facts| self.state.foresee(facts, &self.target, &manifest)).await
@@ -149,8 +160,12 @@ impl Job<'_> {
                 installed?
             }
         };
-        if let Some(chown) = host.observe(|facts| state.chown(facts, target, &manifest)).await? {
-            host.run_tool(chown).await?;
+        let chown = |facts: &Facts| {
+            let edits = state.chown(facts, target, &manifest)?;
+            let is_needed = !edits.is_empty();
+            Ok((edits, is_needed))
+        };
+        if host.edit_with(chown).await? {
             changes.set("updated ownership", true);
         }
         host.edit(&host.observe(|facts| self.record(facts, &manifest)).await?).await?;
@@ -171,8 +186,16 @@ impl Job<'_> {
         Ok(folder.join(temporary_name()))
     }
 
+    /// Unpacks into `stage`, and gives the manifest for this target.
+    async fn inspect(&self, host: &Host, stage: &Path) -> Result<Manifest, Error> {
+        let Self { state, target, fingerprint } = self;
+        let manifest = state.unpacker.unpack(host, stage, fingerprint.clone()).await?;
+        let implied = host.observe(|facts| state.foreign_folders(facts, target, &manifest)).await?;
+        Ok(Manifest { implied, ..manifest })
+    }
+
     async fn install(&self, host: &Host, stage: &Path) -> Result<(Manifest, Map), Error> {
-        let manifest = self.state.unpacker.unpack(host, stage, self.fingerprint.clone()).await?;
+        let manifest = self.inspect(host, stage).await?;
         let Some((edits, mut changes)) =
             host.observe(|facts| self.make_room(facts, &manifest, stage)).await?
         else {

@@ -14,7 +14,7 @@ use super::define;
 use super::file::{path_name, writes};
 use crate::edit::{Draft, Ownership};
 use crate::facts::{Aspect, Expected, Kind};
-use crate::state::{Arguments, Claim, Definition, Outcome, Plan, State};
+use crate::state::{OutputPath, Arguments, Claim, Definition, Outcome, Plan, State};
 use crate::{Facts, Needs, Stop};
 
 pub(super) const FUNCTIONS: &[Definition] = &[define!(
@@ -161,5 +161,14 @@ impl State for Extracted {
             .or(self.ownership.group.as_ref())
             .map(|_| Claim::Reads("/etc/passwd".into()));
         self.unpacker.sources.claims().chain(accounts).chain([writes(&self.name)]).collect()
+    }
+
+    fn outputs(&self, facts: &Facts, folder: &Path) -> Result<Vec<OutputPath>, Stop> {
+        let target = facts.absolute(&self.name)?;
+        let Some(manifest) = self.earlier_manifest(facts)? else {
+            return OutputPath::all_below(facts, &target, folder);
+        };
+        let members = manifest.members.into_iter().map(|(path, _)| target.join(path));
+        Ok(members.chain([target.clone()]).map(OutputPath::Entry).collect())
     }
 }

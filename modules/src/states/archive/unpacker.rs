@@ -118,7 +118,7 @@ impl Unpacker {
         let is_renamed =
             |option: &String| option.starts_with("--strip") || option.starts_with("--transform");
         let are_as_named = self.format == "tar" && !self.options.iter().any(is_renamed);
-        Ok(Manifest::new(fingerprint, members, are_as_named.then_some(names.as_str())))
+        Ok(Manifest::new(fingerprint, members, names.as_str(), are_as_named))
     }
 
     /// The archive's path on the host.

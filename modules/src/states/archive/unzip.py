@@ -13,7 +13,7 @@ def unpack(archive: zipfile.ZipFile) -> None:
     # Links come last, in place of the files that hold their targets, so nothing goes through one.
     for member, mode in modes.items():
         if mode & 0o777 and not stat.S_ISLNK(mode):
-            os.chmod(paths[member], mode & 0o777)
+            os.chmod(paths[member], stat.S_IMODE(mode))
     for member in links:
         os.remove(paths[member])
         os.symlink(archive.read(member), paths[member])

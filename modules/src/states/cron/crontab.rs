@@ -2,13 +2,14 @@
 
 use std::path::Path;
 
-use push_transport::{Input, Library, Reply, Script};
+use push_transport::{Command, End, Input, Library, Reply, Script};
 use push_value::Map;
 
-use crate::edit::Text;
+use crate::content::Digest;
+use crate::edit::{STALE, Stale, Text};
 use crate::facts::{Expected, Fact};
 use crate::state::{Arguments, Claim, Outcome, Plan};
-use crate::tool::NOT_FOUND;
+use crate::tool::{NOT_FOUND, stdout_of};
 use crate::{Facts, Needs, Stop};
 
 static CRONTAB: Library = Library::new("crontab", include_str!("crontab.sh"));
@@ -79,11 +80,20 @@ impl Crontab {
             return Ok(Plan::blocked(forecast, format!("there is no user `{user}`")));
         }
         let done = Outcome::changed(format!("{what} was {verb} for {user}"), changes);
-        let script = Script::program("crontab")
-            .args(self.listing(facts).0)
-            .arg("-")
+        let listing = self.listing(facts);
+        let listed = facts.get(&listing)?;
+        let read = Digest::of(if listed.succeeded() { &listed.output } else { &[] });
+        let script = Script::call(&CRONTAB, "install_crontab")
+            .arg(read.to_hex())
+            .args(listing.0)
             .input(Input::Bytes(table.into()));
-        Ok(Plan::running(forecast, vec![script], done))
+        let stale = Stale::new(&format!("the crontab of {user}"));
+        Ok(Plan::task(forecast, |host| async move {
+            match host.run(&Command::script(script)).await? {
+                output if output.end == End::Exited(STALE) => Err(stale.into()),
+                output => stdout_of(output).map(|_| done),
+            }
+        }))
     }
 
     /// Only root may name a user, even itself.

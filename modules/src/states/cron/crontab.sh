@@ -4,3 +4,14 @@
 list_crontab() {
 	crontab "$@" -l 2>/dev/null || crontab "$@" -l >/dev/null
 }
+
+# install_crontab DIGEST [-u USER]: the input replaces the table, if that still has this digest.
+# The status 75 has the change planned again.
+install_crontab() {
+	local digest="$1"
+	shift
+	case $(crontab "$@" -l </dev/null 2>/dev/null | sha256sum) in
+	"$digest "*) crontab "$@" - ;;
+	*) return 75 ;;
+	esac
+}

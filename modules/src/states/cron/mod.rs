@@ -51,6 +51,9 @@ impl Entry {
     }
 
     fn present(arguments: &mut Arguments) -> Self {
+        if arguments.peek("comment").is_some_and(|text| text.to_string().contains(tab::IDENTIFIER)) {
+            arguments.reject("comment", format!("`comment` cannot hold `{}`", tab::IDENTIFIER));
+        }
         let goal = Goal::Job {
             identifier: identifier(arguments),
             schedule: Schedule::parse(arguments),
@@ -86,43 +89,25 @@ impl Entry {
         Self::new(Goal::NoVariable, arguments)
     }
 
-    /// Says what it did, if anything. As in Salt, what changes moves to the end.
+    /// Says what it did, if anything.
     fn edit(&self, tab: &mut Tab) -> Option<&'static str> {
         let name = &self.name;
         let was_there = match &self.goal {
             Goal::Job { identifier, schedule, comment, is_disabled } => {
-                let position = tab.jobs.iter().position(|job| job.is(identifier.as_deref(), name));
-                let old = position.map(|position| tab.jobs.remove(position)).unwrap_or_default();
-                let job = Job {
+                tab.set_job(identifier.as_deref(), name, |old| Job {
                     schedule: schedule.over(&old.schedule),
                     command: name.clone(),
                     identifier: identifier.clone(),
                     comment: comment.as_ref().unwrap_or(&old.comment).clone(),
                     is_disabled: *is_disabled,
-                };
-                (job != old).then(|| tab.jobs.push(job))?;
-                position.is_some()
+                })?
             }
             Goal::NoJob { identifier, special } => {
-                let is_meant = |job: &mut Job| {
-                    job.is(identifier.as_deref(), name)
-                        && special.as_ref() == job.schedule.first().filter(|_| job.is_special())
-                };
-                return tab.jobs.extract_if(.., is_meant).last().map(|_| "removed");
+                let was_there = tab.remove_jobs(identifier.as_deref(), name, special.as_ref());
+                return was_there.then_some("removed");
             }
-            Goal::Variable(value) => {
-                let old = tab.variables.extract_if(.., |(other, _)| other == name).last();
-                let variable = (name.clone(), value.clone());
-                (old.as_ref() != Some(&variable)).then(|| tab.variables.push(variable))?;
-                old.is_some()
-            }
-            Goal::NoVariable => {
-                return tab
-                    .variables
-                    .extract_if(.., |(other, _)| other == name)
-                    .last()
-                    .map(|_| "removed");
-            }
+            Goal::Variable(value) => tab.set_variable(name, value)?,
+            Goal::NoVariable => return tab.remove_variable(name).then_some("removed"),
         };
         Some(if was_there { "updated" } else { "added" })
     }

@@ -6,30 +6,26 @@ use std::path::{Path, PathBuf};
 use push_value::Map;
 
 use super::pattern::Patterns;
-use super::selection::Selection;
-use crate::Stop;
 use crate::edit::Draft;
-use crate::state::Arguments;
+use crate::state::{Arguments, Declaration, OutputPath};
+use crate::{Facts, Stop};
 
 pub(super) struct Clean {
-    spared: Patterns,
-    /// The names of the file states that this one requires; with a selection for `file.recurse`.
-    required: Vec<(PathBuf, Option<Selection>)>,
+    excluded: Patterns,
+    pub(super) requisites: Vec<Declaration>,
+}
+
+/// By paths relative to the folder that is cleaned.
+#[derive(Default)]
+struct Spared {
+    entries: Vec<PathBuf>,
+    trees: HashSet<PathBuf>,
 }
 
 impl Clean {
-    pub(super) fn parse(arguments: &mut Arguments, spared: Patterns) -> Option<Self> {
-        let about = "Remove all else from the folder, but for the files of the states that this one requires.";
-        if !arguments.is_set("clean", about) {
-            return None;
-        }
-        let required =
-            arguments.required_states().iter().filter(|chunk| chunk.state == "file").map(|chunk| {
-                let selection = (chunk.function == "recurse")
-                    .then(|| Selection::parse(&mut Arguments::of(chunk, &[])));
-                (chunk.name.to_string().into(), selection)
-            });
-        Some(Self { spared, required: required.collect() })
+    pub(super) fn parse(arguments: &mut Arguments, excluded: Patterns) -> Option<Self> {
+        let about = "Remove all else from the folder, but for what is made by the states that this one has a requisite on.";
+        arguments.is_set("clean", about).then(|| Self { excluded, requisites: Vec::new() })
     }
 
     /// Removes what lies below `folder`, but for `wanted`, which are relative to it.
@@ -41,32 +37,28 @@ impl Clean {
         changes: &mut Map,
     ) -> Result<(), Stop> {
         let facts = draft.facts;
-        let mut kept: Vec<PathBuf> = wanted.into_iter().map(Path::to_owned).collect();
-        let mut kept_whole = Vec::new();
+        let (mut spared, found) =
+            Stop::both(self.outputs_of_requisites(facts, folder), facts.descendants(folder))?;
         let real = facts.real_path(folder)?;
-        for (name, selection) in &self.required {
-            let entry = facts.entry_path(name)?;
-            let Ok(relative) = name.strip_prefix(folder).or(entry.strip_prefix(&real)) else {
-                continue;
-            };
-            kept.push(relative.to_owned());
-            match selection {
-                Some(selection) => {
-                    let selected =
-                        selection.select(facts.host().renderer().tree()).unwrap_or_default();
-                    kept.extend(selected.paths().map(|path| relative.join(path)));
-                }
-                None => kept_whole.push(relative.to_owned()),
+        for (relative, _) in &found {
+            if self.excluded.matches(&relative.to_string_lossy()) {
+                spared.trees.insert(relative.clone());
+            }
+            if spared.trees.contains(relative) && draft.is_removed(&real.join(relative)) {
+                let path = folder.join(relative);
+                let reason = "is in the way of the source's files, but `clean` must spare it";
+                return Err(Stop::failed(format!("{} {reason}", path.display())));
             }
         }
-        let kept: HashSet<&Path> = kept.iter().flat_map(|path| path.ancestors()).collect();
+        spared.entries.extend(wanted.into_iter().map(Path::to_owned));
+        let kept = spared.entries.iter().chain(&spared.trees);
+        let kept: HashSet<&Path> = kept.flat_map(|path| path.ancestors()).collect();
 
         let mut removed = Vec::new();
-        for (relative, _) in facts.descendants(folder)? {
+        for (relative, _) in found {
             let entry = real.join(&relative);
             let stays = kept.contains(relative.as_path())
-                || kept_whole.iter().any(|whole| relative.starts_with(whole))
-                || self.spared.matches(&relative.to_string_lossy());
+                || relative.ancestors().any(|above| spared.trees.contains(above));
             if !stays && !draft.is_removed(&entry) {
                 draft.remove(&entry);
                 removed.push(folder.join(relative).display().to_string());
@@ -76,5 +68,24 @@ impl Clean {
             changes.set("removed", removed);
         }
         Ok(())
+    }
+
+    fn outputs_of_requisites(&self, facts: &Facts, folder: &Path) -> Result<Spared, Stop> {
+        let real = facts.real_path(folder)?;
+        let mut spared = Spared::default();
+        Stop::for_each(&self.requisites, |requisite| {
+            Stop::for_each(requisite.outputs(facts, folder)?, |output| {
+                let (OutputPath::Entry(name) | OutputPath::Tree(name)) = &output;
+                let below = |path: &Path, top| path.strip_prefix(top).map(Path::to_owned).ok();
+                // The path as it is written keeps the links on the way to it.
+                spared.entries.extend(below(name, folder));
+                spared.entries.extend(below(&facts.entry_path(name)?, &real));
+                if let OutputPath::Tree(_) = output {
+                    spared.trees.extend(below(&facts.real_path(name)?, &real));
+                }
+                Ok(())
+            })
+        })?;
+        Ok(spared)
     }
 }

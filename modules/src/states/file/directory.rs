@@ -7,7 +7,7 @@ use super::pattern::Patterns;
 use super::{path_name, writes};
 use crate::edit::{Draft, Ownership, Permissions};
 use crate::facts::{Aspect, Kind};
-use crate::state::{Arguments, Claim, Plan, State};
+use crate::state::{OutputPath, Declaration, Arguments, Claim, Plan, State};
 use crate::{Facts, Needs, Stop};
 
 pub(super) struct Directory {
@@ -181,6 +181,16 @@ impl State for Directory {
 
     fn claims(&self) -> Vec<Claim> {
         self.room.backupname.iter().chain([&self.name]).map(|name| writes(name)).collect()
+    }
+
+    fn requisites_to_spare(&mut self) -> Option<&mut Vec<Declaration>> {
+        self.clean.as_mut().map(|clean| &mut clean.requisites)
+    }
+
+    fn outputs(&self, facts: &Facts, _: &Path) -> Result<Vec<OutputPath>, Stop> {
+        let path = facts.absolute(&self.name)?;
+        let backup = self.room.backupname.iter().map(|name| path.with_file_name("").join(name));
+        Ok(backup.chain([path.clone()]).map(OutputPath::Tree).collect())
     }
 }
 

@@ -1,9 +1,11 @@
+use std::path::Path;
+
 use super::clean::Clean;
 use super::copier::Copier;
 use super::placement::Placement;
 use super::selection::Selection;
 use super::{Templating, path_name, writes};
-use crate::state::{Arguments, Claim, Plan, State};
+use crate::state::{OutputPath, Declaration, Arguments, Claim, Plan, State};
 use crate::{Facts, Needs, Stop};
 
 pub(super) struct Recurse {
@@ -52,5 +54,18 @@ impl State for Recurse {
 
     fn claims(&self) -> Vec<Claim> {
         vec![writes(&self.name)]
+    }
+
+    fn requisites_to_spare(&mut self) -> Option<&mut Vec<Declaration>> {
+        self.copier.clean.as_mut().map(|clean| &mut clean.requisites)
+    }
+
+    fn outputs(&self, facts: &Facts, _: &Path) -> Result<Vec<OutputPath>, Stop> {
+        let root = facts.absolute(&self.name)?;
+        let Ok(selected) = self.selection.select(facts.host().renderer().tree()) else {
+            return Ok(vec![OutputPath::Tree(root)]);
+        };
+        let paths = selected.paths().map(|path| root.join(path));
+        Ok(paths.chain([root.clone()]).map(OutputPath::Entry).collect())
     }
 }

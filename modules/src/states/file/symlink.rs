@@ -5,7 +5,7 @@ use push_value::{Map, map};
 use super::{path_name, writes};
 use crate::edit::{Draft, Ownership, Permissions};
 use crate::facts::{Aspect, Kind};
-use crate::state::{Arguments, Claim, Plan, State};
+use crate::state::{OutputPath, Arguments, Claim, Plan, State};
 use crate::{Facts, Needs, Stop};
 
 pub(super) struct Symlink {
@@ -64,6 +64,12 @@ impl State for Symlink {
         let target = Path::new(&self.name).with_file_name("").join(&self.link.target);
         let backup = self.link.backupname.iter().map(|name| writes(name));
         backup.chain([writes(&self.name), Claim::Reads(target)]).collect()
+    }
+
+    fn outputs(&self, facts: &Facts, _: &Path) -> Result<Vec<OutputPath>, Stop> {
+        let path = facts.absolute(&self.name)?;
+        let backup = self.link.backupname.iter().map(|name| path.with_file_name("").join(name));
+        Ok(backup.map(OutputPath::Tree).chain([OutputPath::Entry(path.clone())]).collect())
     }
 }
 

@@ -64,8 +64,12 @@ impl Templating {
         if let Some(accumulated) = facts.host().accumulators().variable(name) {
             variables.set("accumulator", accumulated);
         }
-        facts
-            .rendered(Rendering { purpose: name.to_owned(), template, variables })
-            .map(Content::Bytes)
+        let bytes = facts.rendered(Rendering { purpose: name.to_owned(), template, variables })?;
+        if bytes.trim_ascii() == b"None" {
+            return Err(Stop::failed(format!(
+                "the template for {name} gives only `None`, which is how it prints a null"
+            )));
+        }
+        Ok(Content::Bytes(bytes))
     }
 }

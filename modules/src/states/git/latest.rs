@@ -1,3 +1,5 @@
+use std::path::Path;
+
 use push_value::{Map, Value, map};
 
 use super::client::{Git, Remote};
@@ -5,7 +7,7 @@ use super::repository::{Checkout, References, is_hex};
 use super::update::Update;
 use crate::download::redacted;
 use crate::facts::{Aspect, Expected, Kind};
-use crate::state::{Arguments, Claim, Outcome, Plan, State};
+use crate::state::{OutputPath, Arguments, Claim, Outcome, Plan, State};
 use crate::{Error, Facts, Needs, Stop};
 
 pub(super) struct Latest {
@@ -297,5 +299,9 @@ impl State for Latest {
 
     fn claims(&self) -> Vec<Claim> {
         self.remote.claims()
+    }
+
+    fn outputs(&self, facts: &Facts, folder: &Path) -> Result<Vec<OutputPath>, Stop> {
+        OutputPath::all_below(facts, self.remote.target.as_ref(), folder)
     }
 }

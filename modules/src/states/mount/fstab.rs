@@ -178,8 +178,7 @@ impl Fstab {
         if lines.iter().eq(old.as_str().lines()) {
             return Ok(false);
         }
-        let text: String = lines.iter().flat_map(|line| [line, "\n"]).collect();
-        draft.rewrite(&path, old.encode(&text), &WriteOptions::default())?;
+        draft.rewrite(&path, old.encode_lines(&lines), &WriteOptions::default())?;
         Ok(true)
     }
 }

@@ -7,7 +7,7 @@ use push_value::map;
 use super::revision::{Revision, read_text};
 use crate::{Facts, Stop};
 
-const REPOSITORIES: &str = "/etc/apk/repositories";
+pub(super) const REPOSITORIES: &str = "/etc/apk/repositories";
 
 /// `enabled` is `None` for a repository that is to go; a disabled one is commented out.
 pub(super) fn revise(facts: &Facts, name: &str, enabled: Option<bool>) -> Result<Revision, Stop> {

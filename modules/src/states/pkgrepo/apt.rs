@@ -197,6 +197,13 @@ impl AptSource {
         Ok(revision)
     }
 
+    /// The files that hold `wanted`, or are to.
+    pub(super) fn files(&self, facts: &Facts, wanted: &Entry) -> Result<Vec<PathBuf>, Stop> {
+        let holds = |list: &SourceList| list.entries().any(|entry| wanted.overlaps(entry));
+        let lists = self.lists(facts)?.into_iter().filter(|(_, list)| holds(list));
+        Ok(lists.map(|(path, _)| path).chain(self.file.clone()).collect())
+    }
+
     /// The main list, those that apt reads besides, and `file`; a file that is not there is empty.
     fn lists(&self, facts: &Facts) -> Result<Vec<(PathBuf, SourceList)>, Stop> {
         let paths = [Some(Path::new(MAIN_LIST)), self.file.as_deref()];

@@ -1,4 +1,4 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use push_transport::Script;
 use push_value::{Map, map};
@@ -10,7 +10,7 @@ use super::section::Section;
 use super::{apk, refresh};
 use crate::facts::Expected;
 use crate::packages::{Manager, Options};
-use crate::state::{Arguments, Controls, Outcome, Plan, State};
+use crate::state::{OutputPath, Arguments, Controls, Outcome, Plan, State};
 use crate::{Error, Facts, Host, Needs, Stop};
 
 pub(super) struct Managed {
@@ -119,12 +119,12 @@ impl Managed {
         let Work { revision, key_path } = host.observe(|facts| self.work(facts)).await?;
         let mut keyring = None;
         if let Some((key, path)) = self.key.as_ref().zip(key_path) {
-            keyring = Some((key.fetch(&host, &path).await?, path));
+            keyring = Some((path.clone(), key.fetch(&host, &path).await?));
         }
         // The files are read again, as fetching the key may have taken long.
         let edits = |facts: &Facts| {
             let mut revision = self.work(facts)?.revision;
-            keyring.iter().for_each(|(key, path)| revision.write(path, key.clone()));
+            revision.key.clone_from(&keyring);
             Ok((revision.edits(facts)?, ()))
         };
         let is_apt = manager.before.manager() == "apt";
@@ -161,5 +161,18 @@ impl State for Managed {
         let forecast =
             Outcome::pending(format!("Repository {} would be set up", self.name), revision.changes);
         Ok(Plan::task(forecast, |host| self.apply(host)).creating([Expected::Repository]))
+    }
+
+    fn outputs(&self, facts: &Facts, _: &Path) -> Result<Vec<OutputPath>, Stop> {
+        let paths = match facts.package_manager()?.manager() {
+            "apt" => {
+                let entry = self.apt.wanted(facts, self.enabled, &self.comments)?;
+                let key = self.key.iter().map(|_| keyring(&entry).unwrap_or(general_keyring(&entry)));
+                self.apt.files(facts, &entry)?.into_iter().chain(key).collect()
+            }
+            "apk" => self.key.iter().filter_map(Key::apk_path).chain([apk::REPOSITORIES.into()]).collect(),
+            manager => vec![Section { manager, name: &self.name }.file(facts)?],
+        };
+        Ok(paths.into_iter().map(OutputPath::Tree).collect())
     }
 }

@@ -10,18 +10,19 @@ use crate::{Edit, Facts, Stop};
 
 #[derive(Default)]
 pub(super) struct Revision {
-    /// Without content, the file is removed.
-    files: Vec<(PathBuf, Option<Vec<u8>>)>,
+    /// New versions of what [`read_text`] gave. Without one, the file is removed.
+    files: Vec<(PathBuf, Option<String>)>,
+    pub(super) key: Option<(PathBuf, Vec<u8>)>,
     pub(super) changes: Map,
 }
 
 impl Revision {
     pub(super) fn with_changes(changes: Map) -> Self {
-        Self { files: Vec::new(), changes }
+        Self { changes, ..Self::default() }
     }
 
-    pub(super) fn write(&mut self, path: &Path, content: impl Into<Vec<u8>>) {
-        self.files.push((path.to_owned(), Some(content.into())));
+    pub(super) fn write(&mut self, path: &Path, text: String) {
+        self.files.push((path.to_owned(), Some(text)));
     }
 
     pub(super) fn remove(&mut self, path: &Path) {
@@ -41,10 +42,14 @@ impl Revision {
             ..WriteOptions::default()
         };
         let mut draft = Draft::new(facts);
-        for (path, content) in &self.files {
-            match content {
-                Some(content) => {
-                    drop(draft.write(&facts.real_path(path)?, content.clone().into(), &options)?)
+        if let Some((path, key)) = &self.key {
+            draft.write(&facts.real_path(path)?, key.clone().into(), &options)?;
+        }
+        for (path, text) in &self.files {
+            match text {
+                Some(text) => {
+                    let bytes = facts.text(path)?.unwrap_or_default().encode(text);
+                    draft.rewrite(path, bytes, &options)?;
                 }
                 None => draft.remove(&facts.entry_path(path)?),
             }
@@ -55,7 +60,7 @@ impl Revision {
 
 /// A file that is not there is empty.
 pub(super) fn read_text(facts: &Facts, path: &Path) -> Result<String, Stop> {
-    Ok(String::from_utf8_lossy(&facts.content(path)?.unwrap_or_default()).into_owned())
+    Ok(facts.text(path)?.unwrap_or_default().as_str().to_owned())
 }
 
 /// The files directly in `folder` that have one of these extensions, each with its text.

@@ -145,6 +145,11 @@ impl Section<'_> {
         Ok(revision)
     }
 
+    /// The file that holds it, or is to.
+    pub(super) fn file(&self, facts: &Facts) -> Result<PathBuf, Stop> {
+        Ok(self.find(facts)?.map_or_else(|| self.begin(facts), Ok)?.path)
+    }
+
     /// An empty section, at the end of the file where it belongs.
     fn begin(&self, facts: &Facts) -> Result<Found, Stop> {
         let path = match self.manager {

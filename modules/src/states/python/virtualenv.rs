@@ -1,3 +1,5 @@
+use std::path::Path;
+
 use push_transport::Script;
 use push_value::{Map, Value, map};
 
@@ -5,7 +7,7 @@ use super::options::{InstallOptions, Row};
 use super::pip::{PYTHON, Pip, pins};
 use crate::facts::{Aspect, Expected};
 use crate::invocation::comma_list;
-use crate::state::{Arguments, Outcome, Plan, State};
+use crate::state::{OutputPath, Arguments, Outcome, Plan, State};
 use crate::states::file::Sources;
 use crate::{Error, Facts, Host, Needs, Stop};
 
@@ -125,5 +127,9 @@ impl State for Virtualenv {
         let created = ["", "bin", "bin/pip", "bin/pip3", "bin/python", "bin/python3"]
             .map(|part| Expected::Path(path.join(part)));
         Ok(Plan::task(forecast, move |host| self.run(host, must_make)).creating(created))
+    }
+
+    fn outputs(&self, facts: &Facts, folder: &Path) -> Result<Vec<OutputPath>, Stop> {
+        OutputPath::all_below(facts, &facts.absolute(&self.name)?, folder)
     }
 }

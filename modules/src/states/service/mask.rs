@@ -1,9 +1,11 @@
+use std::path::Path;
+
 use push_value::map;
 
 use super::boot::cannot_react;
 use crate::facts::Aspect;
 use crate::services::{Control, is_masked, mask_path, unit_name};
-use crate::state::{Arguments, Outcome, Plan, State, Watch};
+use crate::state::{OutputPath, Arguments, Outcome, Plan, State, Watch};
 use crate::{Facts, Needs, Stop};
 
 pub(super) struct Mask {
@@ -56,5 +58,9 @@ impl State for Mask {
 
     fn refuses_to_react(&self) -> bool {
         true
+    }
+
+    fn outputs(&self, _: &Facts, _: &Path) -> Result<Vec<OutputPath>, Stop> {
+        Ok(vec![OutputPath::Entry(mask_path(&self.name, self.runtime).into())])
     }
 }

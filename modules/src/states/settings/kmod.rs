@@ -7,7 +7,7 @@ use push_value::Map;
 use super::{runs_systemd, with_line};
 use crate::edit::{Draft, Permissions, WriteOptions};
 use crate::facts::Aspect;
-use crate::state::{Arguments, Outcome, Plan, State};
+use crate::state::{OutputPath, Arguments, Outcome, Plan, State};
 use crate::{Error, Facts, Host, Needs, Stop};
 
 /// Salt's own files, so that either can take over from the other.
@@ -144,6 +144,11 @@ impl State for Modules {
             loaded(facts)?,
         );
         Ok(Plan::task(forecast, |host| self.converge(host, wrong, before)))
+    }
+
+    fn outputs(&self, _: &Facts, _: &Path) -> Result<Vec<OutputPath>, Stop> {
+        let lists = [WITH_SYSTEMD, WITHOUT_SYSTEMD].into_iter().filter(|_| self.persists);
+        Ok(lists.map(|list| OutputPath::Tree(list.into())).collect())
     }
 }
 

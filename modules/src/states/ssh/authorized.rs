@@ -1,12 +1,14 @@
 //! `ssh_auth.*`
 
+use std::path::Path;
+
 use push_value::Map;
 
 use super::authorized_key::{AuthorizedKey, key_type};
 use super::key_file::KeyFile;
 use crate::edit::Draft;
 use crate::functions::Action;
-use crate::state::{Arguments, Claim, Outcome, Plan, State};
+use crate::state::{OutputPath, Arguments, Claim, Outcome, Plan, State};
 use crate::states::file::Sources;
 use crate::{Facts, Needs, Stop};
 
@@ -148,6 +150,10 @@ impl State for Keys {
     fn claims(&self) -> Vec<Claim> {
         let sources = self.source.iter().flat_map(Sources::claims);
         self.file.claims().into_iter().chain(sources).collect()
+    }
+
+    fn outputs(&self, facts: &Facts, _: &Path) -> Result<Vec<OutputPath>, Stop> {
+        self.file.outputs(facts)
     }
 }
 

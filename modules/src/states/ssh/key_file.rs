@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use crate::edit::{Draft, Permissions, Text, WriteOptions};
 use crate::facts::{Aspect, Expected, Kind, User};
-use crate::state::Claim;
+use crate::state::{Claim, OutputPath};
 use crate::{Facts, Needs, Stop};
 
 pub(super) struct KeyFile {
@@ -27,6 +27,13 @@ impl KeyFile {
         let file = self.likely_path().unwrap_or_else(|_| "/".into());
         let folder = file.parent().unwrap_or(&file);
         vec![Claim::Reads("/etc/passwd".into()), Claim::Writes(folder.into())]
+    }
+
+    pub(super) fn outputs(&self, facts: &Facts) -> Result<Vec<OutputPath>, Stop> {
+        if self.lacks_user(facts)? {
+            return Ok(Vec::new());
+        }
+        Ok(vec![OutputPath::Tree(self.path(facts)?)])
     }
 
     pub(super) fn lacks_user(&self, facts: &Facts) -> Result<bool, Stop> {

@@ -1,5 +1,6 @@
 //! `ssh_known_hosts.*`
 
+use std::path::Path;
 use std::collections::HashSet;
 
 use itertools::Itertools;
@@ -10,7 +11,7 @@ use super::server::{Server, is_kind};
 use crate::edit::Draft;
 use crate::facts::Expected;
 use crate::keyscan::Keyscan;
-use crate::state::{Arguments, Claim, Outcome, Plan, State};
+use crate::state::{OutputPath, Arguments, Claim, Outcome, Plan, State};
 use crate::{Error, Facts, Host, Needs, Stop};
 
 pub(super) struct Present {
@@ -169,6 +170,10 @@ impl State for Present {
     fn claims(&self) -> Vec<Claim> {
         self.server.file.claims()
     }
+
+    fn outputs(&self, facts: &Facts, _: &Path) -> Result<Vec<OutputPath>, Stop> {
+        self.server.file.outputs(facts)
+    }
 }
 
 pub(super) struct Absent(Server);
@@ -198,5 +203,9 @@ impl State for Absent {
 
     fn claims(&self) -> Vec<Claim> {
         self.0.file.claims()
+    }
+
+    fn outputs(&self, facts: &Facts, _: &Path) -> Result<Vec<OutputPath>, Stop> {
+        self.0.file.outputs(facts)
     }
 }

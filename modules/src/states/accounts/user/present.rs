@@ -9,7 +9,7 @@ use super::profile::Profile;
 use crate::accounts::{self, Action, Fields};
 use crate::edit::{Draft, Permissions};
 use crate::facts::{Expected, Shadow, User};
-use crate::state::{Arguments, Claim, Outcome, Plan, State};
+use crate::state::{OutputPath, Arguments, Claim, Outcome, Plan, State};
 use crate::states::accounts::account_claims;
 use crate::{Edit, Error, Facts, Host, Needs, Stop};
 
@@ -208,6 +208,19 @@ impl State for Present {
         let mut claims = account_claims();
         claims.push(Claim::Writes(self.likely_home()));
         claims
+    }
+
+    fn outputs(&self, facts: &Facts, folder: &Path) -> Result<Vec<OutputPath>, Stop> {
+        let user = named(facts, &self.profile.name)?;
+        let home = user.map_or_else(|| self.likely_home(), |user| user.home.clone());
+        if !home.is_absolute() {
+            return Ok(Vec::new());
+        }
+        if !facts.real_path(folder)?.starts_with(facts.real_path(&home)?) {
+            return Ok(vec![OutputPath::Tree(home)]);
+        }
+        let skeleton = facts.descendants("/etc/skel".as_ref())?.into_iter();
+        Ok(skeleton.map(|(path, _)| OutputPath::Entry(home.join(path))).collect())
     }
 }
 

@@ -54,7 +54,8 @@ impl Target {
     }
 
     pub(crate) fn claims(&self) -> Vec<Claim> {
-        vec![writes(&self.name)]
+        let backup = self.backup.iter().map(|suffix| writes(&format!("{}{suffix}", self.name)));
+        backup.chain([writes(&self.name)]).collect()
     }
 
     /// `None` if nothing is there.
