@@ -7,8 +7,6 @@ use std::sync::Arc;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use crate::HostError;
-
 /// A line of a file, counted from 1. Line 0 stands for the whole file.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Place {
@@ -85,7 +83,7 @@ impl Diagnostic {
         self
     }
 
-    /// Points at `word`, and offers the candidate that it may be a slip of the keys for.
+    /// Points at `word`, and offers the candidate that it may be a misspelling of.
     pub fn with_suggestion(
         self,
         word: &str,
@@ -164,4 +162,18 @@ impl From<Diagnostic> for Error {
     fn from(diagnostic: Diagnostic) -> Self {
         Self::Refused(vec![diagnostic])
     }
+}
+
+/// Why the target of a render has no answer.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum HostError {
+    /// The answer needs the network, and this render may not block. It is to be done again.
+    #[error("the host has to be asked")]
+    WouldWait,
+    /// The function ran and failed. A render reports this at the template's line.
+    #[error("{0}")]
+    Failed(String),
+    /// The host stopped answering.
+    #[error("{0}")]
+    Lost(String),
 }

@@ -1,45 +1,44 @@
 //! Compiles a Salt state tree, for one host, into a graph of states.
+//!
+//! Each module uses only those before it:
+//!
+//! 1. `diagnostic`: problems, each with its place.
+//! 2. `formats`: YAML, JSON and regular expressions.
+//! 3. `files`: the roots, and what lies under them.
+//! 4. `python`: Python's values and methods, for templates.
+//! 5. `jinja`: the template engine.
+//! 6. `render`: one host's view of the tree.
+//! 7. `sls`: SLS names, top files and pillar.
+//! 8. `states`: high data, low data and the graph.
+//! 9. `functions`: the execution functions that need no host.
+//! 10. `config`: the master file and rosters.
 
 #![cfg_attr(not(test), warn(unused_crate_dependencies))]
 
-mod compile;
-mod context;
+mod config;
 mod diagnostic;
+mod files;
+mod formats;
 mod functions;
-mod graph;
-mod high;
-mod host;
-pub mod json;
-mod low;
-mod master;
-mod offline;
-mod pillar;
-mod program;
-mod reaction;
-pub mod regex;
-mod renderer;
-mod roster;
-pub mod serializers;
+mod jinja;
+mod python;
+mod render;
 mod sls;
-mod source;
-mod template;
-mod top;
-mod tree;
-pub mod yaml;
+mod states;
 
-pub use compile::{Selection, compile, compile_high, compile_top, diagnose};
-pub use diagnostic::{Diagnostic, Error, Place};
-pub use functions::{Function, functions};
-pub use graph::{Chunk, Graph, Link, Listener, LookAhead, Requisite};
-pub use host::{Call, Host, HostError};
-pub use master::{MasterConfig, expand_glob};
-pub use offline::OfflineHost;
-pub use pillar::{compile_pillar, merge};
+pub use config::master::{MasterConfig, expand_glob};
+pub use config::roster::load_inventory;
+pub use diagnostic::{Diagnostic, Error, HostError, Place};
+pub use files::{FileError, ListedPath, Listing, PathKind, PythonModules, Roots};
+pub use formats::{json, regex, serializers, yaml};
+pub use functions::{ControllerFunctions, controller_functions};
 pub use push_inventory::{glob_match, traverse};
-pub use reaction::{ReactionEntry, render_reactions};
-pub use renderer::Renderer;
-pub use roster::load_inventory;
-pub use template::python::memory::CountingAllocator;
-pub use tree::{
-    Entry, EntryKind, FileChange, FileError, Listing, PythonModules, Roots, Tree, Witness,
-};
+pub use python::memory::CountingAllocator;
+pub use render::host::{Call, Host, OfflineHost};
+pub use render::renderer::Renderer;
+pub use render::resolver::{Callee, ControllerFunction, Resolver};
+pub use render::tree::{FileChange, SecretObserver, Tree};
+pub use sls::pillar::{compile_pillar, merge};
+pub use states::compile::{Selection, compile, compile_high, compile_top, diagnose};
+pub use states::graph::{Chunk, Graph, Link, Listener, LookAhead, Requisite};
+pub use states::reaction::{ReactionEntry, render_reactions};

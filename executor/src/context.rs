@@ -3,7 +3,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use push_compiler::{Renderer, Tree};
 use push_inventory::{Entry, Target};
-use push_modules::Shared;
+use push_modules::{Registry, Shared};
 use push_value::Value;
 use tokio_util::sync::CancellationToken;
 
@@ -22,6 +22,7 @@ pub(crate) struct Context {
     pub(crate) job: Job,
     pub(crate) target: Target,
     pub(crate) shared: Arc<Shared>,
+    pub(crate) registry: Arc<Registry>,
     pub(crate) brake: Brake,
     /// Turns away the hosts that are still in the pool's queue.
     pub(crate) budget_spent: CancellationToken,
@@ -48,6 +49,7 @@ impl Context {
     ) -> (Self, EventReceiver) {
         let (events, receiver) = event_queue::channel();
         let context = Self {
+            registry: Arc::new(Registry::new(tree.clone())),
             shared: Arc::new(Shared::new(job.lock_wait)),
             secrets: Secrets::new(&fleet, &job, &tree),
             fleet,
@@ -104,7 +106,7 @@ impl Context {
                 opts.set(key, environment);
             }
         }
-        Renderer::new(self.tree.clone(), &entry.id, opts)
+        Renderer::new(self.tree.clone(), self.registry.clone(), &entry.id, opts)
     }
 
     /// As in Salt, `test: True` in an entry's `minion_opts` or in `master` also makes one.

@@ -17,7 +17,7 @@ use crate::mine::MineCache;
 use crate::orchestration;
 use crate::secrets::SecretKeys;
 use crate::visit::Candidate;
-use crate::{Error, Job, Jobs, Map, Settings, Task, Value, inspection};
+use crate::{Error, Job, Jobs, Map, Settings, Task, Value};
 
 const TIDY_PATIENCE: Duration = Duration::from_secs(2);
 
@@ -237,7 +237,7 @@ fn refuse_idle_options(job: &Job) -> Result<(), Error> {
         return Err(Error::argument("--out-dir is only for shell commands"));
     }
     let only_compiles =
-        matches!(&job.task, Task::Call { function, .. } if inspection::is_known(function));
+        matches!(&job.task, Task::Call { function, .. } if function.starts_with("state."));
     let options = [
         (job.test && !only_compiles, "--test"),
         (job.parallel, "--parallel"),

@@ -112,7 +112,6 @@ mod event_queue;
 mod events;
 mod fleet;
 mod holds;
-mod inspection;
 mod job;
 mod jobs;
 mod journal;

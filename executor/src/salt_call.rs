@@ -4,7 +4,7 @@ use push_compiler::{Call, Selection, merge, yaml};
 use push_modules::Step;
 use push_value::{Map, Value};
 
-use crate::{Error, Job, Task, inspection, words};
+use crate::{Error, Job, Task, words};
 
 impl Job {
     /// Applies the SLS files among `words`, or else `top.sls`. The other words are the keywords of
@@ -69,7 +69,7 @@ impl Job {
         job.take_keywords(&mut keywords)?;
         job.test |= name == "test";
         let states = states_of(name, &mut keywords)?;
-        job.task = if inspection::is_known(function) {
+        job.task = if matches!(name, "show_sls" | "show_highstate" | "show_top" | "sls_exists") {
             let args = match states {
                 Selection::Sls(names) => names.into_iter().map(Value::from).collect(),
                 _ => Vec::new(),

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use push_compiler::{Call, Selection, Witness, compile, compile_pillar};
+use push_compiler::{Call, SecretObserver, Selection, compile, compile_pillar};
 use push_inventory::{Facts, Target};
 use push_modules::Host;
 use push_transport::{Command, End, Episode, Listener, Output, Session, Stream};
@@ -14,7 +14,7 @@ use crate::offline::StandIn;
 use crate::output_files::OutputFiles;
 use crate::state_run::{self, Ending, Program, Progress};
 use crate::visit::{Halt, Visit};
-use crate::{CommandOutput, Event, Outcome, Stage, Status, Task, inspection, secrets};
+use crate::{CommandOutput, Event, Outcome, Stage, Status, Task, secrets};
 
 /// What a shell gives for a command that it cannot start.
 const NOT_STARTED: i32 = 127;
@@ -97,8 +97,9 @@ impl Visit<'_> {
         let host = self.open_to_change(session).await?;
         let selection = selection.clone();
         let is_orchestration = self.is_controller();
+        let registry = self.context.registry.clone();
         let program = host.render(move |renderer, host| {
-            Program::new(compile(renderer, host, &selection)?, renderer.tree())
+            Program::new(compile(renderer, host, &selection)?, &registry)
                 .and_then(if is_orchestration { Ok } else { Program::without_steps })
                 .map_err(push_compiler::Error::Refused)
         });
@@ -211,14 +212,11 @@ impl Visit<'_> {
     }
 
     async fn call(&self, session: &Session, function: &str, call: &Call) -> Result<Outcome, Halt> {
-        let host = match push_modules::needs_lock(function) {
+        let host = match self.context.registry.needs_lock(function) {
             true => self.unless_stopped(self.open_to_change(session)).await?,
             false => self.unless_stopped(self.open_with_pillar(session)).await?,
         };
         self.enter(Stage::Working(function.to_owned()));
-        if inspection::is_known(function) {
-            return self.unless_stopped(inspection::inspect(&host, function, call)).await;
-        }
         let host = self.begin(session).await?.map_or(host.clone(), |it| host.within(&it));
         let result = host.call_for_operator(function, call.clone()).await;
         host.clear_scratch().await;
@@ -233,7 +231,7 @@ impl Visit<'_> {
     ) -> Result<Outcome, Halt> {
         let host = self.unless_stopped(self.open_to_change(session)).await?;
         self.enter(Stage::Working(format!("the copy of {source}")));
-        returned(host.copy(source, destination).await.map(|value| (value, 0)))
+        returned(push_modules::copy(&host, source, destination).await.map(|value| (value, 0)))
     }
 
     /// The episode for a task that is one piece of work, if the job can be resumed.
@@ -284,6 +282,7 @@ impl Visit<'_> {
         let host = Host::open(
             session.clone(),
             context.renderer(entry),
+            context.registry.clone(),
             entry.grains.clone(),
             context.shared.clone(),
         )

@@ -1,5 +1,6 @@
 use itertools::Itertools;
 use push_compiler::Diagnostic;
+use push_value::Map;
 
 /// Why something asked of a host has no result.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -12,7 +13,7 @@ pub enum Error {
     Refused(Vec<Diagnostic>),
     /// The plan no longer fits the host, and may be made again.
     #[error(transparent)]
-    Stale(#[from] crate::Stale),
+    Stale(#[from] crate::error::Stale),
     /// The host answered, and it did not work.
     #[error("{0}")]
     Failed(String),
@@ -30,5 +31,25 @@ impl Error {
             Err(Self::Failed(reason)) => Ok(Some(reason)),
             Err(error) => Err(error),
         }
+    }
+}
+
+/// A precondition did not hold, so the write that depended on it was not made.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{path} changed between being read and being written")]
+pub struct Stale {
+    path: String,
+    /// The changes of a plan that was carried out in part. The next plan does not see them.
+    pub(crate) changes: Box<Map>,
+}
+
+impl Stale {
+    pub(crate) fn new(path: &str) -> Self {
+        Self { path: path.to_owned(), changes: Box::default() }
+    }
+
+    #[must_use]
+    pub(crate) fn after(self, changes: &Map) -> Self {
+        Self { changes: Box::new(changes.clone()), ..self }
     }
 }

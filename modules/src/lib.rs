@@ -3,57 +3,52 @@
 //! A [`State`] names the [`Facts`] it needs and turns them into a [`Plan`], without side effects.
 //! Whoever runs it decides whether to report that plan or to carry it out, and how many states
 //! share a round trip. This crate serves `push-executor`; it is not a stable interface.
+//!
+//! Each module uses only those before it:
+//!
+//! 1. `error`: why something asked of a host has no result.
+//! 2. `fs`: files, edits and preconditions, as data.
+//! 3. `host`: the session, grains, rendering and calls.
+//! 4. `args`: reading the arguments of states and functions.
+//! 5. `facts`: what has been read from the host.
+//! 6. `edit`: planning edits, and the scripts that make them.
+//! 7. `platform`: accounts, packages and init systems.
+//! 8. `plan`: states, guards and their plans.
+//! 9. `builtin`: one folder or file for each of Salt's modules.
+//! 10. `external`: the states that a tree brings.
+//! 11. `registry`: from a name to one of those.
 
 #![cfg_attr(not(test), warn(unused_crate_dependencies))]
 
-mod accounts;
-mod alternatives;
-mod content;
-mod download;
+mod args;
+mod builtin;
 mod edit;
-mod environment;
 mod error;
+mod external;
 mod facts;
-mod functions;
-mod grains;
+mod fs;
 mod host;
-mod invocation;
-mod keyscan;
-mod network;
-mod packages;
-mod rendering;
-mod services;
-mod shared;
-mod state;
-mod states;
-mod tool;
-mod triggers;
+mod plan;
+mod platform;
+mod registry;
 
-pub use edit::{Check, Edit, EditFailure, EditRequest, Editor, Stale};
+pub use args::{Parameter, Support};
+pub use builtin::event::functions::{Bus, EventReader};
+pub use builtin::file::copy;
+pub use builtin::mine::Mine;
+pub use builtin::step::{Audience, Conductor, ReturnLog, Step, StepKind};
+pub use builtin::triggers::{SlsFile, StoredTrigger, TriggerKind, TriggerOrigin};
+pub use edit::{EditFailure, EditRequest, Editor};
 pub use error::Error;
+pub use error::Stale;
 pub use facts::{Facts, Needs, Stop};
-pub use functions::{Bus, EventReader, Mine, needs_lock};
-pub use host::Host;
-pub use rendering::render_without_host;
-pub use shared::Shared;
-pub use state::{
-    Change, Claim, Controls, Declaration, Guards, GuardsSay, Outcome, Parameter, Plan, Reference,
-    Retry, State, Support, Test, Watch, Work,
+pub use fs::{Check, Edit};
+pub use host::rendering::render_without_host;
+pub use host::shared::Shared;
+pub use host::{Action, CallError, Host, Resolver};
+pub use plan::{
+    Change, Claim, Controls, Declaration, Guards, GuardsSay, Outcome, Plan, Retry, State, Test,
+    Watch, Work,
 };
-pub use states::step::{Audience, Conductor, ReturnLog, Step, StepKind};
-pub use triggers::{SlsFile, StoredTrigger, TriggerKind, TriggerOrigin};
-
-/// Whether there is an execution function of this name that needs a host.
-pub fn has_function(name: &str) -> bool {
-    functions::find(name).is_some()
-}
-
-/// False if the call would be refused for its function's name or its arguments, on any host.
-pub fn is_valid_call(name: &str, call: push_compiler::Call) -> bool {
-    functions::check(name, call).is_ok()
-}
-
-/// The names of the execution functions that need a host.
-pub fn function_names() -> Vec<&'static str> {
-    functions::all().map(functions::Function::name).collect()
-}
+pub use registry::Reference;
+pub use registry::Registry;

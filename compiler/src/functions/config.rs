@@ -2,15 +2,16 @@
 
 use push_inventory::glob_match;
 
-use super::lookup::traverse;
 use super::merging::merge;
-use super::{Context, settings};
-use crate::template::python::{
-    Arguments, Dict, KeyOrder, Operator, Python, Result, Value, View, fail, item, thaw,
+use crate::python::{
+    Arguments, Dict, KeyOrder, Operator, Python, Result, Value, View, fail, from_data, item,
+    traverse,
 };
+use crate::render::context::RenderContext;
+use crate::render::defaults;
 
 /// The places to look, less those that are to be omitted: opts, grains, pillar and its `master`.
-fn sources(context: &Context, omit: [bool; 4]) -> Result<Vec<Value>> {
+fn sources(context: &RenderContext, omit: [bool; 4]) -> Result<Vec<Value>> {
     let master = item(&context.pillar, &"master".into())?;
     let all = [context.opts.clone(), context.grains.clone(), context.pillar.clone(), master];
     let wanted =
@@ -19,10 +20,10 @@ fn sources(context: &Context, omit: [bool; 4]) -> Result<Vec<Value>> {
 }
 
 fn module_defaults() -> Result {
-    thaw(&settings::MODULE_DEFAULTS.clone().into(), KeyOrder::Plain)
+    from_data(&defaults::MODULE_DEFAULTS.clone().into(), KeyOrder::Plain)
 }
 
-pub(super) fn get(context: &Context, call: Arguments) -> Result {
+pub(super) fn get(context: &RenderContext, call: Arguments) -> Result {
     let [key, default, delimiter, strategy, opts, pillar, master, grains] = call.bind([
         "key",
         "default",
@@ -53,7 +54,7 @@ pub(super) fn get(context: &Context, call: Arguments) -> Result {
 }
 
 /// All sources as one. Only the top-level key of the path is merged, so that no other grain is fetched.
-fn merged(context: &Context, path: &Value, delimiter: &str, strategy: &str) -> Result {
+fn merged(context: &RenderContext, path: &Value, delimiter: &str, strategy: &str) -> Result {
     let top = Value::from(path.text()?.split(delimiter).next());
     let strategy = if strategy == "overwrite" { strategy } else { "recurse" };
     sources(context, [false; 4])?.iter().rev().try_fold(Dict::empty(), |merged, source| {
@@ -62,7 +63,7 @@ fn merged(context: &Context, path: &Value, delimiter: &str, strategy: &str) -> R
     })
 }
 
-pub(super) fn option(context: &Context, call: Arguments) -> Result {
+pub(super) fn option(context: &RenderContext, call: Arguments) -> Result {
     let [name, default, opts, grains, pillar, master, all, wildcard] = call.bind([
         "value",
         "default",
@@ -92,7 +93,7 @@ pub(super) fn option(context: &Context, call: Arguments) -> Result {
 }
 
 /// `config.merge`: lists are joined, and dicts combined one level deep.
-pub(super) fn combine(context: &Context, call: Arguments) -> Result {
+pub(super) fn combine(context: &RenderContext, call: Arguments) -> Result {
     let [name, default, opts, master, pillar] =
         call.bind(["value", "default", "omit_opts", "omit_master", "omit_pillar"])?;
     let sources = [

@@ -2,39 +2,44 @@
 
 use std::sync::Arc;
 
-use super::lookup::traverse;
-use super::{Context, paths};
-use crate::source::{self, Origin};
-use crate::template::python::{
-    Argument, Arguments, Dict, KeyOrder, Python, Result, Value, fail, freeze, limits, list, thaw,
+use crate::files::{FileError, ListedPath, Listing, PathKind, TreeKind};
+use crate::formats::serializers;
+use crate::python::{
+    Argument, Arguments, Dict, KeyOrder, Python, Result, Value, fail, from_data, limits, list,
+    paths, to_data, traverse,
 };
-use crate::tree::Kind;
-use crate::{Entry, EntryKind, FileError, Listing, serializers};
+use crate::render::context::RenderContext;
+use crate::render::pipeline;
+use crate::render::pipeline::Origin;
 
 /// What starting another render is charged.
 const RENDER_COST: usize = 64 << 10;
 
-fn saltenv<'a>(context: &'a Context, given: &'a Argument) -> Result<&'a str> {
+fn saltenv<'a>(context: &'a RenderContext, given: &'a Argument) -> Result<&'a str> {
     given.str_or(context.renderer.saltenv())
 }
 
-fn listing(context: &Context, saltenv: &str) -> Result<Arc<Listing>> {
+fn listing(context: &RenderContext, saltenv: &str) -> Result<Arc<Listing>> {
     match context.renderer.tree().list(saltenv, "") {
         Err(FileError::NotFound { .. }) => Ok(Arc::default()),
         listing => listing.map_err(fail),
     }
 }
 
-pub(super) fn is_folder(entry: &Entry) -> bool {
-    entry.kind == EntryKind::Folder || entry.kind != EntryKind::File && entry.real.is_dir()
+pub(super) fn is_folder(entry: &ListedPath) -> bool {
+    entry.kind == PathKind::Folder || entry.kind != PathKind::File && entry.real.is_dir()
 }
 
 /// `cp.list_master` and its kin.
-pub(super) fn list_paths(context: &Context, call: Arguments, wanted: fn(&Entry) -> bool) -> Result {
+pub(super) fn list_paths(
+    context: &RenderContext,
+    call: Arguments,
+    wanted: fn(&ListedPath) -> bool,
+) -> Result {
     let [given, prefix] = call.bind(["saltenv", "prefix"])?;
     let (listing, prefix) =
         (listing(context, saltenv(context, &given)?)?, prefix.str_or("")?.trim_matches('/'));
-    let is_under = |entry: &&Entry| {
+    let is_under = |entry: &&ListedPath| {
         prefix.is_empty()
             || entry
                 .path
@@ -51,7 +56,7 @@ pub(super) fn list_paths(context: &Context, call: Arguments, wanted: fn(&Entry) 
     )
 }
 
-pub(super) fn list_states(context: &Context, call: Arguments) -> Result {
+pub(super) fn list_states(context: &RenderContext, call: Arguments) -> Result {
     let [given] = call.bind(["saltenv"])?;
     let listing = listing(context, saltenv(context, &given)?)?;
     let files = listing
@@ -63,10 +68,10 @@ pub(super) fn list_states(context: &Context, call: Arguments) -> Result {
 }
 
 fn has_entry(
-    context: &Context,
+    context: &RenderContext,
     saltenv: &str,
     path: &str,
-    wanted: fn(&Entry) -> bool,
+    wanted: fn(&ListedPath) -> bool,
 ) -> Result<bool> {
     let listing = listing(context, saltenv)?;
     limits::spend(listing.len())?;
@@ -74,12 +79,16 @@ fn has_entry(
 }
 
 /// `slsutil.file_exists` and its kin.
-pub(super) fn exists(context: &Context, call: Arguments, wanted: fn(&Entry) -> bool) -> Result {
+pub(super) fn exists(
+    context: &RenderContext,
+    call: Arguments,
+    wanted: fn(&ListedPath) -> bool,
+) -> Result {
     let [path, saltenv] = call.bind(["path", "saltenv"])?;
     has_entry(context, saltenv.str_or("base")?, path.str()?, wanted).map(Value::from)
 }
 
-pub(super) fn find_up(context: &Context, call: Arguments) -> Result {
+pub(super) fn find_up(context: &RenderContext, call: Arguments) -> Result {
     let [start, names, saltenv] = call.bind(["startpath", "filenames", "saltenv"])?;
     let exists = |path: &str| has_entry(context, saltenv.str_or("base")?, path, |_| true);
     let start = paths::normalize(start.str_or("")?);
@@ -102,7 +111,7 @@ pub(super) fn find_up(context: &Context, call: Arguments) -> Result {
     }
 }
 
-pub(super) fn defaults_get(context: &Context, call: Arguments) -> Result {
+pub(super) fn defaults_get(context: &RenderContext, call: Arguments) -> Result {
     let [key, default] = call.bind(["key", "default"])?;
     let (formula, path) = key.str()?.split_once(':').unwrap_or((key.str()?, ""));
     let mut defaults = Value::from(());
@@ -112,7 +121,8 @@ pub(super) fn defaults_get(context: &Context, call: Arguments) -> Result {
             let text = context.renderer.tree().read("base", &file).map_err(fail)?;
             let data = serializers::deserialize(format, &text)
                 .map_err(|error| fail(format!("{file}: {error}")))?;
-            defaults = if data.is_truthy() { thaw(&data, KeyOrder::Plain)? } else { Dict::empty() };
+            defaults =
+                if data.is_truthy() { from_data(&data, KeyOrder::Plain)? } else { Dict::empty() };
             break;
         }
     }
@@ -123,7 +133,7 @@ pub(super) fn defaults_get(context: &Context, call: Arguments) -> Result {
 }
 
 /// `slsutil.renderer`.
-pub(super) fn render(context: &Context, mut call: Arguments) -> Result {
+pub(super) fn render(context: &RenderContext, mut call: Arguments) -> Result {
     let [url, string, pipeline] = call.take(["path", "string", "default_renderer"]);
     let saltenv = call.keyword("saltenv");
     let saltenv = saltenv.str_or("base")?;
@@ -138,15 +148,15 @@ pub(super) fn render(context: &Context, mut call: Arguments) -> Result {
         }
         _ => return Err(fail("slsutil.renderer needs either a path or a string")),
     };
-    let mut variables = freeze(&Dict::of(call.keywords)?)?.as_map().cloned().unwrap_or_default();
+    let mut variables = to_data(&Dict::of(call.keywords)?)?.as_map().cloned().unwrap_or_default();
     if let Some(push_value::Value::Map(context)) = variables.shift_remove("context") {
         variables.extend(context);
     }
-    let origin = Origin { kind: Kind::State, saltenv, path, sls: "" };
+    let origin = Origin { kind: TreeKind::State, saltenv, path, sls: "" };
     let pipeline = pipeline.str_or("jinja|yaml")?;
     limits::spend(RENDER_COST)?;
     let document = limits::nested(|| {
-        source::render_through(
+        pipeline::render_through(
             &context.renderer,
             &context.host,
             &origin,
@@ -157,5 +167,5 @@ pub(super) fn render(context: &Context, mut call: Arguments) -> Result {
         .map_err(|error| fail("a bad template").with_source(error))
     })?;
     let data = document.root.into_value();
-    if data.is_null() { Ok(Dict::empty()) } else { thaw(&data, KeyOrder::Kept) }
+    if data.is_null() { Ok(Dict::empty()) } else { from_data(&data, KeyOrder::Kept) }
 }

@@ -1,75 +1,45 @@
-//! `pillar.*` and `grains.*`, and the `a:b:c` paths that they take.
+//! `pillar.*` and `grains.*`.
 
 use push_inventory::glob_match;
 use push_value::Map;
 
-use super::Context;
 use super::merging::update;
-use crate::template::python::{
-    Argument, Arguments, Dict, KeyOrder, Python, Result, Value, View, deep_copy, fail, freeze,
-    is_among, limits, list, sort_by_key, strings, thaw,
+use crate::files::TreeKind;
+use crate::python::{
+    Argument, Arguments, Dict, KeyOrder, Python, Result, Value, View, deep_copy, descend, fail,
+    from_data, is_among, list, sort_by_key, to_data, traverse,
 };
-use crate::tree::Kind;
-use crate::{Renderer, compile_pillar, yaml};
-
-/// Salt's `traverse_dict_and_list`.
-pub(crate) fn traverse(data: &Value, path: &Value, delimiter: &str) -> Result<Option<Value>> {
-    let steps = match path.view() {
-        View::Str(path) => limits::collect(path.split(delimiter))?,
-        View::Int(_) => vec![path.clone()],
-        _ => path.items()?,
-    };
-    let mut current = data.clone();
-    for step in steps {
-        match descend(&current, &step)? {
-            Some(next) => current = next,
-            None => return Ok(None),
-        }
-    }
-    Ok(Some(current))
-}
-
-fn descend(owner: &Value, step: &Value) -> Result<Option<Value>> {
-    match owner.defined()?.view() {
-        View::Dict(dict) => match (dict.get(step)?, step.as_str()) {
-            (None, Some(text)) if let Some(key) = yaml::typed_scalar(text) => {
-                dict.get(&thaw(&key, KeyOrder::Plain)?)
-            }
-            (found, _) => Ok(found),
-        },
-        View::List(items) => {
-            let index =
-                step.view().whole_number().or_else(|| strings::parse_int(step.as_str()?, 10));
-            let key = index.map_or_else(|| step.clone(), Value::from);
-            limits::spend(items.len())?;
-            let embedded = items.iter().find_map(|item| item.as_dict()?.get(&key).transpose());
-            Ok(embedded.transpose()?.or_else(|| items.at(index?)))
-        }
-        _ => Ok(None),
-    }
-}
+use crate::render::context::RenderContext;
+use crate::sls::pillar::compile_pillar;
 
 /// The host's pillar, or that of another environment.
-fn pillar_of(context: &Context, pillarenv: &Argument, overrides: Option<&Argument>) -> Result {
+fn pillar_of(
+    context: &RenderContext,
+    pillarenv: &Argument,
+    overrides: Option<&Argument>,
+) -> Result {
     let mut opts = context.renderer.opts().clone();
-    let wanted = freeze(&pillarenv.or(()))?;
+    let wanted = to_data(&pillarenv.or(()))?;
     let is_same = wanted.is_null() || opts.get("pillarenv") == Some(&wanted);
-    if is_same && overrides.is_none() || context.kind == Kind::Pillar {
+    if is_same && overrides.is_none() || context.kind == TreeKind::Pillar {
         return Ok(context.pillar.clone());
     }
     opts.extend((!wanted.is_null()).then(|| ("pillarenv".into(), wanted)));
-    let overrides = overrides.map(|it| it.dict().and_then(|_| freeze(it.value()?))).transpose()?;
-    let renderer = Renderer::new(context.renderer.tree().clone(), context.renderer.id(), opts);
+    let overrides = overrides.map(|it| it.dict().and_then(|_| to_data(it.value()?))).transpose()?;
+    let renderer = context.renderer.with_opts(opts);
     let pillar = compile_pillar(
         &renderer,
         &context.host,
         overrides.as_ref().and_then(|it| it.as_map()).unwrap_or(&Map::new()),
     );
-    thaw(&pillar.map_err(|error| fail("a bad pillar").with_source(error))?.into(), KeyOrder::Kept)
+    from_data(
+        &pillar.map_err(|error| fail("a bad pillar").with_source(error))?.into(),
+        KeyOrder::Kept,
+    )
 }
 
 /// Takes the arguments that pick an environment. Nothing is masked here, so `unmask` is always met.
-fn take_pillar(context: &Context, call: &mut Arguments) -> Result {
+fn take_pillar(context: &RenderContext, call: &mut Arguments) -> Result {
     let [pillarenv, saltenv, _, overrides] =
         ["pillarenv", "saltenv", "unmask", "pillar"].map(|name| call.keyword(name));
     let follows_saltenv = pillarenv.given().is_none() && context.flag("pillarenv_from_saltenv");
@@ -80,7 +50,7 @@ fn take_pillar(context: &Context, call: &mut Arguments) -> Result {
     pillar_of(context, chosen, overrides.given())
 }
 
-pub(super) fn pillar_get(context: &Context, mut call: Arguments) -> Result {
+pub(super) fn pillar_get(context: &RenderContext, mut call: Arguments) -> Result {
     let pillar = take_pillar(context, &mut call)?;
     let [key, default, merge, merge_lists, delimiter] =
         call.bind(["key", "default", "merge", "merge_nested_lists", "delimiter"])?;
@@ -127,11 +97,11 @@ fn pick(data: &Value, call: Arguments) -> Result {
     Dict::of(picked.collect::<Result<Vec<_>>>()?)
 }
 
-pub(super) fn pillar_item(context: &Context, mut call: Arguments) -> Result {
+pub(super) fn pillar_item(context: &RenderContext, mut call: Arguments) -> Result {
     pick(&take_pillar(context, &mut call)?, call)
 }
 
-pub(super) fn pillar_items(context: &Context, mut call: Arguments) -> Result {
+pub(super) fn pillar_items(context: &RenderContext, mut call: Arguments) -> Result {
     if !call.positional.is_empty() {
         return pillar_item(context, call);
     }
@@ -139,7 +109,7 @@ pub(super) fn pillar_items(context: &Context, mut call: Arguments) -> Result {
     call.bind([]).and_then(|[]| deep_copy(&pillar))
 }
 
-pub(super) fn pillar_raw(context: &Context, call: Arguments) -> Result {
+pub(super) fn pillar_raw(context: &RenderContext, call: Arguments) -> Result {
     let [key, _] = call.bind(["key", "unmask"])?;
     if !key.flag()? {
         return Ok(context.pillar.clone());
@@ -147,7 +117,7 @@ pub(super) fn pillar_raw(context: &Context, call: Arguments) -> Result {
     Ok(descend(&context.pillar, key.value()?)?.unwrap_or_else(Dict::empty))
 }
 
-pub(super) fn pillar_keys(context: &Context, call: Arguments) -> Result {
+pub(super) fn pillar_keys(context: &RenderContext, call: Arguments) -> Result {
     let [key, delimiter, _] = call.bind(["key", "delimiter", "unmask"])?;
     match traverse(&context.pillar, key.value()?, delimiter.str_or(":")?)? {
         Some(found) => {
@@ -176,27 +146,27 @@ pub(super) fn obfuscate(value: &Value) -> Result {
     Ok(format!("<{name}>").into())
 }
 
-pub(super) fn grains_get(context: &Context, call: Arguments) -> Result {
+pub(super) fn grains_get(context: &RenderContext, call: Arguments) -> Result {
     let [key, default, delimiter, _] = call.bind(["key", "default", "delimiter", "ordered"])?;
     Ok(traverse(&context.grains, key.value()?, delimiter.str_or(":")?)?
         .unwrap_or_else(|| default.or("")))
 }
 
-pub(super) fn grains_item(context: &Context, call: Arguments) -> Result {
+pub(super) fn grains_item(context: &RenderContext, call: Arguments) -> Result {
     pick(&context.grains, call)
 }
 
-pub(super) fn grains_names(context: &Context, call: Arguments) -> Result {
+pub(super) fn grains_names(context: &RenderContext, call: Arguments) -> Result {
     call.bind([])?;
     list(sort_by_key(context.grains.items()?, false, |name| Ok(name.clone()))?)
 }
 
-pub(super) fn grains_has_value(context: &Context, call: Arguments) -> Result {
+pub(super) fn grains_has_value(context: &RenderContext, call: Arguments) -> Result {
     let [key] = call.bind(["key"])?;
     Ok(traverse(&context.grains, key.value()?, ":")?.is_some().into())
 }
 
-pub(super) fn grains_equals(context: &Context, call: Arguments) -> Result {
+pub(super) fn grains_equals(context: &RenderContext, call: Arguments) -> Result {
     let [key, value] = call.bind(["key", "value"])?;
     let found = traverse(&context.grains, key.value()?, ":")?.unwrap_or("".into());
     Ok((found.text()? == value.text()?).into())

@@ -1,39 +1,17 @@
 //! `match.*`: whether target expressions mean this host.
 
-use itertools::Itertools;
-use push_inventory::{Facts, Nodegroups, Target, TargetError};
-use push_value::Map;
+use push_inventory::{Nodegroups, Target, TargetError};
 
 use super::merging::update;
-use super::{Context, host_failure};
-use crate::template::python::{
+use crate::python::{
     Argument, Arguments, Python, Result, Value, View, deep_copy, fail, limits, list, strings,
 };
-use crate::{Host, HostError};
-
-/// Whether `target` means the host. Only the grains that it takes to decide are fetched.
-pub(crate) fn is_meant(
-    target: &Target,
-    host: &dyn Host,
-    id: &str,
-    pillar: &Map,
-) -> std::result::Result<bool, HostError> {
-    let decide = |grains: &Map, grains_are_complete| {
-        target.decide(&Facts { id, grains, grains_are_complete, pillar: Some(pillar) })
-    };
-    if let Some(verdict) = decide(&Map::new(), false) {
-        return Ok(verdict);
-    }
-    let read = |name| Ok(host.grain(name)?.map(|value| (name, value)));
-    let grains = match target.grains() {
-        Some(names) => names.into_iter().map(read).flatten_ok().collect(),
-        None => host.grains(),
-    };
-    Ok(decide(&grains?, true) == Some(true))
-}
+use crate::render::calls::host_failure;
+use crate::render::context::RenderContext;
+use crate::render::targeting::is_targeted;
 
 fn matches(
-    context: &Context,
+    context: &RenderContext,
     matcher: &str,
     expression: &Value,
     id: &Argument,
@@ -60,12 +38,12 @@ fn matches(
         }
     };
     let id = id.given().map_or(Ok(renderer.id().into()), Argument::text)?;
-    is_meant(&target, &*context.host, &id, renderer.pillar())
+    is_targeted(&target, &*context.host, &id, renderer.pillar())
         .map_err(|error| host_failure("grains", error))
 }
 
 /// `match.glob`, `match.grain` and the rest: the function's name is the matcher's.
-pub(super) fn by_name(context: &Context, mut call: Arguments) -> Result {
+pub(super) fn by_name(context: &RenderContext, mut call: Arguments) -> Result {
     let matcher = call.function.trim_start_matches("match.");
     let takes_path = matcher.starts_with("grain") || matcher.starts_with("pillar");
     let [expression] = call.take(["tgt"]);
@@ -86,7 +64,7 @@ fn with_merge(entry: Value, merge: &Argument, merge_lists: &Argument) -> Result 
     }
 }
 
-pub(super) fn filter_by(context: &Context, call: Arguments) -> Result {
+pub(super) fn filter_by(context: &RenderContext, call: Arguments) -> Result {
     let [table, matcher, id, merge, merge_lists, default] =
         call.bind(["lookup", "tgt_type", "minion_id", "merge", "merge_lists", "default"])?;
     for (expression, entry) in table.dict()?.pairs()? {
@@ -97,7 +75,7 @@ pub(super) fn filter_by(context: &Context, call: Arguments) -> Result {
     Ok(table.dict()?.get(&default.or("default"))?.into())
 }
 
-pub(super) fn search_by(context: &Context, call: Arguments) -> Result {
+pub(super) fn search_by(context: &RenderContext, call: Arguments) -> Result {
     let [table, matcher, id] = call.bind(["lookup", "tgt_type", "minion_id"])?;
     let mut keys = Vec::new();
     for (key, expressions) in table.dict()?.pairs()? {
@@ -111,7 +89,7 @@ pub(super) fn search_by(context: &Context, call: Arguments) -> Result {
     if keys.is_empty() { Ok(().into()) } else { list(keys) }
 }
 
-pub(crate) fn if_else(context: &Context, call: Arguments) -> Result {
+pub(super) fn if_else(context: &RenderContext, call: Arguments) -> Result {
     let (values, [matcher, id, merge, merge_lists]) =
         call.rest(["tgt_type", "minion_id", "merge", "merge_lists"])?;
     let (pairs, [default]) = values.as_chunks() else {

@@ -2,7 +2,7 @@
 //! contract, as trees rely on it.
 
 use super::lookup::extended;
-use crate::template::python::{
+use crate::python::{
     Argument, Arguments, Dict, Python, Result, Value, deep_copy, fail, limits, list,
 };
 

@@ -1,10 +1,10 @@
 //! `log.*`, and the parts of `slsutil` that work on their arguments alone.
 
-use super::Context;
-use crate::serializers;
-use crate::template::python::{
-    Arguments, Dict, KeyOrder, Result, Value, fail, freeze, limits, strings, thaw,
+use crate::formats::serializers;
+use crate::python::{
+    Arguments, Dict, KeyOrder, Result, Value, fail, from_data, limits, strings, to_data,
 };
+use crate::render::context::RenderContext;
 
 /// Salt's own words, which files that it has written already contain.
 const BANNER_TITLE: &str = "THIS FILE IS MANAGED BY SALT - DO NOT EDIT";
@@ -12,11 +12,11 @@ const BANNER_TEXT: &str = "The contents of this file are managed by Salt. \
     Any changes to this file may be overwritten automatically and without warning.";
 
 /// Salt's default log level drops these too.
-pub(super) fn log_nothing(_: &Context, call: Arguments) -> Result {
+pub(super) fn log_nothing(_: &RenderContext, call: Arguments) -> Result {
     call.bind(["message"])?[0].value().map(|_| true.into())
 }
 
-pub(super) fn log_warning(context: &Context, call: Arguments) -> Result {
+pub(super) fn log_warning(context: &RenderContext, call: Arguments) -> Result {
     let [message] = call.bind(["message"])?;
     context.renderer.warn(message.text()?.into_owned());
     Ok(true.into())
@@ -24,19 +24,22 @@ pub(super) fn log_warning(context: &Context, call: Arguments) -> Result {
 
 pub(super) fn serialize(mut call: Arguments) -> Result {
     let [serializer, value] = call.take(["serializer", "obj"]);
-    let options = freeze(&Dict::of(std::mem::take(&mut call.keywords))?)?
+    let options = to_data(&Dict::of(std::mem::take(&mut call.keywords))?)?
         .as_map()
         .cloned()
         .unwrap_or_default();
     call.bind([])?;
-    let text = serializers::serialize(serializer.str()?, &freeze(value.value()?)?, &options)
+    let text = serializers::serialize(serializer.str()?, &to_data(value.value()?)?, &options)
         .map_err(fail)?;
     limits::reserve_text(1, text.len()).map(|()| text.into())
 }
 
 pub(super) fn deserialize(call: Arguments) -> Result {
     let [serializer, text] = call.bind(["serializer", "stream_or_string"])?;
-    thaw(&serializers::deserialize(serializer.str()?, text.str()?).map_err(fail)?, KeyOrder::Plain)
+    from_data(
+        &serializers::deserialize(serializer.str()?, text.str()?).map_err(fail)?,
+        KeyOrder::Plain,
+    )
 }
 
 pub(super) fn bool_to_text(call: Arguments) -> Result {

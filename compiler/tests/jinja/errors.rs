@@ -82,10 +82,6 @@ impl Host for Impatient {
         Err(HostError::WouldWait)
     }
 
-    fn has_function(&self, _: &str) -> bool {
-        true
-    }
-
     fn call(&self, _: &str, _: Call) -> Result<Value, HostError> {
         Err(HostError::WouldWait)
     }

@@ -2,7 +2,9 @@ use std::fs;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use push_compiler::{Error, Graph, Host, OfflineHost, Renderer, Roots, Selection, Tree, compile};
+use push_compiler::{
+    ControllerFunctions, Error, Graph, Host, OfflineHost, Renderer, Roots, Selection, Tree, compile,
+};
 use push_value::{Map, map};
 use tempfile::TempDir;
 
@@ -43,7 +45,7 @@ impl Site {
             Roots::from_iter(environments.map(|(name, root)| (name.into(), vec![self.path(root)])))
         };
         let tree = Tree::new(roots("base", "dev"), roots("pillar", "pillar-dev"));
-        Renderer::new(Arc::new(tree), "web1", self.opts.clone())
+        Renderer::new(Arc::new(tree), Arc::new(ControllerFunctions), "web1", self.opts.clone())
     }
 
     pub(crate) fn compile(&self, selection: &Selection) -> Result<Graph, Error> {

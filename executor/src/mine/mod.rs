@@ -126,7 +126,14 @@ impl Mine {
         let session = session
             .inspect_err(|error| drop(lost().insert(entry.id.clone(), error.clone().into())))?;
         // With nothing shared it has no mine, which would wait for itself.
-        Host::open(session, context.renderer(entry), entry.grains.clone(), Arc::default()).await
+        Host::open(
+            session,
+            context.renderer(entry),
+            context.registry.clone(),
+            entry.grains.clone(),
+            Arc::default(),
+        )
+        .await
     }
 }
 
@@ -223,7 +230,9 @@ async fn call(
         .or_else(|| declared_in(host.renderer().opts()));
     let (function, call) = match declared {
         Some(declared) => declared,
-        None if push_modules::Reference::has_function(name) => (name.to_owned(), Call::default()),
+        None if host.renderer().resolver().resolve(name).is_some() => {
+            (name.to_owned(), Call::default())
+        }
         None => return Ok(None),
     };
     match host.call_with_status(&function, call).await? {

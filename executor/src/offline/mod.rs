@@ -41,7 +41,7 @@ impl Fleet {
             let (mut result, graph) = offline.compile(entry)?;
             let (tree, chunks) = (offline.context.tree(), graph.chunks().iter());
             result.caveats.extend(chunks.filter_map(|chunk| missing_source(tree, chunk)));
-            let faults = Program::faults(graph, tree).into_iter().enumerate();
+            let faults = Program::faults(graph, &offline.context.registry).into_iter().enumerate();
             let quote = |(index, fault)| {
                 if index < MAX_QUOTED { tree.quote(fault) } else { fault }
             };

@@ -75,18 +75,7 @@ impl Host for StandIn {
         Ok(self.grains.clone())
     }
 
-    fn has_function(&self, name: &str) -> bool {
-        push_modules::has_function(name)
-    }
-
-    fn functions(&self) -> Vec<&'static str> {
-        push_modules::function_names()
-    }
-
     fn call(&self, function: &str, _: Call) -> Result<Value, HostError> {
-        if !self.has_function(function) {
-            return Err(HostError::Failed(format!("there is no function `{function}`")));
-        }
         self.assumed_calls.add(function);
         Ok(empty_answer(function))
     }

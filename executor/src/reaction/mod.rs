@@ -8,7 +8,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 use push_compiler::{ReactionEntry, Renderer, render_reactions};
 use push_inventory::Entry;
-use push_modules::{Host, Shared, render_without_host};
+use push_modules::{Host, Registry, Shared, render_without_host};
 use push_value::{Map, Value, map};
 
 pub use config::ReactorConfig;
@@ -51,7 +51,9 @@ impl Fleet {
         event: &PlainEvent,
     ) -> Result<Vec<Reaction>, Error> {
         let layout = &self.0.layout;
-        let renderer = Renderer::new(layout.tree(), CONTROLLER, layout.master.opts.clone());
+        let tree = layout.tree();
+        let registry = Arc::new(Registry::new(tree.clone()));
+        let renderer = Renderer::new(tree, registry, CONTROLLER, layout.master.opts.clone());
         let data: Value = serde_json::from_str(&event.data).map_err(Error::argument)?;
         let variables = Arc::new(map! { "tag" => &event.tag, "data" => data });
         let given = Job {
@@ -102,7 +104,8 @@ impl Fleet {
         let endpoint = self.0.connections.endpoint(&Entry::local(CONTROLLER), None);
         let session = self.0.connections.pool.session_aside(&endpoint).await?;
         let shared = Arc::new(Shared::new(Job::DEFAULT_LOCK_WAIT));
-        Host::open(session, renderer, map! {}, shared).await
+        let registry = Arc::new(Registry::new(renderer.tree().clone()));
+        Host::open(session, renderer, registry, map! {}, shared).await
     }
 }
 

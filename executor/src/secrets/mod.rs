@@ -20,7 +20,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use itertools::Itertools;
-use push_compiler::{FileChange, Roots, Tree, Witness, yaml};
+use push_compiler::{FileChange, Roots, SecretObserver, Tree, yaml};
 use push_transport::Stream;
 use push_value::{Map, Value};
 
@@ -97,7 +97,7 @@ impl Secrets {
             let is_asked_for = keys.any(|key| self.0.keys.is_secret(key));
             self.0.is_asked_for.fetch_or(is_asked_for, Ordering::Relaxed);
         }
-        tree.set_witness(Arc::new(self.clone()));
+        tree.set_secret_observer(Arc::new(self.clone()));
     }
 
     /// The secrets in a job's own arguments.
@@ -252,7 +252,7 @@ impl Secrets {
     }
 }
 
-impl Witness for Secrets {
+impl SecretObserver for Secrets {
     fn pillar(&self, pillar: &Map) {
         let mut found = Vec::new();
         self.0.keys.collect(pillar, &mut found);

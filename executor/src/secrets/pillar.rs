@@ -50,10 +50,6 @@ impl Host for GrainsOnly {
         self.host.grains()
     }
 
-    fn has_function(&self, name: &str) -> bool {
-        self.stand_in.has_function(name)
-    }
-
     fn call(&self, function: &str, call: Call) -> Result<Value, HostError> {
         self.stand_in.call(function, call)
     }

@@ -1,5 +1,5 @@
-use push_compiler::{Chunk, Diagnostic, Graph, Tree};
-use push_modules::Declaration;
+use push_compiler::{Chunk, Diagnostic, Graph, Requisite};
+use push_modules::{Declaration, Registry};
 
 /// A graph with every state's arguments parsed.
 pub(crate) struct Program {
@@ -11,25 +11,25 @@ pub(crate) struct Program {
 
 impl Program {
     /// Fails with all that push cannot do, before anything has changed.
-    pub(crate) fn new(graph: Graph, tree: &Tree) -> Result<Self, Vec<Diagnostic>> {
-        match Self::parse(graph, tree) {
+    pub(crate) fn new(graph: Graph, registry: &Registry) -> Result<Self, Vec<Diagnostic>> {
+        match Self::parse(graph, registry) {
             (program, refusals) if refusals.is_empty() => Ok(program),
             (_, refusals) => Err(refusals),
         }
     }
 
     /// Refusals and warnings alike.
-    pub(crate) fn faults(graph: Graph, tree: &Tree) -> Vec<Diagnostic> {
-        let (program, refusals) = Self::parse(graph, tree);
+    pub(crate) fn faults(graph: Graph, registry: &Registry) -> Vec<Diagnostic> {
+        let (program, refusals) = Self::parse(graph, registry);
         [refusals, program.warnings].concat()
     }
 
-    fn parse(graph: Graph, tree: &Tree) -> (Self, Vec<Diagnostic>) {
+    fn parse(graph: Graph, registry: &Registry) -> (Self, Vec<Diagnostic>) {
         let (mut declarations, mut warnings, mut refusals) = (Vec::new(), Vec::new(), Vec::new());
         for (index, chunk) in graph.chunks().iter().enumerate() {
             let links = graph.requisites(index).iter();
             let requisites: Vec<&Chunk> = links.map(|link| &graph.chunks()[link.target]).collect();
-            match Declaration::parse(chunk, &requisites, tree) {
+            match registry.declare(chunk, &requisites) {
                 Ok(mut declaration) => {
                     warnings.append(&mut declaration.warnings);
                     declarations.push(declaration);

@@ -10,12 +10,13 @@ use itertools::Itertools;
 use push_transport::{Identity, Input, Library, Script};
 use tar::{Builder, Header};
 
-use super::editor::{EDIT, bytes};
+use super::editor::EDIT;
+use super::gzip;
 use super::request::Step;
-use super::{Access, Attributes, Condition, Edit, Operation, gzip, temporary_name};
-use crate::Host;
-use crate::content::{Content, Digest};
-use crate::facts::Kind;
+use crate::fs::{
+    Access, Attributes, Condition, Content, Digest, Edit, Kind, Operation, bytes, temporary_name,
+};
+use crate::host::Host;
 
 static ARCHIVE: Library = Library::new("edit-archive", include_str!("archive.sh"));
 

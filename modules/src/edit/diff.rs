@@ -3,7 +3,7 @@ use std::time::Duration;
 use push_compiler::FileChange;
 use similar::TextDiff;
 
-use crate::Host;
+use crate::host::Host;
 
 /// A larger file is reported as changed without its lines.
 pub(super) const LARGEST_DIFFED: u64 = 1 << 20;
@@ -23,8 +23,8 @@ pub(crate) fn unified_diff(host: &Host, old: &[u8], new: &[u8], is_private: bool
     };
     let lines = TextDiff::configure().timeout(PATIENCE).diff_lines(old, new);
     let diff = lines.unified_diff().header("", "").to_string();
-    if let Some(witness) = host.renderer().tree().witness() {
-        witness.file_change(&FileChange { diff: &diff, old, new, is_private });
+    if let Some(observer) = host.renderer().tree().secret_observer() {
+        observer.file_change(&FileChange { diff: &diff, old, new, is_private });
     }
     diff
 }

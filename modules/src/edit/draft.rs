@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 use push_value::{Map, Value, map};
 
 use super::ownership::NO_ID;
-use super::{Check, Edit, Folder, Operation, Ownership, Permissions, SET_GID_BIT, SET_ID_BITS};
-use crate::facts::{Expected, Facts, Kind, Stop};
-use crate::state::{Outcome, Plan};
+use super::{Ownership, Permissions};
+use crate::facts::{Expected, Facts, Stop};
+use crate::fs::{Check, Edit, Folder, Kind, Operation, SET_GID_BIT, SET_ID_BITS};
+use crate::plan::{Outcome, Plan};
 
 /// The edits that a state has decided on so far, and what stands in their way.
 ///

@@ -1,28 +1,23 @@
 //! Turning edits into scripts, with as few processes as their order allows.
 
-use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use push_transport::{Input, Library, Script};
 
 use super::request::{EditRequest, Step};
-use super::{Access, Attributes, Edit, Folder, Operation, archive, gzip};
-use crate::Host;
-use crate::content::Content;
+use super::{archive, gzip};
 use crate::facts::is_kernel_file;
+use crate::fs::{
+    Access, Attributes, Content, Edit, Folder, Operation, PATHS_PER_PROCESS, bytes, temporary_name,
+};
+use crate::host::Host;
 
 pub(super) static EDIT: Library = Library::new("edit", include_str!("edit.sh"));
 
 /// Up to this size, text is written by the shell itself.
 const LARGEST_TEXT: usize = 48 << 10;
-pub(super) const PATHS_PER_PROCESS: usize = 400;
 /// The bits that a file can be created with.
 const READ_WRITE: u32 = 0o666;
-
-/// A name for something that push keeps in a folder for a moment.
-pub(crate) fn temporary_name() -> String {
-    format!(".push-{:016x}", fastrand::u64(..))
-}
 
 /// Writes the scripts of one request.
 pub struct Editor<'h> {
@@ -169,8 +164,4 @@ fn utility(operation: &Operation) -> (&'static str, Vec<String>) {
 /// Whether these bytes can travel as an argument.
 pub(super) fn is_short_text(bytes: &[u8]) -> bool {
     bytes.len() <= LARGEST_TEXT && !bytes.contains(&0) && str::from_utf8(bytes).is_ok()
-}
-
-pub(super) fn bytes(path: &Path) -> &[u8] {
-    path.as_os_str().as_bytes()
 }

@@ -7,7 +7,7 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 use push_transport::Input;
 
-use crate::Host;
+use crate::host::Host;
 
 /// The function of `edit.sh` that gives a command the original of `input`, and what to send.
 pub(super) fn compress(host: &Host, input: Input) -> (&'static str, Input) {

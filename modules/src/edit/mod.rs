@@ -1,7 +1,6 @@
-//! Changes to files whose effect is known beforehand, so that many can share a round trip.
+//! Planning edits to files, and the scripts that make many in one round trip.
 
 mod archive;
-mod check;
 mod diff;
 mod draft;
 mod editor;
@@ -9,152 +8,11 @@ mod gzip;
 mod ownership;
 mod replan;
 mod request;
-mod text;
 mod write;
 
-use std::path::{Path, PathBuf};
-
-use bytes::Bytes;
-use serde::{Deserialize, Serialize};
-
-pub use check::Check;
-pub(crate) use check::STALE;
-pub(crate) use check::Condition;
 pub(crate) use diff::unified_diff;
 pub(crate) use draft::Draft;
 pub use editor::Editor;
-pub(crate) use editor::temporary_name;
 pub(crate) use ownership::{Ownership, Permissions};
-pub use replan::Stale;
-pub(crate) use request::script_error;
 pub use request::{EditFailure, EditRequest};
-pub(crate) use text::{Text, bytewise, join_lines};
-pub(crate) use write::{NEW_FILE, WriteOptions};
-
-use crate::content::Content;
-use crate::facts::Stat;
-
-pub(crate) const SET_ID_BITS: u32 = 0o6000;
-pub(crate) const SET_GID_BIT: u32 = 0o2000;
-
-/// One change at one resolved path.
-#[derive(Clone, Debug)]
-pub struct Edit {
-    pub(crate) path: PathBuf,
-    pub(crate) operation: Operation,
-    /// What it was planned from.
-    pub(crate) checks: Vec<Check>,
-}
-
-#[derive(Clone, Debug)]
-pub(crate) enum Operation {
-    MakeFolder {
-        mode: Option<u32>,
-    },
-    /// Puts a whole new file in place with a rename, so that a failure leaves the old one.
-    Write {
-        content: Content,
-        access: Access,
-        attributes: Attributes,
-        folder: Folder,
-    },
-    /// Writes into the file that is there, which keeps its hard links and mounts.
-    Overwrite {
-        content: Content,
-    },
-    /// Adds to the end of the file, beside any process that has it open. `content` is the whole.
-    Append {
-        content: Bytes,
-        old_size: usize,
-    },
-    /// Makes a link, or points an existing one elsewhere.
-    Link {
-        target: PathBuf,
-    },
-    /// Of a link itself, not of what it points to.
-    Own {
-        uid: Option<u32>,
-        gid: Option<u32>,
-    },
-    Mode {
-        mode: u32,
-    },
-    /// With everything below it.
-    Remove,
-    /// What is at the path goes only once the move has succeeded.
-    MoveFrom {
-        source: PathBuf,
-    },
-}
-
-/// Where a written file gets its ACL and extended attributes from.
-#[derive(Clone, Debug)]
-pub(crate) enum Attributes {
-    /// From its folder, as any new file does.
-    New,
-    /// Its mode too, which a default ACL may make other than expected.
-    NewWithDefaultMode,
-    /// From a file. With `has_access`, that also has the right owner and mode.
-    Of { path: PathBuf, has_access: bool },
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub(crate) struct Access {
-    pub(crate) uid: u32,
-    pub(crate) gid: u32,
-    pub(crate) mode: u32,
-}
-
-impl From<Stat> for Access {
-    fn from(Stat { uid, gid, mode, .. }: Stat) -> Self {
-        Self { uid, gid, mode }
-    }
-}
-
-/// What a write needs to know of the folder that it is made in.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Folder {
-    pub(crate) is_setgid: bool,
-    /// The group that a new file there starts with.
-    pub(crate) new_gid: u32,
-}
-
-impl Edit {
-    /// An edit without preconditions, for a temporary file of push's own.
-    pub(crate) fn unchecked(path: PathBuf, operation: Operation) -> Self {
-        Self { path, operation, checks: Vec::new() }
-    }
-
-    pub(crate) fn paths(&self) -> impl Iterator<Item = &Path> {
-        let source = match &self.operation {
-            Operation::MoveFrom { source } => Some(source.as_path()),
-            _ => None,
-        };
-        source.into_iter().chain([self.path.as_path()])
-    }
-
-    /// How many bytes it sends to the host.
-    pub fn size(&self) -> u64 {
-        match &self.operation {
-            Operation::Write { content, .. } | Operation::Overwrite { content } => content.size(),
-            Operation::Append { content, old_size } => (content.len() - old_size) as u64,
-            _ => 0,
-        }
-    }
-
-    /// The edit that removes what is at this one's path.
-    #[must_use]
-    pub fn removal(&self) -> Self {
-        Self::unchecked(self.path.clone(), Operation::Remove)
-    }
-
-    /// Whether it only keeps a copy of a file that a later edit changes.
-    fn is_backup(&self) -> bool {
-        matches!(&self.operation, Operation::Write { attributes: Attributes::Of { path, .. }, .. } if *path != self.path)
-    }
-
-    pub(crate) fn creates(&self) -> bool {
-        use Operation::{Link, MakeFolder, MoveFrom, Write};
-        matches!(self.operation, MakeFolder { .. } | Write { .. } | Link { .. } | MoveFrom { .. })
-    }
-}
+pub(crate) use write::{NEW_FILE, WriteOptions, write_needs};

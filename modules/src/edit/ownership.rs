@@ -2,9 +2,9 @@
 
 use push_value::{Map, Value};
 
-use super::Access;
-use crate::facts::{Facts, Needs, Stat, Stop};
-use crate::state::Arguments;
+use crate::args::Arguments;
+use crate::facts::{Facts, Needs, Stop};
+use crate::fs::{Access, Stat};
 
 /// Stands in for an account that does not exist; no file has it, so it always differs.
 pub(super) const NO_ID: u32 = u32::MAX;

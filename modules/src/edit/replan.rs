@@ -2,36 +2,16 @@
 
 use push_value::Map;
 
-use super::{Check, Edit, Editor};
-use crate::rendering::compute;
-use crate::{Error, Facts, Host, Outcome, Plan, Stop};
+use super::Editor;
+use crate::error::{Error, Stale};
+use crate::facts::{Facts, Stop, observe};
+use crate::fs::{Check, Edit};
+use crate::host::Host;
+use crate::host::rendering::compute;
+use crate::plan::{Outcome, Plan};
 
 /// How many plans are tried for one change.
 const MOST_PLANS: usize = 5;
-
-/// A precondition did not hold, so the write that depended on it was not made.
-#[derive(Clone, Debug, thiserror::Error)]
-#[error("{path} changed between being read and being written")]
-pub struct Stale {
-    path: String,
-    /// The changes of a plan that was carried out in part. The next plan does not see them.
-    changes: Box<Map>,
-}
-
-impl Stale {
-    pub(crate) fn new(path: &str) -> Self {
-        Self { path: path.to_owned(), changes: Box::default() }
-    }
-
-    #[must_use]
-    pub(crate) fn after(self, changes: &Map) -> Self {
-        Self { changes: Box::new(changes.clone()), ..self }
-    }
-
-    fn give_up(self) -> String {
-        format!("{self}, {MOST_PLANS} times in a row, and was left as it is")
-    }
-}
 
 impl Host {
     /// Makes `edits` in order, stopping at the first that fails or is stale.
@@ -60,10 +40,10 @@ impl Host {
     ) -> Result<T, Error> {
         let mut plans = 1;
         loop {
-            let (edits, value) = self.observe(&plan).await?;
+            let (edits, value) = observe(self, &plan).await?;
             match self.edit_together(&edits).await {
                 Err(Error::Stale(_)) if plans < MOST_PLANS => plans += 1,
-                Err(Error::Stale(stale)) => return Err(Error::Failed(stale.give_up())),
+                Err(Error::Stale(stale)) => return Err(Error::Failed(give_up(&stale))),
                 result => return result.map(|()| value),
             }
         }
@@ -90,8 +70,8 @@ impl Host {
         while let Err(Error::Stale(mut stale)) = result {
             changes.extend(std::mem::take(&mut *stale.changes));
             result = match plans {
-                MOST_PLANS => Ok(Outcome::failed(stale.give_up())),
-                _ => async { self.observe(&plan).await?.apply(self).await }.await,
+                MOST_PLANS => Ok(Outcome::failed(give_up(&stale))),
+                _ => async { observe(self, &plan).await?.apply(self).await }.await,
             };
             plans += 1;
         }
@@ -108,11 +88,15 @@ impl Host {
         &self,
         plan: impl Fn(&Facts) -> Result<Plan<'s>, Stop>,
     ) -> Result<Outcome, Error> {
-        let result = self.observe(&plan).await?.apply(self).await;
+        let result = observe(self, &plan).await?.apply(self).await;
         let outcome = self.replan(result, plan).await?;
         match outcome.result {
             Some(false) => Err(Error::Failed(outcome.comment)),
             _ => Ok(outcome),
         }
     }
+}
+
+fn give_up(stale: &Stale) -> String {
+    format!("{stale}, {MOST_PLANS} times in a row, and was left as it is")
 }

@@ -6,10 +6,10 @@ use std::path::PathBuf;
 use push_transport::{Reply, Script};
 use push_value::Map;
 
-use super::check::STALE;
-use super::editor::bytes;
-use super::{Check, Edit, Stale};
-use crate::{Error, Host};
+use crate::error::Error;
+use crate::fs::{Check, Edit, STALE, bytes};
+use crate::host::Host;
+use crate::host::tool::script_error;
 
 /// How to make one edit, or several alike. Their preconditions are tested between `stage` and
 /// `commit`, so that the time of an upload is not a time in which a change can be missed.
@@ -104,17 +104,5 @@ impl EditFailure {
             )),
             error => error,
         }
-    }
-}
-
-/// What the reply of a script that failed means.
-pub(crate) fn script_error(reply: &Reply) -> Error {
-    match reply.text().trim() {
-        path if reply.status == STALE => Error::Stale(Stale::new(path)),
-        "" => Error::Failed(format!("the change failed with status {}", reply.status)),
-        busy if busy.ends_with("resource busy") => Error::Failed(format!(
-            "{busy}\nA mounted file cannot be replaced; set `in_place: True`."
-        )),
-        message => Error::failed(message),
     }
 }

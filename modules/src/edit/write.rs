@@ -8,9 +8,11 @@ use push_value::{Map, map};
 use super::diff::{LARGEST_DIFFED, is_private, unified_diff};
 use super::draft::ended_capabilities;
 use super::editor::is_short_text;
-use super::{Access, Attributes, Check, Condition, Draft, Operation, Permissions, SET_ID_BITS};
-use crate::content::{Content, Digest};
-use crate::facts::{Aspect, Kind, Needs, Preservation, Stat, Stop};
+use super::{Draft, Permissions};
+use crate::facts::{Aspect, Needs, Preservation, Stop};
+use crate::fs::{
+    Access, Attributes, Check, Condition, Content, Digest, Kind, Operation, SET_ID_BITS, Stat,
+};
 
 /// What stands for the diff of a file that was not there.
 pub(crate) const NEW_FILE: &str = "New file";
@@ -48,12 +50,10 @@ impl WriteOptions {
     }
 }
 
-impl Needs {
-    /// What [`Draft::write`] will ask about `name`. A large file is digested only if its size fits.
-    pub(crate) fn write(&mut self, name: impl AsRef<Path>, content: Option<&Content>) {
-        let is_large = content.is_some_and(|content| content.size() > LARGEST_DIFFED);
-        self.file(if is_large { Aspect::Stat } else { Aspect::Digest }, name);
-    }
+/// What [`Draft::write`] will ask about `name`. A large file is digested only if its size fits.
+pub(crate) fn write_needs(needs: &mut Needs, name: impl AsRef<Path>, content: Option<&Content>) {
+    let is_large = content.is_some_and(|content| content.size() > LARGEST_DIFFED);
+    needs.file(if is_large { Aspect::Stat } else { Aspect::Digest }, name);
 }
 
 impl Draft<'_> {
@@ -74,7 +74,7 @@ impl Draft<'_> {
                 let mut changes = map! { "diff" => NEW_FILE };
                 if options.diffs_new && !options.hide_diff && content.size() <= LARGEST_DIFFED {
                     let new = self.facts.bytes_of(&content)?;
- changes.set("diff", unified_diff(self.facts.host(), b"", &new, false));
+                    changes.set("diff", unified_diff(self.facts.host(), b"", &new, false));
                 }
                 changes.extend(self.replace(entry, None, content, options, None)?);
                 Ok(changes)

@@ -5,7 +5,8 @@ use std::path::Path;
 
 use push_transport::{Library, Reply, Script};
 
-use super::{Fact, Facts, Kind, Stat, Stop};
+use super::{Fact, Facts, Stop};
+use crate::fs::{Kind, Stat};
 
 static ATTRIBUTES: Library = Library::new("attributes", include_str!("attributes.sh"));
 

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use bytes::Bytes;
 
 use super::tree::{Gap, Node, Resolved};
-use super::{Aspect, Facts, Kind, Need, Stat, Stop};
-use crate::content::Digest;
+use super::{Aspect, Facts, Need, Stop};
+use crate::fs::{Digest, Kind, Stat, Text};
 
 /// Splits `~user/rest`. The user is empty for `~/rest`.
 pub(super) fn split_home(name: &str) -> Option<(&str, &str)> {
@@ -16,6 +16,11 @@ pub(super) fn split_home(name: &str) -> Option<(&str, &str)> {
 }
 
 impl Facts {
+    /// `None` if `path` does not lead to a regular file. It needs `Aspect::Content`.
+    pub(crate) fn text(&self, path: &Path) -> Result<Option<Text>, Stop> {
+        Ok(self.content(path)?.map(|bytes| Text::decode(&bytes)))
+    }
+
     /// A path as a user wrote it, with `~` expanded.
     pub(crate) fn absolute(&self, name: &str) -> Result<PathBuf, Stop> {
         let home = match split_home(name) {

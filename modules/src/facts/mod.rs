@@ -8,6 +8,7 @@ mod attributes;
 mod files;
 mod mounts;
 mod needs;
+mod session;
 mod stamps;
 mod survey;
 mod table;
@@ -22,19 +23,18 @@ pub(crate) use attributes::Preservation;
 pub(crate) use needs::{Aspect, Need};
 pub use needs::{Needs, Stop};
 pub(crate) use stamps::is_kernel_file;
-pub(crate) use survey::STAMP_FORMAT;
 pub(crate) use table::Fact;
 pub(crate) use template::{Rendering, Template};
-pub(crate) use tree::{Kind, Stat};
 
 use self::stamps::ReadLog;
 use self::survey::Survey;
 use self::table::Tables;
 use self::template::Renderings;
 use self::tree::FileTree;
-use crate::download::Download;
-use crate::edit::Operation;
-use crate::{Edit, Error, Host};
+use crate::error::Error;
+use crate::fs::{Edit, Operation};
+use crate::host::download::Download;
+use crate::host::{Action, Host, Returned};
 
 /// Something that a change would have brought into being, had it been carried out.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -191,4 +191,19 @@ impl Facts {
             None => Err(Need::Fact(Box::new(fact.clone())).into()),
         }
     }
+}
+
+/// Works something out from facts read afresh.
+pub(crate) async fn observe<T>(
+    host: &Host,
+    view: impl Fn(&Facts) -> Result<T, Stop>,
+) -> Result<T, Error> {
+    Facts::new(host).settle(view).await
+}
+
+/// The action of a function that only looks at facts.
+pub(crate) fn observing<T: Into<Returned> + Send>(
+    view: impl Fn(&Facts) -> Result<T, Stop> + Send + Sync + 'static,
+) -> Action {
+    Action::new(|host| async move { observe(&host, view).await })
 }

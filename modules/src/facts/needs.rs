@@ -5,8 +5,8 @@ use push_compiler::regex;
 
 use super::table::{AnyFact, Fact};
 use super::{Rendering, UserNamed};
-use crate::content::LocalFile;
-use crate::download::Download;
+use crate::fs::LocalFile;
+use crate::host::download::Download;
 
 /// Why there is no plan.
 pub enum Stop {

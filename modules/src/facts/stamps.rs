@@ -5,9 +5,8 @@ use std::path::{Path, PathBuf};
 use parking_lot::Mutex;
 
 use super::tree::Node;
-use super::{Aspect, Facts, Kind};
-use crate::content::Digest;
-use crate::edit::{Check, Condition};
+use super::{Aspect, Facts};
+use crate::fs::{Check, Condition, Digest, Kind};
 
 /// A larger file that was not read is checked by its stamp alone.
 const LARGEST_DIGESTED_AGAIN: u64 = 1 << 20;

@@ -7,14 +7,13 @@ use std::path::{Path, PathBuf};
 
 use push_transport::{Library, Reply, Script};
 
+use super::Aspect;
 use super::tree::{FileTree, Gap, Node, Resolved};
-use super::{Aspect, Kind};
-use crate::Error;
+use crate::error::Error;
+use crate::fs::Kind;
 
 mod digests;
 mod stats;
-
-pub(crate) use stats::STAMP_FORMAT;
 
 static SURVEY: Library = Library::new("survey", include_str!("survey.sh"));
 

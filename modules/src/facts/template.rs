@@ -10,9 +10,10 @@ use rayon::prelude::*;
 
 use super::needs::LocalWork;
 use super::{Facts, Need, Stop};
-use crate::content::{Content, Digest};
-use crate::rendering::compute;
-use crate::{Error, Host};
+use crate::error::Error;
+use crate::fs::{Content, Digest};
+use crate::host::Host;
+use crate::host::rendering::compute;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Template {

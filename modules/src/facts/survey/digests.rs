@@ -5,7 +5,7 @@ use std::path::Path;
 
 use push_transport::Reply;
 
-use crate::content::Digest;
+use crate::fs::Digest;
 
 const COMMAND_NOT_FOUND: i32 = 127;
 

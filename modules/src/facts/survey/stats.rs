@@ -8,10 +8,7 @@ use itertools::Itertools;
 use memchr::memmem;
 
 use crate::facts::tree::Node;
-use crate::facts::{Kind, Stat};
-
-/// Inode, size and time of last change.
-pub(crate) const STAMP_FORMAT: &str = "%i %s %z";
+use crate::fs::{Kind, STAMP_FORMAT, Stat};
 
 const KIND_BITS: u32 = 0o170_000;
 

@@ -1,0 +1,4 @@
+//! The controller's own files: the master file and rosters.
+
+pub(crate) mod master;
+pub(crate) mod roster;

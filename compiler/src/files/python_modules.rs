@@ -1,0 +1,143 @@
+//! The Python modules of a tree. Salt would load them and push does not, so whatever one of them
+//! could change is refused.
+
+use itertools::Itertools;
+
+use super::Files;
+use crate::diagnostic::{Diagnostic, Place};
+
+/// The renderers that push has built in.
+const RENDERERS: [&str; 5] = ["gpg", "jinja", "json", "text", "yaml"];
+
+/// Salt's states that work through an execution module of another name.
+const BACKING_MODULES: [(&str, &str); 5] = [
+    ("alias", "aliases"),
+    ("host", "hosts"),
+    ("pkgrepo", "pkg"),
+    ("user", "shadow"),
+    ("virtualenv", "pip"),
+];
+
+/// The modules in `_grains/`, `_modules/`, `_states/` and their kin, of all environments.
+pub struct PythonModules(Vec<Module>);
+
+struct Module {
+    folder: &'static str,
+    path: String,
+    /// Under this name it hides Salt's module whole.
+    stem: String,
+    /// Under these it adds its own functions, or replaces Salt's.
+    virtual_names: Vec<String>,
+    functions: Vec<String>,
+}
+
+impl PythonModules {
+    pub(crate) fn find(files: &Files) -> Self {
+        let folders = ["_grains", "_matchers", "_modules", "_renderers", "_serializers", "_states"];
+        let environments = files.environments().chain(["base"]).unique().collect_vec();
+        let mut modules = Vec::new();
+        for (saltenv, folder) in environments.into_iter().cartesian_product(folders) {
+            for entry in files.list(saltenv, folder).unwrap_or_default().iter() {
+                let Some(stem) = entry.path.strip_suffix(".py") else { continue };
+                let stem = stem.trim_end_matches("/__init__");
+                if !stem.contains('/') && !stem.starts_with(['_', '.']) {
+                    let path = format!("{folder}/{}", entry.path);
+                    let source = files.read(saltenv, &path).unwrap_or_default();
+                    modules.push(Module::new(folder, path, stem, &source));
+                }
+            }
+        }
+        Self(modules)
+    }
+
+    /// Refuses the use of any grain, as a module in `_grains/` may set any.
+    pub fn check_grains(&self) -> Result<(), Diagnostic> {
+        let help = "set its grains in the roster or in /etc/salt/grains, and remove it";
+        self.within("_grains").next().map_or(Ok(()), |it| Err(it.refusal("grains").with_help(help)))
+    }
+
+    /// Refuses to compile a tree that brings its own grains, matchers or renderers.
+    pub(crate) fn check_compiling(&self) -> Result<(), Diagnostic> {
+        self.check_grains()?;
+        let renderer = self.within("_renderers").find(|module| {
+            RENDERERS.iter().any(|name| module.provides(name, |function| function == "render"))
+        });
+        let module = renderer.or(self.within("_matchers").next());
+        module.map_or(Ok(()), |module| Err(module.refusal("what the tree compiles to")))
+    }
+
+    /// Refuses an execution function, such as `file.search`, that the tree replaces.
+    pub fn check_function(&self, name: &str) -> Result<(), Diagnostic> {
+        let module = self.provider("_modules", name).or_else(|| self.serializer_of(name));
+        module.map_or(Ok(()), |module| Err(module.refusal(name)))
+    }
+
+    /// The path of the module that provides a state function, such as `file.managed`.
+    pub fn state_provider(&self, name: &str) -> Option<&str> {
+        self.provider("_states", name).map(|module| module.path.as_str())
+    }
+
+    /// Refuses a built-in state that the tree replaces, itself or in the execution functions that
+    /// Salt's state calls. `is_built_in` tells which of those are not the tree's own invention.
+    pub fn check_state(
+        &self,
+        name: &str,
+        is_built_in: impl Fn(&str) -> bool,
+    ) -> Result<(), Diagnostic> {
+        let state = name.split('.').next().unwrap_or_default();
+        let family = state.split('_').next().unwrap_or_default();
+        let backing = BACKING_MODULES.iter().find(|(own, _)| *own == state).map(|(_, it)| *it);
+        let backs = |module: &&Module| {
+            [family].into_iter().chain(backing).any(|name| {
+                module.provides(name, |function| is_built_in(&format!("{name}.{function}")))
+            })
+        };
+        let module = (self.provider("_states", name))
+            .or_else(|| self.within("_modules").find(backs))
+            .or_else(|| self.serializer_of(name));
+        module.map_or(Ok(()), |module| Err(module.refusal(name)))
+    }
+
+    fn serializer_of(&self, name: &str) -> Option<&Module> {
+        let replaces = |module: &&Module| ["json", "yaml"].contains(&module.stem.as_str());
+        self.within("_serializers").find(replaces).filter(|_| name.ends_with("serialize"))
+    }
+
+    fn provider(&self, folder: &'static str, name: &str) -> Option<&Module> {
+        let (module, function) = name.split_once('.')?;
+        self.within(folder).find(|it| it.provides(module, |own| own == function))
+    }
+
+    fn within(&self, folder: &'static str) -> impl Iterator<Item = &Module> {
+        self.0.iter().filter(move |module| module.folder == folder)
+    }
+}
+
+impl Module {
+    fn new(folder: &'static str, path: String, stem: &str, source: &str) -> Self {
+        let (mut virtual_names, mut functions, mut current) = (Vec::new(), Vec::new(), "");
+        for line in source.lines() {
+            if let Some(definition) = line.strip_prefix("def ") {
+                current = definition.split('(').next().unwrap_or_default().trim();
+                // `list_` is how a module spells `list`.
+                functions.push(current.trim_end_matches('_').to_owned());
+            }
+            let returns_name = current == "__virtual__" && line.trim_start().starts_with("return");
+            if returns_name || line.starts_with("__virtualname__") {
+                virtual_names.extend(line.split(['"', '\'']).nth(1).map(str::to_owned));
+            }
+        }
+        Self { folder, path, stem: stem.to_owned(), virtual_names, functions }
+    }
+
+    fn provides(&self, module: &str, is_function: impl Fn(&str) -> bool) -> bool {
+        self.stem == module
+            || self.virtual_names.iter().any(|name| name == module)
+                && self.functions.iter().any(|function| is_function(function))
+    }
+
+    fn refusal(&self, subject: &str) -> Diagnostic {
+        let message = format!("under Salt this module decides {subject}, and push runs no Python");
+        Diagnostic::new(Place::new(self.path.as_str(), 0), message)
+    }
+}

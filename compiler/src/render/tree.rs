@@ -1,0 +1,143 @@
+//! The folders that states and pillar come from, and all that is read from them once for the fleet.
+
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
+
+use indexmap::IndexSet;
+use parking_lot::Mutex;
+use push_value::{Map, Value};
+
+use super::pipeline::Plaintexts;
+use crate::diagnostic::Diagnostic;
+use crate::files::{FileError, Files, Listing, Memo, PythonModules, Roots, TreeKind, sls_paths};
+use crate::jinja::TemplateCache;
+
+/// Is shown what may be secret, before anything is made of it.
+pub trait SecretObserver: Send + Sync {
+    /// A host's pillar, or as much of it as did compile.
+    fn pillar(&self, pillar: &Map);
+
+    /// The name and arguments of each state that was compiled.
+    fn states(&self, states: &mut dyn Iterator<Item = (&Value, &Map)>);
+
+    fn decrypted(&self, plain: &[u8]);
+
+    fn file_change(&self, change: &FileChange);
+
+    /// Whether `text` has any of the secrets that it has learnt.
+    fn holds_secret(&self, text: &[u8]) -> bool;
+}
+
+/// A diff that a state may report, with the files that it shows only a part of.
+pub struct FileChange<'a> {
+    pub diff: &'a str,
+    pub old: &'a str,
+    pub new: &'a str,
+    /// Only its owner may read the file.
+    pub is_private: bool,
+}
+
+/// File roots and pillar roots, by environment. Share one among all hosts of a job.
+pub struct Tree {
+    states: Files,
+    pillar: Files,
+    python: OnceLock<PythonModules>,
+    pub(crate) templates: TemplateCache,
+    warnings: Mutex<IndexSet<(TreeKind, Diagnostic)>>,
+    pub(crate) plaintexts: Plaintexts,
+    observer: Mutex<Option<Arc<dyn SecretObserver>>>,
+}
+
+impl Tree {
+    pub fn new(file_roots: Roots, pillar_roots: Roots) -> Self {
+        Self {
+            states: Files::new(file_roots),
+            pillar: Files::new(pillar_roots),
+            python: OnceLock::new(),
+            templates: TemplateCache::default(),
+            warnings: Mutex::default(),
+            plaintexts: Memo::default(),
+            observer: Mutex::default(),
+        }
+    }
+
+    /// It takes the place of any earlier one.
+    pub fn set_secret_observer(&self, observer: Arc<dyn SecretObserver>) {
+        *self.observer.lock() = Some(observer);
+    }
+
+    pub fn secret_observer(&self) -> Option<Arc<dyn SecretObserver>> {
+        self.observer.lock().clone()
+    }
+
+    pub fn python(&self) -> &PythonModules {
+        self.python.get_or_init(|| PythonModules::find(&self.states))
+    }
+
+    /// The file roots of an environment, which tell this tree from another.
+    pub fn absolute_roots(&self, saltenv: &str) -> Vec<String> {
+        let folders = self.states.roots.folders(saltenv).into_iter();
+        folders.map(|it| std::path::absolute(&it).unwrap_or(it).display().to_string()).collect()
+    }
+
+    pub fn has_sls(&self, saltenv: &str, name: &str) -> bool {
+        sls_paths(name).iter().any(|path| self.find(saltenv, path).is_some())
+    }
+
+    pub fn pillar_roots(&self) -> &Roots {
+        &self.pillar.roots
+    }
+
+    /// The file that `salt://path` means: from the first root that has it.
+    pub fn find(&self, saltenv: &str, path: &str) -> Option<PathBuf> {
+        self.states.find(saltenv, path)
+    }
+
+    /// Everything under `salt://folder`, merged over the roots.
+    pub fn list(&self, saltenv: &str, folder: &str) -> Result<Arc<Listing>, FileError> {
+        self.states.list(saltenv, folder)
+    }
+
+    /// The text of `salt://path`, without its byte order mark.
+    pub fn read(&self, saltenv: &str, path: &str) -> Result<Arc<str>, FileError> {
+        self.states.read(saltenv, path)
+    }
+
+    /// What compiling has found that Salt would pass over in silence: each once, for all hosts.
+    pub fn take_warnings(&self) -> Vec<Diagnostic> {
+        let mut warnings = self.warnings.lock();
+        let taken = warnings.drain(..);
+        taken.map(|(kind, it)| self.present(kind, it)).collect()
+    }
+
+    /// Adds the source line to a problem in a state file.
+    pub fn quote(&self, problem: Diagnostic) -> Diagnostic {
+        self.present(TreeKind::State, problem)
+    }
+
+    pub(crate) fn warn(&self, kind: TreeKind, warning: Diagnostic) {
+        let mut warnings = self.warnings.lock();
+        warnings.insert((kind, warning));
+    }
+
+    /// Adds the source line, and tells a pillar file from the state file of the same name.
+    pub(crate) fn present(&self, kind: TreeKind, mut problem: Diagnostic) -> Diagnostic {
+        let Some(text) = self.files(kind).recall(&problem.place.file) else {
+            return problem;
+        };
+        if kind == TreeKind::Pillar {
+            problem.place.file = format!("pillar/{}", problem.place.file).into();
+        }
+        match problem.source_line {
+            Some(_) => problem,
+            None => problem.with_source(&text),
+        }
+    }
+
+    pub(crate) fn files(&self, kind: TreeKind) -> &Files {
+        match kind {
+            TreeKind::State => &self.states,
+            TreeKind::Pillar => &self.pillar,
+        }
+    }
+}

@@ -1,0 +1,145 @@
+//! What is wrong with a state's arguments, once they have all been read.
+
+use itertools::Itertools;
+use push_compiler::{Chunk, Diagnostic, Tree};
+use push_value::Value;
+
+use super::{Arguments, Support, items};
+
+/// The compiler takes these out, but their misspellings end up among the arguments.
+const COMPILERS_OWN: &str = "name names order require require_in require_any watch watch_in watch_any \
+    onchanges onchanges_in onchanges_any onfail onfail_in onfail_any onfail_all prereq prereq_in listen \
+    listen_in use_in";
+/// From this length on, a name is seldom one letter from another by chance.
+const LONG_NAME: usize = 6;
+
+pub(crate) struct Review<'r> {
+    pub(crate) chunk: &'r Chunk,
+    pub(crate) arguments: &'r Arguments<'r>,
+    pub(crate) tree: &'r Tree,
+}
+
+impl Review<'_> {
+    /// What push cannot do, and what it could only guess at.
+    pub(crate) fn refusals(&self) -> Vec<Diagnostic> {
+        let mut refusals: Vec<_> = self
+            .arguments
+            .refusals()
+            .unique()
+            .map(|(name, reason)| self.about(name, reason))
+            .collect();
+        let given =
+            self.chunk.arguments.iter().filter_map(|(key, value)| Some((key.as_str()?, value)));
+        for (name, value) in given.chain([("name", &self.chunk.name)]) {
+            // No path or command can hold one, and it would spoil a request that states share.
+            if has_nul(value) && !matches!(name, "contents" | "stdin" | "context" | "defaults") {
+                refusals.push(self.about(name, format!("`{name}` holds a NUL character")));
+            }
+            if items(value)
+                .iter()
+                .filter_map(Value::as_str)
+                .any(|text| text.starts_with("__slot__:"))
+            {
+                refusals
+                    .push(self.about(name, format!("push does not support the slot in `{name}`")));
+            }
+        }
+        refusals.extend(self.misspellings());
+        refusals
+    }
+
+    /// What Salt lets pass, or fails only this state for.
+    pub(crate) fn warnings(&self) -> Vec<Diagnostic> {
+        let noted = self.arguments.mistakes().iter().chain(self.arguments.warnings()).unique();
+        let noted = noted.map(|(name, reason)| self.about(name, reason.clone()));
+        let ignored = self.arguments.unknown().filter(|_| !self.arguments.is_rest_used());
+        let ignored = ignored.map(ToString::to_string).map(|name| {
+            self.about(&name, format!("{}, so it is ignored", self.absence_of(&name)))
+                .with_suggestion(&name, self.known_names())
+        });
+        noted.chain(ignored).collect()
+    }
+
+    /// Arguments whose names nearly match a real one. To go on without that one, such as a guard,
+    /// could do harm.
+    fn misspellings(&self) -> impl Iterator<Item = Diagnostic> {
+        let unknown = self.arguments.unknown().map(|key| (key, self.arguments.is_rest_used()));
+        let taken = self.arguments.taken().iter().map(|key| (key, true));
+        unknown.chain(taken).filter_map(|(key, is_handed_on)| {
+            let name = key.as_str()?;
+            let meant = (self.known_names().filter(|known| is_near_miss(name, known)))
+                .min_by_key(|known| strsim::osa_distance(name, known))?;
+            let is_meant_as_written = is_handed_on && self.has_use_for(name, meant);
+            let refusal = self.about(name, self.absence_of(name));
+            (!is_meant_as_written).then(|| refusal.with_help(format!("did you mean '{meant}'?")))
+        })
+    }
+
+    /// Whether the template or the program that gets the argument `name` may want it so spelt.
+    fn has_use_for(&self, name: &str, meant: &str) -> bool {
+        let Some(templates) = self.templates() else {
+            return !is_plain_typo(name, meant);
+        };
+        let mut words = templates.split(|c: char| !c.is_alphanumeric() && c != '_');
+        words.clone().contains(&name)
+            || words.any(|word| ["include", "extends", "context"].contains(&word))
+                && !is_plain_typo(name, meant)
+    }
+
+    /// The text of the state's templates, if it has some and the tree holds them all.
+    fn templates(&self) -> Option<String> {
+        self.arguments.peek("template")?;
+        if let Some(contents) = self.arguments.peek("contents") {
+            return Some(contents.to_string());
+        }
+        let read = |source: &Value| {
+            self.tree
+                .read(&self.arguments.saltenv(), source.as_str()?.strip_prefix("salt://")?)
+                .ok()
+        };
+        let texts: Option<Vec<_>> =
+            items(self.arguments.peek("source")?).iter().map(read).collect();
+        Some(texts?.join("\n"))
+    }
+
+    /// Without those that have no effect however they are spelt.
+    fn known_names(&self) -> impl Iterator<Item = &'static str> {
+        let parameters = self.arguments.parameters().iter();
+        let effective = parameters.filter(|parameter| parameter.support != Support::Moot);
+        effective.map(|parameter| parameter.name).chain(COMPILERS_OWN.split(' '))
+    }
+
+    fn absence_of(&self, name: &str) -> String {
+        format!("{}.{} has no argument `{name}`", self.chunk.state, self.chunk.function)
+    }
+
+    fn about(&self, argument: &str, message: String) -> Diagnostic {
+        let message = format!("state '{}': {message}", self.chunk.id);
+        Diagnostic::new(self.chunk.place_of(argument), message).with_word(argument)
+    }
+}
+
+/// One slip of the keys apart, or two in a long name. Case and separators do not count.
+fn is_near_miss(given: &str, known: &str) -> bool {
+    let letters = |name: &str| name.to_lowercase().replace(['_', '-', ' '], "");
+    let tolerance = if known.len() >= 2 * LONG_NAME { 2 } else { 1 };
+    given != known
+        && given.len().abs_diff(known.len()) <= 2
+        && strsim::osa_distance(&letters(given), &letters(known)) <= tolerance
+}
+
+/// Whether a near miss is no word of its own, as `node` is beside `mode`, or `create` beside `creates`.
+fn is_plain_typo(given: &str, known: &str) -> bool {
+    let stem = |name| str::trim_end_matches(name, ['s', 'd']);
+    given.chars().sorted().eq(known.chars().sorted())
+        || known.len() >= LONG_NAME && stem(given) != stem(known)
+}
+
+fn has_nul(value: &Value) -> bool {
+    match value {
+        Value::Str(text) => text.contains('\0'),
+        Value::List(items) => items.iter().any(has_nul),
+        Value::Map(map) => map.values().any(has_nul),
+        _ => false,
+    }
+}

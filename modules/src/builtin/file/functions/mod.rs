@@ -1,0 +1,5 @@
+//! The execution functions `file.*`.
+
+pub(crate) mod change;
+pub(crate) mod hash;
+pub(crate) mod read;

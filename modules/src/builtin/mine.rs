@@ -1,0 +1,75 @@
+//! What a host asks about the other hosts. Reaching them is the executor's part.
+
+use futures::future::BoxFuture;
+use push_value::{Map, Value, map};
+
+use crate::args::{Arguments, Function};
+use crate::error::Error;
+use crate::host::Action;
+
+pub(crate) const FUNCTIONS: &[Function] = &[
+    Function::new(
+        "mine.get(tgt, fun, tgt_type)",
+        "What a function gives on other hosts of the roster, by host. One that is down gives its last answer.",
+        get,
+    ),
+    Function::new(
+        "mine.update()",
+        "Has nothing to do, since every run asks the hosts afresh.",
+        |arguments| {
+            arguments.moot(&["clear"]);
+            Action::local(|_| Ok(true))
+        },
+    ),
+    Function::new("minion.list()", "The roster's hosts, under `minions`.", |_| {
+        Action::local(|host| {
+            let mut ids = host.shared().mine.get().map(|mine| mine.hosts()).unwrap_or_default();
+            ids.sort_by_key(|id| id.to_lowercase());
+            let mut lists = map! { "minions" => ids };
+            for others in ["minions_pre", "minions_rejected", "minions_denied"] {
+                lists.set(others, Value::List(Vec::new()));
+            }
+            Ok(lists)
+        })
+    }),
+];
+
+/// Asks the fleet on behalf of one of its hosts.
+pub trait Mine: Send + Sync {
+    /// What `function` gives on each host that `target` means, read by Salt's `matcher`.
+    fn get(
+        &self,
+        matcher: String,
+        target: String,
+        function: String,
+    ) -> BoxFuture<'_, Result<Map, String>>;
+
+    /// The id of every host in the roster.
+    fn hosts(&self) -> Vec<String>;
+}
+
+pub(super) fn get(arguments: &mut Arguments) -> Action {
+    let target = match arguments.peek("tgt") {
+        Some(Value::List(_)) => arguments.list("tgt", "The hosts.").join(","),
+        _ => arguments.required("tgt", "The hosts."),
+    };
+    let function = arguments.required("fun", "A name from their `mine_functions`, or a function.");
+    let matcher = arguments.text(
+        "tgt_type",
+        "How to read `tgt`: `glob` (the default), `grain`, `compound` and so on.",
+    );
+    let matcher = matcher.or(arguments.text("expr_form", "An older name for `tgt_type`."));
+    let leaves_self_out = arguments.is_set("exclude_minion", "Leave the asking host out.");
+    Action::new(move |host| async move {
+        // A host has none while it works out its own answer, for which its pillar may be compiled.
+        let Some(mine) = host.shared().mine.get() else {
+            return Ok(Map::new());
+        };
+        let answers = mine.get(matcher.unwrap_or("glob".into()), target, function);
+        let mut answers = answers.await.map_err(Error::Failed)?;
+        if leaves_self_out {
+            answers.shift_remove(host.renderer().id());
+        }
+        Ok(answers)
+    })
+}

@@ -1,0 +1,135 @@
+//! The states and execution functions that push has built in, by Salt's module.
+
+pub(crate) mod accounts;
+mod alias;
+pub(crate) mod alternatives;
+pub(crate) mod archive;
+pub(crate) mod cmd;
+pub(crate) mod cp;
+mod cron;
+mod debconf;
+pub(crate) mod dns;
+pub(crate) mod effects;
+pub(crate) mod environ;
+pub(crate) mod event;
+pub(crate) mod file;
+mod git;
+pub(crate) mod grains;
+pub(crate) mod host;
+pub(crate) mod http;
+mod ini;
+mod iptables;
+pub(crate) mod mine;
+mod module;
+mod mount;
+pub(crate) mod network;
+mod pillar_check;
+pub(crate) mod pkg;
+mod pkgrepo;
+mod python;
+pub(crate) mod saltutil;
+pub(crate) mod service;
+pub(crate) mod settings;
+mod shell;
+pub(crate) mod sql;
+pub(crate) mod ssh;
+pub(crate) mod status;
+pub(crate) mod step;
+pub(crate) mod sys;
+pub(crate) mod system;
+pub(crate) mod test;
+pub(crate) mod triggers;
+mod wait_for_event;
+
+use crate::args::Function;
+use crate::plan::Definition;
+
+/// `define!("file.absent", "Removes a path.", Absent::parse)` is one entry of a module's `STATES`.
+macro_rules! define {
+    ($name:literal, $summary:literal, $parse:expr) => {
+        $crate::plan::Definition {
+            name: $name,
+            summary: $summary,
+            parse: |arguments| Box::new($parse(arguments)),
+        }
+    };
+}
+use define;
+
+static STATES: &[&[Definition]] = &[
+    accounts::STATES,
+    alias::STATES,
+    alternatives::STATES,
+    archive::STATES,
+    cmd::STATES,
+    cron::STATES,
+    debconf::STATES,
+    environ::STATES,
+    event::STATES,
+    file::STATES,
+    file::text::STATES,
+    git::STATES,
+    grains::STATES,
+    host::STATES,
+    ini::STATES,
+    iptables::STATES,
+    module::STATES,
+    mount::STATES,
+    pkg::STATES,
+    pkgrepo::STATES,
+    python::STATES,
+    service::STATES,
+    settings::STATES,
+    sql::mysql::STATES,
+    sql::postgres::STATES,
+    ssh::STATES,
+    step::STATES,
+    system::STATES,
+    test::STATES,
+    wait_for_event::STATES,
+];
+
+static FUNCTIONS: &[&[Function]] = &[
+    accounts::functions::FUNCTIONS,
+    alternatives::functions::FUNCTIONS,
+    archive::functions::FUNCTIONS,
+    cmd::functions::FUNCTIONS,
+    cp::FUNCTIONS,
+    dns::FUNCTIONS,
+    environ::functions::FUNCTIONS,
+    event::functions::FUNCTIONS,
+    file::functions::change::FUNCTIONS,
+    file::functions::hash::FUNCTIONS,
+    file::functions::read::FUNCTIONS,
+    grains::functions::FUNCTIONS,
+    host::FUNCTIONS,
+    http::FUNCTIONS,
+    mine::FUNCTIONS,
+    network::FUNCTIONS,
+    pkg::functions::FUNCTIONS,
+    pkg::state_functions::FUNCTIONS,
+    saltutil::FUNCTIONS,
+    service::functions::FUNCTIONS,
+    settings::FUNCTIONS,
+    sql::postgres::FUNCTIONS,
+    ssh::FUNCTIONS,
+    ssh::functions::FUNCTIONS,
+    status::FUNCTIONS,
+    sys::FUNCTIONS,
+    system::functions::FUNCTIONS,
+    test::functions::FUNCTIONS,
+    triggers::FUNCTIONS,
+];
+
+pub(crate) fn states() -> impl Iterator<Item = &'static Definition> {
+    STATES.iter().copied().flatten()
+}
+
+/// Those that need a host. The others are the compiler's.
+pub(crate) fn functions() -> impl Iterator<Item = &'static Function> {
+    FUNCTIONS.iter().copied().flatten()
+}
+
+pub(crate) fn find_state(name: &str) -> Option<&'static Definition> {
+    states().find(|definition| definition.name == name)
+}

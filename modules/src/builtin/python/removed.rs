@@ -1,0 +1,75 @@
+use push_value::{Map, map};
+
+use super::pip::{Packages, Pip};
+use super::requirement::normalized;
+use crate::args::Arguments;
+use crate::error::Error;
+use crate::facts::{Facts, Needs, Stop};
+use crate::host::Host;
+use crate::plan::{Outcome, Plan, State};
+
+pub(super) struct Removed {
+    name: String,
+    pip: Pip,
+}
+
+impl Removed {
+    pub(super) fn parse(arguments: &mut Arguments) -> Self {
+        arguments.moot(&["log", "timeout"]);
+        arguments.missing(&["requirements"]);
+        Self { name: arguments.name(), pip: Pip::parse(arguments) }
+    }
+
+    fn is_in(&self, installed: &Packages) -> bool {
+        installed.contains_key(&normalized(&self.name))
+    }
+
+    fn unchanged(&self) -> Outcome {
+        Outcome::unchanged(format!("{} is not installed", self.name))
+    }
+
+    fn forecast(&self) -> Outcome {
+        Outcome::pending(format!("{} would be removed", self.name), Map::new())
+    }
+
+    async fn is_installed(&self, host: &Host) -> Result<bool, Error> {
+        Ok(self.is_in(&self.pip.list(host, None).await?))
+    }
+
+    async fn run(&self, host: Host, is_known: bool) -> Result<Outcome, Error> {
+        let name = &self.name;
+        if !is_known && !self.is_installed(&host).await? {
+            return Ok(self.unchanged());
+        }
+        let output = self.pip.run(&host, &["uninstall", "--yes", "--", name]).await?;
+        if self.is_installed(&host).await? {
+            return Err(Error::failed(format!("{name} is still installed\n{}", output.trim())));
+        }
+        Ok(Outcome::changed(format!("{name} was removed"), map! { name => "Removed" }))
+    }
+}
+
+impl State for Removed {
+    fn needs(&self, facts: &Facts, needs: &mut Needs) {
+        self.pip.needs(facts, needs);
+    }
+
+    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, Stop> {
+        match self.pip.installed(facts)? {
+            Some(installed) if self.is_in(&installed) => {
+                Ok(Plan::task(self.forecast(), |host| self.run(host, true)))
+            }
+            Some(_) => Ok(Plan::Settled(self.unchanged())),
+            None if let Some(blocked) = self.pip.obstacle(facts, &self.forecast())? => Ok(blocked),
+            None => Ok(Plan::task(self.forecast(), |host| self.run(host, false)).rehearsed_by(
+                move |host| async move {
+                    Ok(if self.is_installed(&host).await? {
+                        self.forecast()
+                    } else {
+                        self.unchanged()
+                    })
+                },
+            )),
+        }
+    }
+}

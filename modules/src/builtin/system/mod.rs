@@ -1,0 +1,29 @@
+//! `system.reboot`
+
+pub(crate) mod functions;
+
+use push_value::{Map, map};
+
+use super::define;
+use crate::facts::{Facts, Stop};
+use crate::plan::{Definition, Outcome, Plan, State};
+use functions::Reboot;
+
+pub(crate) const STATES: &[Definition] = &[define!(
+    "system.reboot",
+    "Reboots the host and waits until it is back. It acts on every run: give it `onchanges` or a guard.",
+    Reboot::parse
+)];
+
+impl State for Reboot {
+    fn plan(&self, _: &Facts) -> Result<Plan<'_>, Stop> {
+        let changes = || -> Map {
+            map! { "reboot" => true }
+        };
+        let forecast = Outcome::pending("The host would be rebooted", changes());
+        Ok(Plan::task(forecast, move |host| async move {
+            self.run(&host).await?;
+            Ok(Outcome::changed("The host has rebooted and is back", changes()))
+        }))
+    }
+}

@@ -1,0 +1,3 @@
+//! States that a tree brings with it.
+
+pub(crate) mod program;

@@ -1,0 +1,69 @@
+//! What an execution function does on a host.
+
+use futures::FutureExt;
+use futures::future::BoxFuture;
+use push_transport::{Reply, Script};
+use push_value::Value;
+
+use super::Host;
+use crate::error::Error;
+
+/// A call whose arguments have been read.
+pub struct Action {
+    work: Box<dyn FnOnce(Host) -> BoxFuture<'static, Result<Returned, Error>> + Send>,
+    is_local: bool,
+}
+
+impl Action {
+    /// `work` gives anything that makes a [`Value`], or a [`Returned`] if it has a return code.
+    pub(crate) fn new<T, F>(work: impl FnOnce(Host) -> F + Send + 'static) -> Self
+    where
+        T: Into<Returned>,
+        F: Future<Output = Result<T, Error>> + Send + 'static,
+    {
+        Self {
+            work: Box::new(|host| work(host).map(|result| result.map(T::into)).boxed()),
+            is_local: false,
+        }
+    }
+
+    /// For a function that one quick, harmless script answers.
+    pub(crate) fn asking<T: Into<Returned>>(
+        script: Script,
+        read: impl FnOnce(Reply) -> Result<T, Error> + Send + 'static,
+    ) -> Self {
+        Self::new(|host| async move { read(ask(&host, script).await?) })
+    }
+
+    /// For a function that neither waits nor changes anything.
+    pub(crate) fn local<T: Into<Returned>>(
+        work: impl FnOnce(&Host) -> Result<T, Error> + Send + 'static,
+    ) -> Self {
+        Self { is_local: true, ..Self::new(|host| async move { work(&host) }) }
+    }
+
+    pub(crate) fn is_local(&self) -> bool {
+        self.is_local
+    }
+
+    pub(crate) async fn run(self, host: &Host) -> Result<Returned, Error> {
+        (self.work)(host.clone()).await
+    }
+}
+
+/// A function's value, and the return code that Salt keeps beside it.
+pub(crate) struct Returned {
+    pub(crate) value: Value,
+    pub(crate) retcode: i32,
+}
+
+impl<T: Into<Value>> From<T> for Returned {
+    fn from(value: T) -> Self {
+        Self { value: value.into(), retcode: 0 }
+    }
+}
+
+pub(crate) async fn ask(host: &Host, script: Script) -> Result<Reply, Error> {
+    let reply = host.session().ask(&[script]).await?.pop();
+    reply.ok_or_else(|| Error::failed("the host's answer is incomplete"))
+}

@@ -1,0 +1,152 @@
+//! What is known about a host before anything is rendered for it.
+//!
+//! The basic grains come with the login, at the cost of no process. The others are in groups, each
+//! read when one of its grains is first asked for.
+
+pub(crate) mod basics;
+mod distribution;
+mod groups;
+mod hardware;
+mod network;
+mod software;
+mod virtualization;
+
+use std::collections::HashSet;
+use std::sync::{PoisonError, RwLock, RwLockReadGuard};
+
+use push_compiler::Renderer;
+use push_transport::Session;
+use push_value::{Map, Value};
+
+use self::basics::STATIC_GRAINS;
+use self::groups::Group;
+pub(crate) use self::groups::Probe;
+use crate::error::Error;
+
+/// These follow from the roster. A host that could set them would be given another host's pillar.
+pub(crate) const IDENTITY_GRAINS: [&str; 2] = ["id", "server_id"];
+
+pub(crate) struct Grains {
+    session: Session,
+    renderer: Renderer,
+    pub(crate) from_roster: Map,
+    known: RwLock<Known>,
+}
+
+struct Known {
+    grains: Map,
+    groups: HashSet<Group>,
+    /// As the host has it, whatever the static grains claim.
+    family: String,
+    reloads: u64,
+}
+
+impl Grains {
+    pub(crate) async fn read(
+        session: &Session,
+        renderer: &Renderer,
+        from_roster: Map,
+    ) -> Result<Self, Error> {
+        Ok(Self {
+            known: RwLock::new(Known::read(session, renderer, &from_roster).await?),
+            session: session.clone(),
+            renderer: renderer.clone(),
+            from_roster,
+        })
+    }
+
+    pub(crate) async fn reload(&self) -> Result<(), Error> {
+        let fresh = Known::read(&self.session, &self.renderer, &self.from_roster).await?;
+        let mut known = self.known.write().unwrap_or_else(PoisonError::into_inner);
+        *known = Known { reloads: known.reloads + 1, ..fresh };
+        Ok(())
+    }
+
+    /// What was rendered under another count may be out of date.
+    pub(crate) fn reloads(&self) -> u64 {
+        self.known().reloads
+    }
+
+    /// A grain that has been read already. That is always so for the static ones and for `os`,
+    /// `os_family`, `osrelease`, `kernel` and their kin.
+    pub(crate) fn get(&self, name: &str) -> Option<Value> {
+        self.known().grains.get(name).cloned()
+    }
+
+    /// All that have been read already.
+    pub(crate) fn read_so_far(&self) -> Map {
+        self.known().grains.clone()
+    }
+
+    /// Whether [`Self::fetch`] can answer without asking the host.
+    pub(crate) fn is_known(&self, name: &str) -> bool {
+        self.probe_for(name).is_none()
+    }
+
+    pub(crate) fn are_all_known(&self) -> bool {
+        self.known().groups.len() == Group::all().len()
+    }
+
+    pub(crate) async fn fetch(&self, name: &str) -> Result<Option<Value>, Error> {
+        self.run(self.probe_for(name).as_slice()).await?;
+        Ok(self.get(name))
+    }
+
+    pub(crate) async fn fetch_all(&self) -> Result<Map, Error> {
+        let probes: Vec<_> = Group::all().filter_map(|group| self.known().probe(group)).collect();
+        self.run(&probes).await?;
+        Ok(self.known().grains.clone())
+    }
+
+    pub(crate) fn probe_for(&self, name: &str) -> Option<Probe> {
+        let known = self.known();
+        let group = Group::of(name).filter(|_| !known.grains.contains_key(name))?;
+        known.probe(group)
+    }
+
+    async fn run(&self, probes: &[Probe]) -> Result<(), Error> {
+        if probes.is_empty() {
+            return Ok(());
+        }
+        let replies = self.session.ask(&Probe::scripts(probes)).await?;
+        let answers = Probe::read(probes, &replies).map_err(Error::Failed)?;
+        let mut known = self.known.write().unwrap_or_else(PoisonError::into_inner);
+        known.groups.extend(probes.iter().map(|probe| probe.group));
+        for (name, value) in answers.into_iter().flatten() {
+            known.grains.entry(name).or_insert(value);
+        }
+        Ok(())
+    }
+
+    fn known(&self) -> RwLockReadGuard<'_, Known> {
+        self.known.read().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Known {
+    async fn read(
+        session: &Session,
+        renderer: &Renderer,
+        from_roster: &Map,
+    ) -> Result<Self, Error> {
+        let id = renderer.id();
+        let (mut grains, mut from_file) = basics::read(session, id).await?;
+        for name in IDENTITY_GRAINS {
+            if from_file.shift_remove(name).is_some_and(|claim| Some(&claim) != grains.get(name)) {
+                renderer.warn(format!(
+                    "{id}: `{name}` in {STATIC_GRAINS} is ignored, because the roster names the host"
+                ));
+            }
+        }
+        // Lookups find the key 1 by the text "1", so that text must not shadow it.
+        let reserved: HashSet<_> = from_roster.keys().map(Value::to_string).collect();
+        from_file.retain(|name, _| !reserved.contains(&name.to_string()));
+        let family = grains.get("os_family").map(Value::to_string);
+        grains.extend(from_file.into_iter().chain(from_roster.clone()));
+        Ok(Self { grains, groups: HashSet::new(), family: family.unwrap_or_default(), reloads: 0 })
+    }
+
+    fn probe(&self, group: Group) -> Option<Probe> {
+        (!self.groups.contains(&group)).then(|| Probe { group, family: self.family.clone() })
+    }
+}

@@ -1,0 +1,161 @@
+//! A host as modules see it, and the parts of a job that it can reach.
+
+mod action;
+mod calls;
+pub(crate) mod download;
+pub(crate) mod environment;
+mod extensions;
+pub(crate) mod grains;
+pub(crate) mod network;
+pub(crate) mod rendering;
+pub(crate) mod shared;
+pub(crate) mod tool;
+use std::sync::Arc;
+
+use push_compiler::Renderer;
+use push_transport::{Command, Episode, Identity, Output, Reply, Script, Session};
+use push_value::{Map, Value};
+
+use crate::error::Error;
+pub use action::Action;
+pub(crate) use action::{Returned, ask};
+pub(crate) use calls::unknown_function;
+pub use calls::{CallError, Resolver};
+use download::Scratch;
+use environment::Environment;
+use extensions::Extensions;
+use grains::Grains;
+use shared::Shared;
+use tool::script_error;
+
+/// One host as modules see it: its session, its grains and its view of the tree. Cheap to clone.
+#[derive(Clone)]
+pub struct Host {
+    session: Session,
+    identity: Arc<Identity>,
+    renderer: Renderer,
+    grains: Arc<Grains>,
+    environment: Arc<Environment>,
+    shared: Arc<Shared>,
+    resolver: Arc<dyn Resolver>,
+    extensions: Arc<Extensions>,
+    scratch: Arc<Scratch>,
+    /// The level at which files' content is compressed on its way to the host.
+    pub(crate) gzip: Option<u32>,
+}
+
+impl Host {
+    /// Reads the grains that cost little. `static_grains` win over what the host says.
+    pub async fn open(
+        session: Session,
+        renderer: Renderer,
+        resolver: Arc<dyn Resolver>,
+        static_grains: Map,
+        shared: Arc<Shared>,
+    ) -> Result<Self, Error> {
+        let grains = Arc::new(Grains::read(&session, &renderer, static_grains).await?);
+        let identity = Arc::new(session.identity().await?.clone());
+        Ok(Self {
+            session,
+            identity,
+            renderer,
+            grains,
+            environment: Arc::default(),
+            shared,
+            resolver,
+            extensions: Arc::default(),
+            scratch: Arc::default(),
+            gzip: None,
+        })
+    }
+
+    #[must_use]
+    pub fn with_pillar(self, pillar: Map) -> Self {
+        Self { renderer: self.renderer.with_pillar(pillar), ..self }
+    }
+
+    /// The same host, whose commands now belong to `episode`.
+    #[must_use]
+    pub fn within(&self, episode: &Episode) -> Self {
+        Self { session: self.session.within(episode), ..self.clone() }
+    }
+
+    pub fn session(&self) -> &Session {
+        &self.session
+    }
+
+    pub fn renderer(&self) -> &Renderer {
+        &self.renderer
+    }
+
+    pub(crate) fn identity(&self) -> &Identity {
+        &self.identity
+    }
+
+    pub(crate) fn grains(&self) -> &Grains {
+        &self.grains
+    }
+
+    pub(crate) fn resolver(&self) -> &dyn Resolver {
+        &*self.resolver
+    }
+
+    /// What the states of this host's run share.
+    pub(crate) fn per_run<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {
+        self.extensions.get()
+    }
+
+    pub(crate) fn environment(&self) -> &Environment {
+        &self.environment
+    }
+
+    /// A setting such as `postgres.host`, from where Salt's `config.option` looks for it.
+    pub(crate) fn option(&self, name: &str) -> Option<Value> {
+        let configured = self.renderer.opts().get(name).cloned();
+        let found = configured
+            .or_else(|| self.grains.get(name))
+            .or_else(|| self.renderer.pillar().get(name).cloned());
+        found.filter(|value| !value.is_null())
+    }
+
+    pub(crate) fn scratch(&self) -> &Scratch {
+        &self.scratch
+    }
+
+    pub(crate) fn shared(&self) -> &Shared {
+        &self.shared
+    }
+
+    /// The grains that have been read, and of `earlier` ones the costly that nobody has asked for.
+    pub fn grains_seen(&self, mut earlier: Map) -> Map {
+        earlier.retain(|name, _| name.as_str().is_some_and(|name| !self.grains.is_known(name)));
+        earlier.extend(self.grains.read_so_far());
+        earlier
+    }
+
+    /// Reads the grains again, after a state that may have changed them.
+    pub async fn reload_grains(&self) -> Result<(), Error> {
+        self.grains.reload().await
+    }
+
+    /// Runs a detached command, at most once.
+    pub(crate) async fn run(&self, command: &Command) -> Result<Output, Error> {
+        Ok(self.session.run(&self.launchable(command)).await?)
+    }
+
+    /// The command in this run's environment, with no secret in its shell's arguments.
+    pub(crate) fn launchable(&self, command: &Command) -> Command {
+        let observer = self.renderer().tree().secret_observer();
+        let is_secret = |text: &[u8]| observer.is_some_and(|observer| observer.holds_secret(text));
+        self.environment.around(command).hiding_text_if(is_secret)
+    }
+
+    /// Runs quick `scripts` in order, stopping at the first that fails. Gives what they printed.
+    pub(crate) async fn perform(&self, scripts: &[Script]) -> Result<String, Error> {
+        let replies = self.session.perform(scripts).await?;
+        match replies.iter().find(|reply| !reply.succeeded()) {
+            Some(reply) => Err(script_error(reply)),
+            None => Ok(replies.iter().map(Reply::text).collect()),
+        }
+    }
+}

@@ -1,0 +1,168 @@
+//! Where templates run. Most need nothing from the network and stay on the CPU pool. One that asks
+//! the host something is started again on a thread of its own, where its waiting holds nobody up.
+
+use std::sync::{Arc, LazyLock, OnceLock};
+use std::thread;
+
+use futures::FutureExt;
+use push_compiler::{Call, HostError, Renderer};
+use push_value::{Map, Value};
+use rayon::{ThreadPool, ThreadPoolBuildError, ThreadPoolBuilder};
+use tokio::runtime::Handle;
+use tokio::sync::oneshot;
+
+use super::Host;
+use super::grains::Grains;
+use crate::error::Error;
+
+/// Macros and imports nest deeply; only the pages in use take memory.
+const STACK_SIZE: usize = 32 << 20;
+
+type Asker = Arc<dyn push_compiler::Host>;
+
+static POOL: LazyLock<Result<ThreadPool, ThreadPoolBuildError>> =
+    LazyLock::new(|| ThreadPoolBuilder::new().stack_size(STACK_SIZE).build());
+
+/// Runs `work` on the pool that has one thread for each core.
+pub(crate) async fn compute<T: Send + 'static>(
+    work: impl FnOnce() -> T + Send + 'static,
+) -> Result<T, Error> {
+    let (sender, receiver) = oneshot::channel();
+    POOL.as_ref().map_err(Error::failed)?.spawn(move || drop(sender.send(work())));
+    receiver.await.map_err(Error::failed)
+}
+
+/// Renders with no host at hand. Gives `None` if `work` asks for one.
+pub async fn render_without_host<T: Send + 'static>(
+    renderer: Renderer,
+    work: impl FnOnce(&Renderer, &Asker) -> Result<T, push_compiler::Error> + Send + 'static,
+) -> Result<Option<T>, Error> {
+    match compute(move || work(&renderer, &(Arc::new(Absent) as Asker))).await? {
+        Ok(result) => Ok(Some(result)),
+        Err(push_compiler::Error::Host(_)) => Ok(None),
+        Err(push_compiler::Error::Refused(diagnostics)) => Err(Error::Refused(diagnostics)),
+    }
+}
+
+impl Host {
+    /// Renders or compiles something for this host. `work` may be started twice, but reaches the
+    /// host only the second time.
+    pub async fn render<T, W>(&self, work: W) -> Result<T, Error>
+    where
+        T: Send + 'static,
+        W: Fn(&Renderer, &Asker) -> Result<T, push_compiler::Error> + Send + Sync + 'static,
+    {
+        let host = self.clone();
+        match compute(move || (host.render_offline(&work), work)).await? {
+            (Some(result), _) => result,
+            (None, work) => self.render_online(work).await,
+        }
+    }
+
+    /// Gives `None` if `work` asks for something that only the host can tell.
+    pub(crate) fn render_offline<T>(
+        &self,
+        work: impl FnOnce(&Renderer, &Asker) -> Result<T, push_compiler::Error>,
+    ) -> Option<Result<T, Error>> {
+        let bridge = Bridge::new(self, None);
+        match work(self.renderer(), &(bridge.clone() as Asker)) {
+            Err(push_compiler::Error::Host(HostError::WouldWait)) => None,
+            result => Some(result.map_err(|error| bridge.explain(error))),
+        }
+    }
+
+    pub(crate) async fn render_online<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Renderer, &Asker) -> Result<T, push_compiler::Error> + Send + 'static,
+    ) -> Result<T, Error> {
+        let bridge = Bridge::new(self, Some(Handle::current()));
+        let (sender, receiver) = oneshot::channel();
+        let render = move || {
+            let result = work(bridge.host.renderer(), &(bridge.clone() as Asker));
+            drop(sender.send(result.map_err(|error| bridge.explain(error))));
+        };
+        thread::Builder::new().stack_size(STACK_SIZE).spawn(render).map_err(Error::failed)?;
+        receiver.await.map_err(Error::failed)?
+    }
+}
+
+/// Answers the compiler's blocking questions from an asynchronous [`Host`].
+struct Bridge {
+    host: Host,
+    /// Without it, whatever needs the network is answered with [`HostError::WouldWait`].
+    runtime: Option<Handle>,
+    /// The compiler carries only text, so the typed error waits here.
+    lost: OnceLock<push_transport::Error>,
+}
+
+impl Bridge {
+    fn new(host: &Host, runtime: Option<Handle>) -> Arc<Self> {
+        Arc::new(Self { host: host.clone(), runtime, lost: OnceLock::new() })
+    }
+
+    /// `answer` is polled offline only if `is_local` says that it will not touch the network.
+    fn wait<T>(
+        &self,
+        is_local: bool,
+        answer: impl Future<Output = Result<T, Error>>,
+    ) -> Result<T, HostError> {
+        let result = match &self.runtime {
+            Some(runtime) => runtime.block_on(answer),
+            None if is_local => answer.now_or_never().ok_or(HostError::WouldWait)?,
+            None => return Err(HostError::WouldWait),
+        };
+        result.map_err(|error| match error {
+            Error::Transport(error) => HostError::Lost(self.lost.get_or_init(|| error).to_string()),
+            other => HostError::Failed(other.to_string()),
+        })
+    }
+
+    fn usable_grains(&self) -> Result<&Grains, HostError> {
+        let checked = self.host.renderer().tree().python().check_grains();
+        checked.map_err(|problem| HostError::Failed(problem.to_string()))?;
+        Ok(self.host.grains())
+    }
+
+    fn explain(&self, error: push_compiler::Error) -> Error {
+        match (self.lost.get(), error) {
+            (Some(lost), _) => Error::Transport(lost.clone()),
+            (None, push_compiler::Error::Refused(diagnostics)) => Error::Refused(diagnostics),
+            (None, push_compiler::Error::Host(error)) => Error::failed(error),
+        }
+    }
+}
+
+impl push_compiler::Host for Bridge {
+    fn grain(&self, name: &str) -> Result<Option<Value>, HostError> {
+        let grains = self.usable_grains()?;
+        self.wait(grains.is_known(name), grains.fetch(name))
+    }
+
+    fn grains(&self) -> Result<Map, HostError> {
+        let grains = self.usable_grains()?;
+        self.wait(grains.are_all_known(), grains.fetch_all())
+    }
+
+    fn call(&self, function: &str, call: Call) -> Result<Value, HostError> {
+        let action = (self.host.prepare(function, call))
+            .map_err(|error| HostError::Failed(error.to_string()))?;
+        let returned = self.wait(action.is_local(), action.run(&self.host))?;
+        Ok(returned.value)
+    }
+}
+
+struct Absent;
+
+impl push_compiler::Host for Absent {
+    fn grain(&self, _: &str) -> Result<Option<Value>, HostError> {
+        Err(HostError::WouldWait)
+    }
+
+    fn grains(&self) -> Result<Map, HostError> {
+        Err(HostError::WouldWait)
+    }
+
+    fn call(&self, _: &str, _: Call) -> Result<Value, HostError> {
+        Err(HostError::WouldWait)
+    }
+}
