@@ -68,7 +68,7 @@ fn python_that_would_change_the_result_refuses_the_host() {
         ("_modules/aptpkg.py", replaces_pkg, "x: pkg.installed"),
         ("_modules/vault.py", replaces_get, "{{ salt['pillar.get']('x', 'x') }}: test.nop"),
         ("_renderers/yaml.py", "", ""),
-        ("_matchers/glob_match.py", "", ""),
+        ("_matchers/fnmatch.py", "", ""),
     ] {
         let sandbox = Sandbox::new();
         assert_refused(sandbox.write(path, source), state, path);

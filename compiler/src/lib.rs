@@ -32,7 +32,7 @@ pub use diagnostic::{Diagnostic, Error, HostError, Place};
 pub use files::{FileError, ListedPath, Listing, PathKind, PythonModules, Roots};
 pub use formats::{json, regex, serializers, yaml};
 pub use functions::{ControllerFunctions, controller_functions};
-pub use push_inventory::{glob_match, traverse};
+pub use push_inventory::traverse;
 pub use python::memory::CountingAllocator;
 pub use render::host::{Call, Host, OfflineHost};
 pub use render::renderer::Renderer;

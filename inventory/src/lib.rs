@@ -4,7 +4,6 @@
 
 mod ansible;
 mod entry;
-mod glob;
 mod host_list;
 mod inventory;
 mod lookup;
@@ -15,7 +14,6 @@ mod unknown_hosts;
 
 pub use ansible::{Ansible, Scope};
 pub use entry::{Entry, Secret, Transport};
-pub use glob::{glob_match, is_glob};
 pub use host_list::HostListError;
 pub use inventory::Inventory;
 pub use lookup::traverse;

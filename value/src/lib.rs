@@ -7,10 +7,12 @@
 
 mod convert;
 pub mod exact;
+mod glob;
 mod map;
 mod python;
 mod serde_impls;
 mod value;
 
+pub use glob::{fnmatch, is_glob};
 pub use map::Map;
 pub use value::Value;

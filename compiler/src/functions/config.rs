@@ -1,6 +1,6 @@
 //! `config.*`: settings from opts, grains and pillar, in that order.
 
-use push_inventory::glob_match;
+use push_value::fnmatch;
 
 use super::merging::merge;
 use crate::python::{
@@ -88,7 +88,7 @@ pub(super) fn option(context: &RenderContext, call: Arguments) -> Result {
     }
     let mut pairs = dicts.rev().map(Dict::pairs).collect::<Result<Vec<_>>>()?.concat();
     let pattern = name.str()?;
-    pairs.retain(|(key, _)| key.as_str().is_some_and(|key| glob_match(pattern, key)));
+    pairs.retain(|(key, _)| key.as_str().is_some_and(|key| fnmatch(pattern, key)));
     default.filter(|_| pairs.is_empty()).map_or_else(|| Dict::of(pairs), Ok)
 }
 

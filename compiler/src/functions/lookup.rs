@@ -1,7 +1,6 @@
 //! `pillar.*` and `grains.*`.
 
-use push_inventory::glob_match;
-use push_value::Map;
+use push_value::{Map, fnmatch};
 
 use super::merging::update;
 use crate::files::TreeKind;
@@ -205,7 +204,7 @@ pub(super) fn filter_by(data: &Value, parameter: &'static str, call: Arguments) 
 fn choose(table: &Dict, labels: &[Value]) -> Result<Option<Value>> {
     for label in labels {
         for (pattern, entry) in table.pairs()? {
-            if !glob_match(&pattern.text()?, &label.text()?) {
+            if !fnmatch(&pattern.text()?, &label.text()?) {
                 continue;
             }
             if entry.is_none() {

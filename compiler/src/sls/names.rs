@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use itertools::Itertools;
-use push_inventory::{glob_match, is_glob};
+use push_value::{fnmatch, is_glob};
 
 use super::context::CompileContext;
 use crate::diagnostic::{Diagnostic, Place};
@@ -53,7 +53,7 @@ impl CompileContext<'_> {
                 return Vec::new();
             }
         };
-        let matched = names.into_iter().filter(|it| glob_match(&wanted.name, it));
+        let matched = names.into_iter().filter(|it| fnmatch(&wanted.name, it));
         let matched = matched.map(|name| wanted.named(name)).collect_vec();
         if matched.is_empty() { vec![wanted] } else { matched }
     }

@@ -3,9 +3,8 @@
 use std::collections::VecDeque;
 use std::time::SystemTime;
 
-use push_compiler::glob_match;
 use push_store::{Follower, StoredEvent};
-use push_value::Value;
+use push_value::{Value, fnmatch};
 
 use super::PlainEvent;
 use crate::secrets::{SecretKeys, Secrets};
@@ -86,7 +85,7 @@ impl Tail {
                 continue;
             };
             self.position = event.id;
-            if glob_match(&self.tags, &event.tag) {
+            if fnmatch(&self.tags, &event.tag) {
                 return self.read(event).map(Some);
             }
         }

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use itertools::Itertools;
-use push_compiler::{Diagnostic, MasterConfig, expand_glob, glob_match, yaml};
+use push_compiler::{Diagnostic, MasterConfig, expand_glob, yaml};
 use push_store::QueueRules;
-use push_value::{Map, Value};
+use push_value::{Map, Value, fnmatch};
 
 use crate::Error;
 
@@ -82,12 +82,12 @@ impl ReactorConfig {
 
     /// Whether a rule matches the tag, even one that lists no file.
     pub fn has_rule_for(&self, tag: &str) -> bool {
-        self.rules.iter().any(|rule| glob_match(&rule.tags, tag))
+        self.rules.iter().any(|rule| fnmatch(&rule.tags, tag))
     }
 
     /// The reaction files for a tag, each once. A glob that matches no file stands for itself.
     pub fn files_for(&self, tag: &str) -> Vec<String> {
-        let rules = self.rules.iter().filter(|rule| glob_match(&rule.tags, tag));
+        let rules = self.rules.iter().filter(|rule| fnmatch(&rule.tags, tag));
         let expand = |file: &String| match file.starts_with("salt://") {
             true => vec![file.clone()],
             false => {

@@ -2,9 +2,7 @@
 
 use std::sync::Arc;
 
-use percent_encoding::percent_decode;
-use push_compiler::glob_match;
-use push_value::{Map, Value};
+use push_value::{Map, Value, fnmatch};
 
 use super::{assignments, shapes};
 use crate::Error;
@@ -157,7 +155,7 @@ impl Rule {
 
     /// `None` if no rule matches.
     fn decide(rules: &[Self], key: &str) -> Option<bool> {
-        let matches = |rule: &&Self| key.contains(&rule.literal) && glob_match(&rule.glob, key);
+        let matches = |rule: &&Self| key.contains(&rule.literal) && fnmatch(&rule.glob, key);
         rules.iter().rfind(matches).map(|rule| rule.is_secret)
     }
 

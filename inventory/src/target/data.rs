@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 
 use fancy_regex::Regex;
-use push_value::{Map, Value};
+use push_value::{Map, Value, fnmatch};
 
 use super::{TargetError, compile_regex, matches_at_start};
-use crate::{glob_match, lookup};
+use crate::lookup;
 
 const MAX_DELIMITERS: usize = 32;
 
@@ -111,7 +111,7 @@ impl DataMatch {
     fn compare(&self, value: &Value, pattern: &str) -> bool {
         let value = value.to_string().to_lowercase();
         match self.comparison {
-            Comparison::Glob => glob_match(&pattern.to_lowercase(), &value),
+            Comparison::Glob => fnmatch(&pattern.to_lowercase(), &value),
             Comparison::Exact => value == pattern.to_lowercase(),
             Comparison::Regex => {
                 let regex = self.regexes.get(pattern);

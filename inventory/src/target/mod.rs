@@ -9,9 +9,8 @@ use std::net::IpAddr;
 use fancy_regex::Regex;
 use indexmap::IndexSet;
 use ipnet::IpNet;
-use push_value::{Map, Value};
+use push_value::{Map, Value, fnmatch, is_glob};
 
-use crate::{glob_match, is_glob};
 use data::DataMatch;
 pub use nodegroups::Nodegroups;
 use parse::Parser;
@@ -119,7 +118,7 @@ impl Expression {
     fn decide(&self, facts: &Facts) -> Option<bool> {
         let is_known = |name| facts.grains_are_complete || facts.grains.contains_key::<str>(name);
         match self {
-            Self::Glob(pattern) => Some(glob_match(pattern, facts.id)),
+            Self::Glob(pattern) => Some(fnmatch(pattern, facts.id)),
             Self::Regex(regex) => Some(matches_at_start(regex, facts.id)),
             Self::List(ids) => Some(ids.contains(facts.id)),
             Self::Grain(test) => {

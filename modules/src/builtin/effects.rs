@@ -1,6 +1,6 @@
 //! Which functions take the host's lock when they are a job of their own.
 
-use push_compiler::glob_match;
+use push_value::fnmatch;
 
 /// They only read the host. A function that is not listed is taken to change it.
 #[rustfmt::skip]
@@ -31,7 +31,7 @@ const COMMANDS: &str = "cmd.*";
 /// Whether a call of this function must not overlap a state run, or another such call.
 pub(crate) fn needs_lock(function: &str) -> bool {
     let mut exempt = READING.iter().chain([&COMMANDS]);
-    !exempt.any(|pattern| glob_match(pattern, function))
+    !exempt.any(|pattern| fnmatch(pattern, function))
 }
 
 #[cfg(test)]
@@ -42,7 +42,7 @@ mod tests {
     #[test]
     fn every_pattern_names_a_function() {
         for pattern in READING {
-            assert!(functions().any(|function| glob_match(pattern, function.name())), "{pattern}");
+            assert!(functions().any(|function| fnmatch(pattern, function.name())), "{pattern}");
         }
     }
 

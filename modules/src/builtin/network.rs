@@ -4,9 +4,9 @@ use std::net::IpAddr;
 
 use ipnet::IpNet;
 use itertools::Itertools;
-use push_compiler::{Call, glob_match};
+use push_compiler::Call;
 use push_transport::{Command, End, Script};
-use push_value::{Map, Value};
+use push_value::{Map, Value, fnmatch};
 
 use super::shell::output;
 use crate::args::{Arguments, Function};
@@ -111,7 +111,7 @@ fn network(arguments: &mut Arguments) -> Option<IpNet> {
 fn chooser(arguments: &mut Arguments, name: &'static str) -> impl Fn(&&Interface) -> bool + use<> {
     let globs = arguments.list(name, "Only these interfaces, as globs.").join(",");
     move |interface| {
-        globs.is_empty() || globs.split(',').any(|glob| glob_match(glob.trim(), &interface.name))
+        globs.is_empty() || globs.split(',').any(|glob| fnmatch(glob.trim(), &interface.name))
     }
 }
 

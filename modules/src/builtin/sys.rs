@@ -1,8 +1,7 @@
 //! `sys.*`, which scripts call to find out what they can use.
 
 use itertools::Itertools;
-use push_compiler::glob_match;
-use push_value::Value;
+use push_value::{Value, fnmatch};
 
 use crate::args::{Arguments, Function};
 use crate::host::Action;
@@ -25,7 +24,7 @@ fn module_of(name: &str) -> &str {
 fn listing(arguments: &mut Arguments, part: fn(&str) -> &str) -> Action {
     let wanted = arguments.list("args", "Only these modules, or what these globs match.");
     let is_wanted = move |name: &&str| {
-        wanted.is_empty() || wanted.iter().any(|it| it == module_of(name) || glob_match(it, name))
+        wanted.is_empty() || wanted.iter().any(|it| it == module_of(name) || fnmatch(it, name))
     };
     Action::local(move |host| {
         let names = host.resolver().function_names().into_iter().map(part);

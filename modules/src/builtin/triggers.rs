@@ -2,9 +2,8 @@
 //! react to with success. `trigger.*` shows and dismisses them.
 
 use itertools::Itertools;
-use push_compiler::glob_match;
 use push_transport::{Error, Script, Session, notes};
-use push_value::{Value, map};
+use push_value::{Value, fnmatch, map};
 use serde::{Deserialize, Serialize};
 
 use crate::args::{Arguments, Function};
@@ -111,7 +110,7 @@ fn dismiss(arguments: &mut Arguments) -> Action {
     let wanted = arguments.required("id", "The id of the state that would react, or a glob.");
     Action::new(|host| async move {
         let mut triggers = StoredTrigger::list(host.session()).await?;
-        triggers.retain(|it| it.state().1 == wanted || glob_match(&wanted, it.state().1));
+        triggers.retain(|it| it.state().1 == wanted || fnmatch(&wanted, it.state().1));
         host.perform(&triggers.iter().map(StoredTrigger::removal).collect_vec()).await?;
         Ok(describe(&triggers))
     })

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use itertools::Itertools;
-use push_inventory::glob_match;
+use push_value::fnmatch;
 use sqlx::{AnyConnection, AssertSqlSafe};
 
 use super::prune::{Extent, prune_if_due};
@@ -75,8 +75,7 @@ impl<'a> Intake<'a> {
     /// `None` for an event that is not to be queued.
     fn limit_for(&self, event: &NewEvent) -> Option<u32> {
         let all = || event.rules.as_deref().into_iter().chain(&self.rules);
-        let matches =
-            |rules: &&QueueRules| rules.tags.iter().any(|glob| glob_match(glob, &event.tag));
+        let matches = |rules: &&QueueRules| rules.tags.iter().any(|glob| fnmatch(glob, &event.tag));
         if let Some(rules) = all().find(matches) {
             return Some(rules.limit);
         }

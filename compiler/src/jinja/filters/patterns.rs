@@ -1,6 +1,6 @@
 //! Salt's filters on regular expressions and globs.
 
-use push_inventory::glob_match;
+use push_value::fnmatch;
 
 use crate::formats::regex;
 use crate::formats::regex::{Flags, Match, Regex};
@@ -60,7 +60,7 @@ fn check_lists(call: Arguments) -> Result {
     let fits = |pattern: &Value| {
         let pattern = pattern.to_string();
         let regex = Regex::new(&format!("\\A{pattern}\\Z"), Flags::default());
-        glob_match(&pattern, text) || regex.is_ok_and(|it| matches!(it.search(text), Ok(Some(_))))
+        fnmatch(&pattern, text) || regex.is_ok_and(|it| matches!(it.search(text), Ok(Some(_))))
     };
     let is_on = |patterns: &Argument| -> Result<Option<bool>> {
         Ok(match patterns.or(()) {

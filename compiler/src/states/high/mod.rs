@@ -9,8 +9,7 @@ mod inverse;
 use std::collections::HashSet;
 
 use indexmap::IndexMap;
-use push_inventory::glob_match;
-use push_value::Value;
+use push_value::{Value, fnmatch, map};
 
 use super::graph::{Reference, Relation};
 use crate::diagnostic::{Diagnostic, Place};
@@ -99,7 +98,7 @@ impl High {
                 Exclusion::Id(id) => drop(ids.insert(id)),
                 Exclusion::Sls(pattern) => {
                     for (excluded, file) in files.iter_mut().zip(&self.files) {
-                        *excluded |= glob_match(pattern, &file.sls);
+                        *excluded |= fnmatch(pattern, &file.sls);
                     }
                 }
             }

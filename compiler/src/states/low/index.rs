@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::collections::HashSet;
 use std::iter;
 
-use push_inventory::is_glob;
+use push_value::is_glob;
 
 use super::table::Table;
 use crate::diagnostic::Diagnostic;

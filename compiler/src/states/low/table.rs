@@ -6,7 +6,7 @@ use std::iter;
 use std::ops::Range;
 
 use itertools::Itertools;
-use push_inventory::glob_match;
+use push_value::fnmatch;
 
 /// Kept in a few flat blocks, because with many states it is cache misses that take the time.
 pub(super) struct Table<'a> {
@@ -57,7 +57,7 @@ impl<'a> Table<'a> {
         let start = keys.partition_point(|(key, _)| &text[key.clone()] < fixed);
         let keys = keys[start..].iter().map(|(key, chunk)| (&text[key.clone()], *chunk));
         let keys = keys.take_while(|(key, _)| key.starts_with(fixed));
-        let found = keys.filter_map(|(key, chunk)| glob_match(pattern, key).then_some(chunk));
+        let found = keys.filter_map(|(key, chunk)| fnmatch(pattern, key).then_some(chunk));
         found.sorted_unstable().dedup().collect()
     }
 

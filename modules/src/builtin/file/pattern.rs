@@ -1,5 +1,5 @@
-use push_compiler::glob_match;
 use push_compiler::regex::{Flags, Regex};
+use push_value::fnmatch;
 
 use crate::args::Arguments;
 
@@ -36,7 +36,7 @@ impl Patterns {
 
     pub(super) fn matches(&self, relative_path: &str) -> bool {
         self.0.iter().any(|pattern| match pattern {
-            Pattern::Glob(glob) => glob_match(glob, relative_path),
+            Pattern::Glob(glob) => fnmatch(glob, relative_path),
             Pattern::Regex(regex) => regex.is_match(relative_path).unwrap_or(false),
         })
     }

@@ -1,7 +1,6 @@
 //! `pkg.*`
 
-use push_compiler::glob_match;
-use push_value::{Map, Value};
+use push_value::{Map, Value, fnmatch};
 
 use crate::args::{Arguments, Function};
 use crate::error::Error;
@@ -75,7 +74,7 @@ fn version(arguments: &mut Arguments) -> Action {
                 let matching = inventory
                     .listing(Presence::Installed)
                     .into_iter()
-                    .filter(|(found, _)| glob_match(name, found));
+                    .filter(|(found, _)| fnmatch(name, found));
                 matching.for_each(|(name, version)| versions.set(name, shape(&version)));
             } else {
                 versions.set(name, shape(&inventory.versions(name).join(",")));

@@ -1,9 +1,8 @@
 //! `service.*`
 
 use itertools::Itertools;
-use push_compiler::glob_match;
 use push_transport::Script;
-use push_value::{Map, Value};
+use push_value::{Map, Value, fnmatch};
 
 use crate::args::{Arguments, Function};
 use crate::error::Error;
@@ -85,7 +84,7 @@ fn list(is_listed: fn(&Service) -> bool) -> Action {
 
 fn survey<'f>(facts: &'f Facts, glob: &str) -> Result<Vec<(String, &'f Service)>, Stop> {
     let mut services = Vec::new();
-    Stop::for_each(names(facts)?.into_iter().filter(|name| glob_match(glob, name)), |name| {
+    Stop::for_each(names(facts)?.into_iter().filter(|name| fnmatch(glob, name)), |name| {
         services.push((name.clone(), facts.get(&ServiceNamed(name))?));
         Ok(())
     })?;

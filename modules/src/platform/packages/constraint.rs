@@ -1,7 +1,7 @@
 use std::cmp::Ordering::{self, Equal, Greater, Less};
 use std::fmt;
 
-use push_compiler::glob_match;
+use push_value::fnmatch;
 
 use super::Inventory;
 use super::version::without_epoch;
@@ -52,7 +52,7 @@ impl Constraint {
                 (found, wanted)
             };
             if orders == [Equal] && wanted.contains(['*', '?', '[']) {
-                return glob_match(wanted, found);
+                return fnmatch(wanted, found);
             }
             orders.contains(&inventory.compare(found, wanted))
         })

@@ -5,7 +5,8 @@ pub fn is_glob(text: &str) -> bool {
     text.contains(['*', '?', '['])
 }
 
-pub fn glob_match(mut pattern: &str, mut text: &str) -> bool {
+/// Whether all of `text` matches. Unlike in Python, the pattern comes first.
+pub fn fnmatch(mut pattern: &str, mut text: &str) -> bool {
     // Only the latest star ever needs to take more.
     let mut latest_star = None;
     loop {
@@ -61,7 +62,7 @@ fn consume_class(pattern: &str, c: char) -> Option<(bool, &str)> {
 
 #[cfg(test)]
 mod tests {
-    use super::glob_match;
+    use super::fnmatch;
 
     #[test]
     fn globs_match_as_in_python() {
@@ -80,7 +81,7 @@ mod tests {
             ("Web", "web", false),
         ];
         for (pattern, text, expected) in cases {
-            assert_eq!(glob_match(pattern, text), expected, "{pattern} {text}");
+            assert_eq!(fnmatch(pattern, text), expected, "{pattern} {text}");
         }
     }
 }
