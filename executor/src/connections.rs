@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use push_inventory::{Entry, Transport};
+use push_inventory::{RosterEntry, Transport};
 use push_transport::{Endpoint, Escalation, Given, Method, Pool, Route, Secret, Ssh};
 
 use crate::secrets::{Known, Overheard};
@@ -44,7 +44,7 @@ impl Connections {
     }
 
     /// `default_user` logs in where neither the entry nor the SSH configuration names anybody.
-    pub(crate) fn endpoint(&self, entry: &Entry, default_user: Option<&str>) -> Endpoint {
+    pub(crate) fn endpoint(&self, entry: &RosterEntry, default_user: Option<&str>) -> Endpoint {
         let secret = |secret: Option<&push_inventory::Secret>| {
             secret.map(|secret| Secret::from(secret.expose()))
         };
@@ -82,7 +82,7 @@ impl Connections {
 }
 
 /// On this machine even root follows `XDG_STATE_HOME`, so that a sandboxed run stays in its sandbox.
-fn named_state_folder(entry: &Entry) -> Option<String> {
+fn named_state_folder(entry: &RosterEntry) -> Option<String> {
     let is_own = matches!(entry.transport, Transport::Local) && !entry.sudo && !entry.doas;
     let home = std::env::var("XDG_STATE_HOME").ok().filter(|home| is_own && !home.is_empty())?;
     Some(format!("{home}/push/host"))

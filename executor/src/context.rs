@@ -95,7 +95,7 @@ impl Context {
         context
     }
 
-    pub(crate) fn renderer(&self, entry: &Entry) -> Renderer {
+    pub(crate) fn renderer(&self, entry: &RosterEntry) -> Renderer {
         let mut opts = self.fleet.layout.master.opts.clone();
         opts.extend(entry.options.clone());
         opts.set("test", self.is_dry_run(entry));
@@ -110,7 +110,7 @@ impl Context {
     }
 
     /// As in Salt, `test: True` in an entry's `minion_opts` or in `master` also makes one.
-    pub(crate) fn is_dry_run(&self, entry: &Entry) -> bool {
+    pub(crate) fn is_dry_run(&self, entry: &RosterEntry) -> bool {
         let configured = entry.options.get("test").or(self.fleet.layout.master.opts.get("test"));
         self.job.test || configured.is_some_and(Value::is_truthy)
     }

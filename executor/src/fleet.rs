@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use push_compiler::load_inventory;
-use push_inventory::{Entry, Inventory, Target};
+use push_inventory::{Inventory, RosterEntry, Target, parse_host_list, parse_roster};
 
 use crate::connections::Connections;
 use crate::context::Context;
@@ -193,7 +193,7 @@ impl Parts {
         self.layout.roster.is_some() || self.settings.names_hosts()
     }
 
-    pub(crate) fn candidate(&self, entry: &Entry, is_targeted: bool) -> Candidate {
+    pub(crate) fn candidate(&self, entry: &RosterEntry, is_targeted: bool) -> Candidate {
         // A Salt roster means root where it names no user. Other lists of hosts mean what `ssh` would.
         let default_user = self.in_salt_roster.contains(&entry.id).then_some("root");
         Candidate {
@@ -212,16 +212,15 @@ fn with_named_hosts(
 ) -> Result<Inventory, Error> {
     let mut entries: Vec<_> = roster.entries().cloned().collect();
     for list in &settings.hosts {
-        let named =
-            Inventory::from_host_list(list).map_err(|error| Error::Hosts(error.to_string()))?;
+        let named = parse_host_list(list).map_err(|error| Error::Hosts(error.to_string()))?;
         entries.extend(named.entries().cloned());
     }
-    let (given, problems) = Inventory::from_roster(&settings.entries, defaults);
+    let (given, problems) = parse_roster(&settings.entries, defaults);
     if let Some(problem) = problems.iter().find(|problem| problem.is_fatal()) {
         return Err(Error::Hosts(problem.to_string()));
     }
     entries.extend(given.entries().cloned());
-    entries.extend(settings.local.then(|| Entry::local("local")));
+    entries.extend(settings.local.then(|| RosterEntry::local("local")));
     entries.iter_mut().for_each(|entry| entry.sudo |= settings.sudo);
     Ok(Inventory::from_iter(entries).with_nodegroups(roster.nodegroups().clone()))
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use push_inventory::Entry;
+use push_inventory::RosterEntry;
 use push_modules::Host;
 use push_value::{Map, Value, map};
 
@@ -31,7 +31,7 @@ impl LastSeen {
     }
 
     /// A file that is damaged, or in another format, counts as none. The next visit replaces it.
-    pub(crate) fn load(&self, entry: &Entry) -> Option<Map> {
+    pub(crate) fn load(&self, entry: &RosterEntry) -> Option<Map> {
         let text = fs::read(self.path(entry)).ok()?;
         let Ok(Value::Map(mut record)) = serde_json::from_slice(&text) else {
             return None;
@@ -46,7 +46,12 @@ impl LastSeen {
         }
     }
 
-    pub(crate) fn save(&self, entry: &Entry, host: &Host, secrets: &Secrets) -> io::Result<()> {
+    pub(crate) fn save(
+        &self,
+        entry: &RosterEntry,
+        host: &Host,
+        secrets: &Secrets,
+    ) -> io::Result<()> {
         let earlier = self.load(entry);
         let mut grains = host.grains_seen(earlier.clone().unwrap_or_default());
         // The roster speaks for itself, and may have changed by then.
@@ -61,7 +66,7 @@ impl LastSeen {
     }
 
     /// The address is part of the name, because two rosters may use one id for different hosts.
-    fn path(&self, entry: &Entry) -> PathBuf {
+    fn path(&self, entry: &RosterEntry) -> PathBuf {
         let [id, host] = [&entry.id, &entry.host].map(|it| utf8_percent_encode(it, ESCAPED));
         let port = entry.port.map(|port| format!(":{port}")).unwrap_or_default();
         self.folder.join(format!("{id}@{host}{port}.json"))

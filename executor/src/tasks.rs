@@ -329,13 +329,17 @@ pub(crate) async fn is_meant(
                 }
             }
         }
-        let facts =
-            Facts { id: renderer.id(), grains: &grains, grains_are_complete: true, pillar: None };
+        let facts = HostData {
+            id: renderer.id(),
+            grains: &grains,
+            grains_are_complete: true,
+            pillar: None,
+        };
         if let Some(verdict) = target.decide(&facts) {
             return Ok(verdict);
         }
         let pillar = compile_pillar(renderer, host, &overrides)?;
-        Ok(target.decide(&Facts { pillar: Some(&pillar), ..facts }) == Some(true))
+        Ok(target.decide(&HostData { pillar: Some(&pillar), ..facts }) == Some(true))
     });
     verdict.await
 }

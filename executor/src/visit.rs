@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::{Duration, Instant, SystemTime};
 
-use push_inventory::Entry;
+use push_inventory::RosterEntry;
 use push_transport::{Admitted, Endpoint, Failure, Leftovers, Lock, Owner, Session};
 
 use crate::context::Context;
@@ -18,7 +18,7 @@ const ABORT_PATIENCE: Duration = Duration::from_secs(5);
 #[derive(Clone)]
 pub(crate) struct Candidate {
     pub(crate) id: Arc<str>,
-    pub(crate) entry: Arc<Entry>,
+    pub(crate) entry: Arc<RosterEntry>,
     pub(crate) endpoint: Arc<Endpoint>,
     /// False until its grains or pillar have settled the matter.
     pub(crate) is_targeted: bool,

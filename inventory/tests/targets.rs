@@ -1,7 +1,7 @@
 //! Host lists and target expressions.
 #![cfg(test)]
 
-use push_inventory::{Facts, Inventory, Nodegroups, Target};
+use push_inventory::{HostData, Inventory, Nodegroups, Target, parse_host_list, parse_roster};
 use push_value::{Map, map};
 
 fn fleet() -> Inventory {
@@ -12,7 +12,7 @@ fn fleet() -> Inventory {
     };
     let groups =
         map! { "pair" => vec!["web1", "db1"], "wide" => "N@pair or web*", "loop" => "N@loop" };
-    let (inventory, _) = Inventory::from_roster(&roster, &Map::new());
+    let (inventory, _) = parse_roster(&roster, &Map::new());
     inventory.with_nodegroups(Nodegroups::from_map(&groups).unwrap())
 }
 
@@ -47,7 +47,7 @@ fn grains_match_by_path_and_pattern() {
         "net" => map! { "eth0" => map! { "mtu" => 9000 }, 80 => true },
         "ipv4" => vec!["127.0.0.1", "10.1.2.3"],
     };
-    let facts = Facts { id: "h", grains: &grains, grains_are_complete: true, pillar: None };
+    let facts = HostData { id: "h", grains: &grains, grains_are_complete: true, pillar: None };
     let matching = "G@roles:ca* G@mac:aa:bb:* G@net:eth0 G@net:eth0:mtu:9000 G@net:*:mtu:9000 \
         G@net:80:true G|@mac|aa:* P@roles:(db|WEB) S@10.1.0.0/16 S@10.0.0.0/255.0.0.0 S@10.1.2.3";
     let others = "G@roles:db G@nothing:* G@net:eth1 P@roles:eb S@10.2.0.0/16 S@::1";
@@ -89,15 +89,15 @@ fn host_lists_expand_their_ranges() {
         ("a:1,me@a:2,b,b", "a:1 me@a:2 b"),
     ];
     for (list, expected) in cases {
-        let inventory = Inventory::from_host_list(list).unwrap();
+        let inventory = parse_host_list(list).unwrap();
         let ids = Vec::from_iter(inventory.entries().map(|it| it.id.as_str()));
         assert_eq!(ids.join(" "), expected);
     }
-    let inventory = Inventory::from_host_list("deploy@web[1-3]:2222").unwrap();
+    let inventory = parse_host_list("deploy@web[1-3]:2222").unwrap();
     let entry = inventory.get("web2").unwrap();
     assert_eq!((entry.user.as_deref(), entry.port), (Some("deploy"), Some(2222)));
 
     for wrong in ["a[1-", "a[3-1]", "a:0", "a:ssh", "@a", "-oX=y", "a[1-4000000000]"] {
-        assert!(Inventory::from_host_list(wrong).is_err(), "{wrong}");
+        assert!(parse_host_list(wrong).is_err(), "{wrong}");
     }
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 use std::{fs, io};
 
-use push_inventory::Entry;
+use push_inventory::RosterEntry;
 use push_value::Value;
 use ring::digest::{SHA256, digest};
 use serde::{Deserialize, Serialize};
@@ -38,7 +38,11 @@ impl MineCache {
     }
 
     /// The answer and its age. A file that is damaged, or in another format, counts as none.
-    pub(super) fn load(&self, entry: &Entry, question: &str) -> Option<(Option<Value>, Duration)> {
+    pub(super) fn load(
+        &self,
+        entry: &RosterEntry,
+        question: &str,
+    ) -> Option<(Option<Value>, Duration)> {
         let json = fs::read(self.path(entry, question)).ok()?;
         let Record { format, time, mut values } = serde_json::from_slice(&json).ok()?;
         (format == FORMAT).then(|| (values.pop(), time.elapsed().unwrap_or_default()))
@@ -47,7 +51,7 @@ impl MineCache {
     /// An answer with a secret in it is not kept, and neither is the older one that it outdates.
     pub(super) fn save(
         &self,
-        entry: &Entry,
+        entry: &RosterEntry,
         question: &str,
         mut answer: Option<Value>,
         secrets: &Secrets,
@@ -62,7 +66,7 @@ impl MineCache {
     }
 
     /// The address counts, because two rosters may use one id for different hosts.
-    fn path(&self, entry: &Entry, question: &str) -> PathBuf {
+    fn path(&self, entry: &RosterEntry, question: &str) -> PathBuf {
         let key = format!("{}\0{}\0{}\0{question}", entry.id, entry.host, entry.port.unwrap_or(0));
         self.folder.join(hex::encode(digest(&SHA256, key.as_bytes())) + ".json")
     }

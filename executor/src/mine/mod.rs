@@ -12,7 +12,7 @@ use futures::FutureExt;
 use futures::future::{BoxFuture, join_all};
 use itertools::Itertools;
 use push_compiler::{Call, compile_pillar};
-use push_inventory::{Entry, Target};
+use push_inventory::{RosterEntry, Target};
 use push_modules::{Error, Host};
 use push_value::{Map, Value};
 use tokio::sync::OnceCell;
@@ -92,7 +92,7 @@ impl Mine {
     async fn ask(
         &self,
         context: &Context,
-        entry: &Entry,
+        entry: &RosterEntry,
         is_sure: bool,
         query: &Query<'_>,
     ) -> Result<Option<Value>, Error> {
@@ -116,7 +116,7 @@ impl Mine {
     }
 
     /// The hosts that wait for the mine keep their places in the pool, so this must not need one.
-    async fn open(&self, context: &Context, entry: &Entry) -> Result<Host, Error> {
+    async fn open(&self, context: &Context, entry: &RosterEntry) -> Result<Host, Error> {
         let lost = || self.lost.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(error) = lost().get(&entry.id) {
             return Err(error.clone());
@@ -162,7 +162,7 @@ impl push_modules::Mine for Mine {
 /// Keeps an answer for later runs, or replaces a failure with the answer that was kept.
 fn or_last_known(
     context: &Context,
-    entry: &Entry,
+    entry: &RosterEntry,
     question: &str,
     about: &str,
     answer: Result<Option<Value>, Error>,
@@ -189,7 +189,7 @@ fn or_last_known(
 
 /// What a name stands for, as far as that is known without the host. An answer that was kept
 /// under another definition is not used.
-fn definition(context: &Context, entry: &Entry, name: &str) -> String {
+fn definition(context: &Context, entry: &RosterEntry, name: &str) -> String {
     let in_master = || {
         let opts = [&entry.options, &context.fleet.layout.master.opts];
         opts.iter().find_map(|opts| opts.get("mine_functions"))?.as_map()?.get(name)
@@ -209,7 +209,7 @@ fn rounded(age: Duration) -> String {
 /// `master` file, and is otherwise a function without arguments.
 async fn call(
     context: &Context,
-    entry: &Entry,
+    entry: &RosterEntry,
     mut host: Host,
     name: &str,
 ) -> Result<Option<Value>, Error> {

@@ -76,7 +76,7 @@ impl Fleet {
 struct Offline<'a> {
     context: Context,
     selection: Selection,
-    entries: Vec<Arc<Entry>>,
+    entries: Vec<Arc<RosterEntry>>,
     grains: &'a Map,
 }
 
@@ -104,13 +104,13 @@ impl<'a> Offline<'a> {
     }
 
     /// `None` if the target does not mean the host.
-    fn compile(&self, entry: &Entry) -> Option<(HostResult, Graph)> {
+    fn compile(&self, entry: &RosterEntry) -> Option<(HostResult, Graph)> {
         let stand_in = Arc::new(StandIn::of(&self.context.fleet, entry, self.grains));
         let host: Arc<dyn Host> = stand_in.clone();
         let renderer = self.context.renderer(entry);
         let pillar = compile_pillar(&renderer, &host, &self.context.job.pillar);
         // A host of which too little is known might be meant.
-        let verdict = self.context.target.decide(&Facts {
+        let verdict = self.context.target.decide(&HostData {
             id: &entry.id,
             grains: &stand_in.grains,
             grains_are_complete: stand_in.is_informed,

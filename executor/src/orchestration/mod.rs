@@ -9,7 +9,7 @@ use std::sync::{Arc, Weak};
 
 use futures::FutureExt;
 use futures::future::BoxFuture;
-use push_inventory::Entry;
+use push_inventory::RosterEntry;
 use push_modules::{Host, Outcome, Step};
 use push_transport::Session;
 use ring::digest::{SHA256, digest};
@@ -19,14 +19,14 @@ use crate::context::Context;
 use crate::{Brake, Error, Job, Task, Value};
 
 /// An orchestration's only host. The records of its commands go with the controller's own data.
-pub(crate) fn controller(job: &Job, state_dir: Option<PathBuf>) -> Result<Entry, Error> {
+pub(crate) fn controller(job: &Job, state_dir: Option<PathBuf>) -> Result<RosterEntry, Error> {
     if job.target != "*" || job.shard.is_some() || !job.rollout.waves.is_empty() {
         let problem =
             "an orchestration takes no --target, --shard or --batch: its steps name their hosts";
         return Err(Error::Argument(problem.into()));
     }
     let folder = state_dir.and_then(|dir| std::path::absolute(dir.join("commands")).ok());
-    let mut entry = Entry::local("controller");
+    let mut entry = RosterEntry::local("controller");
     entry.state_dir = folder.map(|folder| folder.display().to_string());
     Ok(entry)
 }

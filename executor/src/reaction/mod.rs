@@ -101,7 +101,7 @@ impl Fleet {
     }
 
     async fn open_controller(&self, renderer: Renderer) -> Result<Host, push_modules::Error> {
-        let endpoint = self.0.connections.endpoint(&Entry::local(CONTROLLER), None);
+        let endpoint = self.0.connections.endpoint(&RosterEntry::local(CONTROLLER), None);
         let session = self.0.connections.pool.session_aside(&endpoint).await?;
         let shared = Arc::new(Shared::new(Job::DEFAULT_LOCK_WAIT));
         let registry = Arc::new(Registry::new(renderer.tree().clone()));

@@ -34,7 +34,7 @@ enum Expression {
 
 /// What is known of a host so far.
 #[derive(Clone, Copy, Debug)]
-pub struct Facts<'a> {
+pub struct HostData<'a> {
     pub id: &'a str,
     pub grains: &'a Map,
     /// Whether a grain that `grains` lacks is known not to exist.
@@ -83,9 +83,9 @@ impl Target {
         parser.matcher("compound", expression, ":").map(Self)
     }
 
-    /// Whether the host matches, or `None` if that depends on something that `facts` lacks.
-    pub fn decide(&self, facts: &Facts) -> Option<bool> {
-        self.0.decide(facts)
+    /// Whether the host matches, or `None` if that depends on something that `host` lacks.
+    pub fn decide(&self, host: &HostData) -> Option<bool> {
+        self.0.decide(host)
     }
 
     /// The top-level grains that the expression reads, or `None` if it may read any.
@@ -115,23 +115,23 @@ impl Target {
 }
 
 impl Expression {
-    fn decide(&self, facts: &Facts) -> Option<bool> {
-        let is_known = |name| facts.grains_are_complete || facts.grains.contains_key::<str>(name);
+    fn decide(&self, host: &HostData) -> Option<bool> {
+        let is_known = |name| host.grains_are_complete || host.grains.contains_key::<str>(name);
         match self {
-            Self::Glob(pattern) => Some(fnmatch(pattern, facts.id)),
-            Self::Regex(regex) => Some(matches_at_start(regex, facts.id)),
-            Self::List(ids) => Some(ids.contains(facts.id)),
+            Self::Glob(pattern) => Some(fnmatch(pattern, host.id)),
+            Self::Regex(regex) => Some(matches_at_start(regex, host.id)),
+            Self::List(ids) => Some(ids.contains(host.id)),
             Self::Grain(test) => {
-                let known = test.top_key().map_or(facts.grains_are_complete, is_known);
-                known.then(|| test.matches(facts.grains))
+                let known = test.top_key().map_or(host.grains_are_complete, is_known);
+                known.then(|| test.matches(host.grains))
             }
-            Self::Pillar(test) => facts.pillar.map(|pillar| test.matches(pillar)),
+            Self::Pillar(test) => host.pillar.map(|pillar| test.matches(pillar)),
             Self::Subnet(subnet) => {
-                is_known(address_grain(subnet)).then(|| has_address_in(subnet, facts.grains))
+                is_known(address_grain(subnet)).then(|| has_address_in(subnet, host.grains))
             }
-            Self::Not(inner) => inner.decide(facts).map(|verdict| !verdict),
-            Self::All(parts) => decide_by(false, parts, facts),
-            Self::Any(parts) => decide_by(true, parts, facts),
+            Self::Not(inner) => inner.decide(host).map(|verdict| !verdict),
+            Self::All(parts) => decide_by(false, parts, host),
+            Self::Any(parts) => decide_by(true, parts, host),
         }
     }
 
@@ -145,10 +145,10 @@ impl Expression {
 }
 
 /// One part with the `decisive` verdict settles the whole, whatever is unknown about the others.
-fn decide_by(decisive: bool, parts: &[Expression], facts: &Facts) -> Option<bool> {
+fn decide_by(decisive: bool, parts: &[Expression], host: &HostData) -> Option<bool> {
     let mut verdict = Some(!decisive);
     for part in parts {
-        match part.decide(facts) {
+        match part.decide(host) {
             Some(found) if found == decisive => return Some(decisive),
             Some(_) => {}
             None => verdict = None,

@@ -111,7 +111,7 @@ impl<'a> Parser<'a> {
         if word.starts_with('(') || word.ends_with(')') {
             return Err(malformed("parentheses need a space on each side"));
         }
-        let members = crate::host_list::split(word).map(|member| {
+        let members = crate::host_names::split(word).map(|member| {
             let is_group = self.nodegroups.words(member).is_some() && self.open_groups.is_empty();
             match member {
                 _ if is_host(member) => Ok(Expression::List([member.to_owned()].into())),

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
 
-use push_inventory::{Inventory, Problem};
+use push_inventory::{Problem, parse_roster};
 use push_value::Map;
 
 use super::Hosts;
@@ -43,7 +43,7 @@ pub(super) fn read(document: Document, config: &MasterConfig) -> Result<Hosts, E
         roster.set(&name, body.into_value());
         marks.insert(name, (id, keys));
     }
-    let (inventory, problems) = Inventory::from_roster(&roster, &config.roster_defaults);
+    let (inventory, problems) = parse_roster(&roster, &config.roster_defaults);
     let locate = |problem: Problem| {
         let (id, keys) = marks.get(&problem.id)?;
         let key = keys.iter().find(|key| key.as_str() == problem.key.as_deref());

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use push_inventory::{Entry, Inventory};
+use push_inventory::{Inventory, RosterEntry};
 
 use crate::diagnostic::{Diagnostic, Place};
 use crate::files::read_text;
@@ -21,7 +21,7 @@ pub(super) fn read(path: &Path) -> Result<Inventory, Diagnostic> {
 fn collect(
     path: &Path,
     seen: &mut Vec<PathBuf>,
-    entries: &mut Vec<Entry>,
+    entries: &mut Vec<RosterEntry>,
 ) -> Result<(), Diagnostic> {
     seen.push(path.canonicalize().unwrap_or(path.into()));
     let fail = |line, message| Diagnostic::new(Place::new(path.to_string_lossy(), line), message);
@@ -34,7 +34,7 @@ fn collect(
         match directive {
             Directive::Host => {
                 let is_name = |word: &&String| !word.contains(['*', '?', '!']);
-                entries.extend(words.iter().filter(is_name).map(|name| Entry::new(name)));
+                entries.extend(words.iter().filter(is_name).map(|name| RosterEntry::new(name)));
             }
             Directive::Include => {
                 for file in words.iter().flat_map(|pattern| included_files(pattern)) {

@@ -6,8 +6,9 @@ use std::time::Duration;
 
 use push_value::{Map, Value, map};
 
-use crate::entry::{is_name, parse_port};
-use crate::{Entry, Inventory, Transport};
+use crate::host_names::{is_name, parse_port};
+use crate::inventory::Inventory;
+use crate::roster_entry::{RosterEntry, Transport};
 
 /// The keys that have an effect.
 pub const ROSTER_KEYS: &[&str] = &[
@@ -70,23 +71,25 @@ impl Display for Problem {
     }
 }
 
-impl Inventory {
-    /// Reads entries by id, each filled in from `defaults`. One with a fatal problem is left out.
-    pub fn from_roster(roster: &Map, defaults: &Map) -> (Self, Vec<Problem>) {
-        let mut problems = Vec::new();
-        let read = |(id, body): (&Value, &Value)| {
-            let (entry, found) = read_entry(&id.to_string(), body, defaults);
-            let usable = !found.iter().any(Problem::is_fatal);
-            problems.extend(found);
-            entry.filter(|_| usable)
-        };
-        let mut inventory: Self = roster.iter().filter_map(read).collect();
-        inventory.is_salt_roster = true;
-        (inventory, problems)
-    }
+/// Reads entries by id, each filled in from `defaults`. One with a fatal problem is left out.
+pub fn parse_roster(roster: &Map, defaults: &Map) -> (Inventory, Vec<Problem>) {
+    let mut problems = Vec::new();
+    let read = |(id, body): (&Value, &Value)| {
+        let (entry, found) = read_entry(&id.to_string(), body, defaults);
+        let usable = !found.iter().any(Problem::is_fatal);
+        problems.extend(found);
+        entry.filter(|_| usable)
+    };
+    let mut inventory: Inventory = roster.iter().filter_map(read).collect();
+    inventory.is_salt_roster = true;
+    (inventory, problems)
 }
 
-pub(crate) fn read_entry(id: &str, body: &Value, defaults: &Map) -> (Option<Entry>, Vec<Problem>) {
+pub(crate) fn read_entry(
+    id: &str,
+    body: &Value,
+    defaults: &Map,
+) -> (Option<RosterEntry>, Vec<Problem>) {
     let problem = |key, kind| Problem { id: id.to_owned(), key, kind };
     let left_out = |kind| (None, vec![problem(None, kind)]);
     let mut settings = defaults.clone();
@@ -99,7 +102,7 @@ pub(crate) fn read_entry(id: &str, body: &Value, defaults: &Map) -> (Option<Entr
         Value::Null => return left_out(ProblemKind::Empty),
         _ => return left_out(ProblemKind::Expected("an address or a mapping")),
     });
-    let mut entry = Entry::new(id);
+    let mut entry = RosterEntry::new(id);
     let mut problems = Vec::new();
     for (key, value) in settings.into_iter().filter(|(_, value)| !value.is_null()) {
         let key = key.to_string();
@@ -114,7 +117,7 @@ pub(crate) fn read_entry(id: &str, body: &Value, defaults: &Map) -> (Option<Entr
     (Some(entry), problems)
 }
 
-fn set(entry: &mut Entry, key: &str, value: Value) -> Result<(), ProblemKind> {
+fn set(entry: &mut RosterEntry, key: &str, value: Value) -> Result<(), ProblemKind> {
     match key {
         "host" => entry.host = text(value)?,
         "user" => entry.user = Some(user(value)?),
@@ -141,13 +144,13 @@ fn set(entry: &mut Entry, key: &str, value: Value) -> Result<(), ProblemKind> {
                 entry.grains.entry(name).or_insert(value);
             }
         }
-        _ => return dismiss(key, &value),
+        _ => return check_other_key(key, &value),
     }
     Ok(())
 }
 
-/// Answers a key that push has no field for.
-fn dismiss(key: &str, value: &Value) -> Result<(), ProblemKind> {
+/// A key that push has no field for is ignored, warned of or refused.
+fn check_other_key(key: &str, value: &Value) -> Result<(), ProblemKind> {
     Err(ProblemKind::Unsupported(match key {
         // These tune the Python bundle that salt-ssh uploads.
         "thin_dir" | "disable_wipe" | "relenv" | "ssh_python_env" => return Ok(()),

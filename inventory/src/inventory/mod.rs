@@ -1,22 +1,25 @@
+pub(crate) mod unknown_hosts;
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
 use itertools::Itertools;
 
-use crate::{Entry, Facts, Nodegroups, Target, TargetError, UnknownHosts};
+use crate::roster_entry::RosterEntry;
+use crate::target::{HostData, Nodegroups, Target, TargetError};
+use unknown_hosts::UnknownHosts;
 
 /// Hosts in the order in which they were listed, and named groups of them.
 #[derive(Clone, Debug, Default)]
 pub struct Inventory {
-    entries: IndexMap<String, Entry>,
+    entries: IndexMap<String, RosterEntry>,
     nodegroups: Nodegroups,
     ssh_config: Option<PathBuf>,
     pub(crate) is_salt_roster: bool,
 }
 
 /// Of two entries with one id, the later one wins.
-impl FromIterator<Entry> for Inventory {
-    fn from_iter<I: IntoIterator<Item = Entry>>(entries: I) -> Self {
+impl FromIterator<RosterEntry> for Inventory {
+    fn from_iter<I: IntoIterator<Item = RosterEntry>>(entries: I) -> Self {
         let entries = entries.into_iter().map(|it| (it.id.clone(), it)).collect();
         Self { entries, ..Self::default() }
     }
@@ -48,11 +51,11 @@ impl Inventory {
         &self.nodegroups
     }
 
-    pub fn entries(&self) -> impl ExactSizeIterator<Item = &Entry> {
+    pub fn entries(&self) -> impl ExactSizeIterator<Item = &RosterEntry> {
         self.entries.values()
     }
 
-    pub fn get(&self, id: &str) -> Option<&Entry> {
+    pub fn get(&self, id: &str) -> Option<&RosterEntry> {
         self.entries.get(id)
     }
 
@@ -75,9 +78,9 @@ impl Inventory {
 
     /// The hosts that `target` may mean, each with whether it surely does. For the others, only
     /// their grains or pillar can tell: ask [`Target::decide`] once those are known.
-    pub fn select(&self, target: &Target) -> impl Iterator<Item = (&Entry, bool)> {
+    pub fn select(&self, target: &Target) -> impl Iterator<Item = (&RosterEntry, bool)> {
         self.entries().filter_map(|entry| {
-            let verdict = target.decide(&Facts {
+            let verdict = target.decide(&HostData {
                 id: &entry.id,
                 grains: &entry.grains,
                 grains_are_complete: false,

@@ -5,15 +5,15 @@ use std::collections::HashMap;
 use push_value::{Map, Value, map};
 
 use super::Variables;
-use crate::roster::read_entry;
-use crate::{Entry, Problem, ProblemKind};
+use crate::roster_entry::RosterEntry;
+use crate::sources::salt::{Problem, ProblemKind, read_entry};
 
 pub(super) fn to_entry<P>(
     id: &str,
     groups: &[&str],
     variables: &Variables<P>,
     defaults: &Map,
-) -> (Option<Entry>, Vec<Problem>) {
+) -> (Option<RosterEntry>, Vec<Problem>) {
     let (mut settings, mut others) = (Map::new(), Map::new());
     let mut sources = HashMap::new();
     let mut problems = Vec::new();

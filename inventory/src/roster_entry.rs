@@ -6,7 +6,7 @@ use push_value::Map;
 
 /// One host. What is `None` is left to the command line, the SSH configuration or the default.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Entry {
+pub struct RosterEntry {
     pub id: String,
     pub transport: Transport,
     /// A name or an address.
@@ -47,7 +47,7 @@ pub enum Transport {
     Local,
 }
 
-impl Entry {
+impl RosterEntry {
     /// A host that is reached by SSH under its id.
     pub fn new(id: &str) -> Self {
         Self { id: id.to_owned(), host: id.to_owned(), ..Self::default() }
@@ -79,14 +79,4 @@ impl fmt::Debug for Secret {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("Secret(..)")
     }
-}
-
-/// Whether `text` could name a machine or a user, and could not pass for an option of `ssh`.
-pub(crate) fn is_name(text: &str) -> bool {
-    let is_odd = |c: char| c.is_whitespace() || c.is_control();
-    !(text.is_empty() || text.starts_with('-') || text.contains(is_odd))
-}
-
-pub(crate) fn parse_port(text: &str) -> Option<u16> {
-    text.parse().ok().filter(|port| *port != 0)
 }

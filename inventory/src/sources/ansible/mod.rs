@@ -9,9 +9,10 @@ use indexmap::{IndexMap, IndexSet};
 use itertools::Itertools;
 use push_value::{Map, Value};
 
-use crate::host_list::expand_address;
-use crate::range::MAX_HOSTS;
-use crate::{Inventory, Nodegroups, Problem};
+use super::salt::Problem;
+use crate::host_names::{MAX_HOSTS, expand_address};
+use crate::inventory::Inventory;
+use crate::target::Nodegroups;
 
 const ALL: &str = "all";
 const UNGROUPED: &str = "ungrouped";

@@ -1,11 +1,57 @@
-//! Names with ranges in them: `web[01-10,15]`, or in Ansible's spelling `web[01:10:2]`.
+//! Host names as people type them: in lists, with ports, and with ranges such as `web[01-10,15]`, or
+//! in Ansible's spelling `web[01:10:2]`.
+
+use std::net::Ipv6Addr;
 
 use itertools::Itertools;
 
 pub(crate) const MAX_HOSTS: usize = 100_000;
 
+/// Whether `text` could name a machine or a user, and could not pass for an option of `ssh`.
+pub(crate) fn is_name(text: &str) -> bool {
+    let is_odd = |c: char| c.is_whitespace() || c.is_control();
+    !(text.is_empty() || text.starts_with('-') || text.contains(is_odd))
+}
+
+pub(crate) fn parse_port(text: &str) -> Option<u16> {
+    text.parse().ok().filter(|port| *port != 0)
+}
+
+/// The words of a list, which commas or spaces separate, except inside brackets.
+pub(crate) fn split(list: &str) -> impl Iterator<Item = &str> {
+    let mut in_brackets = false;
+    let pieces = list.split(move |c: char| {
+        in_brackets = c == '[' || (in_brackets && c != ']');
+        !in_brackets && (c == ',' || c.is_whitespace())
+    });
+    pieces.filter(|piece| !piece.is_empty())
+}
+
+/// The hosts and the port of `web[1-3]:22`, `[::1]:22` or `::1`.
+pub(crate) fn expand_address(text: &str, dash: char) -> Result<(Vec<String>, Option<u16>), String> {
+    let is_ipv6 = |text: &str| {
+        let address = text.split_once('%').map_or(text, |(address, _)| address);
+        address.parse::<Ipv6Addr>().is_ok()
+    };
+    let (host, port) = match text.rsplit_once(':') {
+        Some((host, port)) if !is_ipv6(text) && !port.contains(']') => {
+            let number = parse_port(port).ok_or_else(|| format!("'{port}' is not a port"))?;
+            (host, Some(number))
+        }
+        _ => (text, None),
+    };
+    let hosts = match host.strip_prefix('[').and_then(|it| it.strip_suffix(']')) {
+        Some(address) if is_ipv6(address) => vec![address.to_owned()],
+        _ => expand(host, dash)?,
+    };
+    match hosts.iter().find(|host| !is_name(host)) {
+        Some(host) => Err(format!("'{host}' is not a host name")),
+        None => Ok((hosts, port)),
+    }
+}
+
 /// Every name that `pattern` stands for. `dash` is what separates the bounds of a range.
-pub(crate) fn expand(pattern: &str, dash: char) -> Result<Vec<String>, String> {
+fn expand(pattern: &str, dash: char) -> Result<Vec<String>, String> {
     let mut names = vec![String::new()];
     let mut rest = pattern;
     while let Some((before, after)) = rest.split_once('[') {
