@@ -91,7 +91,7 @@ async fn dry_run(
     let subject = Subject::of(&job);
     let (started, run) = (Instant::now(), start_job(fleet, job)?);
     let mut presenter = Presenter::aside(&subject, verbose, terminal);
-    presenter.start(&subject, run.hosts());
+    presenter.start(subject, run.hosts());
     let summary = watch(run, &mut presenter).await;
     presenter.finish(&summary, started.elapsed());
     Ok(summary)

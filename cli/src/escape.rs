@@ -8,9 +8,10 @@ use std::sync::LazyLock;
 pub(crate) static IS_GITHUB_ACTIONS: LazyLock<bool> =
     LazyLock::new(|| std::env::var_os("GITHUB_ACTIONS").is_some_and(|value| value == "true"));
 
-/// Control characters, and those that reverse the direction of what follows.
-pub(crate) fn acts_on_terminals(c: char) -> bool {
-    c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+/// Control characters, those that reverse the direction of what follows, and those that XML forbids.
+fn is_unprintable(c: char) -> bool {
+    c.is_control()
+        || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
 }
 
 /// Finds the characters without which a text has no workflow command. It looks at ASCII only, so
@@ -41,7 +42,7 @@ pub(crate) fn spelled_out(text: &str, defuse_commands: bool) -> impl Display {
         let (mut watch, mut written) = (CommandWatch::default(), 0);
         for (at, c) in text.char_indices() {
             let is_trigger = defuse_commands && watch.is_trigger(c);
-            if is_trigger || (acts_on_terminals(c) && c != '\t') {
+            if is_trigger || (is_unprintable(c) && c != '\t') {
                 f.write_str(&text[written..at])?;
                 written = at + c.len_utf8();
                 if is_trigger { write!(f, "\\{c}")? } else { c.escape_default().fmt(f)? }
@@ -51,7 +52,7 @@ pub(crate) fn spelled_out(text: &str, defuse_commands: bool) -> impl Display {
     })
 }
 
-/// Text for XML or HTML, in an element or an attribute. What XML cannot hold is spelled out.
+/// Text for HTML, in an element or an attribute.
 pub(crate) fn markup(text: &str) -> impl Display {
     fmt::from_fn(move |f| {
         let mut watch = CommandWatch::default();
@@ -62,8 +63,7 @@ pub(crate) fn markup(text: &str) -> impl Display {
             ('"', _) => f.write_str("&quot;"),
             ('\'', _) | (_, true) => write!(f, "&#{};", u32::from(c)),
             ('\n' | '\t', _) => f.write_char(c),
-            ('\u{fffe}' | '\u{ffff}', _) => c.escape_default().fmt(f),
-            _ if acts_on_terminals(c) => c.escape_default().fmt(f),
+            _ if is_unprintable(c) => c.escape_default().fmt(f),
             _ => f.write_char(c),
         })
     })
@@ -73,7 +73,7 @@ pub(crate) fn markup(text: &str) -> impl Display {
 /// parser reads the same data back.
 pub(crate) fn push_data(into: &mut String, piece: &str, watch: &mut CommandWatch) {
     for c in piece.chars() {
-        if watch.is_trigger(c) || (acts_on_terminals(c) && c != '\n') {
+        if watch.is_trigger(c) || (is_unprintable(c) && c != '\n') {
             let _ = write!(into, "\\u{:04x}", u32::from(c));
         } else {
             into.push(c);

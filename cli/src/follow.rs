@@ -115,7 +115,7 @@ async fn start(
     if is_shown {
         let is_recorded = !matches!(job.task, Task::List | Task::Show(_));
         subject.id = is_recorded.then(|| run.id().to_string());
-        presenter.start(&subject, run.hosts());
+        presenter.start(subject, run.hosts());
     }
     Ok((fleet, job, run))
 }

@@ -1,6 +1,5 @@
 //! The object, keyed by host, that `--out json` prints.
 
-use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use push_executor::Value;
@@ -13,7 +12,7 @@ const MAX_HELD_BYTES: usize = 8 << 20;
 
 #[derive(Default)]
 pub(crate) struct Object {
-    held: BTreeMap<usize, String>,
+    held: Vec<(usize, String)>,
     held_bytes: usize,
     has_begun: bool,
 }
@@ -37,7 +36,7 @@ impl Object {
             terminal.result(&text);
         } else {
             self.held_bytes += text.len();
-            self.held.insert(position, text);
+            self.held.push((position, text));
         }
     }
 
@@ -48,7 +47,8 @@ impl Object {
 
     fn print_held(&mut self, terminal: &Terminal) {
         self.held_bytes = 0;
-        for member in std::mem::take(&mut self.held).into_values() {
+        self.held.sort_by_key(|(position, _)| *position);
+        for (_, member) in std::mem::take(&mut self.held) {
             self.begin_member(terminal);
             terminal.result(&member);
         }

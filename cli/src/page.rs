@@ -23,7 +23,8 @@ pub(crate) struct Page<'a> {
 pub(crate) enum Medium {
     Stdout,
     Stderr,
-    Xml,
+    /// Without styles, for a serializer that does its own quoting.
+    Plain,
     Html,
 }
 
@@ -46,6 +47,7 @@ impl<'a> Page<'a> {
                 (Medium::Stdout | Medium::Stderr, _) => {
                     writeln!(self, "{}", style.apply_to(spelled_out(line, *IS_GITHUB_ACTIONS)))
                 }
+                (Medium::Plain, _) => writeln!(self, "{}", spelled_out(line, false)),
                 (_, Some(class)) => writeln!(self, "<span class={class}>{}</span>", markup(line)),
                 (_, None) => writeln!(self, "{}", markup(line)),
             };

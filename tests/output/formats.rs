@@ -116,10 +116,9 @@ fn junit_tells_failures_from_hosts_without_a_result() {
     assert_eq!(totals(&report), ["5", "1", "2", "0"]);
     assert_eq!(cases_with(&report, "failure"), ["web001/test.fail_without_changes bad"]);
     assert_eq!(cases_with(&report, "error"), ["web002/apply", "down/apply"]);
-    assert!(
-        run.stdout.contains(r#"file="site.sls" line="3"><failure message="Failure!""#),
-        "{run}"
-    );
+    let failure = report.descendants().find(|node| node.has_tag_name("failure")).unwrap();
+    let place = ["file", "line"].map(|name| failure.parent().unwrap().attribute(name).unwrap());
+    assert_eq!((place, failure.attribute("message")), (["site.sls", "3"], Some("Failure!")));
 
     let run = sandbox
         .push("apply site -t web001,down --fail-on-change --skip-unreachable --out junit")
@@ -161,6 +160,13 @@ fn junit_is_valid_whatever_hosts_print() {
     let run =
         sandbox.push(&format!("run '*' 'cat {}' --out junit", sandbox.path("bytes").display()));
     assert_eq!(totals(&xml(&run.exits(0))), ["1", "0", "0", "0"]);
+
+    let run =
+        sandbox.push(r#"run '*' 'printf "a\tb\n::error::c\357\277\277"' --out junit"#).exits(0);
+    let report = xml(&run);
+    let printed = report.descendants().find(|node| node.has_tag_name("system-out")).unwrap();
+    assert_eq!(printed.text(), Some("a\tb\n::error::c\\u{ffff}\n"));
+    assert!(!run.stdout.contains("\n::"), "{run}");
 }
 
 #[test]

@@ -37,7 +37,7 @@ impl Shown {
             let mut subject = Subject::of(&replay.info().job);
             subject.id = Some(self.job.id.to_string());
             presenter.prepare(&subject)?;
-            presenter.start(&subject, replay.hosts());
+            presenter.start(subject, replay.hosts());
             Ok(replay)
         });
         let replay = started.inspect_err(|error| presenter.never_started(error))?;

@@ -5,10 +5,9 @@ use std::time::Duration;
 
 use push_executor::{HostReport, Outcome, Summary, private_files};
 
-use super::Reporter;
+use super::{ReportContext, Reporter};
 use crate::Failure;
 use crate::page::count;
-use crate::terminal::Terminal;
 
 pub(super) struct Files {
     folder: PathBuf,
@@ -25,12 +24,12 @@ impl Files {
 }
 
 impl Reporter for Files {
-    fn host(&mut self, report: &HostReport, _: &Terminal) {
+    fn host(&mut self, report: &HostReport, _: &ReportContext) {
         self.hosts += usize::from(matches!(report.outcome, Outcome::Ran(_)));
     }
 
-    fn finish(&mut self, _: &Summary, _: Duration, terminal: &Terminal) {
+    fn finish(&mut self, _: &Summary, _: Duration, context: &ReportContext) {
         let (hosts, folder) = (count(self.hosts, "host"), self.folder.display());
-        terminal.notice(format_args!("wrote the output of {hosts} to {folder}"));
+        context.terminal.notice(format_args!("wrote the output of {hosts} to {folder}"));
     }
 }

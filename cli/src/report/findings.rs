@@ -8,7 +8,7 @@ use push_executor::{Exit, Findings, Map, Value, Verdict};
 use super::junit::Junit;
 use super::view::{Body, View};
 use super::wording::keyword;
-use super::{Format, Kind, Subject, jsonl, yaml};
+use super::{Format, Kind, ReportContext, Subject, jsonl, yaml};
 use crate::json::Object;
 use crate::names::folded;
 use crate::terminal::Terminal;
@@ -40,12 +40,18 @@ pub(crate) fn print(findings: &Findings, format: Format, terminal: &Terminal) {
         }
         Format::Jsonl => as_events(hosts.collect(), terminal),
         Format::Junit => {
-            let mut junit = Junit::new(Subject { kind: Kind::Check, ..Subject::default() });
+            let job = Subject { kind: Kind::Check, ..Subject::default() };
+            let (mut junit, context) = (Junit::new(), ReportContext::new(job, terminal));
             for (host, list) in hosts {
                 let (verdict, body) = (verdict(&list), Body::Refused(list));
-                junit.add(host, &View { verdict, body, states: Vec::new() }, Duration::ZERO);
+                junit.add(
+                    host,
+                    &View { verdict, body, states: Vec::new() },
+                    Duration::ZERO,
+                    &context,
+                );
             }
-            junit.print(Duration::ZERO, terminal);
+            junit.print(Duration::ZERO, &context);
         }
     }
 }

@@ -8,24 +8,21 @@ use push_executor::{Event, Exit, HostReport, Map, Stage, Stream, Summary, Value,
 
 use super::view::unwrapped;
 use super::wording::keyword;
-use super::{NO_MATCH, Reporter, Subject, summary};
+use super::{NO_MATCH, ReportContext, Reporter, summary};
 use crate::escape;
 use crate::terminal::Terminal;
 
 const VERSION: i32 = 1;
 
-#[derive(Default)]
-pub(super) struct JsonLines {
-    subject: Subject,
-}
+pub(super) struct JsonLines;
 
 impl Reporter for JsonLines {
-    fn start(&mut self, subject: &Subject, hosts: &[Arc<str>], terminal: &Terminal) {
-        self.subject = subject.clone();
-        start(subject.kind.keyword(), subject.id.as_deref(), subject.test, ids(hosts), terminal);
+    fn start(&mut self, context: &ReportContext) {
+        let ReportContext { job, hosts, terminal } = context;
+        start(job.kind.keyword(), job.id.as_deref(), job.test, ids(hosts), terminal);
     }
 
-    fn event(&mut self, event: &Event, terminal: &Terminal) {
+    fn event(&mut self, event: &Event, context: &ReportContext) {
         let (steps, event) = unwrapped(event);
         let (name, mut fields) = match event {
             Event::Warning(message) => ("warning", map! { "message" => message }),
@@ -65,7 +62,7 @@ impl Reporter for JsonLines {
             Event::NotTargeted { host, .. } => ("not_targeted", map! { "host" => &**host }),
             Event::Finished(HostReport { host, outcome, duration, .. }) => {
                 let value = if steps.is_empty() {
-                    self.subject.value_of(outcome)
+                    context.job.value_of(outcome)
                 } else {
                     outcome.to_value()
                 };
@@ -76,25 +73,25 @@ impl Reporter for JsonLines {
         if !steps.is_empty() {
             fields.set("step", steps);
         }
-        print(name, fields, terminal);
+        print(name, fields, context.terminal);
     }
 
-    fn finish(&mut self, summary: &Summary, elapsed: Duration, terminal: &Terminal) {
+    fn finish(&mut self, summary: &Summary, elapsed: Duration, context: &ReportContext) {
         if summary.groups().next().is_none() && summary.exit() == Exit::Refused {
-            return self.never_started(NO_MATCH, terminal);
+            return self.never_started(NO_MATCH, context);
         }
         let hosts = summary.groups().map(|(verdict, hosts)| (keyword(verdict), ids(hosts)));
-        end(summary.exit(), elapsed, hosts.collect(), terminal);
-        summary::mention_trouble(&self.subject, summary, terminal);
+        end(summary.exit(), elapsed, hosts.collect(), context.terminal);
+        summary::mention_trouble(summary, context);
     }
 
-    fn nothing_to_do(&mut self, terminal: &Terminal) {
-        end(Exit::Success, Duration::ZERO, Map::new(), terminal);
+    fn nothing_to_do(&mut self, context: &ReportContext) {
+        end(Exit::Success, Duration::ZERO, Map::new(), context.terminal);
     }
 
-    fn never_started(&mut self, error: &str, terminal: &Terminal) {
-        print("error", map! { "message" => error }, terminal);
-        end(Exit::Refused, Duration::ZERO, Map::new(), terminal);
+    fn never_started(&mut self, error: &str, context: &ReportContext) {
+        print("error", map! { "message" => error }, context.terminal);
+        end(Exit::Refused, Duration::ZERO, Map::new(), context.terminal);
     }
 }
 
@@ -141,8 +138,8 @@ fn stage_words(stage: &Stage) -> (&str, Option<&String>) {
     }
 }
 
-fn ids(hosts: &[Arc<str>]) -> Value {
-    hosts.iter().map(|host| &**host).collect()
+fn ids<'a>(hosts: impl IntoIterator<Item = &'a Arc<str>>) -> Value {
+    hosts.into_iter().map(|host| &**host).collect()
 }
 
 fn milliseconds(duration: Duration) -> f64 {

@@ -19,7 +19,7 @@ use super::stream::Lines;
 use super::terse::Terse;
 use super::trace::Trace;
 use super::yaml::Yaml;
-use super::{Format, Kind, Output, Reporter, Subject};
+use super::{Format, Kind, Output, ReportContext, Reporter, Subject};
 use crate::Failure;
 use crate::escape::IS_GITHUB_ACTIONS;
 use crate::page::Medium;
@@ -30,7 +30,7 @@ use crate::terminal::Terminal;
 pub(crate) struct Presenter<'a> {
     /// The options, until they have been prepared.
     output: Option<Output>,
-    terminal: &'a Terminal,
+    context: ReportContext<'a>,
     /// The first has stdout.
     reporters: Vec<Box<dyn Reporter>>,
     progress: Progress,
@@ -45,9 +45,9 @@ impl<'a> Presenter<'a> {
                 Box::new(Terse::new(output.verbose > 0, &output.command))
             }
             Format::Json => Box::<Json>::default(),
-            Format::Jsonl => Box::<JsonLines>::default(),
+            Format::Jsonl => Box::new(JsonLines),
             Format::Yaml => Box::new(Yaml::new()),
-            Format::Junit => Box::new(Junit::new(Subject::default())),
+            Format::Junit => Box::new(Junit::new()),
         };
         let mut presenter = Self { output: Some(output.clone()), ..Self::with(reporter, terminal) };
         if *IS_GITHUB_ACTIONS {
@@ -61,7 +61,7 @@ impl<'a> Presenter<'a> {
         let output = Output { verbose: verbose.into(), ..Output::default() };
         match subject.kind {
             Kind::Orchestrate => {
-                Self::with(Box::new(Steps::new(subject, verbose, Medium::Stderr)), terminal)
+                Self::with(Box::new(Steps::new(verbose, Medium::Stderr)), terminal)
             }
             _ => Self::with(Box::new(Readable::new(&output, Medium::Stderr)), terminal),
         }
@@ -69,12 +69,13 @@ impl<'a> Presenter<'a> {
 
     pub(crate) fn with(reporter: Box<dyn Reporter>, terminal: &'a Terminal) -> Self {
         let progress = Progress::new(&Subject::default(), 0);
-        Self { output: None, terminal, reporters: vec![reporter], progress }
+        let context = ReportContext::new(Subject::default(), terminal);
+        Self { output: None, context, reporters: vec![reporter], progress }
     }
 
     /// As with `-v`, for a command that has no [`Output`].
-    pub(crate) fn trace(&mut self, subject: &Subject) {
-        self.reporters.push(Box::new(Trace::new(subject, 1)));
+    pub(crate) fn trace(&mut self) {
+        self.reporters.push(Box::new(Trace::new(1)));
     }
 
     /// Refuses options that cannot be honoured, while no host has been touched yet.
@@ -92,10 +93,10 @@ impl<'a> Presenter<'a> {
         if subject.kind == Kind::Hosts && out.is_for_people() {
             self.reporters[0] = Box::new(Listing);
         } else if subject.kind == Kind::Orchestrate && out == Format::Highstate {
-            self.reporters[0] = Box::new(Steps::new(subject, verbose > 0, Medium::Stdout));
+            self.reporters[0] = Box::new(Steps::new(verbose > 0, Medium::Stdout));
         }
         if verbose > 0 {
-            self.reporters.push(Box::new(Trace::new(subject, verbose)));
+            self.reporters.push(Box::new(Trace::new(verbose)));
         }
         if command.stream && out != Format::Jsonl {
             self.reporters.push(Box::new(Lines { has_stdout: out.is_for_people() }));
@@ -110,45 +111,46 @@ impl<'a> Presenter<'a> {
     }
 
     /// `hosts` are in roster order.
-    pub(crate) fn start(&mut self, subject: &Subject, hosts: &[Arc<str>]) {
-        self.progress = Progress::new(subject, hosts.len());
-        self.reporters.iter_mut().for_each(|it| it.start(subject, hosts, self.terminal));
+    pub(crate) fn start(&mut self, subject: Subject, hosts: &[Arc<str>]) {
+        self.progress = Progress::new(&subject, hosts.len());
+        (self.context.job, self.context.hosts) = (subject, hosts.iter().cloned().collect());
+        self.reporters.iter_mut().for_each(|it| it.start(&self.context));
     }
 
     /// A replay needs only [`Event::Finished`].
     pub(crate) fn event(&mut self, event: &Event) {
         if let Event::Recorded(id) = event {
-            self.terminal.notice(format_args!("job {id}"));
+            self.context.terminal.notice(format_args!("job {id}"));
         }
-        self.progress.note(event, self.terminal);
+        self.progress.note(event, self.context.terminal);
         for reporter in &mut self.reporters {
-            reporter.event(event, self.terminal);
+            reporter.event(event, &self.context);
             if let Event::Finished(report) = event {
-                reporter.host(report, self.terminal);
+                reporter.host(report, &self.context);
             }
         }
     }
 
     /// To be called about ten times a second while the job runs.
     pub(crate) fn tick(&mut self) {
-        self.reporters.iter_mut().for_each(|it| it.tick(self.terminal));
-        self.progress.tick(self.terminal);
+        self.reporters.iter_mut().for_each(|it| it.tick(&self.context));
+        self.progress.tick(self.context.terminal);
     }
 
     pub(crate) fn finish(&mut self, summary: &Summary, elapsed: Duration) {
-        self.terminal.panel().erase();
-        self.reporters.iter_mut().for_each(|it| it.finish(summary, elapsed, self.terminal));
+        self.context.terminal.panel().erase();
+        self.reporters.iter_mut().for_each(|it| it.finish(summary, elapsed, &self.context));
     }
 
     pub(crate) fn nothing_to_do(&mut self) {
         self.add_unprepared_report();
-        self.reporters.iter_mut().for_each(|it| it.nothing_to_do(self.terminal));
+        self.reporters.iter_mut().for_each(|it| it.nothing_to_do(&self.context));
     }
 
     pub(crate) fn never_started(&mut self, error: &impl Display) {
         self.add_unprepared_report();
         let error = error.to_string();
-        self.reporters.iter_mut().for_each(|it| it.never_started(&error, self.terminal));
+        self.reporters.iter_mut().for_each(|it| it.never_started(&error, &self.context));
     }
 
     /// An earlier report must not stay.

@@ -1,7 +1,5 @@
 //! `--out highstate`: a block for each outcome, failures last, then a summary.
 
-use std::collections::HashMap;
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use push_executor::{HostReport, Summary, Verdict};
@@ -9,10 +7,9 @@ use push_executor::{HostReport, Summary, Verdict};
 use super::folding::Folding;
 use super::prose::Prose;
 use super::view::View;
-use super::{Output, Reporter, Subject, summary};
+use super::{Output, ReportContext, Reporter, Subject, summary};
 use crate::page::Medium;
 use crate::spool::Spool;
-use crate::terminal::Terminal;
 
 /// Once no host has finished for this long, those that succeeded do not wait for the stragglers.
 const LULL_ON_A_TERMINAL: Duration = Duration::from_secs(2);
@@ -22,8 +19,6 @@ pub(super) struct Readable {
     medium: Medium,
     verbose: bool,
     folds: bool,
-    subject: Subject,
-    positions: HashMap<Arc<str>, usize>,
     folding: Folding,
     last_result: Option<Instant>,
 }
@@ -34,56 +29,52 @@ impl Readable {
             medium,
             verbose: output.verbose > 0,
             folds: !output.no_fold,
-            subject: Subject::default(),
-            positions: HashMap::new(),
             folding: Folding::new(Prose::default(), Spool::new(medium)),
             last_result: None,
         }
     }
 
-    fn print_all(&mut self, terminal: &Terminal) {
-        self.folding.print(&mut terminal.page_on(self.medium), |_| true);
-        self.folding.spool.confess(terminal);
-        self.begin_afresh();
+    fn print_all(&mut self, context: &ReportContext) {
+        self.folding.print(&mut context.terminal.page_on(self.medium), |_| true);
+        self.folding.spool.confess(context.terminal);
+        self.reset(&context.job);
     }
 
-    fn begin_afresh(&mut self) {
-        let prose = Prose::new(&self.subject, self.verbose);
-        self.folding = Folding::new(prose, Spool::new(self.medium));
+    fn reset(&mut self, job: &Subject) {
+        self.folding = Folding::new(Prose::new(job, self.verbose), Spool::new(self.medium));
     }
 }
 
 impl Reporter for Readable {
-    fn start(&mut self, subject: &Subject, hosts: &[Arc<str>], _: &Terminal) {
-        self.subject = subject.clone();
-        self.positions = hosts.iter().cloned().zip(0..).collect();
-        self.begin_afresh();
+    fn start(&mut self, context: &ReportContext) {
+        self.reset(&context.job);
     }
 
-    fn host(&mut self, report: &HostReport, terminal: &Terminal) {
-        let position = self.positions.get(&report.host).copied().unwrap_or(usize::MAX);
+    fn host(&mut self, report: &HostReport, context: &ReportContext) {
+        let position = context.position(&report.host);
         self.folding.add(position, report.host.clone(), &View::of(&report.outcome));
         self.last_result = Some(Instant::now());
         if !self.folds {
-            self.print_all(terminal);
+            self.print_all(context);
         }
     }
 
-    fn tick(&mut self, terminal: &Terminal) {
-        let lull = if terminal.shows_results { LULL_ON_A_TERMINAL } else { LULL_IN_A_LOG };
+    fn tick(&mut self, context: &ReportContext) {
+        let lull = if context.terminal.shows_results { LULL_ON_A_TERMINAL } else { LULL_IN_A_LOG };
         if self.last_result.take_if(|at| at.elapsed() > lull).is_some() {
-            self.folding
-                .print(&mut terminal.page_on(self.medium), |verdict| verdict < Verdict::Failed);
+            self.folding.print(&mut context.terminal.page_on(self.medium), |verdict| {
+                verdict < Verdict::Failed
+            });
         }
     }
 
-    fn finish(&mut self, summary: &Summary, elapsed: Duration, terminal: &Terminal) {
-        self.print_all(terminal);
+    fn finish(&mut self, summary: &Summary, elapsed: Duration, context: &ReportContext) {
+        self.print_all(context);
         match self.medium {
             Medium::Stderr => {
-                summary::in_full(&mut terminal.aside(), &self.subject, summary, elapsed)
+                summary::in_full(&mut context.terminal.aside(), &context.job, summary, elapsed)
             }
-            _ => summary::close(&self.subject, summary, elapsed, terminal),
+            _ => summary::close(summary, elapsed, context),
         }
     }
 }

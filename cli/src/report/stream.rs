@@ -3,9 +3,8 @@
 use console::Style;
 use push_executor::{Event, Stream};
 
-use super::Reporter;
 use super::terse::prefixed;
-use crate::terminal::Terminal;
+use super::{ReportContext, Reporter};
 
 pub(super) struct Lines {
     /// Otherwise stdout holds data, and all lines go to stderr.
@@ -13,10 +12,11 @@ pub(super) struct Lines {
 }
 
 impl Reporter for Lines {
-    fn event(&mut self, event: &Event, terminal: &Terminal) {
+    fn event(&mut self, event: &Event, context: &ReportContext) {
         if let Event::Output { host, stream, lines, .. } = event {
             let is_result = self.has_stdout && *stream == Stream::Stdout;
-            let mut page = if is_result { terminal.page() } else { terminal.aside() };
+            let mut page =
+                if is_result { context.terminal.page() } else { context.terminal.aside() };
             prefixed(&mut page, host, &Style::new(), String::from_utf8_lossy(lines));
         }
     }

@@ -6,19 +6,18 @@ use console::Style;
 use itertools::Itertools;
 use push_executor::{Exit, Summary, Verdict};
 
-use super::{Kind, Subject, Wording, style};
+use super::{Kind, ReportContext, Subject, Wording, style};
 use crate::names::briefly;
 use crate::page::{Page, count};
-use crate::terminal::Terminal;
 
 const ROOM_FOR_NAMES: usize = 1000;
 
 /// After states, a summary is part of the results. After anything else it only tells of trouble.
-pub(super) fn close(subject: &Subject, summary: &Summary, elapsed: Duration, terminal: &Terminal) {
-    if subject.runs_states {
-        in_full(&mut terminal.page(), subject, summary, elapsed);
+pub(super) fn close(summary: &Summary, elapsed: Duration, context: &ReportContext) {
+    if context.job.runs_states {
+        in_full(&mut context.terminal.page(), &context.job, summary, elapsed);
     } else {
-        mention_trouble(subject, summary, terminal);
+        mention_trouble(summary, context);
     }
 }
 
@@ -34,9 +33,9 @@ pub(super) fn in_full(page: &mut Page, subject: &Subject, summary: &Summary, ela
 }
 
 /// For when stdout holds data: says on stderr which hosts did not succeed, if any.
-pub(super) fn mention_trouble(subject: &Subject, summary: &Summary, terminal: &Terminal) {
+pub(super) fn mention_trouble(summary: &Summary, context: &ReportContext) {
     if worth_naming(summary).next().is_some() {
-        let mut page = terminal.aside();
+        let (subject, mut page) = (&context.job, context.terminal.aside());
         page.plain(0, counts(subject, summary, Wording::Plain));
         trouble(&mut page, subject, summary, Wording::Plain);
     }

@@ -1,7 +1,6 @@
 //! `--out terse`: lines that each begin with their host, printed as it finishes.
 
 use std::fmt::Display;
-use std::sync::Arc;
 use std::time::Duration;
 
 use console::Style;
@@ -9,13 +8,11 @@ use push_executor::{HostReport, Summary, Value, Verdict};
 
 use super::prose::{Prose, TRUNCATED, cause, chunk_title};
 use super::view::{Body, View};
-use super::{CommandLines, Reporter, Subject, nested, style, summary};
+use super::{CommandLines, ReportContext, Reporter, nested, style, summary};
 use crate::page::Page;
-use crate::terminal::Terminal;
 
 pub(super) struct Terse {
-    prose: Prose,
-    subject: Subject,
+    verbose: bool,
     /// What a command printed has gone elsewhere: it was streamed, or written to files.
     omits_output: bool,
     /// The files have all of it, so nothing that was asked for is truncated.
@@ -25,18 +22,16 @@ pub(super) struct Terse {
 impl Terse {
     pub(super) fn new(verbose: bool, lines: &CommandLines) -> Self {
         Self {
-            prose: Prose { verbose, ..Prose::default() },
-            subject: Subject::default(),
+            verbose,
             omits_output: lines.stream || lines.out_dir.is_some(),
             is_only_saved: lines.out_dir.is_some() && !lines.stream,
         }
     }
 
-    fn lines(&self, page: &mut Page, host: &str, view: &View) {
-        let prose = self.prose;
+    fn lines(&self, prose: Prose, page: &mut Page, host: &str, view: &View) {
         for state in view.states.iter().filter(|state| prose.mentions(state)) {
             for (inner, view) in state.hosts() {
-                self.lines(page, &format!("{host}: {}: {inner}", state.id), &view);
+                self.lines(prose, page, &format!("{host}: {}: {inner}", state.id), &view);
             }
             let why = if state.verdict == Verdict::Failed {
                 format!(": {}", cause(state))
@@ -85,18 +80,15 @@ impl Terse {
 }
 
 impl Reporter for Terse {
-    fn start(&mut self, subject: &Subject, _: &[Arc<str>], _: &Terminal) {
-        self.prose = Prose::new(subject, self.prose.verbose);
-        self.subject = subject.clone();
+    fn host(&mut self, report: &HostReport, context: &ReportContext) {
+        let mut page =
+            if self.omits_output { context.terminal.aside() } else { context.terminal.page() };
+        let prose = Prose::new(&context.job, self.verbose);
+        self.lines(prose, &mut page, &report.host, &View::of(&report.outcome));
     }
 
-    fn host(&mut self, report: &HostReport, terminal: &Terminal) {
-        let mut page = if self.omits_output { terminal.aside() } else { terminal.page() };
-        self.lines(&mut page, &report.host, &View::of(&report.outcome));
-    }
-
-    fn finish(&mut self, summary: &Summary, elapsed: Duration, terminal: &Terminal) {
-        summary::close(&self.subject, summary, elapsed, terminal);
+    fn finish(&mut self, summary: &Summary, elapsed: Duration, context: &ReportContext) {
+        summary::close(summary, elapsed, context);
     }
 }
 

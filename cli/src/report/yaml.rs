@@ -1,57 +1,47 @@
 //! `--out yaml`: the data of `--out json`, as one document in roster order.
 
-use std::collections::HashMap;
-use std::sync::Arc;
 use std::time::Duration;
 
 use push_executor::{HostReport, Map, Summary, Value, dump_yaml, map};
 
-use super::{Reporter, Subject, nested, summary};
+use super::{ReportContext, Reporter, nested, summary};
 use crate::escape;
 use crate::page::{Medium, Page};
 use crate::spool::{Spool, Text};
 use crate::terminal::Terminal;
 
 pub(super) struct Yaml {
-    subject: Subject,
-    positions: HashMap<Arc<str>, usize>,
     spool: Spool,
-    members: Vec<(Option<usize>, Text)>,
+    members: Vec<(usize, Text)>,
 }
 
 impl Yaml {
     pub(super) fn new() -> Self {
-        let (subject, spool) = (Subject::default(), Spool::new(Medium::Stdout));
-        Self { subject, positions: HashMap::new(), spool, members: Vec::new() }
+        Self { spool: Spool::new(Medium::Stdout), members: Vec::new() }
     }
 }
 
 impl Reporter for Yaml {
-    fn start(&mut self, subject: &Subject, hosts: &[Arc<str>], _: &Terminal) {
-        self.subject = subject.clone();
-        self.positions = hosts.iter().cloned().zip(0..).collect();
+    fn host(&mut self, HostReport { host, outcome, .. }: &HostReport, context: &ReportContext) {
+        let member = map! { &**host => context.job.value_of(outcome) };
+        let text = self.spool.keep(|page| document(page, member.into(), context.terminal));
+        self.members.push((context.position(host), text));
     }
 
-    fn host(&mut self, HostReport { host, outcome, .. }: &HostReport, terminal: &Terminal) {
-        let member = map! { &**host => self.subject.value_of(outcome) };
-        let text = self.spool.keep(|page| document(page, member.into(), terminal));
-        self.members.push((self.positions.get(host).copied(), text));
-    }
-
-    fn finish(&mut self, summary: &Summary, _: Duration, terminal: &Terminal) {
+    fn finish(&mut self, summary: &Summary, _: Duration, context: &ReportContext) {
         if self.members.is_empty() {
-            return self.never_started("", terminal);
+            return self.never_started("", context);
         }
         self.members.sort();
-        let mut page = terminal.page();
+        let mut page = context.terminal.page();
         self.members.iter().for_each(|(_, text)| self.spool.copy(*text, &mut page, 0));
         drop(page);
-        self.spool.confess(terminal);
-        summary::mention_trouble(&self.subject, summary, terminal);
+        self.spool.confess(context.terminal);
+        summary::mention_trouble(summary, context);
     }
 
-    fn never_started(&mut self, _: &str, terminal: &Terminal) {
-        terminal.result("{}\n");
+    fn never_started(&mut self, _: &str, context: &ReportContext) {
+        context.terminal.result("{}\n");
     }
 }
 

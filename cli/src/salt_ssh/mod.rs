@@ -94,9 +94,9 @@ fn run(flags: &Flags, master: Map, terminal: &Arc<Terminal>) -> Result<u8, Failu
         let run = run.inspect_err(|error| presenter.never_started(error))?;
         let subject = Subject { id: Some(run.id().to_string()), ..Subject::of(&job) };
         if flags.output.wants_trace() {
-            presenter.trace(&subject);
+            presenter.trace();
         }
-        presenter.start(&subject, run.hosts());
+        presenter.start(subject, run.hosts());
         let summary = follow::watch(run, &mut presenter).await;
         presenter.finish(&summary, started.elapsed());
         fleet.close().await;

@@ -13,7 +13,7 @@ use super::flags::Output;
 use super::highstate::Highstate;
 use super::nested;
 use crate::page::{Medium, Page};
-use crate::report::{Reporter, Subject, yaml};
+use crate::report::{ReportContext, Reporter, yaml};
 use crate::terminal::Terminal;
 use crate::{Failure, escape};
 
@@ -150,30 +150,30 @@ impl Printer {
 }
 
 impl Reporter for Printer {
-    fn start(&mut self, subject: &Subject, _: &[Arc<str>], terminal: &Terminal) {
-        if let Some(id) = subject.id.as_ref().filter(|_| self.options.verbose) {
+    fn start(&mut self, context: &ReportContext) {
+        if let Some(id) = context.job.id.as_ref().filter(|_| self.options.verbose) {
             let title = format!("Executing job with jid {id}");
-            terminal.result(&format!("{title}\n{}\n\n\n", "-".repeat(title.len())));
+            context.terminal.result(&format!("{title}\n{}\n\n\n", "-".repeat(title.len())));
         }
     }
 
-    fn host(&mut self, report: &HostReport, terminal: &Terminal) {
+    fn host(&mut self, report: &HostReport, context: &ReportContext) {
         match self.options.is_static {
             true => self.held.push(report.clone()),
-            false => self.print(std::slice::from_ref(report), terminal),
+            false => self.print(std::slice::from_ref(report), context.terminal),
         }
     }
 
-    fn finish(&mut self, _: &Summary, _: Duration, terminal: &Terminal) {
+    fn finish(&mut self, _: &Summary, _: Duration, context: &ReportContext) {
         if self.options.is_static {
             self.held.sort_by(|one, other| one.host.cmp(&other.host));
-            self.print(&self.held, terminal);
+            self.print(&self.held, context.terminal);
         }
     }
 
-    fn never_started(&mut self, _: &str, terminal: &Terminal) {
+    fn never_started(&mut self, _: &str, context: &ReportContext) {
         if self.options.is_static {
-            self.print(&[], terminal);
+            self.print(&[], context.terminal);
         }
     }
 }

@@ -17,7 +17,7 @@ use push_executor::{
 use self::annotation::{Level, annotate};
 use super::prose::{cause, complaint};
 use super::view::{Body, View, unwrapped};
-use super::{Kind, NO_MATCH, Reporter, Subject, Wording, summary};
+use super::{Kind, NO_MATCH, ReportContext, Reporter, Subject, Wording, summary};
 use crate::names::briefly;
 use crate::page::headline;
 use crate::terminal::Terminal;
@@ -26,7 +26,6 @@ const ROOM_FOR_NAMES: usize = 300;
 
 #[derive(Default)]
 pub(super) struct Github {
-    subject: Subject,
     notes: IndexMap<Topic, Note>,
     /// Where the states of steps are declared, by SLS and id. Only their events tell.
     places: HashMap<(String, String), Place>,
@@ -52,7 +51,7 @@ impl Github {
         note.hosts.push(host.into());
     }
 
-    fn note_view(&mut self, steps: &[&str], host: &str, view: &View) {
+    fn note_view(&mut self, job: &Subject, steps: &[&str], host: &str, view: &View) {
         let within: String = steps.iter().map(|id| headline(id) + ": ").collect();
         for state in view.states.iter().filter(|state| state.verdict != Verdict::Succeeded) {
             let what = within.clone() + &state.label();
@@ -62,23 +61,24 @@ impl Github {
             self.note(host, topic, || cause(state));
         }
         if view.verdict >= Verdict::Failed && !matches!(view.body, Body::Applied) {
-            let what = within + self.subject.kind.keyword();
+            let what = within + job.kind.keyword();
             self.note(host, Topic { verdict: view.verdict, what, place: None }, || complaint(view));
         }
     }
 
-    fn level(&self, verdict: Verdict) -> Option<Level> {
+    fn level(verdict: Verdict, job: &Subject) -> Option<Level> {
         match verdict {
-            Verdict::Changed if !self.subject.fail_on_change => None,
-            Verdict::Unfinished(Status::Unreachable) if self.subject.skip_unreachable => {
+            Verdict::Changed if !job.fail_on_change => None,
+            Verdict::Unfinished(Status::Unreachable) if job.skip_unreachable => {
                 Some(Level::Warning)
             }
             _ => Some(Level::Error),
         }
     }
 
-    fn publish(&mut self, headline: &str, retry: Option<String>, terminal: &Terminal) {
-        let wording = if self.subject.test { Wording::DryRun } else { Wording::States };
+    fn publish(&mut self, headline: &str, retry: Option<String>, context: &ReportContext) {
+        let ReportContext { job, terminal, .. } = context;
+        let wording = if job.test { Wording::DryRun } else { Wording::States };
         self.notes.sort_by_cached_key(|topic, _| std::cmp::Reverse(super::urgency(topic.verdict)));
         let mut rows = Vec::new();
         for (Topic { verdict, what, place }, Note { hosts, cause }) in &self.notes {
@@ -86,8 +86,8 @@ impl Github {
             hosts.sort();
             hosts.dedup();
             let (word, hosts) = (wording.of(*verdict), briefly(&hosts, ROOM_FOR_NAMES));
-            if let Some(level) = self.level(*verdict) {
-                let place = place.as_ref().map(|place| (self.subject.locate(place), place.line));
+            if let Some(level) = Self::level(*verdict, job) {
+                let place = place.as_ref().map(|place| (job.locate(place), place.line));
                 annotate(
                     level,
                     &format!("{word}: {what}"),
@@ -99,19 +99,15 @@ impl Github {
             let place = place.as_ref().map(ToString::to_string).unwrap_or_default();
             rows.push([word.to_owned(), what.clone(), place, hosts, cause.clone()]);
         }
-        summarize(&markdown::section(&self.subject.title, headline, &rows, retry), terminal);
+        summarize(&markdown::section(&job.title, headline, &rows, retry), terminal);
     }
 }
 
 impl Reporter for Github {
-    fn start(&mut self, subject: &Subject, _: &[Arc<str>], _: &Terminal) {
-        self.subject = subject.clone();
-    }
-
-    fn event(&mut self, event: &Event, terminal: &Terminal) {
+    fn event(&mut self, event: &Event, context: &ReportContext) {
         match unwrapped(event) {
             (_, Event::Warning(warning)) => {
-                annotate(Level::Warning, "push", None, warning, terminal)
+                annotate(Level::Warning, "push", None, warning, context.terminal)
             }
             (steps, Event::StateFinished { result, .. }) if !steps.is_empty() => {
                 self.places.insert((result.sls.clone(), result.id.clone()), result.place.clone());
@@ -120,30 +116,31 @@ impl Reporter for Github {
         }
     }
 
-    fn host(&mut self, HostReport { host, outcome, .. }: &HostReport, _: &Terminal) {
+    fn host(&mut self, HostReport { host, outcome, .. }: &HostReport, context: &ReportContext) {
         match outcome {
             Outcome::Refused(problems) => problems.iter().for_each(|problem| {
                 self.note(host, refusal(problem), || problem.to_string());
             }),
-            _ => View::of(outcome)
-                .walk(host, &mut |steps, host, view| self.note_view(steps, host, view)),
+            _ => View::of(outcome).walk(host, &mut |steps, host, view| {
+                self.note_view(&context.job, steps, host, view)
+            }),
         }
     }
 
-    fn finish(&mut self, summary: &Summary, elapsed: Duration, terminal: &Terminal) {
+    fn finish(&mut self, summary: &Summary, elapsed: Duration, context: &ReportContext) {
         if summary.groups().next().is_none() {
-            self.never_started(NO_MATCH, terminal);
-        } else if !self.notes.is_empty() || !matches!(self.subject.kind, Kind::Hosts | Kind::Show) {
-            let headline = summary::headline(&self.subject, summary, elapsed);
-            self.publish(&headline, summary::retry(&self.subject, summary), terminal);
+            self.never_started(NO_MATCH, context);
+        } else if !self.notes.is_empty() || !matches!(context.job.kind, Kind::Hosts | Kind::Show) {
+            let headline = summary::headline(&context.job, summary, elapsed);
+            self.publish(&headline, summary::retry(&context.job, summary), context);
         }
     }
 
-    fn nothing_to_do(&mut self, _: &Terminal) {}
+    fn nothing_to_do(&mut self, _: &ReportContext) {}
 
-    fn never_started(&mut self, error: &str, terminal: &Terminal) {
-        annotate(Level::Error, "push did not start", None, error, terminal);
-        summarize(&markdown::section("push did not start", error, &[], None), terminal);
+    fn never_started(&mut self, error: &str, context: &ReportContext) {
+        annotate(Level::Error, "push did not start", None, error, context.terminal);
+        summarize(&markdown::section("push did not start", error, &[], None), context.terminal);
     }
 }
 
@@ -154,11 +151,11 @@ pub(crate) fn publish_findings(
     verdict: &str,
     terminal: &Terminal,
 ) {
-    let mut github = Github { subject, ..Github::default() };
+    let mut github = Github::default();
     for (problem, hosts) in &findings.problems {
         hosts.iter().for_each(|host| github.note(host, refusal(problem), || problem.to_string()));
     }
-    github.publish(verdict, None, terminal);
+    github.publish(verdict, None, &ReportContext::new(subject, terminal));
 }
 
 fn refusal(problem: &push_executor::Diagnostic) -> Topic {

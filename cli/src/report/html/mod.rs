@@ -3,24 +3,23 @@
 mod matrix;
 mod timeline;
 
-use std::collections::HashMap;
 use std::fs::File;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+use indexmap::IndexSet;
 use push_executor::{Event, HostReport, Summary, Verdict, private_files};
 
 use self::matrix::Matrix;
 use self::timeline::Timeline;
 use super::view::View;
-use super::{Reporter, Subject, Wording, summary};
+use super::{ReportContext, Reporter, Subject, Wording, summary};
 use crate::Failure;
 use crate::escape::markup;
 use crate::names::folded;
 use crate::page::{Medium, Page};
-use crate::terminal::Terminal;
 
 const HEAD: &str = concat!(
     "<!DOCTYPE html>\n<html lang=en>\n<meta charset=utf-8>\n",
@@ -34,9 +33,8 @@ const HEAD: &str = concat!(
 pub(super) struct Html {
     path: PathBuf,
     file: File,
-    subject: Subject,
     /// The hosts of steps come after those of the job.
-    positions: HashMap<Arc<str>, usize>,
+    hosts: IndexSet<Arc<str>>,
     warnings: Vec<String>,
     matrix: Matrix,
     timeline: Timeline,
@@ -50,8 +48,7 @@ impl Html {
         Ok(Self {
             path: path.to_owned(),
             file,
-            subject: Subject::default(),
-            positions: HashMap::new(),
+            hosts: IndexSet::new(),
             warnings: Vec::new(),
             matrix: Matrix::new(Wording::Plain),
             timeline: Timeline::default(),
@@ -73,32 +70,31 @@ impl Html {
 }
 
 impl Reporter for Html {
-    fn start(&mut self, subject: &Subject, hosts: &[Arc<str>], _: &Terminal) {
-        self.subject = subject.clone();
-        self.positions = hosts.iter().cloned().zip(0..).collect();
-        self.matrix = Matrix::new(Wording::for_subject(subject));
+    fn start(&mut self, context: &ReportContext) {
+        self.hosts = context.hosts.clone();
+        self.matrix = Matrix::new(Wording::for_subject(&context.job));
     }
 
-    fn event(&mut self, event: &Event, _: &Terminal) {
+    fn event(&mut self, event: &Event, _: &ReportContext) {
         if let Event::Warning(warning) = event {
             self.warnings.push(warning.clone());
         }
     }
 
-    fn host(&mut self, report: &HostReport, _: &Terminal) {
+    fn host(&mut self, report: &HostReport, _: &ReportContext) {
         self.timeline.add_visit(report);
         View::of(&report.outcome).walk(&report.host, &mut |steps, host, view| {
-            let (host, next) = (Arc::<str>::from(host), self.positions.len());
-            let member = (*self.positions.entry(host.clone()).or_insert(next), host);
+            let host = Arc::<str>::from(host);
+            let member = (self.hosts.insert_full(host.clone()).0, host);
             self.matrix.add(steps, &member, view);
             self.timeline.add_states(steps, &member.1, &view.states);
         });
     }
 
-    fn finish(&mut self, summary: &Summary, elapsed: Duration, terminal: &Terminal) {
-        let Self { file, subject, warnings, matrix, timeline, .. } = self;
-        let written = Self::write(file, &subject.title, |page| {
-            overview(page, subject, summary, elapsed, timeline);
+    fn finish(&mut self, summary: &Summary, elapsed: Duration, context: &ReportContext) {
+        let Self { file, warnings, matrix, timeline, .. } = self;
+        let written = Self::write(file, &context.job.title, |page| {
+            overview(page, &context.job, summary, elapsed, timeline);
             for warning in warnings {
                 page.raw(format_args!("<p class=yellow>warning: {}</p>\n", markup(warning)));
             }
@@ -106,17 +102,17 @@ impl Reporter for Html {
             timeline.print(page);
             matrix.print_details(page);
         });
-        self.matrix.spool.confess(terminal);
+        self.matrix.spool.confess(context.terminal);
         match written {
-            Ok(()) => terminal.notice(format_args!("wrote {}", self.path.display())),
-            Err(error) => terminal.lost(self.path.display(), error),
+            Ok(()) => context.terminal.notice(format_args!("wrote {}", self.path.display())),
+            Err(error) => context.terminal.lost(self.path.display(), error),
         }
     }
 
-    fn never_started(&mut self, error: &str, terminal: &Terminal) {
+    fn never_started(&mut self, error: &str, context: &ReportContext) {
         let body = |page: &mut Page| page.raw(format_args!("<pre>{}</pre>\n", markup(error)));
         if let Err(error) = Self::write(&mut self.file, "push did not start", body) {
-            terminal.lost(self.path.display(), error);
+            context.terminal.lost(self.path.display(), error);
         }
     }
 }
