@@ -7,7 +7,7 @@ use std::time::Duration;
 use clap::Args;
 use push_executor::{Amount, Error, Job, Settings, Shard, Task};
 
-use crate::report::Output;
+use crate::output::Output;
 
 #[derive(Args)]
 pub(crate) struct Common {
@@ -144,6 +144,15 @@ pub(crate) struct Targeted {
 }
 
 #[derive(Args)]
+pub(crate) struct Selection {
+    /// A path (site.sls) or a name (nginx.config), or one of Salt's keywords, such as test=True [default: top.sls]
+    #[arg(value_name = "SLS")]
+    pub(crate) words: Vec<String>,
+    #[command(flatten)]
+    pub(crate) targeted: Targeted,
+}
+
+#[derive(Args)]
 pub(crate) struct StateRun {
     /// Report what would change, and change nothing
     #[arg(long)]
@@ -242,6 +251,22 @@ impl Sources {
     pub(crate) fn adjust(&self, job: &mut Job) -> Result<(), Error> {
         job.shard = self.shard;
         self.pillar.iter().try_for_each(|yaml| job.override_pillar(yaml))
+    }
+}
+
+impl Targeted {
+    pub(crate) fn adjust(&self, job: &mut Job) {
+        if let Some(target) = &self.target {
+            job.target.clone_from(target);
+        }
+    }
+}
+
+impl Selection {
+    pub(crate) fn to_show(&self) -> Result<Job, Error> {
+        let mut job = Job::show(&self.words)?;
+        self.targeted.adjust(&mut job);
+        Ok(job)
     }
 }
 

@@ -1,0 +1,4 @@
+//! Salt's own outputters, for `push salt-ssh`.
+
+pub(crate) mod highstate;
+pub(crate) mod nested;
