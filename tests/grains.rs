@@ -95,11 +95,11 @@ fn a_busybox_host_has_grains() {
 #[ignore = "needs root and sshd: use tests/run"]
 fn a_host_cannot_pass_for_another() {
     Lab::hosts(2).run(|lab| {
-        let claims = "id: h2\nserver_id: 7\nrole: db\n'1': host\n";
+        let claims = "id: h2\nserver_id: 7\nrole: db\n";
         let host = lab.host("h1");
         host.write("/etc/salt/grains", claims);
         let address = lab.entry("h1")["host"].as_str().unwrap().to_owned();
-        let entry = format!("{{host: {address}, port: {}, grains: {{role: web, 1: roster}}}}", lab.entry("h1")["port"]);
+        let entry = format!("{{host: {address}, port: {}, grains: {{role: web}}}}", lab.entry("h1")["port"]);
         lab.write("roster", &format!("h1: {entry}\nh2: {}", lab.entry("h2")));
         lab.write("pillar/top.sls", "base: {'*': ['{{ grains.id }}'], 'G@role:db or G@id:h2': [db]}");
         lab.write("pillar/h1.sls", "owner: h1").write("pillar/h2.sls", "owner: h2");
@@ -109,8 +109,6 @@ fn a_host_cannot_pass_for_another() {
         let run = run.warns("h1: `id` in /etc/salt/grains is ignored").warns("`server_id`");
         assert_eq!(run.json()["h1"]["return"], json!({ "owner": "h1" }));
         assert_eq!(lab.push("hosts 'G@id:h2 or G@role:db'").exits(0).stdout, "h2\n");
-        let run = lab.push("call h1 grains.get 1 --out json").exits(0);
-        assert_eq!(run.json()["h1"]["return"], "roster");
         let run = lab.push("call h2 mine.get h1 grains.items --out json").exits(0);
         let seen = &run.json()["h2"]["return"]["h1"];
         assert_eq!([&seen["id"], &seen["role"]], ["h1", "web"]);

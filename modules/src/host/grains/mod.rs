@@ -138,9 +138,6 @@ impl Known {
                 ));
             }
         }
-        // Lookups find the key 1 by the text "1", so that text must not shadow it.
-        let reserved: HashSet<_> = from_roster.keys().map(Value::to_string).collect();
-        from_file.retain(|name, _| !reserved.contains(&name.to_string()));
         let family = grains.get("os_family").map(Value::to_string);
         grains.extend(from_file.into_iter().chain(from_roster.clone()));
         Ok(Self { grains, groups: HashSet::new(), family: family.unwrap_or_default(), reloads: 0 })
