@@ -146,6 +146,5 @@ impl Context {
 
 pub(crate) fn holder() -> String {
     let user = std::env::var("USER").map_or_else(|_| String::new(), |user| user + "@");
-    let machine = rustix::system::uname();
-    format!("{user}{} (pid {})", machine.nodename().to_string_lossy(), std::process::id())
+    user + &push_store::process_name()
 }

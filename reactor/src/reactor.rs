@@ -53,9 +53,8 @@ impl Reactor {
         // What reactions wait for goes into the store.
         settings.show_secrets = false;
         let fleet = Fleet::open(&settings)?;
-        let machine = rustix::system::uname();
         let shared = Shared {
-            name: format!("{} (pid {})", machine.nodename().to_string_lossy(), std::process::id()),
+            name: push_store::process_name(),
             jobs: fleet.jobs().await?,
             fleet,
             defaults,

@@ -1,7 +1,5 @@
 //! Controllers: the processes that run jobs and reactions, and whether they still live.
 
-use std::hash::{BuildHasher, RandomState};
-
 use crate::folder::{self, Presence};
 use crate::lease::{self, Lease};
 use crate::{Error, Location, Store};
@@ -23,7 +21,7 @@ impl Store {
     pub async fn controller(&self) -> Result<&str, Error> {
         let config = self.config();
         let enlist = || async {
-            let id = format!("{:016x}", RandomState::new().hash_one(std::process::id()));
+            let id = format!("{:016x}", rand::random::<u64>());
             let life = match &config.location {
                 Location::Folder(folder) => Life::Presence(Presence::claim(folder, &id)?),
                 Location::Postgres(url) => Life::Lease(Lease::take(url, config, &id).await?),
@@ -61,4 +59,10 @@ impl Store {
         }
         Ok(())
     }
+}
+
+/// This controller as people know it: its machine and process.
+pub fn process_name() -> String {
+    let machine = nix::unistd::gethostname().unwrap_or_default();
+    format!("{} (pid {})", machine.display(), std::process::id())
 }

@@ -20,6 +20,7 @@ mod store;
 mod writer;
 
 pub use config::{Config, Location, PostgresUrl};
+pub use controller::process_name;
 pub use error::Error;
 pub use events::{
     Bell, EventRetention, Follower, NewEvent, PublishError, QueueRules, Receipt, RedactedEvent,

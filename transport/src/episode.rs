@@ -7,7 +7,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex};
 
-use ring::digest::{SHA256, digest};
+use sha2::{Digest, Sha256};
 
 use crate::job::{self, Job, only};
 use crate::{Command, Error, Session, locked};
@@ -77,8 +77,8 @@ impl Episode {
 
 /// What follows `stem` in the id of this command's record.
 pub(crate) fn command_digest(stem: &str, identity: &[u8]) -> String {
-    let name = digest(&SHA256, &[stem.as_bytes(), identity].concat());
-    hex::encode(&name.as_ref()[..8])
+    let name = Sha256::digest([stem.as_bytes(), identity].concat());
+    hex::encode(&name[..8])
 }
 
 pub(crate) fn may_have_run(doubt: &str) -> Error {

@@ -68,6 +68,7 @@ pub use script::{Library, Reply, Script};
 pub use session::Session;
 pub use settings::Settings;
 pub use shell::Identity;
+pub use ssh::hashed_host_name;
 
 /// Locks a mutex whose contents stay valid even if a holder panicked.
 fn locked<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {

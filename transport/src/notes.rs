@@ -3,7 +3,7 @@
 //! These are plain [`Script`]s, so a note can be written in the same request as the change that
 //! it is about. Only removing one costs a fork. Write them while holding the host's lock.
 
-use ring::digest::{SHA256, digest};
+use sha2::{Digest, Sha256};
 
 use crate::{Library, Reply, Script};
 
@@ -51,5 +51,5 @@ pub fn parse(listing: &Reply) -> Vec<Note> {
 }
 
 fn file(name: &str) -> String {
-    format!("{VERSION}.{}", hex::encode(digest(&SHA256, name.as_bytes())))
+    format!("{VERSION}.{}", hex::encode(Sha256::digest(name)))
 }

@@ -3,7 +3,7 @@
 //! A record's id is a stem, a digest of the command and a count. The stem is the day, a digest of
 //! the owner's name and a random token.
 
-use ring::digest::{SHA256, digest};
+use sha2::{Digest, Sha256};
 
 use crate::episode::command_digest;
 use crate::job::{self, Job, only};
@@ -86,5 +86,5 @@ impl Lease {
 }
 
 fn prefix(owner: &str) -> String {
-    hex::encode(&digest(&SHA256, owner.as_bytes()).as_ref()[..8])
+    hex::encode(&Sha256::digest(owner)[..8])
 }

@@ -10,7 +10,7 @@ use std::time::Duration;
 use push_compiler::Chunk;
 use push_modules::{EventReader, Host};
 use push_store::now;
-use ring::digest::{SHA256, digest};
+use sha2::{Digest, Sha256};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tokio::time::{sleep, timeout};
@@ -53,8 +53,8 @@ impl Listening {
         let Some(bus) = context.bus.get().filter(|_| is_orchestration && !is_wait) else { return };
         // A digest, because an id may hold a secret.
         let name =
-            digest(&SHA256, format!("{} {} {}", chunk.sls, chunk.state, chunk.id).as_bytes());
-        let name = hex::encode(&name.as_ref()[..12]);
+            Sha256::digest(format!("{} {} {}", chunk.sls, chunk.state, chunk.id));
+        let name = hex::encode(&name[..12]);
         if recall::<bool>(context, &name).is_none() {
             *bus.listening.carried() = None;
             keep(context, &name, &true);

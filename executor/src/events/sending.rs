@@ -9,7 +9,7 @@ use futures::future::BoxFuture;
 use push_modules::{EventReader, Host};
 use push_store::NewEvent;
 use push_value::{Map, Value, map};
-use ring::digest::{SHA256, digest};
+use sha2::{Digest, Sha256};
 
 use super::encryption::protect;
 use super::{Listening, stamped};
@@ -65,7 +65,7 @@ impl Bus {
     ) -> Result<NewEvent, String> {
         let key = context.job.resumable.then(|| {
             let name = format!("{} {} {occasion:?} {tag}", context.jid(), context.part.name);
-            let name = hex::encode(&digest(&SHA256, name.as_bytes()).as_ref()[..16]);
+            let name = hex::encode(&Sha256::digest(name)[..16]);
             let mut repeats = self.repeats.lock().unwrap_or_else(PoisonError::into_inner);
             format!("{name}.{}", repeats.entry(name.clone()).and_modify(|n| *n += 1).or_default())
         });

@@ -8,8 +8,7 @@ use std::path::{Path, PathBuf};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use ring::aead::{Aad, CHACHA20_POLY1305, LessSafeKey, NONCE_LEN, Nonce, UnboundKey};
-use ring::digest::{SHA256, digest};
-use ring::rand::{SecureRandom, SystemRandom};
+use sha2::{Digest, Sha256};
 use tempfile::NamedTempFile;
 
 use crate::Error;
@@ -31,7 +30,7 @@ pub struct Cipher {
 impl Cipher {
     pub fn encrypt(&self, owner: &str, text: String) -> Result<String, Error> {
         let encrypt = || {
-            let (nonce, mut body) = (random::<NONCE_LEN>()?, text.into_bytes());
+            let (nonce, mut body) = (rand::random::<[u8; NONCE_LEN]>(), text.into_bytes());
             let once = Nonce::assume_unique_for_key(nonce);
             let done = self.key(true)?.seal_in_place_append_tag(once, Aad::from(owner), &mut body);
             done.map_err(|_| io::Error::other("it is too large"))?;
@@ -75,7 +74,7 @@ impl Cipher {
         };
         let short =
             || io::Error::other(format!("{VARIABLE} needs {SHORTEST_KEY} random characters"));
-        let key = UnboundKey::new(&CHACHA20_POLY1305, digest(&SHA256, &material).as_ref()).ok();
+        let key = UnboundKey::new(&CHACHA20_POLY1305, &Sha256::digest(&material)).ok();
         key.filter(|_| material.len() >= SHORTEST_KEY).map(LessSafeKey::new).ok_or_else(short)
     }
 }
@@ -88,16 +87,10 @@ fn given_key() -> Option<Vec<u8>> {
 fn create(folder: &Path) -> io::Result<Vec<u8>> {
     DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
     let mut file = NamedTempFile::new_in(folder)?;
-    file.write_all(&random::<32>()?)?;
+    file.write_all(&rand::random::<[u8; 32]>())?;
     file.as_file().sync_all()?;
     match file.persist_noclobber(folder.join(FILE)) {
         Err(lost) if lost.error.kind() != ErrorKind::AlreadyExists => Err(lost.error),
         _ => fs::read(folder.join(FILE)),
     }
-}
-
-fn random<const N: usize>() -> io::Result<[u8; N]> {
-    let mut bytes = [0; N];
-    let filled = SystemRandom::new().fill(&mut bytes);
-    filled.map(|()| bytes).map_err(|_| io::Error::other("the system has no random numbers"))
 }

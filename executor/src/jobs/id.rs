@@ -1,8 +1,7 @@
 use std::fmt;
-use std::hash::{BuildHasher, RandomState};
 use std::str::FromStr;
 
-use ring::digest::{SHA256, digest};
+use sha2::{Digest, Sha256};
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
@@ -18,8 +17,7 @@ impl JobId {
     /// The time in UTC, and 50 random bits.
     pub fn generate() -> Self {
         const DIGITS: &[u8; 32] = b"0123456789abcdefghjkmnpqrstvwxyz";
-        let bits = RandomState::new().hash_one(());
-        let random = (0..10).map(|index| char::from(DIGITS[(bits >> (5 * index)) as usize % 32]));
+        let random = (0..10).map(|_| char::from(DIGITS[rand::random_range(..DIGITS.len())]));
         let time = jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S");
         Self(format!("{time}-{}", String::from_iter(random)))
     }
@@ -27,8 +25,8 @@ impl JobId {
     /// The id for a retry of this job: `ID.1`, `ID.2` and so on.
     pub(crate) fn of_retry(&self, number: u32) -> Self {
         Self::try_from(format!("{self}.{number}")).unwrap_or_else(|_| {
-            let digest = digest(&SHA256, self.0.as_bytes());
-            Self(format!("{}.{number}", hex::encode(&digest.as_ref()[..16])))
+            let digest = Sha256::digest(self.0.as_bytes());
+            Self(format!("{}.{number}", hex::encode(&digest[..16])))
         })
     }
 

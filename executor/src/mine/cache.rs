@@ -6,7 +6,7 @@ use std::{fs, io};
 
 use push_inventory::RosterEntry;
 use push_value::Value;
-use ring::digest::{SHA256, digest};
+use sha2::{Digest, Sha256};
 use serde::{Deserialize, Serialize};
 
 use crate::private_files;
@@ -68,6 +68,6 @@ impl MineCache {
     /// The address counts, because two rosters may use one id for different hosts.
     fn path(&self, entry: &RosterEntry, question: &str) -> PathBuf {
         let key = format!("{}\0{}\0{}\0{question}", entry.id, entry.host, entry.port.unwrap_or(0));
-        self.folder.join(hex::encode(digest(&SHA256, key.as_bytes())) + ".json")
+        self.folder.join(hex::encode(Sha256::digest(key)) + ".json")
     }
 }

@@ -12,7 +12,7 @@ use futures::future::BoxFuture;
 use push_inventory::RosterEntry;
 use push_modules::{Host, Outcome, Step};
 use push_transport::Session;
-use ring::digest::{SHA256, digest};
+use sha2::{Digest, Sha256};
 use tokio_util::task::TaskTracker;
 
 use crate::context::Context;
@@ -37,7 +37,7 @@ pub(crate) fn trigger_scope(job: &Job, controller: &push_modules::Host) -> Strin
     let roots = tree.absolute_roots(job.saltenv.as_deref().unwrap_or("base"));
     let pillar = Value::from(job.pillar.clone()).to_string();
     let identity = serde_json::to_vec(&(&job.task, pillar, &job.pillarenv, roots));
-    hex::encode(&digest(&SHA256, &identity.unwrap_or_default()).as_ref()[..12])
+    hex::encode(&Sha256::digest(identity.unwrap_or_default())[..12])
 }
 
 /// How a job stands in an orchestration. By default it is in none.

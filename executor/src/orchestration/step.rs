@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use push_modules::{Audience, Host, Outcome, Step, StepKind};
 use push_value::Map;
-use ring::digest::{SHA256, digest};
+use sha2::{Digest, Sha256};
 
 use super::return_log::ReturnLog;
 use super::{Part, verdict};
@@ -153,7 +153,7 @@ fn aim(job: &mut Job, audience: &Audience) -> Result<(), Error> {
 /// Picked by `seed`, so that a resumed step picks the same hosts.
 fn subset(mut hosts: Vec<Candidate>, count: usize, seed: &str) -> Vec<Candidate> {
     let lot =
-        |host: &Candidate| hex::encode(digest(&SHA256, format!("{seed} {}", host.id).as_bytes()));
+        |host: &Candidate| hex::encode(Sha256::digest(format!("{seed} {}", host.id)));
     let mut lots: Vec<_> = hosts.iter().map(lot).collect();
     lots.sort_unstable();
     if let Some(first_loser) = lots.get(count) {

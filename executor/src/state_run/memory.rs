@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime};
 use push_modules::{Controls, Host, Outcome};
 use push_transport::Error;
 use push_value::Map;
-use ring::digest::{SHA256, digest};
+use sha2::{Digest, Sha256};
 use serde::{Deserialize, Serialize};
 
 use super::Program;
@@ -47,7 +47,7 @@ impl<'j> Memory<'j> {
         let chunks = journal.map_or(&[][..], |_| program.graph.chunks());
         let keys = chunks.iter().map(|chunk| {
             let state = format!("{}\0{}\0{}", chunk.sls, chunk.id, chunk.state);
-            let digest = hex::encode(&digest(&SHA256, state.as_bytes()).as_ref()[..12]);
+            let digest = hex::encode(&Sha256::digest(&state)[..12]);
             format!("{digest}.{}", namesakes.entry(state).and_modify(|n| *n += 1).or_default())
         });
         Self { journal, keys: keys.collect() }

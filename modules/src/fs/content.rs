@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
-use ring::digest::{Context, SHA256};
 use serde::{Deserialize, Serialize};
+use sha2::{Digest as _, Sha256};
 
 /// A SHA-256 digest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -16,9 +16,7 @@ pub(crate) struct Digest([u8; 32]);
 
 impl Digest {
     pub(crate) fn of(bytes: &[u8]) -> Self {
-        let mut context = Context::new(&SHA256);
-        context.update(bytes);
-        Self::finish(context)
+        Self(Sha256::digest(bytes).into())
     }
 
     pub(crate) fn from_hex(text: &[u8]) -> Option<Self> {
@@ -30,20 +28,14 @@ impl Digest {
     }
 
     fn of_file(path: &Path) -> io::Result<Self> {
-        let (mut file, mut context) = (File::open(path)?, Context::new(&SHA256));
+        let (mut file, mut context) = (File::open(path)?, Sha256::new());
         let mut buffer = vec![0; 1 << 18];
         loop {
             match file.read(&mut buffer)? {
-                0 => return Ok(Self::finish(context)),
+                0 => return Ok(Self(context.finalize().into())),
                 count => context.update(&buffer[..count]),
             }
         }
-    }
-
-    fn finish(context: Context) -> Self {
-        let mut digest = [0; 32];
-        digest.copy_from_slice(context.finish().as_ref());
-        Self(digest)
     }
 }
 

@@ -117,6 +117,6 @@ impl Retry {
     }
 
     pub fn pause(&self) -> Duration {
-        self.interval.saturating_add(self.splay.mul_f64(fastrand::f64()))
+        self.interval.saturating_add(self.splay.mul_f64(rand::random()))
     }
 }

@@ -1,13 +1,13 @@
 use hyper::HeaderMap;
 use hyper::header::AUTHORIZATION;
-use ring::digest::{Digest, SHA256, digest};
+use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 
 use super::Error;
 
 /// Kept as a digest, so that a comparison does not even give its length away.
 pub(super) struct Token {
-    digest: Digest,
+    digest: [u8; 32],
     pub(super) is_short: bool,
 }
 
@@ -20,16 +20,16 @@ impl Token {
             return Err(Error::setting("needs a token that is one word of ASCII"));
         }
         let is_short = text.len() < Self::ADVISED_LENGTH;
-        Ok(Self { digest: digest(&SHA256, text.as_bytes()), is_short })
+        Ok(Self { digest: Sha256::digest(text).into(), is_short })
     }
 
     pub(super) fn is_in(&self, headers: &HeaderMap) -> bool {
         let credentials =
             headers.get(AUTHORIZATION).and_then(|it| it.to_str().ok()?.split_once(' '));
         credentials.is_some_and(|(scheme, token)| {
-            let offered = digest(&SHA256, token.trim().as_bytes());
+            let offered = Sha256::digest(token.trim());
             scheme.eq_ignore_ascii_case("Bearer")
-                && offered.as_ref().ct_eq(self.digest.as_ref()).into()
+                && offered[..].ct_eq(&self.digest).into()
         })
     }
 }

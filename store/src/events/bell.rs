@@ -105,7 +105,7 @@ impl Store {
 fn make_pipe(folder: &Path) -> io::Result<(PathBuf, pipe::Receiver)> {
     DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
     // Writers remove a pipe that nobody reads, so it is hidden from them until it is open.
-    let path = folder.join(format!("{:016x}", fastrand::u64(..)));
+    let path = folder.join(format!("{:016x}", rand::random::<u64>()));
     let hidden = path.with_extension("new");
     nix::unistd::mkfifo(&hidden, Mode::S_IRUSR | Mode::S_IWUSR)?;
     // Open for writing too, it never reads as ended.

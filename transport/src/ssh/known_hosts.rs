@@ -8,8 +8,9 @@ use std::os::unix::fs::{DirBuilderExt, FileExt};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use data_encoding::BASE64;
-use ring::hmac;
+use base64::prelude::{BASE64_STANDARD, Engine};
+use hmac::{Hmac, KeyInit, Mac};
+use sha1::Sha1;
 use russh::keys::{PublicKey, PublicKeyBase64, parse_public_key_base64};
 
 use super::pattern;
@@ -40,7 +41,7 @@ struct File {
     line_count: usize,
     named: HashMap<String, Vec<Line>>,
     patterns: Vec<(String, Line)>,
-    hashed: Vec<(hmac::Key, Vec<u8>, Line)>,
+    hashed: Vec<(Hmac<Sha1>, Vec<u8>, Line)>,
 }
 
 #[derive(Clone)]
@@ -73,7 +74,7 @@ impl KnownHosts {
         hash: bool,
         key: &PublicKey,
     ) -> io::Result<()> {
-        let name = if hash { hashed(name) } else { name.to_owned() };
+        let name = if hash { hashed_host_name(name, &rand::random::<[u8; 20]>()) } else { name.to_owned() };
         let kind = if key.algorithm().is_rsa() {
             "ssh-rsa".to_owned()
         } else {
@@ -125,7 +126,7 @@ impl File {
         let hashed = self
             .hashed
             .iter()
-            .filter(|(salt, hash, _)| hmac::sign(salt, name.as_bytes()).as_ref() == hash);
+            .filter(|(salt, hash, _)| salt.clone().chain_update(name).verify_slice(hash).is_ok());
         let lines = self.named.get(name).into_iter().flatten();
         let lines =
             lines.chain(patterns.map(|(_, line)| line)).chain(hashed.map(|(_, _, line)| line));
@@ -149,8 +150,8 @@ impl File {
         let line = Line { number: self.line_count, marker, key: words.nth(1)?.to_owned() };
         if let Some(hashed) = hosts.strip_prefix("|1|") {
             let (salt, hash) = hashed.split_once('|')?;
-            let salt = hmac_key(&BASE64.decode(salt.as_bytes()).ok()?);
-            self.hashed.push((salt, BASE64.decode(hash.as_bytes()).ok()?, line));
+            let salt = Hmac::new_from_slice(&BASE64_STANDARD.decode(salt).ok()?).ok()?;
+            self.hashed.push((salt, BASE64_STANDARD.decode(hash).ok()?, line));
         } else if pattern::is_literal(hosts) {
             hosts.split(',').for_each(|name| {
                 self.named.entry(name.to_lowercase()).or_default().push(line.clone())
@@ -167,12 +168,11 @@ fn version(path: &Path) -> Option<(SystemTime, u64)> {
     Some((metadata.modified().ok()?, metadata.len()))
 }
 
-fn hmac_key(salt: &[u8]) -> hmac::Key {
-    hmac::Key::new(hmac::HMAC_SHA1_FOR_LEGACY_USE_ONLY, salt)
-}
-
-fn hashed(name: &str) -> String {
-    let salt: [u8; 20] = rand::random();
-    let hash = hmac::sign(&hmac_key(&salt), name.as_bytes());
-    format!("|1|{}|{}", BASE64.encode(&salt), BASE64.encode(hash.as_ref()))
+/// The name as `ssh-keygen -H` writes it.
+pub fn hashed_host_name(name: &str, salt: &[u8]) -> String {
+    // HMAC takes a key of any length.
+    let hash = Hmac::<Sha1>::new_from_slice(salt)
+        .map(|key| key.chain_update(name.to_lowercase()).finalize().into_bytes())
+        .unwrap_or_default();
+    format!("|1|{}|{}", BASE64_STANDARD.encode(salt), BASE64_STANDARD.encode(hash))
 }

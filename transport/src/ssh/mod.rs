@@ -24,6 +24,7 @@ use tokio::sync::Semaphore;
 
 use config::Config;
 use connect::Connection;
+pub use known_hosts::hashed_host_name;
 use server::Resolver;
 pub(crate) use server::Server;
 

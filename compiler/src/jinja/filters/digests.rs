@@ -3,6 +3,7 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use hmac::{Hmac, KeyInit, Mac};
+use md5::Md5;
 use sha1::Sha1;
 use sha2::{Digest, Sha224, Sha256, Sha384, Sha512};
 
@@ -25,7 +26,7 @@ pub(crate) const FILTERS: &[(&str, Builtin)] = &[
 
 pub(crate) fn hex_digest(algorithm: &str, bytes: &[u8]) -> Result {
     Ok(Value::from(match algorithm {
-        "md5" => hex::encode(*md5::compute(bytes)),
+        "md5" => hex::encode(Md5::digest(bytes)),
         "sha1" => hex::encode(Sha1::digest(bytes)),
         "sha224" => hex::encode(Sha224::digest(bytes)),
         "sha256" => hex::encode(Sha256::digest(bytes)),

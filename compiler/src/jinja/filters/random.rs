@@ -50,7 +50,7 @@ impl Generator {
         limits::spend_on_items(8)?;
         match self {
             Self::Seeded(twister) => Ok(twister.next_u32()),
-            Self::System => getrandom::u32().map_err(fail),
+            Self::System => Ok(rand::random()),
         }
     }
 

@@ -51,7 +51,7 @@ impl Schedule {
                     drawn.clone()
                 }
                 (Field::Random(range) | Field::Within(range), _) => {
-                    fastrand::u32(range.clone()).to_string()
+                    rand::random_range(range.clone()).to_string()
                 }
             })
             .collect()

@@ -4,7 +4,8 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use itertools::Itertools;
 use push_transport::{Command, End};
 use push_value::{Map, map};
-use ring::digest::{SHA256, digest};
+use md5::Md5;
+use sha2::{Digest, Sha256};
 
 use super::keyscan::Keyscan;
 use crate::args::{Arguments, Function};
@@ -30,7 +31,7 @@ fn receive(arguments: &mut Arguments) -> Action {
         Keyscan { server: &server, port, kind: kind.as_deref(), seconds, hashes_name }.script();
     let fingerprint: fn(&[u8]) -> Vec<u8> =
         match arguments.text("fingerprint_hash_type", "`sha256` (the default) or `md5`.") {
-            Some(kind) if kind.eq_ignore_ascii_case("md5") => |key| md5::compute(key).to_vec(),
+            Some(kind) if kind.eq_ignore_ascii_case("md5") => |key| Md5::digest(key).to_vec(),
             kind => {
                 if kind.is_some_and(|kind| !kind.eq_ignore_ascii_case("sha256")) {
                     arguments.reject(
@@ -38,7 +39,7 @@ fn receive(arguments: &mut Arguments) -> Action {
                         "`fingerprint_hash_type` must be sha256 or md5",
                     );
                 }
-                |key| digest(&SHA256, key).as_ref().to_vec()
+                |key| Sha256::digest(key).to_vec()
             }
         };
     Action::new(move |host| async move {

@@ -5,7 +5,10 @@ use std::fmt;
 use base64::prelude::{BASE64_STANDARD, BASE64_STANDARD_NO_PAD, Engine};
 use itertools::Itertools;
 use push_value::{Value, map};
-use ring::{digest, hmac};
+use md5::Md5;
+use push_transport::hashed_host_name;
+use sha1::Sha1;
+use sha2::{Digest, Sha256, Sha384, Sha512};
 
 use super::authorized_key::is_base64;
 
@@ -30,7 +33,7 @@ impl HostKey {
     pub(super) fn is_of(&self, host: &str) -> bool {
         match self.hosts.strip_prefix(HASHED).and_then(|rest| rest.split_once('|')) {
             Some((salt, _)) => {
-                BASE64_STANDARD.decode(salt).is_ok_and(|salt| hashed(host, &salt) == self.hosts)
+                BASE64_STANDARD.decode(salt).is_ok_and(|salt| hashed_host_name(host, &salt) == self.hosts)
             }
             None => self.hosts.split(',').any(|name| name.eq_ignore_ascii_case(host)),
         }
@@ -40,20 +43,22 @@ impl HostKey {
     pub(super) fn has_fingerprint(&self, fingerprint: &str) -> bool {
         let blob = self.blob();
         if let Some(text) = fingerprint.strip_prefix("SHA256:") {
-            return text == BASE64_STANDARD_NO_PAD.encode(digest::digest(&digest::SHA256, &blob));
+            return text == BASE64_STANDARD_NO_PAD.encode(Sha256::digest(&blob));
         }
         let digits = fingerprint.trim_start_matches("MD5:").replace(':', "");
-        let algorithms =
-            [&digest::SHA1_FOR_LEGACY_USE_ONLY, &digest::SHA256, &digest::SHA384, &digest::SHA512];
-        let sums = algorithms.map(|algorithm| hex::encode(digest::digest(algorithm, &blob)));
-        sums.into_iter()
-            .chain([hex::encode(md5::compute(&blob).0)])
-            .any(|sum| sum.eq_ignore_ascii_case(&digits))
+        let sums: [&[u8]; 5] = [
+            &Md5::digest(&blob),
+            &Sha1::digest(&blob),
+            &Sha256::digest(&blob),
+            &Sha384::digest(&blob),
+            &Sha512::digest(&blob),
+        ];
+        hex::decode(digits).is_ok_and(|wanted| sums.contains(&&wanted[..]))
     }
 
     pub(super) fn to_value(&self) -> Value {
-        let sum = digest::digest(&digest::SHA256, &self.blob());
-        let fingerprint = sum.as_ref().iter().map(|byte| format!("{byte:02x}")).join(":");
+        let sum = Sha256::digest(self.blob());
+        let fingerprint = sum.iter().map(|byte| format!("{byte:02x}")).join(":");
         map! { "hostname" => &self.hosts, "key" => &self.key, "enc" => &self.kind, "fingerprint" => fingerprint }.into()
     }
 
@@ -70,13 +75,5 @@ impl fmt::Display for HostKey {
 
 /// The name as `ssh-keygen -H` hides it.
 pub(super) fn hide(host: &str) -> String {
-    hashed(host, &std::array::from_fn::<_, 20, _>(|_| fastrand::u8(..)))
-}
-
-fn hashed(host: &str, salt: &[u8]) -> String {
-    let sum = hmac::sign(
-        &hmac::Key::new(hmac::HMAC_SHA1_FOR_LEGACY_USE_ONLY, salt),
-        host.to_lowercase().as_bytes(),
-    );
-    format!("{HASHED}{}|{}", BASE64_STANDARD.encode(salt), BASE64_STANDARD.encode(sum))
+    hashed_host_name(host, &rand::random::<[u8; 20]>())
 }

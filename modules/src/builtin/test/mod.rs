@@ -67,7 +67,7 @@ impl Pretence {
     fn configurable(arguments: &mut Arguments) -> Self {
         let mut choice = |name, about| {
             arguments.typed(name, about, "True, False or 'Random'", |value| match value {
-                Value::Str(text) if text.eq_ignore_ascii_case("random") => Some(fastrand::bool()),
+                Value::Str(text) if text.eq_ignore_ascii_case("random") => Some(rand::random()),
                 other => other.as_bool(),
             })
         };

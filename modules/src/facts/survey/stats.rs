@@ -25,7 +25,7 @@ pub(super) struct Record<'o> {
 
 impl Format {
     pub(super) fn new() -> Self {
-        Self { token: format!("<{:x}>", fastrand::u64(..)) }
+        Self { token: format!("<{:x}>", rand::random::<u64>()) }
     }
 
     pub(super) fn text(&self) -> String {

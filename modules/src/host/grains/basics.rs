@@ -3,7 +3,7 @@
 use push_compiler::{Diagnostic, Place, yaml};
 use push_transport::{Identity, Library, Reply, Script, Session};
 use push_value::{Map, Value, map};
-use ring::digest::{SHA256, digest};
+use sha2::{Digest, Sha256};
 
 use super::distribution::ReleaseFiles;
 use crate::error::Error;
@@ -41,8 +41,8 @@ pub(super) fn first_of(files: &[&str]) -> Script {
 }
 
 fn of_login(id: &str, identity: &Identity) -> Map {
-    let hash = digest(&SHA256, id.as_bytes());
-    let low_bits = hash.as_ref().last_chunk().copied().map(u32::from_be_bytes);
+    let hash = Sha256::digest(id);
+    let low_bits = hash.last_chunk().copied().map(u32::from_be_bytes);
     map! {
         "id" => id,
         "server_id" => low_bits.map(|bits| bits & 0x7fff_ffff),

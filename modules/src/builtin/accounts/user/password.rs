@@ -1,7 +1,6 @@
 //! What `user.present` keeps in the shadow file.
 
 use push_value::Map;
-use ring::rand::{SystemRandom, generate};
 use sha_crypt::{PasswordHasher, PasswordVerifier, ShaCrypt};
 
 use crate::args::Arguments;
@@ -144,9 +143,7 @@ impl Password {
 
 fn hashed(password: &str) -> Result<String, Stop> {
     // Twelve bytes are the sixteen letters that a salt may have.
-    let salt = generate::<[u8; 16]>(&SystemRandom::new())
-        .map_err(|_| Stop::failed("no random bytes for a salt"))?;
-    let hash =
-        ShaCrypt::default().hash_password_with_salt(password.as_bytes(), &salt.expose()[..12]);
+    let salt: [u8; 12] = rand::random();
+    let hash = ShaCrypt::default().hash_password_with_salt(password.as_bytes(), &salt);
     Ok(hash.map_err(Stop::failed)?.to_string())
 }

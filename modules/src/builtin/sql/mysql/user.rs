@@ -1,5 +1,5 @@
 use push_value::Map;
-use ring::digest::{SHA1_FOR_LEGACY_USE_ONLY, digest};
+use sha1::{Digest, Sha1};
 
 use super::{Account, Server, identifier, literal};
 use crate::args::Arguments;
@@ -95,6 +95,5 @@ impl Object for User {
 }
 
 fn native_hash(password: &str) -> String {
-    let sha1 = |bytes: &[u8]| digest(&SHA1_FOR_LEGACY_USE_ONLY, bytes);
-    format!("*{}", hex::encode_upper(sha1(sha1(password.as_bytes()).as_ref())))
+    format!("*{}", hex::encode_upper(Sha1::digest(Sha1::digest(password))))
 }

@@ -4,8 +4,10 @@ use std::num::NonZeroU32;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use push_value::Value;
-use ring::rand::{SystemRandom, generate};
-use ring::{digest, hmac, pbkdf2};
+use hmac::digest::InvalidLength;
+use hmac::{Hmac, KeyInit, Mac};
+use md5::Md5;
+use sha2::{Digest, Sha256};
 
 use crate::facts::Stop;
 
@@ -38,9 +40,7 @@ impl Method {
         Ok(match self {
             Self::Md5 if !is_hashed(password) => md5_of(role, password),
             Self::Scram if !is_hashed(password) => {
-                let salt = generate::<[u8; 16]>(&SystemRandom::new())
-                    .map_err(|_| Stop::failed("no random bytes for a salt"))?;
-                scram(password, &salt.expose(), ITERATIONS)
+                scram(password, &rand::random::<[u8; 16]>(), ITERATIONS).map_err(Stop::failed)?
             }
             _ => password.to_owned(),
         })
@@ -62,7 +62,7 @@ fn is_hashed(password: &str) -> bool {
 }
 
 fn md5_of(role: &str, password: &str) -> String {
-    format!("md5{:x}", md5::compute(format!("{password}{role}")))
+    format!("md5{}", hex::encode(Md5::digest(format!("{password}{role}"))))
 }
 
 /// With the salt and the work of `stored`.
@@ -70,17 +70,16 @@ fn scram_like(stored: &str, password: &str) -> Option<String> {
     let (iterations, salt) = stored.strip_prefix(SCRAM)?.split_once('$')?.0.split_once(':')?;
     let iterations =
         iterations.parse().ok().filter(|count: &NonZeroU32| count.get() <= MOST_ITERATIONS)?;
-    Some(scram(password, &BASE64_STANDARD.decode(salt).ok()?, iterations))
+    scram(password, &BASE64_STANDARD.decode(salt).ok()?, iterations).ok()
 }
 
 /// RFC 5802, in the form of RFC 5803.
-fn scram(password: &str, salt: &[u8], iterations: NonZeroU32) -> String {
-    let mut salted = [0; 32];
-    pbkdf2::derive(pbkdf2::PBKDF2_HMAC_SHA256, iterations, salt, password.as_bytes(), &mut salted);
-    let key = hmac::Key::new(hmac::HMAC_SHA256, &salted);
-    let stored = digest::digest(&digest::SHA256, hmac::sign(&key, b"Client Key").as_ref());
-    let server = hmac::sign(&key, b"Server Key");
-    let [salt, stored, server] =
-        [salt, stored.as_ref(), server.as_ref()].map(|bytes| BASE64_STANDARD.encode(bytes));
-    format!("{SCRAM}{iterations}:{salt}${stored}:{server}")
+fn scram(password: &str, salt: &[u8], iterations: NonZeroU32) -> Result<String, InvalidLength> {
+    let salted =
+        pbkdf2::pbkdf2_hmac_array::<Sha256, 32>(password.as_bytes(), salt, iterations.get());
+    let key = Hmac::<Sha256>::new_from_slice(&salted)?;
+    let sign = |text: &str| key.clone().chain_update(text).finalize().into_bytes();
+    let [salt, stored, server] = [salt, &Sha256::digest(sign("Client Key")), &sign("Server Key")]
+        .map(|bytes| BASE64_STANDARD.encode(bytes));
+    Ok(format!("{SCRAM}{iterations}:{salt}${stored}:{server}"))
 }
