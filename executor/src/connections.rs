@@ -14,15 +14,15 @@ pub(crate) struct Connections {
     pub(crate) per_host: usize,
     /// The passwords that do not come from the roster.
     pub(crate) logins: Arc<Known>,
-    given: Given,
+    credentials: EnvCredentials,
 }
 
 impl Connections {
     pub(crate) fn new(settings: &Settings) -> Result<Self, Error> {
-        let given =
-            Given::from_environment().map_err(|error| Error::Argument(error.to_string()))?;
+        let credentials =
+            EnvCredentials::from_environment().map_err(|error| Error::Argument(error.to_string()))?;
         let logins = Arc::<Known>::default();
-        logins.learn(given.secrets().map(Secret::reveal));
+        logins.learn(credentials.secrets().map(Secret::reveal));
         let overheard = |operator| Arc::new(Overheard { operator, answers: logins.clone() }) as _;
         let usual = push_transport::Settings::default();
         let max_hosts = settings.max_hosts.map(usize::from);
@@ -37,10 +37,10 @@ impl Connections {
             keep_logins: !settings.release_logins,
             ssh_config: settings.ssh_config.clone(),
             ssh_options: settings.ssh_options.clone(),
-            given: given.clone(),
+            env_credentials: credentials.clone(),
             operator: settings.operator.clone().map(overheard),
         });
-        Ok(Self { pool, max_hosts: max_hosts.unwrap_or(usize::MAX), per_host, logins, given })
+        Ok(Self { pool, max_hosts: max_hosts.unwrap_or(usize::MAX), per_host, logins, credentials })
     }
 
     /// `default_user` logs in where neither the entry nor the SSH configuration names anybody.
@@ -48,9 +48,9 @@ impl Connections {
         let secret = |secret: Option<&push_inventory::Secret>| {
             secret.map(|secret| Secret::from(secret.expose()))
         };
-        let password = secret(entry.password.as_ref()).or(self.given.password.clone());
+        let password = secret(entry.password.as_ref()).or(self.credentials.password.clone());
         let sudo_password =
-            secret(entry.sudo_password.as_ref()).or(self.given.sudo_password.clone());
+            secret(entry.sudo_password.as_ref()).or(self.credentials.sudo_password.clone());
         let identities_only = entry.identities_only.then(|| "IdentitiesOnly=yes".to_owned());
         let route = match entry.transport {
             Transport::Local => Route::Local,

@@ -26,7 +26,7 @@ impl Visit<'_> {
     }
 
     pub(crate) async fn tell_of_holds(&self, session: &Session) -> Infallible {
-        let (mut holds, mut told) = (session.holds(), None);
+        let (mut holds, mut told) = (session.waits(), None);
         while holds.changed().await.is_ok() {
             let cause = holds.borrow_and_update().first().cloned();
             if std::mem::replace(&mut told, cause.clone()) != cause {

@@ -1,13 +1,13 @@
 //! What lets a visit go on under another controller, with nothing done twice.
 //!
-//! Before anything acts on the host, the mark of its [`Episode`] is committed to the store, and with
-//! it all the results so far. The host keeps an episode's records until its result is committed too.
+//! Before anything acts on the host, the mark of its [`ResumeScope`] is committed to the store, and with
+//! it all the results so far. The host keeps a resume scope's records until its result is committed too.
 //! So whatever has begun has either a stored result or records to collect.
 
 use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use push_transport::{Episode, Error, Session};
+use push_transport::{ResumeScope, Error, Session};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -15,21 +15,21 @@ use crate::context::Context;
 use crate::secrets::Secrets;
 use crate::{Outcome, Status};
 
-/// Under this key are the marks of the episodes that have no result yet.
+/// Under this key are the marks of the scopes that have no result yet.
 const OPEN: &str = "open";
 const OUTCOME: &str = "outcome";
 
 pub(crate) struct Journal<'a> {
     context: &'a Context,
     host: &'a str,
-    episodes: Mutex<Episodes>,
+    scopes: Mutex<Scopes>,
 }
 
 #[derive(Default)]
-struct Episodes {
-    open: BTreeMap<Act, Episode>,
+struct Scopes {
+    open: BTreeMap<Act, ResumeScope>,
     /// Those whose results are on their way to the store.
-    spent: Vec<Episode>,
+    spent: Vec<ResumeScope>,
 }
 
 /// One try at a piece of work, such as a state. `retry` and `watch` lead to further ones.
@@ -37,7 +37,7 @@ type Act = (String, u32);
 
 impl<'a> Journal<'a> {
     pub(crate) fn new(context: &'a Context, host: &'a str) -> Self {
-        Self { context, host, episodes: Mutex::default() }
+        Self { context, host, scopes: Mutex::default() }
     }
 
     pub(crate) fn secrets(&self) -> &Secrets {
@@ -55,10 +55,10 @@ impl<'a> Journal<'a> {
     }
 
     /// Waits for the commands that an earlier controller left running.
-    pub(crate) async fn rejoin(&self, session: &Session) -> Result<(), Error> {
+    pub(crate) async fn resume(&self, session: &Session) -> Result<(), Error> {
         for (act, mark) in self.result::<Vec<(Act, String)>>(OPEN).unwrap_or_default() {
-            let episode = session.rejoin(&mark).await?;
-            self.episodes().open.insert(act, episode);
+            let scope = session.resume_scope(&mark).await?;
+            self.scopes().open.insert(act, scope);
         }
         Ok(())
     }
@@ -68,42 +68,42 @@ impl<'a> Journal<'a> {
         serde_json::from_str(self.context.recording.earlier(&self.key(work))?).ok()
     }
 
-    /// The episode in which an earlier controller began this try.
-    pub(crate) fn begun(&self, work: &str, attempt: u32) -> Option<Episode> {
-        self.episodes().open.get(&(work.to_owned(), attempt)).cloned()
+    /// The scope in which an earlier controller began this try.
+    pub(crate) fn begun(&self, work: &str, attempt: u32) -> Option<ResumeScope> {
+        self.scopes().open.get(&(work.to_owned(), attempt)).cloned()
     }
 
     pub(crate) fn has_begun(&self, work: &str) -> bool {
-        self.episodes().open.keys().any(|(begun, _)| begun == work)
+        self.scopes().open.keys().any(|(begun, _)| begun == work)
     }
 
-    /// The episode to act in.
+    /// The scope to act in.
     pub(crate) async fn begin(
         &self,
         session: &Session,
         work: &str,
         attempt: u32,
-    ) -> Result<Episode, Error> {
-        let episode = match self.begun(work, attempt) {
-            Some(episode) => episode,
-            None => session.begin_episode().await?,
+    ) -> Result<ResumeScope, Error> {
+        let scope = match self.begun(work, attempt) {
+            Some(scope) => scope,
+            None => session.begin_scope().await?,
         };
         {
-            let mut episodes = self.episodes();
-            episodes.open.insert((work.to_owned(), attempt), episode.clone());
-            self.store_marks(&episodes);
+            let mut scopes = self.scopes();
+            scopes.open.insert((work.to_owned(), attempt), scope.clone());
+            self.store_marks(&scopes);
         }
-        self.commit(Some(session)).await.map(|()| episode)
+        self.commit(Some(session)).await.map(|()| scope)
     }
 
     /// `result` must be free of secrets.
     pub(crate) fn finish(&self, work: &str, result: &impl Serialize) {
         self.store(work, result);
-        let episodes = &mut *self.episodes();
-        let spent: Vec<_> = episodes.open.extract_if(.., |(of, _), _| of == work).collect();
+        let scopes = &mut *self.scopes();
+        let spent: Vec<_> = scopes.open.extract_if(.., |(of, _), _| of == work).collect();
         if !spent.is_empty() {
-            episodes.spent.extend(spent.into_iter().map(|(_, episode)| episode));
-            self.store_marks(episodes);
+            scopes.spent.extend(spent.into_iter().map(|(_, scope)| scope));
+            self.store_marks(scopes);
         }
     }
 
@@ -113,7 +113,7 @@ impl<'a> Journal<'a> {
         }
         self.store(OUTCOME, &self.secrets().outcome(outcome.clone()));
         {
-            let Episodes { open, spent } = &mut *self.episodes();
+            let Scopes { open, spent } = &mut *self.scopes();
             spent.extend(std::mem::take(open).into_values());
         }
         // Without the store the records stay, for whoever has the job now.
@@ -121,17 +121,17 @@ impl<'a> Journal<'a> {
     }
 
     async fn commit(&self, session: Option<&Session>) -> Result<(), Error> {
-        let spent = std::mem::take(&mut self.episodes().spent);
+        let spent = std::mem::take(&mut self.scopes().spent);
         let synced = self.context.recording.sync().await;
         synced.map_err(|error| Error::Lost(format!("the job cannot be recorded: {error}")))?;
         if let Some(session) = session {
-            spent.iter().for_each(|episode| session.end_episode(episode));
+            spent.iter().for_each(|scope| session.end_scope(scope));
         }
         Ok(())
     }
 
-    fn store_marks(&self, episodes: &Episodes) {
-        let marks = episodes.open.iter().map(|(act, episode)| (act, episode.mark()));
+    fn store_marks(&self, scopes: &Scopes) {
+        let marks = scopes.open.iter().map(|(act, scope)| (act, scope.mark()));
         self.store(OPEN, &marks.collect::<Vec<_>>());
     }
 
@@ -146,7 +146,7 @@ impl<'a> Journal<'a> {
         format!("{}/{}/{work}", self.context.part.name, self.host)
     }
 
-    fn episodes(&self) -> MutexGuard<'_, Episodes> {
-        self.episodes.lock().unwrap_or_else(PoisonError::into_inner)
+    fn scopes(&self) -> MutexGuard<'_, Scopes> {
+        self.scopes.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use push_compiler::{Call, SecretObserver, Selection, compile, compile_pillar};
 use push_inventory::{Facts, Target};
 use push_modules::Host;
-use push_transport::{Command, End, Episode, Listener, Output, Session, Stream};
+use push_transport::{Command, End, ResumeScope, Listener, Output, Session, Stream};
 use push_value::{Map, Value};
 
 use crate::events::{Bus, Listening};
@@ -234,8 +234,8 @@ impl Visit<'_> {
         returned(push_modules::copy(&host, source, destination).await.map(|value| (value, 0)))
     }
 
-    /// The episode for a task that is one piece of work, if the job can be resumed.
-    async fn begin(&self, session: &Session) -> Result<Option<Episode>, Halt> {
+    /// The scope for a task that is one piece of work, if the job can be resumed.
+    async fn begin(&self, session: &Session) -> Result<Option<ResumeScope>, Halt> {
         let Some(journal) = &self.journal else { return Ok(None) };
         Ok(Some(journal.begin(session, "task", 1).await?))
     }

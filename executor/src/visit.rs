@@ -131,9 +131,9 @@ impl<'a> Visit<'a> {
     async fn queue(&self) -> Result<Admitted, Halt> {
         let (pool, endpoint) = (&self.context.fleet.connections.pool, &self.host.endpoint);
         if let Some(outer) = &self.context.part.session {
-            return Ok(outer.admit_another());
+            return Ok(Admitted::sharing(outer));
         } else if self.is_controller() {
-            return Ok(pool.admit_apart(endpoint).await?);
+            return Ok(pool.admit_dedicated(endpoint).await?);
         }
         let admitted = pool.admit(endpoint);
         match self.context.budget_spent.run_until_cancelled(admitted).await {
@@ -150,7 +150,7 @@ impl<'a> Visit<'a> {
         self.unless_stopped(self.await_earlier_tries(session, task)).await?;
         if let Some(journal) = self.journal.as_ref().filter(|journal| journal.has_past()) {
             self.enter(Stage::Working("what an earlier controller began".into()));
-            journal.rejoin(session).await?;
+            journal.resume(session).await?;
         }
         tokio::select! {
             biased;

@@ -20,7 +20,7 @@ mod worker;
 
 pub use error::Error;
 pub use log::{Level, Log};
-pub use push_store::{Figures, ReactionState};
+pub use push_store::{QueueStats, ReactionState};
 pub use queue::Queue;
 pub use reactor::{JobDefaults, Reactor};
 pub use status::{Reaction, ReactorStatus, Status};

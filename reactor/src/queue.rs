@@ -26,7 +26,7 @@ impl Queue {
     }
 
     pub async fn status(&self) -> Result<Status, Error> {
-        let figures = self.store.queue_figures().await?;
+        let stats = self.store.queue_stats().await?;
         let states = [ReactionState::Queued, ReactionState::Running, ReactionState::Failed];
         let (reactors, reactions) = self.survey(&states).await?;
         let (failures, waiting) =
@@ -34,7 +34,7 @@ impl Queue {
         let config = self.config.clone().map_or_else(|| ReactorConfig::load(None), Ok)?;
         let stored = self.store.queue_rules().await?.filter(|_| self.config.is_none());
         Ok(Status {
-            figures,
+            stats,
             worker_threads: reactors.first().map_or(config.worker_threads, |it| it.worker_threads),
             worker_hwm: stored.map_or(config.worker_hwm, |rules| rules.limit),
             reactors,

@@ -3,13 +3,13 @@
 use std::time::Duration;
 
 use push_executor::{Map, Value, map};
-use push_store::{Figures, ReactionState};
+use push_store::{QueueStats, ReactionState};
 
 /// The queue at one moment.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Status {
-    pub figures: Figures,
+    pub stats: QueueStats,
     pub worker_threads: u32,
     /// 0 for no bound.
     pub worker_hwm: u32,
@@ -65,7 +65,7 @@ impl Status {
                 "trouble" => reactor.trouble.clone(),
             }
         };
-        let mut map = figures_to_map(&self.figures);
+        let mut map = stats_to_map(&self.stats);
         map.extend(map! {
             "reactor_worker_threads" => self.worker_threads,
             "reactor_worker_hwm" => self.worker_hwm,
@@ -95,19 +95,19 @@ impl Reaction {
     }
 }
 
-pub(crate) fn figures_to_map(figures: &Figures) -> Map {
+pub(crate) fn stats_to_map(stats: &QueueStats) -> Map {
     map! {
-        "queued" => figures.queued,
-        "running" => figures.running,
-        "done" => figures.done,
-        "failed" => figures.failed,
-        "ignored" => figures.ignored,
-        "dismissed" => figures.dismissed,
-        "oldest_wait" => seconds(figures.oldest_wait),
+        "queued" => stats.queued,
+        "running" => stats.running,
+        "done" => stats.done,
+        "failed" => stats.failed,
+        "ignored" => stats.ignored,
+        "dismissed" => stats.dismissed,
+        "oldest_wait" => seconds(stats.oldest_wait),
         "events" => map! {
-            "accepted" => figures.accepted,
-            "merged" => figures.merged,
-            "refused" => figures.refused,
+            "accepted" => stats.accepted,
+            "merged" => stats.merged,
+            "refused" => stats.refused,
         },
     }
 }

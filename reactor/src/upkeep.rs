@@ -140,8 +140,8 @@ async fn fire_stats(shared: &Shared) {
             continue;
         }
         fired = now;
-        let Ok(figures) = shared.store().queue_figures().await else { continue };
-        let mut data = status::figures_to_map(&figures);
+        let Ok(stats) = shared.store().queue_stats().await else { continue };
+        let mut data = status::stats_to_map(&stats);
         data.set("reactor", &shared.name);
         let Ok(data) = serde_json::to_string(&data) else { continue };
         let mut event = NewEvent::new(STATS_TAG, data);

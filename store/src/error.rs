@@ -27,7 +27,7 @@ impl Error {
     }
 
     /// A broken connection, a deadlock or a server that is shutting down.
-    pub fn is_passing(&self) -> bool {
+    pub fn is_transient(&self) -> bool {
         let Self::Database(error) = self else { return false };
         match &**error {
             sqlx::Error::Io(_) => true,

@@ -26,9 +26,9 @@ pub use events::{
     Bell, EventRetention, Follower, NewEvent, PublishError, QueueRules, Receipt, RedactedEvent,
     StoredEvent,
 };
-pub use jobs::{Appendix, End, JobRow, LogEntry, LogKind, NewJob};
+pub use jobs::{JobUpdate, JobEnd, JobRow, LogEntry, LogKind, NewJob};
 pub use reactions::{
-    Claim, Ending, Figures, Origin, Part, PlannedJob, ReactionRecord, ReactionState, ReactorRecord,
+    Claim, Ending, QueueStats, Origin, Part, PlannedJob, ReactionRecord, ReactionState, ReactorRecord,
 };
 pub use store::{Store, now};
 pub use writer::Durability;

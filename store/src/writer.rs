@@ -113,8 +113,8 @@ impl Session {
         loop {
             let mut phase = Phase::Beginning;
             let committed = within(self.config.timeout, self.transact(group, &mut phase)).await;
-            let is_passing = committed.as_ref().is_err_and(Error::is_passing);
-            if !is_passing || phase == Phase::Committing || attempts.next().is_none() {
+            let is_transient = committed.as_ref().is_err_and(Error::is_transient);
+            if !is_transient || phase == Phase::Committing || attempts.next().is_none() {
                 return (committed, phase);
             }
         }

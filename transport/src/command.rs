@@ -25,7 +25,7 @@ pub struct Command {
     pub(crate) timeout: Option<Duration>,
     pub(crate) background: bool,
     pub(crate) output_files: Option<[PathBuf; 2]>,
-    is_known_by_turn: bool,
+    is_keyed_by_index: bool,
     hides_text: bool,
 }
 
@@ -189,17 +189,17 @@ impl Command {
         self
     }
 
-    /// In an [`Episode`](crate::Episode), it is recognised by its place among the commands so
+    /// In a [`ResumeScope`](crate::ResumeScope), it is recognised by its place among the commands so
     /// marked. Its words may then differ from one controller to the next, as a time stamp does.
-    pub fn known_by_turn(mut self) -> Self {
-        self.is_known_by_turn = true;
+    pub fn keyed_by_index(mut self) -> Self {
+        self.is_keyed_by_index = true;
         self
     }
 
-    /// What tells it from other commands. Only an episode counts its commands.
-    pub(crate) fn identity(&self, in_episode: bool) -> Vec<u8> {
+    /// What tells it from other commands. Only a resume scope counts its commands.
+    pub(crate) fn identity(&self, in_scope: bool) -> Vec<u8> {
         let mut words = Vec::new();
-        if !(in_episode && self.is_known_by_turn) {
+        if !(in_scope && self.is_keyed_by_index) {
             // Another controller may know of other secrets.
             let plain = Self { hides_text: false, ..self.clone() };
             plain.words_after(Script::program("")).spell(&mut words);

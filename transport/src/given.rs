@@ -18,7 +18,7 @@ pub(crate) const CREDENTIAL_VARIABLES: [&str; 5] =
 
 /// What holds for a whole fleet, where an endpoint has nothing of its own.
 #[derive(Clone, Debug, Default)]
-pub struct Given {
+pub struct EnvCredentials {
     /// The text of a private key.
     pub key: Option<Secret>,
     pub passphrase: Option<Secret>,
@@ -28,7 +28,7 @@ pub struct Given {
     pub sudo_password: Option<Secret>,
 }
 
-impl Given {
+impl EnvCredentials {
     pub fn from_environment() -> Result<Self, Error> {
         Ok(Self {
             key: text_or_file(KEY)?.map(Secret::from),

@@ -6,28 +6,28 @@ use crate::Session;
 
 /// Lasts for as long as the wait.
 #[must_use = "the wait is over when this is dropped"]
-pub struct Hold {
-    holds: watch::Sender<Vec<String>>,
+pub struct WaitGuard {
+    waits: watch::Sender<Vec<String>>,
     cause: String,
 }
 
 impl Session {
     /// The causes of the waits under way, each worded to follow "waits for".
-    pub fn holds(&self) -> watch::Receiver<Vec<String>> {
-        self.0.holds.subscribe()
+    pub fn waits(&self) -> watch::Receiver<Vec<String>> {
+        self.0.waits.subscribe()
     }
 
-    pub fn hold(&self, cause: String) -> Hold {
-        self.0.holds.send_modify(|holds| holds.push(cause.clone()));
-        Hold { holds: self.0.holds.clone(), cause }
+    pub fn begin_wait(&self, cause: String) -> WaitGuard {
+        self.0.waits.send_modify(|waits| waits.push(cause.clone()));
+        WaitGuard { waits: self.0.waits.clone(), cause }
     }
 }
 
-impl Drop for Hold {
+impl Drop for WaitGuard {
     fn drop(&mut self) {
-        self.holds.send_modify(|holds| {
-            if let Some(position) = holds.iter().position(|cause| *cause == self.cause) {
-                holds.remove(position);
+        self.waits.send_modify(|waits| {
+            if let Some(position) = waits.iter().position(|cause| *cause == self.cause) {
+                waits.remove(position);
             }
         });
     }

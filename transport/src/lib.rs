@@ -26,7 +26,7 @@
 
 mod command;
 mod endpoint;
-mod episode;
+mod scope;
 mod error;
 mod given;
 mod hold;
@@ -52,10 +52,10 @@ mod wire;
 
 pub use command::{Command, End, Output};
 pub use endpoint::{Endpoint, Escalation, Method, Route, Secret, Ssh};
-pub use episode::Episode;
+pub use scope::ResumeScope;
 pub use error::{Error, Failure};
-pub use given::Given;
-pub use hold::Hold;
+pub use given::EnvCredentials;
+pub use hold::WaitGuard;
 pub use input::Input;
 pub use job::{Listener, Stream};
 pub use local::local_shell;

@@ -5,7 +5,7 @@
 
 use sha2::{Digest, Sha256};
 
-use crate::episode::command_digest;
+use crate::scope::command_digest;
 use crate::job::{self, Job, only};
 use crate::session::Lease;
 use crate::{Command, Error, Session, locked};

@@ -20,7 +20,7 @@ const RESERVED: u64 = 40;
 const PER_SOCKET: u32 = 2;
 /// The same for a host that is reached through the pipes of a child process.
 const PER_CHILD: u32 = 5;
-/// How many logins [`Pool::session_aside`] may add to a full pool. Their descriptors are reserved.
+/// How many logins [`Pool::overflow_session`] may add to a full pool. Their descriptors are reserved.
 const ASIDE: usize = 4;
 const LOOK_FOR_ROOM_EVERY: Duration = Duration::from_millis(50);
 
@@ -106,7 +106,7 @@ impl Pool {
 
     /// Like [`Pool::session`], for a short errand that other sessions are waiting for. They may
     /// hold every place, so when the pool is full this makes one of a few logins beside it.
-    pub async fn session_aside(&self, endpoint: &Endpoint) -> Result<Session, Error> {
+    pub async fn overflow_session(&self, endpoint: &Endpoint) -> Result<Session, Error> {
         let lender = &self.0;
         let admitted = tokio::select! {
             biased;
@@ -125,7 +125,7 @@ impl Pool {
 
     /// A login of its own to this machine, for work that goes on to use other hosts. It takes no
     /// place among `max_hosts`.
-    pub async fn admit_apart(&self, endpoint: &Endpoint) -> Result<Admitted, Error> {
+    pub async fn admit_dedicated(&self, endpoint: &Endpoint) -> Result<Admitted, Error> {
         let lender = self.0.clone();
         let destination = lender.destination(endpoint).await?;
         if lender.apart.available_permits() == 0 {
@@ -187,14 +187,12 @@ impl Pool {
     }
 }
 
-impl Session {
-    /// Another session on this one's login.
-    pub fn admit_another(&self) -> Admitted {
-        Admitted { lender: self.0.lender.clone(), next: Next::Reuse(self.0.login.clone()) }
-    }
-}
-
 impl Admitted {
+    /// For another session on this one's login.
+    pub fn sharing(session: &Session) -> Self {
+        Self { lender: session.0.lender.clone(), next: Next::Reuse(session.0.login.clone()) }
+    }
+
     pub async fn session(self) -> Result<Session, Error> {
         let login = match self.next {
             Next::Reuse(login) => login,

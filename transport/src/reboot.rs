@@ -4,7 +4,7 @@ use tokio::time::{sleep, timeout};
 
 use crate::job::only;
 use crate::shell::{Kind, Request};
-use crate::{Command, End, Episode, Error, Failure, Output, Script, Session};
+use crate::{Command, End, ResumeScope, Error, Failure, Output, Script, Session};
 
 const LOOK_EVERY: Duration = Duration::from_millis(500);
 
@@ -17,7 +17,7 @@ impl Session {
         command: &Command,
         patience: Duration,
     ) -> Result<Option<Output>, Error> {
-        if self.episode().is_some_and(Episode::has_seen_reboot) {
+        if self.scope().is_some_and(ResumeScope::has_seen_reboot) {
             return Ok(None);
         }
         let (shell, before) = self.0.login.greeted().await?;

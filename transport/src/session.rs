@@ -5,13 +5,13 @@ use std::time::Duration;
 use tokio::sync::watch;
 use tokio::time::timeout;
 
-use crate::episode::command_digest;
+use crate::scope::command_digest;
 use crate::job::{self, Job, Listener, Progress};
 use crate::login::{Login, STOP};
 use crate::pool::Lender;
 use crate::shell::{Kind, Request};
 use crate::{
-    Command, Episode, Error, Identity, Lock, Notice, Output, Owner, Reply, Script, locked,
+    Command, ResumeScope, Error, Identity, Lock, Notice, Output, Owner, Reply, Script, locked,
 };
 
 /// Collected records are removed this many at a time, and when the session ends.
@@ -22,14 +22,14 @@ const BUSY: Duration = Duration::from_secs(1);
 /// The use of a logged-in host. Clones share it, and calls may overlap: requests are pipelined
 /// and served in order. If the link drops, the session logs in again by itself.
 #[derive(Clone)]
-pub struct Session(pub(crate) Arc<Lease>, pub(crate) Option<Episode>);
+pub struct Session(pub(crate) Arc<Lease>, pub(crate) Option<ResumeScope>);
 
 pub(crate) struct Lease {
     pub(crate) login: Arc<Login>,
     /// Names the lock that this session holds, for its jobs' records.
     pub(crate) holder: Mutex<String>,
     pub(crate) lender: Arc<Lender>,
-    pub(crate) holds: watch::Sender<Vec<String>>,
+    pub(crate) waits: watch::Sender<Vec<String>>,
     pub(crate) owner: OnceLock<Owner>,
     /// The records of commands that succeeded in an earlier try.
     pub(crate) adoptable: Mutex<Vec<String>>,
@@ -45,7 +45,7 @@ impl Session {
             login,
             holder: Mutex::default(),
             lender,
-            holds: watch::Sender::default(),
+            waits: watch::Sender::default(),
             owner: OnceLock::new(),
             adoptable: Mutex::default(),
             identity: OnceLock::new(),
@@ -103,25 +103,25 @@ impl Session {
             Ok(place) => Ok(place),
             Err(_) => {
                 let limit = lease.login.settings().per_host;
-                let _hold = self.hold(format!("a place among its commands (--per-host {limit})"));
+                let _wait = self.begin_wait(format!("a place among its commands (--per-host {limit})"));
                 lease.login.commands.acquire().await
             }
         };
         let id = self.record_for(command)?;
-        if self.episode().is_some() {
-            // Whoever rejoins it knows nothing of earlier records.
+        if self.scope().is_some() {
+            // Whoever resumes it knows nothing of earlier records.
             lease.tidy_at(1);
         }
         let extended = lease.with_environment(command);
         let mut job = Job::new(&lease.login, extended.as_ref().unwrap_or(command), id);
-        job.may_have_run = self.episode().is_some_and(Episode::is_rejoined);
+        job.may_have_run = self.scope().is_some_and(ResumeScope::is_resumed);
         lease.note_running(&job);
         let holder = locked(&lease.holder).clone();
         let output = match listener {
             Some(listener) => Box::pin(job.run_followed(&holder, listener)).await?,
             None => Box::pin(job.run(&holder)).await?,
         };
-        match self.episode() {
+        match self.scope() {
             Some(_) => lease.note_ended(&job.id),
             None => lease.forget(job.id),
         }
@@ -130,13 +130,13 @@ impl Session {
 
     /// The id to run a command under. The host collects a command whose id it has a record of.
     fn record_for(&self, command: &Command) -> Result<String, Error> {
-        let identity = command.identity(self.episode().is_some());
-        match (self.0.adopt(&identity), self.episode()) {
-            (Some(id), episode) => {
-                episode.inspect(|episode| episode.keep(id.clone()));
+        let identity = command.identity(self.scope().is_some());
+        match (self.0.adopt(&identity), self.scope()) {
+            (Some(id), scope) => {
+                scope.inspect(|scope| scope.keep(id.clone()));
                 Ok(id)
             }
-            (None, Some(episode)) => episode.id_for(command),
+            (None, Some(scope)) => scope.id_for(command),
             (None, None) => {
                 let stem = self.0.new_stem();
                 Ok(format!("{stem}{}0", command_digest(&stem, &identity)))

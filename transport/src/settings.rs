@@ -2,7 +2,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::{Given, Operator};
+use crate::{EnvCredentials, Operator};
 
 /// The limits and habits of a [`Pool`](crate::Pool). A count of 0 is taken as 1.
 #[derive(Clone)]
@@ -26,7 +26,7 @@ pub struct Settings {
     /// As `ssh -o` takes them, for every host and bastion. An endpoint's own come first.
     pub ssh_options: Vec<String>,
     /// Its key, passphrase and known hosts serve every host and bastion.
-    pub given: Given,
+    pub env_credentials: EnvCredentials,
     /// Who hears notices and answers questions.
     pub operator: Option<Arc<dyn Operator>>,
 }
@@ -43,7 +43,7 @@ impl Default for Settings {
             keep_logins: true,
             ssh_config: None,
             ssh_options: Vec::new(),
-            given: Given::default(),
+            env_credentials: EnvCredentials::default(),
             operator: None,
         }
     }

@@ -71,7 +71,7 @@ impl Listening {
         limit: Duration,
         reader: &mut dyn EventReader,
     ) -> Result<(), String> {
-        let name = host.session().episode().map_or("", |episode| episode.id());
+        let name = host.session().scope().map_or("", |scope| scope.id());
         let (mut tail, deadline) =
             self.begin(context, name, tags, limit).await.map_err(|error| error.to_string())?;
         context.recording.sync().await?;

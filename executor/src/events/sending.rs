@@ -94,8 +94,8 @@ impl push_modules::Bus for Bus {
             beside.set("data", data);
             let data = envelope(&context, id, tag, beside);
             let json = serde_json::to_string(&data).map_err(|error| error.to_string())?;
-            let episode = host.session().episode().map_or("", |episode| episode.id());
-            context.outbox.send(self.event(&context, [id, episode], tag.into(), json)?).await
+            let scope = host.session().scope().map_or("", |scope| scope.id());
+            context.outbox.send(self.event(&context, [id, scope], tag.into(), json)?).await
         }
         .boxed()
     }

@@ -44,7 +44,7 @@ impl Jobs {
         let mut position = self.read_log(&dead.id, |entry| tally.note(&entry)).await?;
         let reports = tally.give_up(Status::Unknown, CONTROLLER_DIED).into_iter();
         let summary = Summary { interrupted: true, ..tally.summary(&dead.job) };
-        let end = claim.appendix(&mut position, reports.map(Entry::Finished), Some(&summary))?;
+        let end = claim.update(&mut position, reports.map(Entry::Finished), Some(&summary))?;
         self.ask(self.store().append_to_job(Arc::new(end), Durability::PowerCut)).await?;
         claim.is_open = false;
         Ok(())

@@ -5,7 +5,7 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use push_store::{Appendix, Durability, End, LogEntry};
+use push_store::{JobUpdate, Durability, JobEnd, LogEntry};
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
@@ -130,11 +130,11 @@ impl Recorder {
     ) -> Result<bool, Error> {
         let states = batch.states.drain().map(|(host, states)| Entry::States { host, states });
         let entries = states.chain(batch.entries.drain(..));
-        let appendix = Arc::new(claim.appendix(&mut self.position, entries, batch.end.as_ref())?);
+        let update = Arc::new(claim.update(&mut self.position, entries, batch.end.as_ref())?);
         let must_last = !batch.waiting.is_empty() || (self.is_required && batch.end.is_some());
         let durability = if must_last { Durability::PowerCut } else { Durability::Kill };
         loop {
-            let write = claim.jobs.store().append_to_job(appendix.clone(), durability);
+            let write = claim.jobs.store().append_to_job(update.clone(), durability);
             match patiently(context, write).await {
                 Err(error) if self.waits_out(context, &error) => {
                     context.warn(format!("waiting for {}", claim.jobs.failure(error)));
@@ -146,7 +146,7 @@ impl Recorder {
     }
 
     fn waits_out(&self, context: &Context, error: &push_store::Error) -> bool {
-        let is_outage = error.is_passing() || matches!(error, push_store::Error::TimedOut(_));
+        let is_outage = error.is_transient() || matches!(error, push_store::Error::TimedOut(_));
         is_outage && self.is_required && !context.brake.aborted.is_cancelled()
     }
 
@@ -161,12 +161,12 @@ impl Recorder {
 }
 
 impl Claim {
-    pub(super) fn appendix(
+    pub(super) fn update(
         &self,
         position: &mut i64,
         entries: impl Iterator<Item = Entry>,
         end: Option<&Summary>,
-    ) -> Result<Appendix, Error> {
+    ) -> Result<JobUpdate, Error> {
         let entries = entries.map(|entry| {
             *position += 1;
             Ok(LogEntry {
@@ -175,13 +175,13 @@ impl Claim {
                 body: encode(&self.id, &entry)?,
             })
         });
-        let end = end.map(|summary| End {
+        let end = end.map(|summary| JobEnd {
             exit_status: summary.exit() as i64,
             may_be_retried: summary.exit() == Exit::Interrupted
                 || summary.groups().any(|(verdict, _)| verdict > Verdict::Changed),
         });
         let (job, controller) = (self.id.to_string(), self.controller.clone());
-        Ok(Appendix { job, controller, entries: entries.collect::<Result<_, Error>>()?, end })
+        Ok(JobUpdate { job, controller, entries: entries.collect::<Result<_, Error>>()?, end })
     }
 }
 

@@ -28,7 +28,7 @@ impl Fleet {
         let jobs = self.jobs().await?;
         let mut claim = Claim::new(&jobs, &id, &Brake::new()).await?;
         let job = Job { resumable: false, ..outline(&job, &secrets) };
-        let mut end = claim.appendix(&mut 0, entries.into_iter(), Some(&tally.summary(&job)))?;
+        let mut end = claim.update(&mut 0, entries.into_iter(), Some(&tally.summary(&job)))?;
         end.end.iter_mut().for_each(|end| end.may_be_retried = false);
         let new = NewJob {
             id: id.to_string(),

@@ -122,7 +122,7 @@ impl Mine {
             return Err(error.clone());
         }
         let endpoint = context.fleet.candidate(entry, true).endpoint;
-        let session = context.fleet.connections.pool.session_aside(&endpoint).await;
+        let session = context.fleet.connections.pool.overflow_session(&endpoint).await;
         let session = session
             .inspect_err(|error| drop(lost().insert(entry.id.clone(), error.clone().into())))?;
         // With nothing shared it has no mine, which would wait for itself.

@@ -88,16 +88,16 @@ impl Taken<'_> {
 
     /// The roster and the tree are read afresh, since an earlier step may have changed them.
     fn prepare(&self, mut job: Job) -> Result<(Context, EventReceiver, Vec<Candidate>), Error> {
-        let (parent, episode) = (&self.parent.job, self.controller.session().episode());
+        let (parent, scope) = (&self.parent.job, self.controller.session().scope());
         job.batching = parent.batching;
         job.lock_wait = parent.lock_wait;
         job.rollout.skip_unreachable |= parent.rollout.skip_unreachable;
-        job.resumable = episode.is_some();
+        job.resumable = scope.is_some();
         job.depth = parent.depth;
         job.earlier_tries.clone_from(&parent.earlier_tries);
         job.id.clone_from(&parent.id);
         let (context, events, hosts) = Fleet(self.parent.fleet.clone()).reload()?.prepare(job)?;
-        let name = episode.map_or(&*self.step.id, |episode| episode.id()).to_owned();
+        let name = scope.map_or(&*self.step.id, |scope| scope.id()).to_owned();
         let part = Part { name, nesting: self.parent.part.nesting + 1, ..Part::default() };
         Ok((context.within(self.parent, part, self.brake.child()), events, hosts))
     }

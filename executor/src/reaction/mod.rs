@@ -102,7 +102,7 @@ impl Fleet {
 
     async fn open_controller(&self, renderer: Renderer) -> Result<Host, push_modules::Error> {
         let endpoint = self.0.connections.endpoint(&RosterEntry::local(CONTROLLER), None);
-        let session = self.0.connections.pool.session_aside(&endpoint).await?;
+        let session = self.0.connections.pool.overflow_session(&endpoint).await?;
         let shared = Arc::new(Shared::new(Job::DEFAULT_LOCK_WAIT));
         let registry = Arc::new(Registry::new(renderer.tree().clone()));
         Host::open(session, renderer, registry, map! {}, shared).await
@@ -130,7 +130,7 @@ pub(crate) async fn note_success(context: &Context, job: &JobId) {
     let reaction = labels.get(REACTION_LABEL).and_then(|id| id.parse().ok());
     let Some(reaction) = reaction.filter(|_| labels.contains_key(RETRY_OF)) else { return };
     if let Ok(jobs) = context.fleet.store.jobs().await
-        && let Err(error) = jobs.store().mend_reaction(reaction, job.to_string()).await
+        && let Err(error) = jobs.store().resolve_reaction(reaction, job.to_string()).await
     {
         context.warn(format!("reaction {reaction} still shows as failed: {error}"));
     }

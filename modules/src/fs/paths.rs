@@ -8,7 +8,7 @@ pub(crate) const PATHS_PER_PROCESS: usize = 400;
 
 /// A name for something that push keeps in a folder for a moment.
 pub(crate) fn temporary_name() -> String {
-    format!(".push-{:016x}", fastrand::u64(..))
+    format!(".push-{:016x}", rand::random::<u64>())
 }
 
 pub(crate) fn bytes(path: &Path) -> &[u8] {

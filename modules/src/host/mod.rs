@@ -13,7 +13,7 @@ pub(crate) mod tool;
 use std::sync::Arc;
 
 use push_compiler::Renderer;
-use push_transport::{Command, Episode, Identity, Output, Reply, Script, Session};
+use push_transport::{Command, ResumeScope, Identity, Output, Reply, Script, Session};
 use push_value::{Map, Value};
 
 use crate::error::Error;
@@ -74,10 +74,10 @@ impl Host {
         Self { renderer: self.renderer.with_pillar(pillar), ..self }
     }
 
-    /// The same host, whose commands now belong to `episode`.
+    /// The same host, whose commands now belong to `scope`.
     #[must_use]
-    pub fn within(&self, episode: &Episode) -> Self {
-        Self { session: self.session.within(episode), ..self.clone() }
+    pub fn within(&self, scope: &ResumeScope) -> Self {
+        Self { session: self.session.within(scope), ..self.clone() }
     }
 
     pub fn session(&self) -> &Session {

@@ -177,7 +177,7 @@ impl Invocation {
             command = command.background();
         }
         host.per_run::<Turns>().doubt_lists();
-        self.judge(host.run(&command.known_by_turn()).await?)
+        self.judge(host.run(&command.keyed_by_index()).await?)
     }
 
     fn judge(&self, output: Output) -> Result<Completion, Error> {

@@ -1,14 +1,14 @@
-//! The reactor's figures in Prometheus's text format.
+//! The reactor's stats in Prometheus's text format.
 
-use push_store::Figures;
+use push_store::QueueStats;
 
 use super::tally::Tally;
 
 pub(super) const CONTENT_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
 
-pub(super) fn render(figures: &Figures, tally: &Tally) -> String {
-    let Figures { queued, running, done, failed, ignored, dismissed, .. } = *figures;
-    let Figures { accepted, merged, refused, oldest_wait, reactors, .. } = *figures;
+pub(super) fn render(stats: &QueueStats, tally: &Tally) -> String {
+    let QueueStats { queued, running, done, failed, ignored, dismissed, .. } = *stats;
+    let QueueStats { accepted, merged, refused, oldest_wait, reactors, .. } = *stats;
     let reactions = [
         ("queued", queued),
         ("running", running),

@@ -42,15 +42,15 @@ impl LogKind {
 }
 
 /// What one write adds to a job.
-pub struct Appendix {
+pub struct JobUpdate {
     pub job: String,
     pub controller: String,
     pub entries: Vec<LogEntry>,
-    pub end: Option<End>,
+    pub end: Option<JobEnd>,
 }
 
 #[derive(Clone, Copy)]
-pub struct End {
+pub struct JobEnd {
     pub exit_status: i64,
     /// Otherwise its request is deleted.
     pub may_be_retried: bool,
@@ -60,10 +60,10 @@ impl Store {
     /// False, with nothing written, if the job is no longer this controller's.
     pub async fn append_to_job(
         &self,
-        appendix: Arc<Appendix>,
+        update: Arc<JobUpdate>,
         durability: Durability,
     ) -> Result<bool, Error> {
-        self.write(durability, appendix, |appendix, database| Box::pin(append(appendix, database)))
+        self.write(durability, update, |update, database| Box::pin(append(update, database)))
             .await
     }
 
@@ -116,8 +116,8 @@ fn entry(row: AnyRow) -> Result<(LogEntry, i64), sqlx::Error> {
     Ok((entry, row.try_get("earlier")?))
 }
 
-async fn append(appendix: &Appendix, database: &mut AnyConnection) -> Result<bool, Error> {
-    let Appendix { job, controller, entries, end } = appendix;
+async fn append(update: &JobUpdate, database: &mut AnyConnection) -> Result<bool, Error> {
+    let JobUpdate { job, controller, entries, end } = update;
     // This also locks the row, so nobody takes the job over before the commit.
     let fence = match end {
         None => sqlx::query("UPDATE jobs SET ended = ended WHERE id = $1 AND controller = $2"),

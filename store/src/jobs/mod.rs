@@ -6,7 +6,7 @@ mod pruning;
 use sqlx::Row;
 use sqlx::any::AnyRow;
 
-pub use log::{Appendix, End, LogEntry, LogKind};
+pub use log::{JobUpdate, JobEnd, LogEntry, LogKind};
 
 use crate::{Durability, Error, Store};
 

@@ -13,7 +13,7 @@ use sqlx::Row;
 use sqlx::any::AnyRow;
 
 pub use claim::Claim;
-pub use overview::{Figures, ReactionRecord, ReactionState};
+pub use overview::{QueueStats, ReactionRecord, ReactionState};
 pub use progress::{Ending, Origin, Part, PlannedJob};
 pub use reactors::ReactorRecord;
 pub(crate) use reactors::stored_rules;

@@ -44,7 +44,7 @@ impl ReactionState {
 /// The counts of one moment. They begin with the store, and pruning does not lower them.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Figures {
+pub struct QueueStats {
     pub queued: u64,
     pub running: u64,
     pub done: u64,
@@ -82,7 +82,7 @@ pub struct ReactionRecord {
 }
 
 /// One statement, so that the counts add up. Its columns: a name, a controller, a count, a time.
-const FIGURES: &str = "
+const STATS: &str = "
     SELECT state, NULL, count(*), CAST(0 AS BIGINT) FROM reactions
         WHERE state NOT IN ('queued', 'running') GROUP BY state
     UNION ALL SELECT state, controller, count(*), min(since) FROM reactions
@@ -95,9 +95,9 @@ const FIGURES: &str = "
     UNION ALL SELECT 'refused', NULL, refused, 0 FROM event_stream";
 
 impl Store {
-    pub async fn queue_figures(&self) -> Result<Figures, Error> {
+    pub async fn queue_stats(&self) -> Result<QueueStats, Error> {
         let rows: Vec<(String, Option<String>, i64, i64)> =
-            self.read(sqlx::query_as(FIGURES).fetch_all(self.pool())).await?;
+            self.read(sqlx::query_as(STATS).fetch_all(self.pool())).await?;
         let dead =
             self.dead_among(rows.iter().filter_map(|row| row.1.as_deref()).collect()).await?;
         let (mut counts, mut oldest_wait) = (HashMap::<&str, u64>::new(), Duration::ZERO);
@@ -110,7 +110,7 @@ impl Store {
             }
         }
         let count = |name| counts.get(name).copied().unwrap_or(0);
-        Ok(Figures {
+        Ok(QueueStats {
             queued: count("queued"),
             running: count("running"),
             done: count("done"),
@@ -125,7 +125,7 @@ impl Store {
         })
     }
 
-    /// [`Figures::refused`] alone, which is cheap enough to watch.
+    /// [`QueueStats::refused`] alone, which is cheap enough to watch.
     pub async fn refused_events(&self) -> Result<u64, Error> {
         let refused = sqlx::query_scalar::<_, i64>("SELECT refused FROM event_stream");
         Ok(self.read(refused.fetch_one(self.pool())).await?.unsigned_abs())

@@ -134,7 +134,7 @@ impl Store {
     }
 
     /// A failed reaction is done after all, by another job.
-    pub async fn mend_reaction(&self, id: i64, job: String) -> Result<(), Error> {
+    pub async fn resolve_reaction(&self, id: i64, job: String) -> Result<(), Error> {
         let written = self.write(Durability::Kill, (id, job), |(id, job), database| {
             Box::pin(async move {
                 let mend = sqlx::query(

@@ -16,7 +16,7 @@ use capture::{Capture, contents};
 pub use follow::{Listener, Stream};
 
 use crate::command::LAUNCH;
-use crate::episode::may_have_run;
+use crate::scope::may_have_run;
 use crate::login::{Attempts, Login, STOP};
 use crate::quote::printf_format;
 use crate::shell::{Kind, Request, Shell};

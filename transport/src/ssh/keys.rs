@@ -12,7 +12,7 @@ use russh::keys::{
 use tokio::sync::OnceCell;
 
 use crate::operator::Desk;
-use crate::{Given, Question, Secret, given, locked};
+use crate::{EnvCredentials, Question, Secret, given, locked};
 
 const PASSPHRASE_TRIES: usize = 3;
 
@@ -45,7 +45,7 @@ pub(super) fn given_path() -> PathBuf {
 }
 
 impl Keys {
-    pub(super) fn with(given: &Given) -> Self {
+    pub(super) fn with(given: &EnvCredentials) -> Self {
         Self { files: Mutex::default(), given: given.key.clone() }
     }
 

@@ -14,7 +14,7 @@ use sha1::Sha1;
 use russh::keys::{PublicKey, PublicKeyBase64, parse_public_key_base64};
 
 use super::pattern;
-use crate::{Given, given};
+use crate::{EnvCredentials, given};
 
 pub(super) struct KnownHosts {
     files: HashMap<PathBuf, File>,
@@ -53,7 +53,7 @@ struct Line {
 }
 
 impl KnownHosts {
-    pub(super) fn with(given: &Given) -> Self {
+    pub(super) fn with(given: &EnvCredentials) -> Self {
         let given = File::new(given.known_hosts.as_deref().unwrap_or_default(), None);
         Self { files: HashMap::new(), given }
     }

@@ -31,7 +31,7 @@ pub(crate) use server::Server;
 use crate::operator::Desk;
 use crate::turn::Turn;
 use crate::wire::Wire;
-use crate::{Error, Given, Settings, Ssh, locked};
+use crate::{Error, EnvCredentials, Settings, Ssh, locked};
 
 /// How many `Match exec` commands run at once.
 const MATCHING: usize = 8;
@@ -42,7 +42,7 @@ pub(crate) struct Client {
     desk: Arc<Desk>,
     config_file: Option<PathBuf>,
     options: Vec<String>,
-    given: Given,
+    given: EnvCredentials,
     connect_timeout: Option<Duration>,
     idle_timeout: Duration,
     resolver: Mutex<Option<Result<Arc<Resolver>, Error>>>,
@@ -60,13 +60,13 @@ impl Client {
             desk,
             config_file: settings.ssh_config.clone(),
             options: settings.ssh_options.clone(),
-            given: settings.given.clone(),
+            given: settings.env_credentials.clone(),
             connect_timeout: settings.connect_timeout,
             idle_timeout: settings.idle_timeout,
             resolver: Mutex::default(),
             matching: Semaphore::new(MATCHING),
-            known_hosts: Mutex::new(known_hosts::KnownHosts::with(&settings.given)),
-            keys: keys::Keys::with(&settings.given),
+            known_hosts: Mutex::new(known_hosts::KnownHosts::with(&settings.env_credentials)),
+            keys: keys::Keys::with(&settings.env_credentials),
             bastions: Mutex::default(),
             logins: Mutex::default(),
         }

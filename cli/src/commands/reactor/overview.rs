@@ -23,24 +23,24 @@ pub(super) fn json(members: Map, terminal: &Terminal) {
 }
 
 pub(super) fn status(status: &Status, terminal: &Terminal) {
-    let (mut page, figures) = (terminal.stdout(), &status.figures);
+    let (mut page, stats) = (terminal.stdout(), &status.stats);
     let counts = format!(
         "{} queued, {} running, {} done, {} failed, {} ignored, {} dismissed",
-        figures.queued,
-        figures.running,
-        figures.done,
-        figures.failed,
-        figures.ignored,
-        figures.dismissed
+        stats.queued,
+        stats.running,
+        stats.done,
+        stats.failed,
+        stats.ignored,
+        stats.dismissed
     );
     let events = format!(
         "{} accepted, {} merged, {} refused",
-        figures.accepted, figures.merged, figures.refused
+        stats.accepted, stats.merged, stats.refused
     );
     let mut row =
         |label: &str, text: &str| page.plain(0, format_args!("{label:13}{}", printable(text)));
     row("reactions:", &counts);
-    row("oldest wait:", &span(figures.oldest_wait));
+    row("oldest wait:", &span(stats.oldest_wait));
     row("events:", &events);
     row(
         "limits:",

@@ -1,6 +1,6 @@
 use std::path::{Path, PathBuf};
 
-use push_transport::{Command, Episode};
+use push_transport::{Command, ResumeScope};
 use push_value::{Map, Value, map};
 
 use super::stateful::Reporting;
@@ -77,7 +77,7 @@ impl RunScript {
         // The result may be that of an earlier controller's copy.
         let has_removed_itself = completion.as_ref().is_ok_and(Completion::succeeded)
             && self.invocation.setting.timeout.is_none()
-            && !host.session().episode().is_some_and(Episode::is_rejoined);
+            && !host.session().scope().is_some_and(ResumeScope::is_resumed);
         if !has_removed_itself {
             host.edit(&[Edit::unchecked(path, Operation::Remove)]).await?;
         }

@@ -244,7 +244,7 @@ impl<'h> Manager<'h> {
                 ));
             }
             hold.get_or_insert_with(|| {
-                self.host.session().hold(format!("{}'s lock", backend.name()))
+                self.host.session().begin_wait(format!("{}'s lock", backend.name()))
             });
             sleep(pause.min(left)).await;
             pause = LONGEST_PAUSE.min(pause * 2);

@@ -6,7 +6,7 @@ use russh::MethodKind;
 
 use crate::ssh::config::{Directive, Lookup};
 use crate::ssh::keys::given_path;
-use crate::{Error, Given, Secret};
+use crate::{Error, EnvCredentials, Secret};
 
 pub(crate) struct Credentials {
     pub(crate) user: String,
@@ -32,7 +32,7 @@ impl Credentials {
     }
 }
 
-pub(super) fn credentials(lookup: &Lookup<'_>, given: &Given) -> Result<Credentials, Error> {
+pub(super) fn credentials(lookup: &Lookup<'_>, given: &EnvCredentials) -> Result<Credentials, Error> {
     let paths = |keyword| -> Result<Vec<_>, Error> {
         let mut paths = Vec::new();
         for file in lookup.all(keyword).iter().filter(|file| !file.is("none")) {

@@ -16,7 +16,7 @@ use trust::trust;
 use super::algorithms;
 use super::config::{Config, Directive, Lookup, parse_options};
 use super::host_key::Trust;
-use crate::{Error, Given, Ssh};
+use crate::{Error, EnvCredentials, Ssh};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_JUMPS: usize = 10;
@@ -41,7 +41,7 @@ pub(super) struct Resolver {
     pub(super) config: Config,
     /// The pool's options.
     pub(super) options: Vec<Directive>,
-    pub(super) given: Given,
+    pub(super) given: EnvCredentials,
 }
 
 impl Resolver {

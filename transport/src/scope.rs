@@ -1,7 +1,7 @@
 //! Commands that another controller can pick up.
 //!
-//! Within an episode, a command's id follows from the episode's and from the command itself, and
-//! its record stays on the host until the episode is ended. So whoever rejoins the episode and asks
+//! Within a resume scope, a command's id follows from the scope's and from the command itself, and
+//! its record stays on the host until the scope is ended. So whoever resumes the scope and asks
 //! for the same commands gets their results, and starts only those that were never started.
 
 use std::collections::{HashMap, HashSet};
@@ -14,12 +14,12 @@ use crate::{Command, Error, Session, locked};
 
 /// A stretch of work on one host. Clones share it.
 #[derive(Clone)]
-pub struct Episode(Arc<Inner>);
+pub struct ResumeScope(Arc<Inner>);
 
 struct Inner {
     id: String,
     boot: String,
-    is_rejoined: bool,
+    is_resumed: bool,
     /// Why a missing record does not prove that a command never ran.
     doubt: Option<&'static str>,
     /// How often each command has been asked for.
@@ -30,31 +30,31 @@ struct Inner {
 const REBOOTED: &str = "the host has rebooted since, or is another machine";
 const EXPIRED: &str = "the host no longer keeps records from then";
 
-impl Episode {
-    fn new(id: String, boot: String, is_rejoined: bool, doubt: Option<&'static str>) -> Self {
+impl ResumeScope {
+    fn new(id: String, boot: String, is_resumed: bool, doubt: Option<&'static str>) -> Self {
         let (asked, records) = Default::default();
-        Self(Arc::new(Inner { id, boot, is_rejoined, doubt, asked, records }))
+        Self(Arc::new(Inner { id, boot, is_resumed, doubt, asked, records }))
     }
 
-    /// Unique, and the same for whoever rejoins it.
+    /// Unique, and the same for whoever resumes it.
     pub fn id(&self) -> &str {
         &self.0.id
     }
 
-    /// What [`Session::rejoin`] needs. Store it before running anything.
+    /// What [`Session::resume_scope`] needs. Store it before running anything.
     pub fn mark(&self) -> String {
         format!("{} {}", self.0.id, self.0.boot)
     }
 
-    pub fn is_rejoined(&self) -> bool {
-        self.0.is_rejoined
+    pub fn is_resumed(&self) -> bool {
+        self.0.is_resumed
     }
 
     pub(crate) fn has_seen_reboot(&self) -> bool {
         self.0.doubt == Some(REBOOTED)
     }
 
-    /// The record is removed when the episode is ended.
+    /// The record is removed when the scope is ended.
     pub(crate) fn keep(&self, record: String) {
         locked(&self.0.records).insert(record);
     }
@@ -67,7 +67,7 @@ impl Episode {
         let id = format!("{}{name}{number}", self.0.id);
 
         let is_new = locked(&self.0.records).insert(id.clone());
-        let unrecorded = self.0.is_rejoined && command.background;
+        let unrecorded = self.0.is_resumed && command.background;
         match self.0.doubt.or(unrecorded.then_some("one in the background leaves no record")) {
             Some(doubt) if is_new => Err(may_have_run(doubt)),
             _ => Ok(id),
@@ -86,19 +86,19 @@ pub(crate) fn may_have_run(doubt: &str) -> Error {
 }
 
 impl Session {
-    pub async fn begin_episode(&self) -> Result<Episode, Error> {
+    pub async fn begin_scope(&self) -> Result<ResumeScope, Error> {
         let boot = self.0.login.greeted().await?.1.boot().to_owned();
-        Ok(Episode::new(self.0.new_stem(), boot, false, None))
+        Ok(ResumeScope::new(self.0.new_stem(), boot, false, None))
     }
 
-    /// Takes up an episode of another controller, and waits until its commands have exited.
-    pub async fn rejoin(&self, mark: &str) -> Result<Episode, Error> {
+    /// Takes up a resume scope of another controller, and waits until its commands have exited.
+    pub async fn resume_scope(&self, mark: &str) -> Result<ResumeScope, Error> {
         let (id, boot) = mark.split_once(' ').unwrap_or((mark, ""));
         let doubt = match self.0.login.greeted().await?.1.boot() == boot {
             true => job::may_be_tidied(id).then_some(EXPIRED),
             false => Some(REBOOTED),
         };
-        let episode = Episode::new(id.to_owned(), boot.to_owned(), true, doubt);
+        let scope = ResumeScope::new(id.to_owned(), boot.to_owned(), true, doubt);
         let prefix = id.split_once('-').map_or(id, |(_, prefix)| prefix);
         let listing = only(self.ask(&[job::list([prefix])]).await?)?.text().into_owned();
         let records = listing.lines().filter(|record| record.starts_with(id));
@@ -106,7 +106,7 @@ impl Session {
         let mut jobs: Vec<_> =
             records.map(|record| Job::new(&self.0.login, &unknown, record.to_owned())).collect();
         for job in &jobs {
-            episode.keep(job.id.clone());
+            scope.keep(job.id.clone());
             self.0.note_running(job);
         }
         for job in &mut jobs {
@@ -114,22 +114,22 @@ impl Session {
             let _ = job.await_exit().await;
             self.0.note_ended(&job.id);
         }
-        Ok(episode)
+        Ok(scope)
     }
 
-    /// The same session, whose commands now belong to `episode`.
+    /// The same session, whose commands now belong to `scope`.
     #[must_use]
-    pub fn within(&self, episode: &Episode) -> Self {
-        Self(self.0.clone(), Some(episode.clone()))
+    pub fn within(&self, scope: &ResumeScope) -> Self {
+        Self(self.0.clone(), Some(scope.clone()))
     }
 
-    pub fn episode(&self) -> Option<&Episode> {
+    pub fn scope(&self) -> Option<&ResumeScope> {
         self.1.as_ref()
     }
 
-    /// Lets the host drop the episode's records. Call it once its results are safe elsewhere.
-    pub fn end_episode(&self, episode: &Episode) {
-        std::mem::take(&mut *locked(&episode.0.records))
+    /// Lets the host drop the scope's records. Call it once its results are safe elsewhere.
+    pub fn end_scope(&self, scope: &ResumeScope) {
+        std::mem::take(&mut *locked(&scope.0.records))
             .into_iter()
             .for_each(|id| self.0.forget(id));
     }
