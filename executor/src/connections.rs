@@ -19,8 +19,8 @@ pub(crate) struct Connections {
 
 impl Connections {
     pub(crate) fn new(settings: &Settings) -> Result<Self, Error> {
-        let credentials =
-            EnvCredentials::from_environment().map_err(|error| Error::Argument(error.to_string()))?;
+        let credentials = EnvCredentials::from_environment()
+            .map_err(|error| Error::Argument(error.to_string()))?;
         let logins = Arc::<Known>::default();
         logins.learn(credentials.secrets().map(Secret::reveal));
         let overheard = |operator| Arc::new(Overheard { operator, answers: logins.clone() }) as _;

@@ -7,7 +7,7 @@
 use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use push_transport::{ResumeScope, Error, Session};
+use push_transport::{Error, ResumeScope, Session};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 

@@ -5,7 +5,7 @@ use std::path::Path;
 use push_compiler::{Call, SecretObserver, Selection, compile, compile_pillar};
 use push_inventory::{Facts, Target};
 use push_modules::Host;
-use push_transport::{Command, End, ResumeScope, Listener, Output, Session, Stream};
+use push_transport::{Command, End, Listener, Output, ResumeScope, Session, Stream};
 use push_value::{Map, Value};
 
 use crate::events::{Bus, Listening};

@@ -26,9 +26,10 @@ pub use events::{
     Bell, EventRetention, Follower, NewEvent, PublishError, QueueRules, Receipt, RedactedEvent,
     StoredEvent,
 };
-pub use jobs::{JobUpdate, JobEnd, JobRow, LogEntry, LogKind, NewJob};
+pub use jobs::{JobEnd, JobRow, JobUpdate, LogEntry, LogKind, NewJob};
 pub use reactions::{
-    Claim, Ending, QueueStats, Origin, Part, PlannedJob, ReactionRecord, ReactionState, ReactorRecord,
+    Claim, Ending, Origin, Part, PlannedJob, QueueStats, ReactionRecord, ReactionState,
+    ReactorRecord,
 };
 pub use store::{Store, now};
 pub use writer::Durability;

@@ -1,6 +1,6 @@
 //! Reaching a host: over SSH or on this machine, through one long-lived `sh`.
 //!
-//! A [`Pool`] logs in to an [`Endpoint`] once and lends out a [`Session`]. A session runs
+//! A [`Pool`] logs in to an [`Endpoint`] once and gives out a [`Session`]. A session runs
 //! [`Script`]s in the serving shell, many to a round trip, and [`Command`]s detached from it,
 //! so that they outlive a dropped link and run at most once.
 //!
@@ -21,61 +21,42 @@
 //! # Ok(())
 //! # }
 //! ```
+//!
+//! Each module uses only those before it:
+//!
+//! 1. `error`: why a host gave no result.
+//! 2. `config`: what the caller supplies: endpoints, limits, credentials and an operator.
+//! 3. `script`: scripts and commands, as data and as shell text.
+//! 4. `link`: the pipes to a process, and the pacing of logins.
+//! 5. `ssh`: the SSH client.
+//! 6. `shell`: one serving shell, and the protocol that it speaks.
+//! 7. `login`: a host's serving shell, replaced whenever its link drops.
+//! 8. `process`: detached processes, and their records on the host.
+//! 9. `session`: what callers do with a login.
+//! 10. `pool`: the limits on logins, and their reuse.
 
 #![cfg_attr(not(test), warn(unused_crate_dependencies))]
 
-mod command;
-mod endpoint;
-mod scope;
+mod config;
 mod error;
-mod given;
-mod hold;
-mod input;
-mod job;
-mod local;
-mod lock;
+mod link;
 mod login;
-pub mod notes;
-mod operator;
-mod owner;
-mod perform;
 mod pool;
-mod quote;
-mod reboot;
+mod process;
 mod script;
 mod session;
-mod settings;
 mod shell;
 mod ssh;
-mod turn;
-mod wire;
 
-pub use command::{Command, End, Output};
-pub use endpoint::{Endpoint, Escalation, Method, Route, Secret, Ssh};
-pub use scope::ResumeScope;
+pub use config::{
+    Endpoint, EnvCredentials, Escalation, Method, Notice, Operator, Question, Route, Secret,
+    Settings, Ssh,
+};
 pub use error::{Error, Failure};
-pub use given::EnvCredentials;
-pub use hold::WaitGuard;
-pub use input::Input;
-pub use job::{Listener, Stream};
-pub use local::local_shell;
-pub use lock::Lock;
-pub use operator::{Notice, Operator, Question};
-pub use owner::{Leftovers, Owner};
+pub use link::local_shell;
 pub use pool::{Admitted, Pool};
-pub use quote::quote;
-pub use script::{Library, Reply, Script};
-pub use session::Session;
-pub use settings::Settings;
+pub use process::{Listener, Stream};
+pub use script::{Command, End, Input, Library, Output, Reply, Script, notes, quote};
+pub use session::{Leftovers, Lock, Owner, ResumeScope, Session, WaitGuard};
 pub use shell::Identity;
 pub use ssh::hashed_host_name;
-
-/// Locks a mutex whose contents stay valid even if a holder panicked.
-fn locked<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
-}
-
-/// Hexadecimal digits that nobody can guess.
-fn token() -> String {
-    hex::encode(rand::random::<[u8; 12]>())
-}

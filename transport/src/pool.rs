@@ -1,18 +1,19 @@
 //! One login per endpoint, and no more logins than there is room for.
 
-use std::collections::{HashMap, VecDeque};
-use std::sync::{Arc, Mutex, Once, Weak};
+use std::collections::HashMap;
+use std::sync::{Arc, Once, Weak};
 use std::time::Duration;
 
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
-use tokio::sync::{OwnedMutexGuard, OwnedSemaphorePermit, Semaphore, watch};
-use tokio::time::timeout;
+use parking_lot::Mutex;
+use tokio::sync::{OwnedMutexGuard, OwnedSemaphorePermit, Semaphore};
 
-use crate::login::{Context, Destination, Login};
-use crate::operator::Desk;
-use crate::shell::{Kind, Request};
-use crate::turn::{Turn, Turns, semaphore};
-use crate::{Endpoint, Error, Notice, Route, Script, Session, Settings, locked, ssh};
+use crate::config::{Endpoint, Notice, Prompter, Route, Settings};
+use crate::error::Error;
+use crate::link::{HandshakeLimiter, HandshakePermit, semaphore};
+use crate::login::{Destination, IdleLogins, Login, LoginContext, Permits};
+use crate::session::Session;
+use crate::ssh;
 
 /// File descriptors left for everything but hosts.
 const RESERVED: u64 = 40;
@@ -21,81 +22,64 @@ const PER_SOCKET: u32 = 2;
 /// The same for a host that is reached through the pipes of a child process.
 const PER_CHILD: u32 = 5;
 /// How many logins [`Pool::overflow_session`] may add to a full pool. Their descriptors are reserved.
-const ASIDE: usize = 4;
+const OVERFLOW: usize = 4;
 const LOOK_FOR_ROOM_EVERY: Duration = Duration::from_millis(50);
 
 /// Logs in to hosts, and keeps each login for whoever needs the host next. Clones share it.
 #[derive(Clone)]
-pub struct Pool(Arc<Lender>);
+pub struct Pool(Arc<PoolState>);
 
-pub(crate) struct Lender {
-    context: Arc<Context>,
+struct PoolState {
+    context: Arc<LoginContext>,
     hosts: Arc<Semaphore>,
     descriptors: Arc<Semaphore>,
     descriptor_limit: u64,
-    aside: Arc<Semaphore>,
-    /// Logins apart get half of the descriptors at most, as they wait for other logins.
-    apart: Arc<Semaphore>,
-    shortage_told: Once,
-    /// An entry is locked while its host is being logged in to.
-    entries: Mutex<HashMap<Endpoint, Arc<Entry>>>,
-    spare: Mutex<Spare>,
-    /// Has a receiver for each host that is being tidied.
-    tidying: watch::Sender<()>,
+    overflow: Arc<Semaphore>,
+    /// Dedicated logins get half of the descriptors at most, as they wait for other logins.
+    dedicated: Arc<Semaphore>,
+    shortage_notice: Once,
+    logins: Mutex<HashMap<Endpoint, Arc<LoginCell>>>,
+    idle: Arc<IdleLogins>,
 }
 
-type Entry = tokio::sync::Mutex<Weak<Login>>;
-
-#[derive(Default)]
-struct Spare {
-    /// Logins that nobody uses, oldest first.
-    logins: VecDeque<Arc<Login>>,
-    /// How many hosts wait for a place.
-    wanted: usize,
-}
-
-/// A host's share of the pool's limits.
-pub(crate) struct Place {
-    _host: Option<OwnedSemaphorePermit>,
-    _descriptors: Option<OwnedSemaphorePermit>,
-    /// Whether the login is for one session only.
-    is_aside: bool,
-}
+/// An endpoint's login, if it has one. It is locked while the host is being logged in to.
+type LoginCell = tokio::sync::Mutex<Weak<Login>>;
+type LockedCell = OwnedMutexGuard<Weak<Login>>;
 
 /// A host that has left the pool's queue.
 pub struct Admitted {
-    lender: Arc<Lender>,
+    idle: Arc<IdleLogins>,
     next: Next,
 }
 
 enum Next {
     Reuse(Arc<Login>),
-    LogIn(Box<(Destination, Place, Turn, OwnedMutexGuard<Weak<Login>>)>),
+    LogIn(Box<(Destination, Permits, HandshakePermit, Option<LockedCell>)>),
 }
 
 impl Pool {
     /// Raises the process's soft limit on open files, as far as is allowed and of use.
     pub fn new(settings: Settings) -> Self {
         let descriptor_limit = raise_descriptor_limit();
-        let desk = Arc::new(Desk::new(settings.operator.clone()));
-        Self(Arc::new(Lender {
-            hosts: semaphore(settings.max_hosts.unwrap_or(usize::MAX)),
+        let prompter = Arc::new(Prompter::new(settings.operator.clone()));
+        let context = Arc::new(LoginContext {
+            handshakes: HandshakeLimiter::new(settings.max_logins),
+            ssh: Arc::new(ssh::Client::new(&settings, prompter.clone())),
+            prompter,
+            settings,
+        });
+        Self(Arc::new(PoolState {
+            hosts: semaphore(context.settings.max_hosts.unwrap_or(usize::MAX)),
             descriptors: semaphore(
                 descriptor_limit.saturating_sub(RESERVED).max(PER_CHILD.into()) as usize
             ),
             descriptor_limit,
-            aside: semaphore(ASIDE),
-            apart: semaphore(most_apart(descriptor_limit)),
-            shortage_told: Once::new(),
-            entries: Mutex::default(),
-            spare: Mutex::default(),
-            tidying: watch::Sender::new(()),
-            context: Arc::new(Context {
-                turns: Turns::new(settings.max_logins),
-                ssh: Arc::new(ssh::Client::new(&settings, desk.clone())),
-                desk,
-                settings,
-            }),
+            overflow: semaphore(OVERFLOW),
+            dedicated: semaphore(most_dedicated(descriptor_limit)),
+            shortage_notice: Once::new(),
+            logins: Mutex::default(),
+            idle: Arc::new(IdleLogins::new(context.clone())),
+            context,
         }))
     }
 
@@ -104,58 +88,48 @@ impl Pool {
         self.admit(endpoint).await?.session().await
     }
 
-    /// Like [`Pool::session`], for a short errand that other sessions are waiting for. They may
-    /// hold every place, so when the pool is full this makes one of a few logins beside it.
+    /// Like [`Pool::session`], for short work that other sessions are waiting for. They may hold
+    /// every place, so when the pool is full this makes one of a few logins beyond its limits.
     pub async fn overflow_session(&self, endpoint: &Endpoint) -> Result<Session, Error> {
-        let lender = &self.0;
-        let admitted = tokio::select! {
+        let permits = tokio::select! {
             biased;
-            admitted = self.admit(endpoint) => Ok(admitted?),
-            place = lender.place_aside() => Err(place),
+            admitted = self.admit(endpoint) => return admitted?.session().await,
+            permits = self.0.overflow_permits() => permits,
         };
-        let place = match admitted {
-            Ok(admitted) => return admitted.session().await,
-            Err(place) => place,
-        };
-        let destination = lender.destination(endpoint).await?;
-        let turn = lender.context.turns.take().await;
-        let login = Box::pin(Login::open(lender.context.clone(), destination, place, turn)).await?;
-        Ok(Session::new(Arc::new(login), lender.clone()))
+        let destination = self.0.destination(endpoint).await?;
+        self.0.admit_new(destination, permits, None).await.session().await
     }
 
     /// A login of its own to this machine, for work that goes on to use other hosts. It takes no
     /// place among `max_hosts`.
     pub async fn admit_dedicated(&self, endpoint: &Endpoint) -> Result<Admitted, Error> {
-        let lender = self.0.clone();
-        let destination = lender.destination(endpoint).await?;
-        if lender.apart.available_permits() == 0 {
-            lender.tell_shortage(most_apart(lender.descriptor_limit));
+        let pool = &self.0;
+        let destination = pool.destination(endpoint).await?;
+        if pool.dedicated.available_permits() == 0 {
+            pool.report_shortage(most_dedicated(pool.descriptor_limit));
         }
-        let apart = lender.apart.clone().acquire_owned().await.ok();
-        let _wanted = Wanted::new(&self.0);
-        let descriptors = lender.acquire(&lender.descriptors, PER_CHILD).await;
-        let place = Place { _host: apart, _descriptors: descriptors, is_aside: true };
-        let turn = lender.context.turns.take().await;
-        let unlisted = Arc::<Entry>::default().lock_owned().await;
-        Ok(Admitted { lender, next: Next::LogIn(Box::new((destination, place, turn, unlisted))) })
+        let dedicated = pool.dedicated.clone().acquire_owned().await.ok();
+        let _demand = pool.idle.demand.subscribe();
+        let descriptors = pool.acquire(&pool.descriptors, PER_CHILD).await;
+        let permits = Permits { _host: dedicated, _descriptors: descriptors, is_single_use: true };
+        Ok(pool.admit_new(destination, permits, None).await)
     }
 
     /// The first half of [`Pool::session`]: waits for the host's turn, and does not touch the host.
     pub async fn admit(&self, endpoint: &Endpoint) -> Result<Admitted, Error> {
-        let lender = self.0.clone();
-        let entry = locked(&lender.entries).entry(endpoint.clone()).or_default().clone();
-        let entry = entry.lock_owned().await;
-        if let Some(login) = entry.upgrade() {
-            locked(&lender.spare).logins.retain(|spare| !Arc::ptr_eq(spare, &login));
+        let pool = &self.0;
+        let cell = pool.logins.lock().entry(endpoint.clone()).or_default().clone();
+        let cell = cell.lock_owned().await;
+        if let Some(login) = cell.upgrade() {
+            pool.idle.logins.lock().retain(|idle| !Arc::ptr_eq(idle, &login));
             if login.is_open() {
-                return Ok(Admitted { lender, next: Next::Reuse(login) });
+                return Ok(Admitted { idle: pool.idle.clone(), next: Next::Reuse(login) });
             }
         }
-        let destination = lender.destination(endpoint).await?;
+        let destination = pool.destination(endpoint).await?;
         let socket = destination.server.as_ref().is_some_and(|server| !server.needs_child());
-        let place = lender.place(if socket { PER_SOCKET } else { PER_CHILD }).await;
-        let turn = lender.context.turns.take().await;
-        Ok(Admitted { lender, next: Next::LogIn(Box::new((destination, place, turn, entry))) })
+        let permits = pool.permits(if socket { PER_SOCKET } else { PER_CHILD }).await;
+        Ok(pool.admit_new(destination, permits, Some(cell)).await)
     }
 
     /// Has later logins read the SSH configuration and keys afresh, and ask bastions that refused.
@@ -165,51 +139,52 @@ impl Pool {
 
     /// What a host that is not being admitted waits for.
     pub fn shortage(&self) -> String {
-        let Lender { context, hosts, descriptors, apart, descriptor_limit, .. } = &*self.0;
+        let PoolState { context, hosts, descriptors, dedicated, descriptor_limit, .. } = &*self.0;
         if let Some(limit) = context.settings.max_hosts.filter(|_| hosts.available_permits() == 0) {
             format!("a place among the logins (--max-hosts {limit})")
         } else if descriptors.available_permits() < PER_CHILD as usize
-            || apart.available_permits() == 0
+            || dedicated.available_permits() == 0
         {
             format!("file descriptors (ulimit -n {descriptor_limit})")
-        } else if context.turns.are_all_taken() {
+        } else if context.handshakes.are_all_taken() {
             format!("its turn to log in (--max-logins {})", context.settings.max_logins)
         } else {
             "a login that is being made".into()
         }
     }
 
-    /// Waits until the hosts of dropped sessions have removed their records, and hangs up on them.
+    /// Waits until the hosts of dropped sessions have removed their records, and disconnects from them.
     /// A process that exits without this leaves the records for a later run to remove.
     pub async fn close(&self) {
-        self.0.tidying.closed().await;
-        locked(&self.0.spare).logins.clear();
+        self.0.idle.cleanups.closed().await;
+        self.0.idle.logins.lock().clear();
     }
 }
 
 impl Admitted {
     /// For another session on this one's login.
     pub fn sharing(session: &Session) -> Self {
-        Self { lender: session.0.lender.clone(), next: Next::Reuse(session.0.login.clone()) }
+        Self { idle: session.state.idle.clone(), next: Next::Reuse(session.state.login.clone()) }
     }
 
     pub async fn session(self) -> Result<Session, Error> {
         let login = match self.next {
             Next::Reuse(login) => login,
             Next::LogIn(parts) => {
-                let (destination, place, turn, mut entry) = *parts;
-                let login =
-                    Box::pin(Login::open(self.lender.context.clone(), destination, place, turn));
-                let login = Arc::new(login.await?);
-                *entry = Arc::downgrade(&login);
+                let (destination, permits, handshake, cell) = *parts;
+                let login = Login::open(self.idle.context.clone(), destination, permits, handshake);
+                let login = Arc::new(Box::pin(login).await?);
+                if let Some(mut cell) = cell {
+                    *cell = Arc::downgrade(&login);
+                }
                 login
             }
         };
-        Ok(Session::new(login, self.lender))
+        Ok(Session::new(login, self.idle))
     }
 }
 
-impl Lender {
+impl PoolState {
     async fn destination(&self, endpoint: &Endpoint) -> Result<Destination, Error> {
         let server = match &endpoint.route {
             Route::Local => None,
@@ -218,108 +193,72 @@ impl Lender {
         Ok(Destination { endpoint: endpoint.clone(), server })
     }
 
+    /// Waits for a turn to log in. With a `cell`, other sessions will share the login.
+    async fn admit_new(
+        &self,
+        to: Destination,
+        permits: Permits,
+        cell: Option<LockedCell>,
+    ) -> Admitted {
+        let handshake = self.context.handshakes.take().await;
+        Admitted {
+            idle: self.idle.clone(),
+            next: Next::LogIn(Box::new((to, permits, handshake, cell))),
+        }
+    }
+
     /// Comes only once the pool is full.
-    async fn place_aside(&self) -> Place {
+    async fn overflow_permits(&self) -> Permits {
         loop {
             tokio::time::sleep(LOOK_FOR_ROOM_EVERY).await;
             if self.hosts.available_permits() == 0
                 || self.descriptors.available_permits() < PER_CHILD as usize
             {
-                return Place {
-                    _host: self.aside.clone().acquire_owned().await.ok(),
+                return Permits {
+                    _host: self.overflow.clone().acquire_owned().await.ok(),
                     _descriptors: None,
-                    is_aside: true,
+                    is_single_use: true,
                 };
             }
         }
     }
 
-    async fn place(&self, descriptors: u32) -> Place {
-        let _wanted = Wanted::new(self);
+    async fn permits(&self, descriptors: u32) -> Permits {
+        let _demand = self.idle.demand.subscribe();
         let host = self.acquire(&self.hosts, 1).await;
         if self.descriptors.available_permits() < descriptors as usize
-            && locked(&self.spare).logins.is_empty()
+            && self.idle.logins.lock().is_empty()
         {
             let usable = self.descriptor_limit.saturating_sub(RESERVED);
-            self.tell_shortage((usable / u64::from(descriptors)).max(1) as usize);
+            self.report_shortage((usable / u64::from(descriptors)).max(1) as usize);
         }
-        Place {
+        Permits {
             _host: host,
             _descriptors: self.acquire(&self.descriptors, descriptors).await,
-            is_aside: false,
+            is_single_use: false,
         }
     }
 
-    fn tell_shortage(&self, at_once: usize) {
+    fn report_shortage(&self, at_once: usize) {
         let notice = Notice::FewerHosts { at_once, descriptors: self.descriptor_limit };
-        self.shortage_told.call_once(|| self.context.desk.notice(notice));
+        self.shortage_notice.call_once(|| self.context.prompter.notice(notice));
     }
 
-    /// Drops spare logins, for as long as that is what it takes.
-    async fn acquire(&self, places: &Arc<Semaphore>, count: u32) -> Option<OwnedSemaphorePermit> {
+    /// Drops idle logins, for as long as that is what it takes.
+    async fn acquire(&self, permits: &Arc<Semaphore>, count: u32) -> Option<OwnedSemaphorePermit> {
         loop {
-            if let Ok(permit) = places.clone().try_acquire_many_owned(count) {
+            if let Ok(permit) = permits.clone().try_acquire_many_owned(count) {
                 return Some(permit);
             }
-            if locked(&self.spare).logins.pop_front().is_none() {
+            if self.idle.logins.lock().pop_front().is_none() {
                 break;
             }
         }
-        places.clone().acquire_many_owned(count).await.ok()
-    }
-
-    /// Takes a login back from a session that has ended, after a last script if there is one.
-    pub(crate) fn take_back(self: &Arc<Self>, login: Arc<Login>, tidy: Option<Script>) {
-        let request = tidy.and_then(|script| Request::new(Kind::Ask, &[script]).ok());
-        let (Some(request), Ok(runtime)) = (request, tokio::runtime::Handle::try_current()) else {
-            return self.keep(login);
-        };
-        let tidied = timeout(login.settings().idle_timeout, login.current().send(request));
-        let (lender, tidying) = (self.clone(), self.tidying.subscribe());
-        runtime.spawn(async move {
-            let _ = tidied.await;
-            lender.keep(login);
-            drop(tidying);
-        });
-    }
-
-    fn keep(&self, login: Arc<Login>) {
-        let mut spare = locked(&self.spare);
-        let kept = spare.logins.iter().any(|spare| Arc::ptr_eq(spare, &login));
-        if self.context.settings.keep_logins
-            && spare.wanted == 0
-            && !kept
-            && !login.place.is_aside
-            && login.is_open()
-        {
-            spare.logins.push_back(login);
-        }
+        permits.clone().acquire_many_owned(count).await.ok()
     }
 }
 
-impl Drop for Lender {
-    fn drop(&mut self) {
-        self.context.ssh.close();
-    }
-}
-
-/// While one exists, logins that fall out of use are closed.
-struct Wanted<'a>(&'a Lender);
-
-impl<'a> Wanted<'a> {
-    fn new(lender: &'a Lender) -> Self {
-        locked(&lender.spare).wanted += 1;
-        Self(lender)
-    }
-}
-
-impl Drop for Wanted<'_> {
-    fn drop(&mut self) {
-        locked(&self.0.spare).wanted -= 1;
-    }
-}
-
-fn most_apart(descriptor_limit: u64) -> usize {
+fn most_dedicated(descriptor_limit: u64) -> usize {
     (descriptor_limit.saturating_sub(RESERVED) / u64::from(2 * PER_CHILD)).max(1) as usize
 }
 

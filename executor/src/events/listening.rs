@@ -10,9 +10,9 @@ use std::time::Duration;
 use push_compiler::Chunk;
 use push_modules::{EventReader, Host};
 use push_store::now;
-use sha2::{Digest, Sha256};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 use tokio::time::{sleep, timeout};
 
 use super::Tail;
@@ -52,8 +52,7 @@ impl Listening {
         let is_orchestration = matches!(context.job.task, Task::Orchestrate(_));
         let Some(bus) = context.bus.get().filter(|_| is_orchestration && !is_wait) else { return };
         // A digest, because an id may hold a secret.
-        let name =
-            Sha256::digest(format!("{} {} {}", chunk.sls, chunk.state, chunk.id));
+        let name = Sha256::digest(format!("{} {} {}", chunk.sls, chunk.state, chunk.id));
         let name = hex::encode(&name[..12]);
         if recall::<bool>(context, &name).is_none() {
             *bus.listening.carried() = None;

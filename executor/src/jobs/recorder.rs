@@ -5,7 +5,7 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use push_store::{JobUpdate, Durability, JobEnd, LogEntry};
+use push_store::{Durability, JobEnd, JobUpdate, LogEntry};
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 

@@ -6,8 +6,8 @@ use std::{fs, io};
 
 use push_inventory::RosterEntry;
 use push_value::Value;
-use sha2::{Digest, Sha256};
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 
 use crate::private_files;
 use crate::secrets::Secrets;

@@ -152,8 +152,7 @@ fn aim(job: &mut Job, audience: &Audience) -> Result<(), Error> {
 
 /// Picked by `seed`, so that a resumed step picks the same hosts.
 fn subset(mut hosts: Vec<Candidate>, count: usize, seed: &str) -> Vec<Candidate> {
-    let lot =
-        |host: &Candidate| hex::encode(Sha256::digest(format!("{seed} {}", host.id)));
+    let lot = |host: &Candidate| hex::encode(Sha256::digest(format!("{seed} {}", host.id)));
     let mut lots: Vec<_> = hosts.iter().map(lot).collect();
     lots.sort_unstable();
     if let Some(first_loser) = lots.get(count) {

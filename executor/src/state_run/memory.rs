@@ -6,8 +6,8 @@ use std::time::{Duration, SystemTime};
 use push_modules::{Controls, Host, Outcome};
 use push_transport::Error;
 use push_value::Map;
-use sha2::{Digest, Sha256};
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 
 use super::Program;
 use super::ledger::{Timing, as_shown};

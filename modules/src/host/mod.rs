@@ -13,7 +13,7 @@ pub(crate) mod tool;
 use std::sync::Arc;
 
 use push_compiler::Renderer;
-use push_transport::{Command, ResumeScope, Identity, Output, Reply, Script, Session};
+use push_transport::{Command, Identity, Output, Reply, ResumeScope, Script, Session};
 use push_value::{Map, Value};
 
 use crate::error::Error;

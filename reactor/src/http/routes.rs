@@ -29,8 +29,7 @@ impl Shared {
             }
             (_, Some(_)) => Err(Refusal::Method("POST")),
             (&Method::GET | &Method::HEAD, None) if path == "/metrics" => {
-                let text =
-                    metrics::render(&self.reactor.store().queue_stats().await?, &self.tally);
+                let text = metrics::render(&self.reactor.store().queue_stats().await?, &self.tally);
                 Ok(response(StatusCode::OK, metrics::CONTENT_TYPE, text))
             }
             _ if path == "/metrics" => Err(Refusal::Method("GET, HEAD")),

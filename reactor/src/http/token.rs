@@ -28,8 +28,7 @@ impl Token {
             headers.get(AUTHORIZATION).and_then(|it| it.to_str().ok()?.split_once(' '));
         credentials.is_some_and(|(scheme, token)| {
             let offered = Sha256::digest(token.trim());
-            scheme.eq_ignore_ascii_case("Bearer")
-                && offered[..].ct_eq(&self.digest).into()
+            scheme.eq_ignore_ascii_case("Bearer") && offered[..].ct_eq(&self.digest).into()
         })
     }
 }

@@ -63,8 +63,7 @@ impl Store {
         update: Arc<JobUpdate>,
         durability: Durability,
     ) -> Result<bool, Error> {
-        self.write(durability, update, |update, database| Box::pin(append(update, database)))
-            .await
+        self.write(durability, update, |update, database| Box::pin(append(update, database))).await
     }
 
     /// The next few entries. None means that there are no more.

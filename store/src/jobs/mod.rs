@@ -6,7 +6,7 @@ mod pruning;
 use sqlx::Row;
 use sqlx::any::AnyRow;
 
-pub use log::{JobUpdate, JobEnd, LogEntry, LogKind};
+pub use log::{JobEnd, JobUpdate, LogEntry, LogKind};
 
 use crate::{Durability, Error, Store};
 

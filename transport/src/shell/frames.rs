@@ -3,7 +3,7 @@
 use bytes::{Buf, BytesMut};
 use memchr::memmem;
 
-use crate::Error;
+use crate::error::Error;
 
 /// Longer than any frame that a shell can write in one piece.
 const LONGEST: usize = 4096;
@@ -65,7 +65,7 @@ mod tests {
 
     #[test]
     fn chunk_borders_do_not_matter() {
-        let stream = b"noise MAMARKreply 0\n\0\xffMAR\nMARKdone\nMARKjob 1\n";
+        let stream = b"noise MAMARKreply 0\n\0\xffMAR\nMARKdone\nMARKprocess 1\n";
         for size in 1..=stream.len() {
             let mut frames = Frames::new("MARK");
             let (mut output, mut seen) = (Vec::new(), Vec::new());
@@ -81,7 +81,10 @@ mod tests {
                 }
             }
             assert_eq!(output, b"noise MA\0\xffMAR\n");
-            assert_eq!(seen, [(8, "reply 0".into()), (14, "done".into()), (14, "job 1".into())]);
+            assert_eq!(
+                seen,
+                [(8, "reply 0".into()), (14, "done".into()), (14, "process 1".into())]
+            );
         }
     }
 

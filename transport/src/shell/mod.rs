@@ -2,9 +2,10 @@
 
 mod frames;
 mod identity;
+mod launcher;
+mod progress;
 mod reader;
 mod request;
-mod start;
 mod writer;
 
 use std::sync::Arc;
@@ -14,26 +15,26 @@ use futures::FutureExt;
 use tokio::sync::{SetOnce, mpsc, oneshot};
 use tokio::task::AbortHandle;
 
+use crate::error::Error;
+use crate::link::Pipes;
+use crate::script::{Library, Reply, quote};
 pub use identity::Identity;
-pub(crate) use request::{Kind, NO_JOURNAL, Request};
-pub(crate) use start::Start;
-
-use crate::job::Board;
-use crate::quote::quote;
-use crate::wire::Wire;
-use crate::{Error, Reply, token};
+pub(crate) use launcher::Launcher;
+pub(crate) use progress::{Progress, RunningProcesses};
 use reader::{Pending, Reader};
+pub(crate) use request::{Kind, NO_JOURNAL, Request, only};
 
-const SERVE: &str = include_str!("../sh/serve.sh");
+const SERVE: &str = include_str!("serve.sh");
+pub(crate) static STOP: Library = Library::new("push-stop", include_str!("stop.sh"));
 
-pub(crate) const HUNG_UP: &str = "push closed the connection";
+pub(crate) const CLOSED_BY_PUSH: &str = "push closed the connection";
 
 /// What a serving shell is started with.
-pub(crate) struct Terms<'a> {
-    pub(crate) state_folder: &'a str,
+pub(crate) struct ShellOptions {
+    pub(crate) state_folder: String,
     pub(crate) idle_timeout: Duration,
     pub(crate) max_reply: usize,
-    pub(crate) jobs: Arc<Board>,
+    pub(crate) processes: Arc<RunningProcesses>,
 }
 
 pub(crate) struct Shell {
@@ -50,9 +51,9 @@ struct Status {
 
 impl Shell {
     /// Returns at once: the first requests travel with the shell's own definitions.
-    pub(crate) fn serve(wire: Wire, terms: Terms<'_>) -> Self {
+    pub(crate) fn serve(pipes: Pipes, options: ShellOptions) -> Self {
         let mark = token();
-        let folder = quote(terms.state_folder);
+        let folder = quote(&options.state_folder);
         let prelude = [
             b"{ push_mark=",
             mark.as_bytes(),
@@ -68,12 +69,12 @@ impl Shell {
         let (sent, pending) = mpsc::unbounded_channel::<Pending>();
         let (cue, cues) = mpsc::channel(1);
         let status = Arc::new(Status::default());
-        let reader = Reader::new(&mark, terms, status.clone(), cue);
+        let reader = Reader::new(&mark, options, status.clone(), cue);
         let end = status.clone();
         let task = tokio::spawn(async move {
             let error = tokio::select! {
-                error = reader.read(wire.output, pending) => error,
-                error = writer::write(wire.input, prelude, queue, sent, cues) => error,
+                error = reader.read(pipes.output, pending) => error,
+                error = writer::write(pipes.input, prelude, queue, sent, cues) => error,
             };
             let _ = end.end.set(error);
         });
@@ -96,7 +97,7 @@ impl Shell {
         })
     }
 
-    pub(crate) async fn greeted(&self) -> Result<&Identity, Error> {
+    pub(crate) async fn identified(&self) -> Result<&Identity, Error> {
         tokio::select! {
             biased;
             identity = self.status.identity.wait() => Ok(identity),
@@ -116,14 +117,19 @@ impl Shell {
         self.status.end.get()
     }
 
-    pub(crate) fn hang_up(&self) {
-        let _ = self.status.end.set(Error::Lost(HUNG_UP.into()));
+    pub(crate) fn close(&self) {
+        let _ = self.status.end.set(Error::Lost(CLOSED_BY_PUSH.into()));
         self.task.abort();
     }
 }
 
 impl Drop for Shell {
     fn drop(&mut self) {
-        self.hang_up();
+        self.close();
     }
+}
+
+/// Hexadecimal digits that nobody can guess.
+pub(crate) fn token() -> String {
+    hex::encode(rand::random::<[u8; 12]>())
 }

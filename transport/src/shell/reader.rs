@@ -2,7 +2,6 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::time::Duration;
 
 use futures::StreamExt;
 use futures::stream::BoxStream;
@@ -10,10 +9,10 @@ use tokio::sync::{mpsc, oneshot};
 use tokio::time::{Instant, sleep};
 
 use super::frames::{Frames, Part};
-use super::{Identity, Kind, NO_JOURNAL, Request, Status, Terms};
-use crate::job::Board;
-use crate::wire::{Heard, Tail};
-use crate::{Error, Reply};
+use super::{Identity, Kind, NO_JOURNAL, Request, ShellOptions, Status};
+use crate::error::Error;
+use crate::link::{OutputTail, PipeEvent};
+use crate::script::Reply;
 
 /// A request that has been sent.
 pub(super) struct Pending {
@@ -44,47 +43,43 @@ pub(super) struct Reader {
     /// Bytes of output for the request that is running.
     received: usize,
     /// What the login printed before the shell began, and on stderr.
-    noise: Tail,
+    noise: OutputTail,
     began: bool,
-    max_reply: usize,
-    idle_timeout: Duration,
-    jobs: Arc<Board>,
+    options: ShellOptions,
     status: Arc<Status>,
     /// Tells the writer whether to stream the next input or to skip it.
-    cue: mpsc::Sender<bool>,
+    input_wanted: mpsc::Sender<bool>,
 }
 
 impl Reader {
     pub(super) fn new(
         mark: &str,
-        terms: Terms<'_>,
+        options: ShellOptions,
         status: Arc<Status>,
-        cue: mpsc::Sender<bool>,
+        input_wanted: mpsc::Sender<bool>,
     ) -> Self {
         Self {
             frames: Frames::new(mark),
             waiting: VecDeque::new(),
             output: Vec::new(),
             received: 0,
-            noise: Tail::default(),
+            noise: OutputTail::default(),
             began: false,
-            max_reply: terms.max_reply,
-            idle_timeout: terms.idle_timeout,
-            jobs: terms.jobs,
+            options,
             status,
-            cue,
+            input_wanted,
         }
     }
 
     /// Reads until the shell or the link ends, and says why it did.
     pub(super) async fn read(
         mut self,
-        mut wire: BoxStream<'static, Heard>,
+        mut pipes: BoxStream<'static, PipeEvent>,
         mut sent: mpsc::UnboundedReceiver<Pending>,
     ) -> Error {
         let mut since = Instant::now();
         loop {
-            let probed = !self.greeted()
+            let probed = !self.identified()
                 || self.waiting.front().is_some_and(|first| first.request.kind == Kind::Probe);
             tokio::select! {
                 biased;
@@ -94,44 +89,44 @@ impl Reader {
                     }
                     self.waiting.push_back(pending);
                 }
-                heard = wire.next() => {
-                    if let Err(error) = self.hear(heard.unwrap_or(Heard::Dropped)) {
+                event = pipes.next() => {
+                    if let Err(error) = self.handle(event.unwrap_or(PipeEvent::Dropped)) {
                         return error;
                     }
                     if self.began {
                         since = Instant::now();
                     }
                 }
-                () = sleep(self.idle_timeout.saturating_sub(since.elapsed())), if probed => {
+                () = sleep(self.options.idle_timeout.saturating_sub(since.elapsed())), if probed => {
                     return self.hung();
                 }
             }
         }
     }
 
-    fn greeted(&self) -> bool {
+    fn identified(&self) -> bool {
         self.status.identity.initialized()
     }
 
     fn hung(&self) -> Error {
-        if self.greeted() {
-            return Error::Silent(self.idle_timeout);
+        if self.identified() {
+            return Error::Silent(self.options.idle_timeout);
         }
         Error::NoShell(
-            self.noise.explain(&format!("waited {:?} (--idle-timeout)", self.idle_timeout)),
+            self.noise.explain(&format!("waited {:?} (--idle-timeout)", self.options.idle_timeout)),
         )
     }
 
-    fn hear(&mut self, heard: Heard) -> Result<(), Error> {
-        match heard {
-            Heard::Stdout(bytes) => self.frames.feed(&bytes),
-            Heard::Stderr(bytes) => self.noise.push(&bytes),
-            Heard::Exit(how) if self.greeted() => {
+    fn handle(&mut self, event: PipeEvent) -> Result<(), Error> {
+        match event {
+            PipeEvent::Stdout(bytes) => self.frames.feed(&bytes),
+            PipeEvent::Stderr(bytes) => self.noise.push(&bytes),
+            PipeEvent::Exit(how) if self.identified() => {
                 return Err(Error::Lost(format!("the serving shell ended ({how})")));
             }
-            Heard::Exit(how) => return Err(Error::NoShell(self.noise.explain(&how))),
-            Heard::Dropped => return Err(Error::Lost("the connection dropped".into())),
-            Heard::Silence(limit) => return Err(Error::Silent(limit)),
+            PipeEvent::Exit(how) => return Err(Error::NoShell(self.noise.explain(&how))),
+            PipeEvent::Dropped => return Err(Error::Lost("the connection dropped".into())),
+            PipeEvent::Silence(limit) => return Err(Error::Silent(limit)),
         }
         while let Some(part) = self.frames.next()? {
             match part {
@@ -151,10 +146,10 @@ impl Reader {
             return Ok(());
         }
         self.received += bytes.len();
-        if self.received > self.max_reply {
+        if self.received > self.options.max_reply {
             return Err(Error::Protocol(format!(
                 "answered one request with more than {} bytes (four times --max-output)",
-                self.max_reply
+                self.options.max_reply
             )));
         }
         self.output.extend_from_slice(bytes);
@@ -162,8 +157,8 @@ impl Reader {
     }
 
     fn take_frame(&mut self, frame: &[u8]) -> Option<()> {
-        if let Some(news) = frame.strip_prefix(b"job ") {
-            return self.jobs.post(news);
+        if let Some(frame) = frame.strip_prefix(b"process ") {
+            return self.options.processes.update(frame);
         }
         let frame = str::from_utf8(frame).ok()?;
         match frame.split_once(' ').unwrap_or((frame, "")) {
@@ -174,9 +169,8 @@ impl Reader {
                     .set(Identity::parse(&std::mem::take(&mut self.output))?)
                     .ok()?;
             }
-
-            ("ready", "") => self.cue.try_send(true).ok()?,
-            ("skip", "") => self.cue.try_send(false).ok()?,
+            ("ready", "") => self.input_wanted.try_send(true).ok()?,
+            ("skip", "") => self.input_wanted.try_send(false).ok()?,
             ("reply", status) => {
                 let request = self.waiting.front_mut().filter(|request| !request.is_complete())?;
                 request.replies.push(Reply {

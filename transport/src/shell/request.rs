@@ -1,12 +1,11 @@
-//! Scripts, spelled as the text that the serving shell reads.
+//! Scripts, as the text that the serving shell reads.
 
 use std::sync::Arc;
 
 use bytes::Bytes;
 
-use crate::input::Piece;
-use crate::quote::{printf_format, push_words};
-use crate::{Error, Library, Script};
+use crate::error::Error;
+use crate::script::{Library, Piece, Reply, Script, printf_format, push_words};
 
 /// Input up to this size travels inside the request. More costs a round trip, and no memory.
 const INLINE: u64 = 128 << 10;
@@ -69,7 +68,7 @@ impl Request {
                 text.extend(format!("push_journal {id}; ").bytes());
             }
             let stream = open_line(&mut text, script)?;
-            script.spell(&mut text);
+            script.write_to(&mut text);
             text.extend_from_slice(b"; }\n");
             if let Some(pieces) = stream {
                 request.push_text(std::mem::take(&mut text))?;
@@ -109,4 +108,9 @@ fn open_line(text: &mut Vec<u8>, script: &Script) -> Result<Option<Vec<Piece>>, 
     text.extend_from_slice(b"push_do_inline");
     push_words(text, [printf_format(&input.read()?)]);
     Ok(None)
+}
+
+/// The reply to a request of one script.
+pub(crate) fn only(mut replies: Vec<Reply>) -> Result<Reply, Error> {
+    replies.pop().ok_or_else(|| Error::Protocol("left a request unanswered".into()))
 }

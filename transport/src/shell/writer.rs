@@ -11,34 +11,34 @@ use tokio::sync::{mpsc, oneshot};
 
 use super::reader::Pending;
 use super::request::{Request, Step};
-use crate::input::{Piece, unreadable};
-use crate::wire::WireInput;
-use crate::{Error, Reply};
+use crate::error::Error;
+use crate::link::Stdin;
+use crate::script::{Piece, Reply, unreadable};
 
 /// How much of a streamed input is in memory at a time.
 const CHUNK: usize = 256 << 10;
 
 /// Returns only if an input cannot be read. Any other end is for the reader to find and explain.
 pub(super) async fn write(
-    mut wire: WireInput,
+    mut pipes: Stdin,
     prelude: Vec<u8>,
     mut queue: mpsc::UnboundedReceiver<(Arc<Request>, oneshot::Sender<Vec<Reply>>)>,
     sent: mpsc::UnboundedSender<Pending>,
-    mut cues: mpsc::Receiver<bool>,
+    mut input_wanted: mpsc::Receiver<bool>,
 ) -> Error {
     let mut loaded = HashSet::new();
-    send(&mut wire, prelude.into()).await;
+    send(&mut pipes, prelude.into()).await;
     while let Some((request, answer)) = queue.recv().await {
         let _ = sent.send(Pending::new(request.clone(), answer));
         for library in request.libraries.iter().filter(|library| loaded.insert(library.name)) {
-            send(&mut wire, ["{\n", library.source, "\n}\n"].concat().into()).await;
+            send(&mut pipes, ["{\n", library.source, "\n}\n"].concat().into()).await;
         }
         for step in &request.steps {
             match step {
-                Step::Text(text) => send(&mut wire, text.clone()).await,
+                Step::Text(text) => send(&mut pipes, text.clone()).await,
                 Step::Stream(pieces) => {
-                    if cues.recv().await == Some(true)
-                        && let Err(error) = stream(&mut wire, pieces).await
+                    if input_wanted.recv().await == Some(true)
+                        && let Err(error) = stream(&mut pipes, pieces).await
                     {
                         return error;
                     }
@@ -49,15 +49,15 @@ pub(super) async fn write(
     std::future::pending().await
 }
 
-async fn send(wire: &mut WireInput, bytes: Bytes) {
-    if wire.send(bytes).await.is_err() {
+async fn send(pipes: &mut Stdin, bytes: Bytes) {
+    if pipes.send(bytes).await.is_err() {
         std::future::pending().await
     }
 }
 
 /// Gathers small pieces into full chunks. Files are read in place: a chunk from the page cache
 /// takes less time than handing the work to another thread.
-async fn stream(wire: &mut WireInput, pieces: &[Piece]) -> Result<(), Error> {
+async fn stream(pipes: &mut Stdin, pieces: &[Piece]) -> Result<(), Error> {
     let mut chunk = Vec::with_capacity(CHUNK);
     for piece in pieces {
         let failed = |cause: &dyn std::fmt::Display| match piece {
@@ -81,10 +81,10 @@ async fn stream(wire: &mut WireInput, pieces: &[Piece]) -> Result<(), Error> {
             }
             left -= wanted;
             if chunk.len() == CHUNK {
-                send(wire, std::mem::replace(&mut chunk, Vec::with_capacity(CHUNK)).into()).await;
+                send(pipes, std::mem::replace(&mut chunk, Vec::with_capacity(CHUNK)).into()).await;
             }
         }
     }
-    send(wire, chunk.into()).await;
+    send(pipes, chunk.into()).await;
     Ok(())
 }

@@ -5,7 +5,7 @@ use russh::{Preferred, cipher, kex, mac};
 
 use super::config::Lookup;
 use super::pattern;
-use crate::Error;
+use crate::error::Error;
 
 /// Each list is the default, and after the bar what can be had by asking for it.
 const KEX: &str = "mlkem768x25519-sha256 curve25519-sha256 curve25519-sha256@libssh.org ecdh-sha2-nistp256 \

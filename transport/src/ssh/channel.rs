@@ -8,11 +8,11 @@ use russh::{ChannelMsg, ChannelReadHalf, Pty};
 use tokio::time::timeout;
 
 use super::connect::Connection;
-use crate::Error;
-use crate::wire::{Closed, Heard, Wire};
+use crate::error::Error;
+use crate::link::{Closed, PipeEvent, Pipes};
 
 /// A server can report an exit before it has passed on what the process wrote.
-const LAST_WORDS: Duration = Duration::from_millis(200);
+const OUTPUT_AFTER_EXIT: Duration = Duration::from_millis(200);
 
 /// A terminal that passes every byte as it is.
 const RAW: [Pty; 10] = [
@@ -34,7 +34,7 @@ pub(super) async fn exec(
     command: &str,
     tty: bool,
     idle_timeout: Duration,
-) -> Result<Wire, Error> {
+) -> Result<Pipes, Error> {
     let failed = |error| match error {
         russh::Error::ChannelOpenFailure(why) => {
             Error::NoShell(format!("the server refused a session: {}", why.description()))
@@ -58,29 +58,29 @@ pub(super) async fn exec(
         writer.data_bytes(bytes).await.map(|()| writer).map_err(|_| Closed)
     });
     let output = stream::unfold(
-        Listener { reader, connection, idle_timeout, exit: None },
-        |mut listener| async move { Some((listener.next().await, listener)) },
+        ChannelReader { reader, connection, idle_timeout, exit: None },
+        |mut channel| async move { Some((channel.next().await, channel)) },
     );
-    Ok(Wire { input: Box::pin(input), output: output.boxed() })
+    Ok(Pipes { input: Box::pin(input), output: output.boxed() })
 }
 
-struct Listener {
+struct ChannelReader {
     reader: ChannelReadHalf,
     connection: Connection,
     idle_timeout: Duration,
     exit: Option<String>,
 }
 
-impl Listener {
-    async fn next(&mut self) -> Heard {
+impl ChannelReader {
+    async fn next(&mut self) -> PipeEvent {
         loop {
             let message = match self.exit {
-                Some(_) => timeout(LAST_WORDS, self.reader.wait()).await.unwrap_or_default(),
+                Some(_) => timeout(OUTPUT_AFTER_EXIT, self.reader.wait()).await.unwrap_or_default(),
                 None => self.reader.wait().await,
             };
             match message {
-                Some(ChannelMsg::Data { data }) => return Heard::Stdout(data),
-                Some(ChannelMsg::ExtendedData { data, .. }) => return Heard::Stderr(data),
+                Some(ChannelMsg::Data { data }) => return PipeEvent::Stdout(data),
+                Some(ChannelMsg::ExtendedData { data, .. }) => return PipeEvent::Stderr(data),
                 Some(ChannelMsg::ExitStatus { exit_status }) => {
                     self.exit = Some(format!("exit status {exit_status}"))
                 }
@@ -88,13 +88,15 @@ impl Listener {
                     self.exit = Some(format!("signal {signal_name:?}"))
                 }
                 Some(ChannelMsg::Failure) => {
-                    return Heard::Exit("the server refused the command or the terminal".into());
+                    return PipeEvent::Exit(
+                        "the server refused the command or the terminal".into(),
+                    );
                 }
-                None if self.connection.leash.fell_silent() => {
-                    return Heard::Silence(self.idle_timeout);
+                None if self.connection.guard.fell_silent() => {
+                    return PipeEvent::Silence(self.idle_timeout);
                 }
                 None | Some(ChannelMsg::Close) => {
-                    return self.exit.take().map_or(Heard::Dropped, Heard::Exit);
+                    return self.exit.take().map_or(PipeEvent::Dropped, PipeEvent::Exit);
                 }
                 Some(_) => {}
             }

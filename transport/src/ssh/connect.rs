@@ -1,8 +1,9 @@
-//! From dial to login, again if the server drops us before it has judged us.
+//! From dial to login, again if the server drops us before authentication.
 
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, OnceLock};
 
 use futures::StreamExt;
+use parking_lot::Mutex;
 use russh::client::{self, DisconnectReason, Handle};
 use russh::keys::PublicKeyOrCertificate;
 use tokio::process::Child;
@@ -12,41 +13,40 @@ use super::Client;
 use super::auth::Authentication;
 use super::host_key::{Verdict, prefer_known};
 use super::known_hosts::Known;
-use super::server::{Server, Way};
-use super::stream::{self, Halves, Leash, Stream};
-use crate::turn::{Backoff, Clock, Turn};
-use crate::wire::Tail;
-use crate::{Error, local, locked};
+use super::server::{Dialer, Server};
+use super::stream::{self, Halves, Stream, StreamGuard};
+use crate::error::Error;
+use crate::link::{Backoff, ConnectTimer, HandshakePermit, OutputTail, local};
 
-/// A login. Dropping it hangs up.
+/// A login. Dropping it disconnects.
 pub(super) struct Connection {
-    pub(super) handle: Handle<Events>,
-    pub(super) leash: Leash,
-    _carrier: Carrier,
+    pub(super) handle: Handle<Handler>,
+    pub(super) guard: StreamGuard,
+    _proxy: Proxy,
 }
 
 /// What has to live for as long as the connection does.
 #[derive(Default)]
-struct Carrier {
+struct Proxy {
     _bastion: Option<Arc<Connection>>,
-    _proxy: Option<Child>,
+    _command: Option<Child>,
 }
 
 #[derive(Debug)]
-pub(super) enum Setback {
+pub(super) enum AttemptError {
     /// The connection ended, as it does when a server has too many logins in progress.
     Dropped,
     Ssh(russh::Error),
     Final(Error),
 }
 
-impl From<Error> for Setback {
+impl From<Error> for AttemptError {
     fn from(error: Error) -> Self {
         Self::Final(error)
     }
 }
 
-impl From<russh::Error> for Setback {
+impl From<russh::Error> for AttemptError {
     fn from(error: russh::Error) -> Self {
         use russh::Error::{Disconnect, HUP, IO, RecvError, SendError};
         match error {
@@ -56,35 +56,42 @@ impl From<russh::Error> for Setback {
     }
 }
 
-/// Hears from the SSH library.
-pub(super) struct Events {
+/// Receives the events of the SSH library.
+pub(super) struct Handler {
     client: Arc<Client>,
     server: Arc<Server>,
     expected: Vec<Known>,
-    heard: Arc<Heard>,
+    log: Arc<HandshakeLog>,
 }
 
 #[derive(Default)]
-struct Heard {
+struct HandshakeLog {
     verdict: OnceLock<Verdict>,
-    farewell: OnceLock<String>,
+    disconnect: OnceLock<String>,
     /// What a `ProxyCommand` wrote on its stderr.
-    complaints: Mutex<Tail>,
+    proxy_stderr: Mutex<OutputTail>,
 }
 
-impl client::Handler for Events {
-    type Error = Setback;
+impl client::Handler for Handler {
+    type Error = AttemptError;
 
-    async fn check_server_key(&mut self, key: &PublicKeyOrCertificate) -> Result<bool, Setback> {
-        let hosts = &mut locked(&self.client.known_hosts);
-        let verdict = self.server.trust.judge(key, &self.expected, hosts, &self.client.desk)?;
-        let _ = self.heard.verdict.set(verdict);
+    async fn check_server_key(
+        &mut self,
+        key: &PublicKeyOrCertificate,
+    ) -> Result<bool, AttemptError> {
+        let hosts = &mut self.client.known_hosts.lock();
+        let verdict =
+            self.server.trust.verify(key, &self.expected, hosts, &self.client.prompter)?;
+        let _ = self.log.verdict.set(verdict);
         Ok(true)
     }
 
-    async fn disconnected(&mut self, reason: DisconnectReason<Setback>) -> Result<(), Setback> {
-        if let DisconnectReason::ReceivedDisconnect(farewell) = reason {
-            let _ = self.heard.farewell.set(farewell.message);
+    async fn disconnected(
+        &mut self,
+        reason: DisconnectReason<AttemptError>,
+    ) -> Result<(), AttemptError> {
+        if let DisconnectReason::ReceivedDisconnect(disconnect) = reason {
+            let _ = self.log.disconnect.set(disconnect.message);
         }
         Ok(())
     }
@@ -94,60 +101,60 @@ impl Client {
     pub(super) async fn connect(
         self: &Arc<Self>,
         server: &Arc<Server>,
-        mut turn: Turn,
+        mut permit: HandshakePermit,
     ) -> Result<Connection, Error> {
         let route = server.route();
-        let mut clock = Clock::new(server.connect_timeout, server.address());
+        let mut timer = ConnectTimer::new(server.connect_timeout, server.address());
         let mut backoff = Backoff::up_to(server.connect_timeout / 8);
-        let logins = || locked(&self.logins).get(&route).copied();
+        let logins = || self.logins.lock().get(&route).copied();
         let mut seen = logins();
         let mut dropped = None;
         loop {
-            let heard = Arc::new(Heard::default());
-            let setback = match self.attempt(server, &heard, &mut turn, &mut clock).await {
+            let log = Arc::new(HandshakeLog::default());
+            let error = match self.attempt(server, &log, &mut permit, &mut timer).await {
                 Ok(connection) => {
-                    *locked(&self.logins).entry(route.clone()).or_default() += 1;
+                    *self.logins.lock().entry(route.clone()).or_default() += 1;
                     return Ok(connection);
                 }
-                Err(setback) => setback,
+                Err(error) => error,
             };
             let explain = |what: &str| {
-                Error::Unreachable(locked(&heard.complaints).explain(&format!("{route} {what}")))
+                Error::Unreachable(log.proxy_stderr.lock().explain(&format!("{route} {what}")))
             };
-            match setback {
-                Setback::Dropped => {
+            match error {
+                AttemptError::Dropped => {
                     dropped = Some(explain("keeps closing the connection before the login"))
                 }
-                Setback::Ssh(error) => {
+                AttemptError::Ssh(error) => {
                     return Err(explain(&format!("failed the SSH handshake: {error}")));
                 }
-                Setback::Final(error) if clock.is_up() => return Err(dropped.unwrap_or(error)),
-                Setback::Final(error) => return Err(error),
+                AttemptError::Final(error) if timer.is_up() => return Err(dropped.unwrap_or(error)),
+                AttemptError::Final(error) => return Err(error),
             }
-            turn.make_way();
+            permit.release();
             // While the server lets others in, we are only queueing.
             if std::mem::replace(&mut seen, logins()) != seen {
-                clock.restart();
+                timer.restart();
             }
-            clock
+            timer
                 .run(sleep(backoff.next()))
                 .await
                 .map_err(|late| dropped.clone().unwrap_or(late))?;
-            turn.resume().await;
+            permit.reacquire().await;
         }
     }
 
     async fn attempt(
         self: &Arc<Self>,
         server: &Arc<Server>,
-        heard: &Arc<Heard>,
-        turn: &mut Turn,
-        clock: &mut Clock,
-    ) -> Result<Connection, Setback> {
-        let expected = server.trust.expected(&mut locked(&self.known_hosts))?;
+        log: &Arc<HandshakeLog>,
+        permit: &mut HandshakePermit,
+        timer: &mut ConnectTimer,
+    ) -> Result<Connection, AttemptError> {
+        let expected = server.trust.expected(&mut self.known_hosts.lock())?;
         let mut config = client::Config {
             preferred: server.algorithms.clone(),
-            keepalive_interval: Some(self.idle_timeout / 4),
+            keepalive_interval: Some(self.settings.idle_timeout / 4),
             // The stream gives up on a silent server, also while a write is blocked.
             keepalive_max: 0,
             // One channel that is not being read holds up all of a bastion's others.
@@ -156,29 +163,29 @@ impl Client {
         };
         prefer_known(&mut config.preferred, &expected);
 
-        let (halves, carrier) = self.reach(server, heard, turn, clock).await?;
-        turn.resume().await;
-        let (stream, leash) = Stream::new(halves, self.idle_timeout);
-        let events =
-            Events { client: self.clone(), server: server.clone(), expected, heard: heard.clone() };
+        let (halves, proxy) = self.open_stream(server, log, permit, timer).await?;
+        permit.reacquire().await;
+        let (stream, guard) = Stream::new(halves, self.settings.idle_timeout);
+        let handler =
+            Handler { client: self.clone(), server: server.clone(), expected, log: log.clone() };
         let mut handle =
-            clock.run(client::connect_stream(Arc::new(config), stream, events)).await??;
+            timer.run(client::connect_stream(Arc::new(config), stream, handler)).await??;
 
-        let passwords = heard.verdict.get() == Some(&Verdict::Trusted);
+        let passwords = log.verdict.get() == Some(&Verdict::Trusted);
         let mut authentication =
-            Authentication::new(&mut handle, &server.credentials, clock, &self.desk);
-        let why = match (authentication.run(&self.keys, passwords).await, heard.farewell.get()) {
+            Authentication::new(&mut handle, &server.credentials, timer, &self.prompter);
+        let why = match (authentication.run(&self.keys, passwords).await, log.disconnect.get()) {
             (Ok(true), _) => {
-                return Ok(Connection { handle, leash, _carrier: carrier });
+                return Ok(Connection { handle, guard, _proxy: proxy });
             }
             (Ok(false), _) if passwords => authentication.report(),
             (Ok(false), _) => {
                 format!("{}; its key has changed, so it gets no password", authentication.report())
             }
-            (Err(Setback::Dropped), Some(farewell)) => {
-                format!("{farewell}; {}", authentication.report())
+            (Err(AttemptError::Dropped), Some(disconnect)) => {
+                format!("{disconnect}; {}", authentication.report())
             }
-            (Err(setback), _) => return Err(setback),
+            (Err(error), _) => return Err(error),
         };
         Err(Error::Denied(format!(
             "{} refused the login as {}: {why}",
@@ -188,31 +195,31 @@ impl Client {
         .into())
     }
 
-    async fn reach(
+    async fn open_stream(
         self: &Arc<Self>,
         server: &Server,
-        heard: &Arc<Heard>,
-        turn: &mut Turn,
-        clock: &mut Clock,
-    ) -> Result<(Halves, Carrier), Setback> {
+        log: &Arc<HandshakeLog>,
+        permit: &mut HandshakePermit,
+        timer: &mut ConnectTimer,
+    ) -> Result<(Halves, Proxy), AttemptError> {
         let failed = |cause: &dyn std::fmt::Display| {
             Error::Unreachable(format!("cannot connect to {}: {cause}", server.route()))
         };
-        match &server.way {
-            Way::Direct { only_ipv6, from } => {
-                let dial = turn.dial(stream::dial(&server.host, server.port, *only_ipv6, *from));
-                Ok((clock.run(dial).await?.map_err(|error| failed(&error))?, Carrier::default()))
+        match &server.dialer {
+            Dialer::Direct { only_ipv6, from } => {
+                let dial = permit.dial(stream::dial(&server.host, server.port, *only_ipv6, *from));
+                Ok((timer.run(dial).await?.map_err(|error| failed(&error))?, Proxy::default()))
             }
-            Way::Jump(bastion) => {
-                let bastion = turn.dial(self.bastion(bastion)).await?;
-                turn.resume().await;
+            Dialer::Jump(bastion) => {
+                let bastion = permit.dial(self.bastion(bastion)).await?;
+                permit.reacquire().await;
                 let tunnel = bastion.handle.channel_open_direct_tcpip(
                     &server.host,
                     server.port.into(),
                     "127.0.0.1",
                     0,
                 );
-                let tunnel = match clock.run(turn.dial(tunnel)).await? {
+                let tunnel = match timer.run(permit.dial(tunnel)).await? {
                     Err(russh::Error::ChannelOpenFailure(why)) => {
                         return Err(failed(&why.description()).into());
                     }
@@ -221,20 +228,20 @@ impl Client {
                 let (reader, writer) = tokio::io::split(tunnel.into_stream());
                 Ok((
                     Halves(Box::pin(reader), Box::pin(writer)),
-                    Carrier { _bastion: Some(bastion), _proxy: None },
+                    Proxy { _bastion: Some(bastion), _command: None },
                 ))
             }
-            Way::Command(command) => {
+            Dialer::Command(command) => {
                 let proxy = local::spawn(&format!("exec {command}"), true)
                     .map_err(|error| failed(&error))?;
-                let heard = heard.clone();
-                tokio::spawn(local::chunks(proxy.stderr).for_each(move |said| {
-                    locked(&heard.complaints).push(&said);
+                let log = log.clone();
+                tokio::spawn(local::chunks(proxy.stderr).for_each(move |bytes| {
+                    log.proxy_stderr.lock().push(&bytes);
                     std::future::ready(())
                 }));
                 Ok((
                     Halves(Box::pin(proxy.stdout), Box::pin(proxy.stdin)),
-                    Carrier { _bastion: None, _proxy: Some(proxy.child) },
+                    Proxy { _bastion: None, _command: Some(proxy.child) },
                 ))
             }
         }

@@ -8,8 +8,8 @@ use russh::keys::{Certificate, HashAlg, PublicKey, PublicKeyOrCertificate};
 
 use super::known_hosts::{Known, KnownHosts, Marker};
 use super::pattern;
-use crate::operator::Desk;
-use crate::{Error, Notice};
+use crate::config::{Notice, Prompter};
+use crate::error::Error;
 
 /// `StrictHostKeyChecking`.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -37,7 +37,7 @@ pub(super) struct Trust {
 pub(super) enum Verdict {
     Trusted,
     /// The key has changed, and the configuration says to go on.
-    Doubtful,
+    Changed,
 }
 
 impl Trust {
@@ -46,7 +46,7 @@ impl Trust {
     }
 
     fn known_as(&self, name: &str, hosts: &mut KnownHosts) -> Result<Vec<Known>, Error> {
-        let mut known = hosts.find_given(name);
+        let mut known = hosts.find_in_environment(name);
         for file in self.own_files.iter().chain(&self.global_files) {
             let found = hosts.find(file, name);
             known.extend(found.map_err(|error| {
@@ -65,12 +65,12 @@ impl Trust {
         Ok(known)
     }
 
-    pub(super) fn judge(
+    pub(super) fn verify(
         &self,
         offered: &PublicKeyOrCertificate,
         expected: &[Known],
         hosts: &mut KnownHosts,
-        desk: &Desk,
+        prompter: &Prompter,
     ) -> Result<Verdict, Error> {
         let key = offered.public_key();
         let fingerprint = format!("{} {}", key.algorithm(), key.fingerprint(HashAlg::Sha256));
@@ -90,12 +90,12 @@ impl Trust {
             return refuse(format!("is revoked at {}", revoked.place));
         }
         let authority = signer.and_then(|signer| listed(Marker::Authority, signer));
-        let flaw = offered
+        let defect = offered
             .certificate()
             .zip(authority)
-            .map(|(certificate, by)| self.flaw(certificate, &by.key));
+            .map(|(certificate, by)| self.defect(certificate, &by.key));
         if self.policy == Policy::Unchecked
-            || flaw == Some(None)
+            || defect == Some(None)
             || listed(Marker::Plain, key.key_data()).is_some()
         {
             return Ok(Verdict::Trusted);
@@ -104,23 +104,23 @@ impl Trust {
         // Looked up afresh: another entry for the same server may have added it meanwhile.
         let recorded: Vec<_> =
             self.known(hosts)?.into_iter().filter(|known| known.marker == Marker::Plain).collect();
-        match (recorded.first(), self.policy, flaw.flatten()) {
+        match (recorded.first(), self.policy, defect.flatten()) {
             _ if recorded.iter().any(|known| known.key.key_data() == key.key_data()) => Ok(Verdict::Trusted),
-            (Some(_), Policy::Lax, _) => Ok(Verdict::Doubtful),
+            (Some(_), Policy::Lax, _) => Ok(Verdict::Changed),
             (Some(old), ..) => refuse(format!(
                 "has changed from the one at {}. Somebody may be intercepting the connection; \
                  if the host was reinstalled, run `ssh-keygen -R '{}'`",
                 old.place, self.name
             )),
-            (None, Policy::Strict | Policy::AcceptNew, Some(flaw)) => refuse(format!("has a certificate that {flaw}")),
+            (None, Policy::Strict | Policy::AcceptNew, Some(defect)) => refuse(format!("has a certificate that {defect}")),
             (None, Policy::Strict, None) => refuse(
                 "is unknown. If that fingerprint is right, connect once with ssh, or pass --accept-new".to_owned(),
             ),
-            (None, ..) => self.record(&key, fingerprint, hosts, desk).map(|()| Verdict::Trusted),
+            (None, ..) => self.record(&key, fingerprint, hosts, prompter).map(|()| Verdict::Trusted),
         }
     }
 
-    fn flaw(&self, certificate: &Certificate, authority: &PublicKey) -> Option<&'static str> {
+    fn defect(&self, certificate: &Certificate, authority: &PublicKey) -> Option<&'static str> {
         if certificate.cert_type() != CertType::Host || !certificate.critical_options().is_empty() {
             Some("is not a plain host certificate")
         } else if certificate.validate([&authority.fingerprint(HashAlg::Sha256)]).is_err() {
@@ -140,7 +140,7 @@ impl Trust {
         key: &PublicKey,
         fingerprint: String,
         hosts: &mut KnownHosts,
-        desk: &Desk,
+        prompter: &Prompter,
     ) -> Result<(), Error> {
         let Some(file) = self.own_files.first().filter(|file| file.as_os_str() != "/dev/null")
         else {
@@ -153,7 +153,7 @@ impl Trust {
                 file.display()
             ))
         })?;
-        desk.notice(Notice::HostKeyAdded {
+        prompter.notice(Notice::HostKeyAdded {
             name: self.name.clone(),
             fingerprint,
             file: file.clone(),

@@ -3,22 +3,22 @@
 use std::collections::HashMap;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use russh::keys::{
     Certificate, PrivateKey, PublicKey, decode_secret_key, load_openssh_certificate,
     load_public_key,
 };
 use tokio::sync::OnceCell;
 
-use crate::operator::Desk;
-use crate::{EnvCredentials, Question, Secret, given, locked};
+use crate::config::{EnvCredentials, Prompter, Question, Secret, credentials};
 
 const PASSPHRASE_TRIES: usize = 3;
 
 pub(super) struct Keys {
     files: Mutex<HashMap<PathAndPassphrase, Arc<KeyFile>>>,
-    given: Option<Secret>,
+    env_key: Option<Secret>,
 }
 
 type PathAndPassphrase = (PathBuf, Option<Secret>);
@@ -40,24 +40,24 @@ pub(super) enum Content {
 }
 
 /// Stands for the key from the environment, which is never written to a file.
-pub(super) fn given_path() -> PathBuf {
-    format!("${}", given::KEY).into()
+pub(super) fn env_key_path() -> PathBuf {
+    format!("${}", credentials::KEY).into()
 }
 
 impl Keys {
-    pub(super) fn with(given: &EnvCredentials) -> Self {
-        Self { files: Mutex::default(), given: given.key.clone() }
+    pub(super) fn with(environment: &EnvCredentials) -> Self {
+        Self { files: Mutex::default(), env_key: environment.key.clone() }
     }
 
     /// Forgets all but the keys that took a passphrase, which might have to be asked for again.
     pub(super) fn refresh(&self) {
-        locked(&self.files).retain(|_, file| matches!(file.decrypted.get(), Some(Ok(_))));
+        self.files.lock().retain(|_, file| matches!(file.decrypted.get(), Some(Ok(_))));
     }
 
     pub(super) fn get(&self, path: &Path, passphrase: Option<&Secret>) -> Arc<KeyFile> {
-        let mut files = locked(&self.files);
+        let mut files = self.files.lock();
         let file = files.entry((path.to_owned(), passphrase.cloned()));
-        let read = || match self.given.as_ref().filter(|_| path == given_path()) {
+        let read = || match self.env_key.as_ref().filter(|_| path == env_key_path()) {
             // Some services keep a variable to one line, and their users write `\n` for the breaks.
             Some(key) => Ok(key.reveal().trim().replace("\\n", "\n") + "\n"),
             None => std::fs::read_to_string(path),
@@ -109,13 +109,16 @@ impl KeyFile {
         all.filter(|certificate| certificate.public_key() == key.key_data()).collect()
     }
 
-    pub(super) async fn private(&self, desk: Option<&Desk>) -> Result<Arc<PrivateKey>, String> {
+    pub(super) async fn private(
+        &self,
+        prompter: Option<&Prompter>,
+    ) -> Result<Arc<PrivateKey>, String> {
         match &self.content {
             Content::Missing => Err("no such file".into()),
             Content::Unusable(why) => Err(why.clone()),
             Content::Plain(key) => Ok(key.clone()),
             Content::Encrypted(text) => {
-                self.decrypted.get_or_init(|| self.unlock(text, desk)).await.clone()
+                self.decrypted.get_or_init(|| self.unlock(text, prompter)).await.clone()
             }
         }
     }
@@ -123,21 +126,18 @@ impl KeyFile {
     async fn unlock(
         &self,
         text: &Arc<str>,
-        desk: Option<&Desk>,
+        prompter: Option<&Prompter>,
     ) -> Result<Arc<PrivateKey>, String> {
         if let Some(passphrase) = &self.passphrase {
             return decrypt(text, passphrase.clone()).await;
         }
         let mut result = Err("it is encrypted, and no passphrase was given".to_owned());
         for _ in 0..PASSPHRASE_TRIES {
-            let (Some(desk), Err(_)) = (desk, &result) else {
+            let (Some(prompter), Err(_)) = (prompter, &result) else {
                 break;
             };
-            let question = Question {
-                prompt: format!("Passphrase for {}: ", self.path.display()),
-                echo: false,
-            };
-            match desk.ask(question).await {
+            let question = Question::hidden(&format!("Passphrase for {}: ", self.path.display()));
+            match prompter.ask(question).await {
                 Some(passphrase) if !passphrase.reveal().is_empty() => {
                     result = decrypt(text, passphrase).await
                 }

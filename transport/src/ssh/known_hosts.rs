@@ -10,15 +10,15 @@ use std::time::SystemTime;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use hmac::{Hmac, KeyInit, Mac};
-use sha1::Sha1;
 use russh::keys::{PublicKey, PublicKeyBase64, parse_public_key_base64};
+use sha1::Sha1;
 
 use super::pattern;
-use crate::{EnvCredentials, given};
+use crate::config::{EnvCredentials, credentials};
 
 pub(super) struct KnownHosts {
     files: HashMap<PathBuf, File>,
-    given: File,
+    environment: File,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -53,17 +53,17 @@ struct Line {
 }
 
 impl KnownHosts {
-    pub(super) fn with(given: &EnvCredentials) -> Self {
-        let given = File::new(given.known_hosts.as_deref().unwrap_or_default(), None);
-        Self { files: HashMap::new(), given }
+    pub(super) fn with(environment: &EnvCredentials) -> Self {
+        let environment = File::new(environment.known_hosts.as_deref().unwrap_or_default(), None);
+        Self { files: HashMap::new(), environment }
     }
 
     pub(super) fn find(&mut self, path: &Path, name: &str) -> io::Result<Vec<Known>> {
         Ok(self.file(path)?.find(name, path.display()))
     }
 
-    pub(super) fn find_given(&self, name: &str) -> Vec<Known> {
-        self.given.find(name, format_args!("${}", given::KNOWN_HOSTS))
+    pub(super) fn find_in_environment(&self, name: &str) -> Vec<Known> {
+        self.environment.find(name, format_args!("${}", credentials::KNOWN_HOSTS))
     }
 
     /// Appends one line in one write, and never touches what is there.
@@ -74,7 +74,11 @@ impl KnownHosts {
         hash: bool,
         key: &PublicKey,
     ) -> io::Result<()> {
-        let name = if hash { hashed_host_name(name, &rand::random::<[u8; 20]>()) } else { name.to_owned() };
+        let name = if hash {
+            hashed_host_name(name, &rand::random::<[u8; 20]>())
+        } else {
+            name.to_owned()
+        };
         let kind = if key.algorithm().is_rsa() {
             "ssh-rsa".to_owned()
         } else {
@@ -93,7 +97,7 @@ impl KnownHosts {
         target.write_all(
             if last == *b"\n" { line.clone() } else { format!("\n{line}") }.as_bytes(),
         )?;
-        file.learn(&line);
+        file.add_line(&line);
         file.version = version(path);
         Ok(())
     }
@@ -113,7 +117,7 @@ impl File {
     fn new(text: &str, version: Option<(SystemTime, u64)>) -> Self {
         let mut file = Self { version, ..Self::default() };
         for line in text.trim_start_matches('\u{feff}').lines() {
-            file.learn(line);
+            file.add_line(line);
         }
         file
     }
@@ -138,7 +142,7 @@ impl File {
     }
 
     /// Passes over a line that it cannot read, as `ssh` does.
-    fn learn(&mut self, text: &str) -> Option<()> {
+    fn add_line(&mut self, text: &str) -> Option<()> {
         self.line_count += 1;
         let mut words = text.split_whitespace();
         let (marker, hosts) = match words.next()? {

@@ -14,24 +14,22 @@ mod server;
 mod stream;
 
 use std::collections::HashMap;
-use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures::FutureExt;
 use futures::future::{BoxFuture, Shared};
+use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 
+use crate::config::{Prompter, Settings, Ssh};
+use crate::error::Error;
+use crate::link::{HandshakePermit, Pipes};
 use config::Config;
 use connect::Connection;
 pub use known_hosts::hashed_host_name;
 use server::Resolver;
 pub(crate) use server::Server;
-
-use crate::operator::Desk;
-use crate::turn::Turn;
-use crate::wire::Wire;
-use crate::{Error, EnvCredentials, Settings, Ssh, locked};
 
 /// How many `Match exec` commands run at once.
 const MATCHING: usize = 8;
@@ -39,12 +37,8 @@ const MATCHING: usize = 8;
 type Bastion = Shared<BoxFuture<'static, Result<Arc<Connection>, Error>>>;
 
 pub(crate) struct Client {
-    desk: Arc<Desk>,
-    config_file: Option<PathBuf>,
-    options: Vec<String>,
-    given: EnvCredentials,
-    connect_timeout: Option<Duration>,
-    idle_timeout: Duration,
+    prompter: Arc<Prompter>,
+    settings: Settings,
     resolver: Mutex<Option<Result<Arc<Resolver>, Error>>>,
     matching: Semaphore,
     known_hosts: Mutex<known_hosts::KnownHosts>,
@@ -55,14 +49,10 @@ pub(crate) struct Client {
 }
 
 impl Client {
-    pub(crate) fn new(settings: &Settings, desk: Arc<Desk>) -> Self {
+    pub(crate) fn new(settings: &Settings, prompter: Arc<Prompter>) -> Self {
         Self {
-            desk,
-            config_file: settings.ssh_config.clone(),
-            options: settings.ssh_options.clone(),
-            given: settings.env_credentials.clone(),
-            connect_timeout: settings.connect_timeout,
-            idle_timeout: settings.idle_timeout,
+            prompter,
+            settings: settings.clone(),
             resolver: Mutex::default(),
             matching: Semaphore::new(MATCHING),
             known_hosts: Mutex::new(known_hosts::KnownHosts::with(&settings.env_credentials)),
@@ -78,16 +68,20 @@ impl Client {
         connect_timeout: Option<Duration>,
     ) -> Result<Arc<Server>, Error> {
         let read = || {
-            let config = Config::read(self.config_file.as_deref())?;
-            let options = config::parse_options(&self.options)?;
-            Ok(Arc::new(Resolver { config, options, given: self.given.clone() }))
+            let config = Config::read(self.settings.ssh_config.as_deref())?;
+            let options = config::parse_options(&self.settings.ssh_options)?;
+            Ok(Arc::new(Resolver {
+                config,
+                options,
+                environment: self.settings.env_credentials.clone(),
+            }))
         };
-        let resolver = locked(&self.resolver).get_or_insert_with(read).clone()?;
-        let connect_timeout = connect_timeout.or(self.connect_timeout);
+        let resolver = self.resolver.lock().get_or_insert_with(read).clone()?;
+        let connect_timeout = connect_timeout.or(self.settings.connect_timeout);
         if !resolver.config.runs_commands {
             return resolver.resolve(ssh, connect_timeout).map(Arc::new);
         }
-        let _place = self.matching.acquire().await;
+        let _permit = self.matching.acquire().await;
         let ssh = ssh.clone();
         let server =
             tokio::task::spawn_blocking(move || resolver.resolve(&ssh, connect_timeout)).await;
@@ -99,15 +93,16 @@ impl Client {
         server: &Arc<Server>,
         command: &str,
         tty: bool,
-        turn: Turn,
-    ) -> Result<Wire, Error> {
-        channel::exec(self.connect(server, turn).await?, command, tty, self.idle_timeout).await
+        permit: HandshakePermit,
+    ) -> Result<Pipes, Error> {
+        channel::exec(self.connect(server, permit).await?, command, tty, self.settings.idle_timeout)
+            .await
     }
 
     /// One login serves all the hosts behind a bastion, and one failure is reported to all who
     /// waited for it. A refusal is final: asking again for each host could lock the account.
     fn bastion(self: &Arc<Self>, server: &Arc<Server>) -> Bastion {
-        let mut bastions = locked(&self.bastions);
+        let mut bastions = self.bastions.lock();
         let name = format!("{}@{}", server.credentials.user, server.route());
         let usable = bastions.get(&name).filter(|login| match login.peek() {
             Some(Ok(connection)) => !connection.handle.is_closed(),
@@ -118,20 +113,22 @@ impl Client {
             return login.clone();
         }
         let (client, server) = (self.clone(), server.clone());
-        let login = async move { client.connect(&server, Turn::unlimited()).await.map(Arc::new) };
+        let login = async move {
+            client.connect(&server, HandshakePermit::unlimited()).await.map(Arc::new)
+        };
         let login = login.boxed().shared();
         bastions.insert(name, login.clone());
         login
     }
 
     pub(crate) fn refresh(&self) {
-        *locked(&self.resolver) = None;
+        *self.resolver.lock() = None;
         self.keys.refresh();
-        locked(&self.bastions).retain(|_, login| !matches!(login.peek(), Some(Err(_))));
+        self.bastions.lock().retain(|_, login| !matches!(login.peek(), Some(Err(_))));
     }
 
-    /// Hangs up on the bastions, once the hosts behind them are done.
+    /// Disconnects from the bastions, once the hosts behind them are done.
     pub(crate) fn close(&self) {
-        locked(&self.bastions).clear();
+        self.bastions.lock().clear();
     }
 }

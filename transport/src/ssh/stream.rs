@@ -8,19 +8,21 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
+use futures::FutureExt;
+use futures::channel::oneshot;
 use futures::future::{FusedFuture, select_ok};
-use futures::{FutureExt, channel::oneshot};
 use tokio::io::{AsyncRead, AsyncWrite, BufReader, ReadBuf};
-use tokio::net::{TcpSocket, lookup_host, tcp::OwnedReadHalf};
+use tokio::net::tcp::OwnedReadHalf;
+use tokio::net::{TcpSocket, lookup_host};
 use tokio::time::{Instant, Sleep, sleep};
 
 /// How long one address of a host is tried alone, before the next is tried too.
-const HEAD_START: Duration = Duration::from_millis(250);
+const NEXT_ADDRESS_AFTER: Duration = Duration::from_millis(250);
 
 type Reader = Pin<Box<dyn AsyncRead + Send>>;
 type Writer = Pin<Box<dyn AsyncWrite + Send>>;
 
-/// Fails once nothing has been read for too long, or its [`Leash`] is dropped. The SSH library
+/// Fails once nothing has been read for too long, or its [`StreamGuard`] is dropped. The SSH library
 /// runs a connection in a task of its own, which would otherwise wait on a dead link for ever.
 pub(super) struct Stream {
     reader: Reader,
@@ -28,25 +30,25 @@ pub(super) struct Stream {
     limit: Duration,
     silence: Pin<Box<Sleep>>,
     silent: Arc<AtomicBool>,
-    leash: oneshot::Receiver<()>,
+    guard: oneshot::Receiver<()>,
 }
 
-pub(super) struct Leash {
+pub(super) struct StreamGuard {
     silent: Arc<AtomicBool>,
     _held: oneshot::Sender<()>,
 }
 
 pub(super) struct Halves(pub(super) Reader, pub(super) Writer);
 
-impl Leash {
+impl StreamGuard {
     pub(super) fn fell_silent(&self) -> bool {
         self.silent.load(Ordering::Relaxed)
     }
 }
 
 impl Stream {
-    pub(super) fn new(Halves(reader, writer): Halves, limit: Duration) -> (Self, Leash) {
-        let (held, leash) = oneshot::channel();
+    pub(super) fn new(Halves(reader, writer): Halves, limit: Duration) -> (Self, StreamGuard) {
+        let (held, guard) = oneshot::channel();
         let silent = Arc::new(AtomicBool::new(false));
         let stream = Self {
             reader,
@@ -54,14 +56,14 @@ impl Stream {
             limit,
             silence: Box::pin(sleep(limit)),
             silent: silent.clone(),
-            leash,
+            guard,
         };
-        (stream, Leash { silent, _held: held })
+        (stream, StreamGuard { silent, _held: held })
     }
 
     /// Takes the place of `Poll::Pending`.
     fn wait<T>(&mut self, context: &mut Context<'_>) -> Poll<io::Result<T>> {
-        if self.leash.is_terminated() || self.leash.poll_unpin(context).is_ready() {
+        if self.guard.is_terminated() || self.guard.poll_unpin(context).is_ready() {
             return Poll::Ready(Err(io::ErrorKind::ConnectionAborted.into()));
         }
         ready!(self.silence.poll_unpin(context));
@@ -128,7 +130,7 @@ pub(super) async fn dial(
         .map(|(index, address)| {
             Box::pin(async move {
                 if index > 0 {
-                    sleep(HEAD_START * index).await;
+                    sleep(NEXT_ADDRESS_AFTER * index).await;
                 }
                 let socket =
                     if address.is_ipv6() { TcpSocket::new_v6() } else { TcpSocket::new_v4() }?;
@@ -143,14 +145,14 @@ pub(super) async fn dial(
     let (socket, _) = select_ok(attempts).await?;
     socket.set_nodelay(true)?;
     let (reader, writer) = socket.into_split();
-    Ok(Halves(Box::pin(BufReader::with_capacity(4096, Prompt(reader))), Box::pin(writer)))
+    Ok(Halves(Box::pin(BufReader::with_capacity(4096, QuickAck(reader))), Box::pin(writer)))
 }
 
 /// Acknowledges at once. Until its session starts, sshd holds each small packet back until the
 /// one before is acknowledged, which the kernel would put off for 40 ms.
-struct Prompt(OwnedReadHalf);
+struct QuickAck(OwnedReadHalf);
 
-impl AsyncRead for Prompt {
+impl AsyncRead for QuickAck {
     fn poll_read(
         mut self: Pin<&mut Self>,
         context: &mut Context<'_>,

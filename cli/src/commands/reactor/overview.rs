@@ -26,17 +26,10 @@ pub(super) fn status(status: &Status, terminal: &Terminal) {
     let (mut page, stats) = (terminal.stdout(), &status.stats);
     let counts = format!(
         "{} queued, {} running, {} done, {} failed, {} ignored, {} dismissed",
-        stats.queued,
-        stats.running,
-        stats.done,
-        stats.failed,
-        stats.ignored,
-        stats.dismissed
+        stats.queued, stats.running, stats.done, stats.failed, stats.ignored, stats.dismissed
     );
-    let events = format!(
-        "{} accepted, {} merged, {} refused",
-        stats.accepted, stats.merged, stats.refused
-    );
+    let events =
+        format!("{} accepted, {} merged, {} refused", stats.accepted, stats.merged, stats.refused);
     let mut row =
         |label: &str, text: &str| page.plain(0, format_args!("{label:13}{}", printable(text)));
     row("reactions:", &counts);

@@ -2,9 +2,9 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use itertools::Itertools;
+use md5::Md5;
 use push_transport::{Command, End};
 use push_value::{Map, map};
-use md5::Md5;
 use sha2::{Digest, Sha256};
 
 use super::keyscan::Keyscan;

@@ -4,9 +4,9 @@ use std::fmt;
 
 use base64::prelude::{BASE64_STANDARD, BASE64_STANDARD_NO_PAD, Engine};
 use itertools::Itertools;
-use push_value::{Value, map};
 use md5::Md5;
 use push_transport::hashed_host_name;
+use push_value::{Value, map};
 use sha1::Sha1;
 use sha2::{Digest, Sha256, Sha384, Sha512};
 
@@ -32,9 +32,9 @@ impl HostKey {
     /// A pattern is about other servers too, so it does not count.
     pub(super) fn is_of(&self, host: &str) -> bool {
         match self.hosts.strip_prefix(HASHED).and_then(|rest| rest.split_once('|')) {
-            Some((salt, _)) => {
-                BASE64_STANDARD.decode(salt).is_ok_and(|salt| hashed_host_name(host, &salt) == self.hosts)
-            }
+            Some((salt, _)) => BASE64_STANDARD
+                .decode(salt)
+                .is_ok_and(|salt| hashed_host_name(host, &salt) == self.hosts),
             None => self.hosts.split(',').any(|name| name.eq_ignore_ascii_case(host)),
         }
     }

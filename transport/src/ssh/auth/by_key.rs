@@ -5,17 +5,17 @@ use russh::keys::{Certificate, HashAlg, PrivateKeyWithHashAlg, PublicKey};
 use russh::{AgentAuthError, MethodKind};
 
 use super::{Authentication, Step};
-use crate::Error;
+use crate::error::Error;
 use crate::ssh::agent::{Agent, Signing};
-use crate::ssh::connect::Setback;
+use crate::ssh::connect::AttemptError;
 use crate::ssh::keys::{Content, KeyFile};
 
 impl Authentication<'_> {
-    async fn hash_for(&mut self, key: &PublicKey) -> Result<Option<HashAlg>, Setback> {
+    async fn hash_for(&mut self, key: &PublicKey) -> Result<Option<HashAlg>, AttemptError> {
         if !key.algorithm().is_rsa() {
             return Ok(None);
         }
-        Ok(self.clock.run(self.handle.best_supported_rsa_hash()).await??.flatten())
+        Ok(self.timer.run(self.handle.best_supported_rsa_hash()).await??.flatten())
     }
 
     pub(super) async fn try_file(&mut self, file: &KeyFile) -> Step {
@@ -34,7 +34,7 @@ impl Authentication<'_> {
                 return self.offer_all_held(&held).await;
             }
         }
-        let key = match file.private(self.desk).await {
+        let key = match file.private(self.prompter).await {
             Ok(key) => key,
             Err(why) => {
                 self.tried.push(format!("{name} ({why})"));
@@ -47,7 +47,7 @@ impl Authentication<'_> {
         let key = PrivateKeyWithHashAlg::new(key.clone(), self.hash_for(key.public_key()).await?);
         for certificate in certificates {
             let result = self
-                .clock
+                .timer
                 .run(self.handle.authenticate_openssh_cert(user, key.clone(), certificate))
                 .await?;
             if self.conclude(result)? {
@@ -57,15 +57,15 @@ impl Authentication<'_> {
         if !self.offers(MethodKind::PublicKey) {
             return Ok(false);
         }
-        let result = self.clock.run(self.handle.authenticate_publickey_direct(user, key)).await?;
+        let result = self.timer.run(self.handle.authenticate_publickey_direct(user, key)).await?;
         self.conclude(result)
     }
 
     /// Connects at first need.
-    async fn agent(&mut self) -> Result<Option<&mut Agent>, Setback> {
+    async fn agent(&mut self) -> Result<Option<&mut Agent>, AttemptError> {
         if let (None, Some(socket)) = (&self.agent, &self.credentials.agent) {
             let agent =
-                self.clock.run(Agent::connect(socket, self.handle.agent_session_binding())).await;
+                self.timer.run(Agent::connect(socket, self.handle.agent_session_binding())).await;
             let agent = agent.map_err(|_| {
                 Error::Denied(format!("the agent at {} does not answer", socket.display()))
             })?;
@@ -118,12 +118,12 @@ impl Authentication<'_> {
         let (user, signer) = (&self.credentials.user, &mut Signing(agent, identity));
         let result = match certificate {
             Some(certificate) => {
-                self.clock
+                self.timer
                     .run(self.handle.authenticate_certificate_with(user, certificate, hash, signer))
                     .await?
             }
             None => {
-                self.clock
+                self.timer
                     .run(self.handle.authenticate_publickey_with(user, key, hash, signer))
                     .await?
             }

@@ -3,7 +3,8 @@
 use russh::client::{AuthResult, KeyboardInteractiveAuthResponse as Challenge, Prompt};
 
 use super::{Authentication, Step};
-use crate::{Error, Question, Secret};
+use crate::config::{Question, Secret};
+use crate::error::Error;
 
 /// A server that asks more often than this will never be satisfied.
 const MAX_CHALLENGES: usize = 16;
@@ -17,7 +18,7 @@ impl Authentication<'_> {
         let password = match &self.credentials.password {
             Some(password) => password.clone(),
             None => {
-                self.desk?
+                self.prompter?
                     .ask_once(&format!("SSH password for {}: ", self.credentials.user))
                     .await?
             }
@@ -32,7 +33,7 @@ impl Authentication<'_> {
             return Ok(false);
         };
         let result = self
-            .clock
+            .timer
             .run(self.handle.authenticate_password(&self.credentials.user, password.reveal()))
             .await?;
         self.password_refused =
@@ -46,7 +47,7 @@ impl Authentication<'_> {
         }
         let start =
             self.handle.authenticate_keyboard_interactive_start(&self.credentials.user, None);
-        let mut challenge = self.clock.run(start).await??;
+        let mut challenge = self.timer.run(start).await??;
         for _ in 0..MAX_CHALLENGES {
             let prompts = match challenge {
                 Challenge::Success => return Ok(true),
@@ -70,7 +71,7 @@ impl Authentication<'_> {
                 answers.push(answer.reveal().to_owned());
             }
             challenge = self
-                .clock
+                .timer
                 .run(self.handle.authenticate_keyboard_interactive_respond(answers))
                 .await??;
         }
@@ -86,9 +87,9 @@ impl Authentication<'_> {
             return self.password().await;
         }
         let question = Question {
-            prompt: format!("({}) {}", self.clock.address(), prompt.prompt),
+            prompt: format!("({}) {}", self.timer.address(), prompt.prompt),
             echo: prompt.echo,
         };
-        self.desk?.ask(question).await
+        self.prompter?.ask(question).await
     }
 }

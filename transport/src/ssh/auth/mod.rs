@@ -9,11 +9,11 @@ use russh::MethodKind;
 use russh::client::{AuthResult, Handle};
 
 use super::agent::Agent;
-use super::connect::{Events, Setback};
+use super::connect::{AttemptError, Handler};
 use super::keys::{Content, KeyFile, Keys};
 use super::server::Credentials;
-use crate::operator::Desk;
-use crate::turn::Clock;
+use crate::config::Prompter;
+use crate::link::ConnectTimer;
 
 enum Try {
     File(Arc<KeyFile>),
@@ -33,10 +33,10 @@ impl Try {
 }
 
 pub(super) struct Authentication<'a> {
-    handle: &'a mut Handle<Events>,
+    handle: &'a mut Handle<Handler>,
     credentials: &'a Credentials,
-    clock: &'a mut Clock,
-    desk: Option<&'a Desk>,
+    timer: &'a mut ConnectTimer,
+    prompter: Option<&'a Prompter>,
     agent: Option<Option<Agent>>,
     /// What the server would go on with, once it has said so.
     offered: Option<Vec<MethodKind>>,
@@ -48,21 +48,21 @@ pub(super) struct Authentication<'a> {
 }
 
 /// Whether we are in.
-type Step = Result<bool, Setback>;
+type Step = Result<bool, AttemptError>;
 
 impl<'a> Authentication<'a> {
     pub(super) fn new(
-        handle: &'a mut Handle<Events>,
+        handle: &'a mut Handle<Handler>,
         credentials: &'a Credentials,
-        clock: &'a mut Clock,
-        desk: &'a Desk,
+        timer: &'a mut ConnectTimer,
+        prompter: &'a Prompter,
     ) -> Self {
-        let desk = credentials.may_ask.then_some(desk);
+        let prompter = credentials.may_ask.then_some(prompter);
         Self {
             handle,
             credentials,
-            clock,
-            desk,
+            timer,
+            prompter,
             agent: None,
             offered: None,
             password_sent: false,
@@ -71,7 +71,7 @@ impl<'a> Authentication<'a> {
         }
     }
 
-    /// Returns whether we are in. `passwords` is off for a server whose key is in doubt.
+    /// Returns whether we are in. `passwords` is off for a server whose key has changed.
     pub(super) async fn run(&mut self, keys: &Keys, passwords: bool) -> Step {
         let mut plan = self.plan(keys);
         plan.retain(|next| self.credentials.methods.contains(&next.method()));
@@ -141,7 +141,7 @@ impl<'a> Authentication<'a> {
     }
 
     async fn probe(&mut self) -> Step {
-        let result = self.clock.run(self.handle.authenticate_none(&self.credentials.user)).await?;
+        let result = self.timer.run(self.handle.authenticate_none(&self.credentials.user)).await?;
         self.conclude(result)
     }
 }

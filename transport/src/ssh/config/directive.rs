@@ -1,6 +1,6 @@
 //! One line of an SSH configuration.
 
-use crate::Error;
+use crate::error::Error;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Directive {

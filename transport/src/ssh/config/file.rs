@@ -5,7 +5,7 @@ use std::io::ErrorKind;
 use std::path::Path;
 
 use super::{Directive, Local};
-use crate::Error;
+use crate::error::Error;
 use crate::ssh::pattern;
 
 /// As in OpenSSH.

@@ -1,7 +1,7 @@
 //! Which keywords push acts on, which it has no use for, and which it must refuse.
 
 use super::{Directive, Lookup};
-use crate::Error;
+use crate::error::Error;
 
 const HONOURED: &str = "AddressFamily BatchMode BindAddress CertificateFile Ciphers ConnectTimeout \
     GlobalKnownHostsFile HashKnownHosts HostKeyAlgorithms HostKeyAlias HostName IdentitiesOnly IdentityAgent \
@@ -35,7 +35,7 @@ fn is_off(directive: &Directive) -> bool {
     ["no", "false", "none"].iter().any(|off| directive.is(off))
 }
 
-pub(super) fn vet_option(option: Directive) -> Result<Directive, Error> {
+pub(super) fn check_option(option: Directive) -> Result<Directive, Error> {
     /// Features of `ssh` that push lacks: turning them off is all that can be asked.
     const ABSENT: &str = "CheckHostIP ForwardAgent ForwardX11 GSSAPIAuthentication GSSAPIDelegateCredentials \
         HostbasedAuthentication RequestTTY UpdateHostKeys VerifyHostKeyDNS VisualHostKey";

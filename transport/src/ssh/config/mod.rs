@@ -11,11 +11,11 @@ use std::process::Stdio;
 
 use nix::unistd::{User, getuid};
 
+use super::pattern;
+use crate::error::Error;
+use crate::link::local_shell;
 pub(super) use directive::Directive;
 use file::{File, Item};
-
-use super::pattern;
-use crate::Error;
 
 /// The user who runs push.
 pub(super) struct Local {
@@ -109,7 +109,7 @@ impl Config {
 pub(super) fn parse_options(options: &[String]) -> Result<Vec<Directive>, Error> {
     let directives =
         options.iter().filter_map(|option| Directive::parse(option, "SSH option").transpose());
-    directives.map(|directive| keywords::vet_option(directive?)).collect()
+    directives.map(|directive| keywords::check_option(directive?)).collect()
 }
 
 impl Lookup<'_> {
@@ -217,7 +217,7 @@ impl Lookup<'_> {
 }
 
 fn succeeds(header: &Directive, command: &str) -> Result<bool, Error> {
-    let mut shell = crate::local_shell();
+    let mut shell = local_shell();
     let status = shell.args(["-c", command]).stdin(Stdio::null()).stdout(Stdio::null()).status();
     Ok(status.map_err(|error| header.error(&format!("exec: {error}")))?.success())
 }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::{Directive, Lookup};
-use crate::Error;
+use crate::error::Error;
 
 pub(super) fn expand(
     directive: &Directive,

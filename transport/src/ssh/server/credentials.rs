@@ -4,9 +4,10 @@ use std::path::PathBuf;
 
 use russh::MethodKind;
 
+use crate::config::{EnvCredentials, Secret};
+use crate::error::Error;
 use crate::ssh::config::{Directive, Lookup};
-use crate::ssh::keys::given_path;
-use crate::{Error, EnvCredentials, Secret};
+use crate::ssh::keys::env_key_path;
 
 pub(crate) struct Credentials {
     pub(crate) user: String,
@@ -32,7 +33,10 @@ impl Credentials {
     }
 }
 
-pub(super) fn credentials(lookup: &Lookup<'_>, given: &EnvCredentials) -> Result<Credentials, Error> {
+pub(super) fn credentials(
+    lookup: &Lookup<'_>,
+    environment: &EnvCredentials,
+) -> Result<Credentials, Error> {
     let paths = |keyword| -> Result<Vec<_>, Error> {
         let mut paths = Vec::new();
         for file in lookup.all(keyword).iter().filter(|file| !file.is("none")) {
@@ -66,13 +70,13 @@ pub(super) fn credentials(lookup: &Lookup<'_>, given: &EnvCredentials) -> Result
         certificates: paths("certificatefile")?,
         agent: agent.filter(|socket| !socket.as_os_str().is_empty()),
         identities_only: lookup.flag("identitiesonly", false)?,
-        passphrase: given.passphrase.clone(),
+        passphrase: environment.passphrase.clone(),
         password: None,
         methods: methods(lookup)?,
         may_ask: !lookup.flag("batchmode", false)?,
     };
-    if given.key.is_some() {
-        credentials.prefer_key(given_path());
+    if environment.key.is_some() {
+        credentials.prefer_key(env_key_path());
     }
     Ok(credentials)
 }

@@ -9,14 +9,14 @@ use std::time::Duration;
 
 use russh::Preferred;
 
-pub(super) use credentials::Credentials;
-use credentials::credentials;
-use trust::trust;
-
 use super::algorithms;
 use super::config::{Config, Directive, Lookup, parse_options};
 use super::host_key::Trust;
-use crate::{Error, EnvCredentials, Ssh};
+use crate::config::{EnvCredentials, Ssh};
+use crate::error::Error;
+pub(super) use credentials::Credentials;
+use credentials::credentials;
+use trust::trust;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_JUMPS: usize = 10;
@@ -24,14 +24,14 @@ const MAX_JUMPS: usize = 10;
 pub(crate) struct Server {
     pub(super) host: String,
     pub(super) port: u16,
-    pub(super) way: Way,
+    pub(super) dialer: Dialer,
     pub(super) connect_timeout: Duration,
     pub(super) algorithms: Preferred,
     pub(super) trust: Trust,
     pub(super) credentials: Credentials,
 }
 
-pub(super) enum Way {
+pub(super) enum Dialer {
     Direct { only_ipv6: Option<bool>, from: Option<IpAddr> },
     Jump(Arc<Server>),
     Command(String),
@@ -41,7 +41,7 @@ pub(super) struct Resolver {
     pub(super) config: Config,
     /// The pool's options.
     pub(super) options: Vec<Directive>,
-    pub(super) given: EnvCredentials,
+    pub(super) environment: EnvCredentials,
 }
 
 impl Resolver {
@@ -51,7 +51,7 @@ impl Resolver {
         connect_timeout: Option<Duration>,
     ) -> Result<Server, Error> {
         let mut options =
-            given(ssh.user.as_deref(), ssh.port.map(|port| port.to_string()).as_deref());
+            user_and_port(ssh.user.as_deref(), ssh.port.map(|port| port.to_string()).as_deref());
         options.extend(parse_options(&ssh.options)?);
         options.extend_from_slice(&self.options);
         let lookup = self.config.look_up(&ssh.host, ssh.default_user.as_deref(), &options)?;
@@ -87,29 +87,29 @@ impl Resolver {
         Ok(Server {
             host: lookup.host()?,
             port: lookup.port()?,
-            way: self.way(lookup, timeout, jumps)?,
+            dialer: self.dialer(lookup, timeout, jumps)?,
             connect_timeout: timeout.or(configured.transpose()?).unwrap_or(CONNECT_TIMEOUT),
             algorithms: algorithms::preferred(lookup)?,
             trust: trust(lookup)?,
-            credentials: credentials(lookup, &self.given)?,
+            credentials: credentials(lookup, &self.environment)?,
         })
     }
 
-    fn way(
+    fn dialer(
         &self,
         lookup: &Lookup<'_>,
         timeout: Option<Duration>,
         jumps: usize,
-    ) -> Result<Way, Error> {
+    ) -> Result<Dialer, Error> {
         if let Some(command) = lookup.get("proxycommand").filter(|command| !command.is("none")) {
-            return Ok(Way::Command(lookup.command(command, &command.rest)?));
+            return Ok(Dialer::Command(lookup.command(command, &command.rest)?));
         }
         let Some(chain) = lookup.get("proxyjump").filter(|chain| !chain.is("none")) else {
             let families = [("any", None), ("inet", Some(false)), ("inet6", Some(true))];
             let from = lookup
                 .get("bindaddress")
                 .map(|from| from.value().parse().map_err(|_| from.bad_value()));
-            return Ok(Way::Direct {
+            return Ok(Dialer::Direct {
                 only_ipv6: lookup
                     .get("addressfamily")
                     .map_or(Ok(None), |family| family.choose(&families))?,
@@ -127,18 +127,18 @@ impl Resolver {
             .rsplit_once(',')
             .map_or((None, hops.as_str()), |(earlier, last)| (Some(earlier), last));
         let (user, host, port) = split_hop(last).ok_or_else(|| chain.bad_value())?;
-        let mut options = given(user, port);
+        let mut options = user_and_port(user, port);
         options.extend(earlier.map(|earlier| Directive::new("ProxyJump", earlier)));
         options.extend(self.options.iter().filter(|option| !option.is_about_the_route()).cloned());
         let bastion =
             self.server(&self.config.look_up(host, None, &options)?, timeout, jumps + 1)?;
-        Ok(Way::Jump(Arc::new(bastion)))
+        Ok(Dialer::Jump(Arc::new(bastion)))
     }
 }
 
 impl Server {
     pub(crate) fn needs_child(&self) -> bool {
-        matches!(self.way, Way::Command(_))
+        matches!(self.dialer, Dialer::Command(_))
     }
 
     pub(super) fn address(&self) -> String {
@@ -147,20 +147,20 @@ impl Server {
 
     /// The address and the way there: equal for servers that are the same.
     pub(super) fn route(&self) -> String {
-        match &self.way {
-            Way::Direct { .. } => self.address(),
-            Way::Jump(bastion) => format!(
+        match &self.dialer {
+            Dialer::Direct { .. } => self.address(),
+            Dialer::Jump(bastion) => format!(
                 "{} through {}@{}",
                 self.address(),
                 bastion.credentials.user,
                 bastion.route()
             ),
-            Way::Command(command) => format!("{} through `{command}`", self.address()),
+            Dialer::Command(command) => format!("{} through `{command}`", self.address()),
         }
     }
 }
 
-fn given(user: Option<&str>, port: Option<&str>) -> Vec<Directive> {
+fn user_and_port(user: Option<&str>, port: Option<&str>) -> Vec<Directive> {
     let user = user.map(|user| Directive::new("User", user));
     user.into_iter().chain(port.map(|port| Directive::new("Port", port))).collect()
 }

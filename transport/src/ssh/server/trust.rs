@@ -2,7 +2,7 @@
 
 use std::net::IpAddr;
 
-use crate::Error;
+use crate::error::Error;
 use crate::ssh::config::Lookup;
 use crate::ssh::host_key::{Policy, Trust};
 
@@ -26,7 +26,7 @@ pub(super) fn trust(lookup: &Lookup<'_>) -> Result<Trust, Error> {
         host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback());
     let direct = ["proxyjump", "proxycommand"]
         .iter()
-        .all(|way| lookup.get(way).is_none_or(|way| way.is("none")));
+        .all(|dialer| lookup.get(dialer).is_none_or(|dialer| dialer.is("none")));
     let policy = match lookup.get("stricthostkeychecking") {
         _ if loopback && direct && lookup.flag("nohostauthenticationforlocalhost", false)? => {
             Policy::Unchecked

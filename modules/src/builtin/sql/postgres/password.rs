@@ -3,10 +3,10 @@
 use std::num::NonZeroU32;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use push_value::Value;
 use hmac::digest::InvalidLength;
 use hmac::{Hmac, KeyInit, Mac};
 use md5::Md5;
+use push_value::Value;
 use sha2::{Digest, Sha256};
 
 use crate::facts::Stop;

@@ -1,0 +1,169 @@
+//! Scripts and commands, as data and as shell text.
+
+mod command;
+mod input;
+pub mod notes;
+mod quote;
+
+use std::borrow::Cow;
+use std::fmt;
+use std::hash::{Hash, Hasher};
+
+pub(crate) use command::LAUNCH;
+pub use command::{Command, End, Output};
+pub use input::Input;
+pub(crate) use input::{Piece, unreadable};
+pub use quote::quote;
+pub(crate) use quote::{printf_format, push_words};
+
+/// Shell functions, sent once to each serving shell, just before the first script that needs them.
+///
+/// They run in that shell itself, with `LC_ALL=C` and the `sbin` folders on `PATH`. So they must
+/// keep their variables `local`, and may exit, change folder or change the umask only in a
+/// subshell. Descriptors 4 to 9 and names that begin with `push_` are taken.
+pub struct Library {
+    pub(crate) name: &'static str,
+    pub(crate) source: &'static str,
+}
+
+impl Library {
+    /// `name` must be unique: it is what tells libraries apart.
+    pub const fn new(name: &'static str, source: &'static str) -> Self {
+        Self { name, source }
+    }
+}
+
+impl PartialEq for Library {
+    fn eq(&self, other: &Self) -> bool {
+        self.name == other.name
+    }
+}
+
+impl Eq for Library {}
+
+impl Hash for Library {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.name.hash(state);
+    }
+}
+
+impl fmt::Debug for Library {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name)
+    }
+}
+
+/// One step for the serving shell: a function or a program, with its arguments and input.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Script {
+    pub(crate) libraries: Vec<&'static Library>,
+    /// The quoted words, each after a space.
+    words: Vec<u8>,
+    pub(crate) input: Option<Input>,
+    negated: bool,
+    pub(crate) read_only: bool,
+    pub(crate) tolerated: bool,
+}
+
+impl Script {
+    /// A function of a library. It costs no fork unless it has an input.
+    pub fn call(library: &'static Library, function: &'static str) -> Self {
+        Self::function(function).needing(library)
+    }
+
+    /// A utility on `PATH`, or the shell's own version of it.
+    pub fn program(name: &str) -> Self {
+        Self::function("command").arg(name)
+    }
+
+    fn function(name: &'static str) -> Self {
+        Self {
+            libraries: Vec::new(),
+            words: Vec::new(),
+            input: None,
+            negated: false,
+            read_only: false,
+            tolerated: false,
+        }
+        .arg(name)
+    }
+
+    /// Has another library sent first, for a function that calls into it.
+    pub fn needing(mut self, library: &'static Library) -> Self {
+        self.libraries.push(library);
+        self
+    }
+
+    pub fn arg(self, word: impl AsRef<[u8]>) -> Self {
+        self.args([word])
+    }
+
+    pub fn args(mut self, words: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Self {
+        push_words(&mut self.words, words);
+        self
+    }
+
+    /// Its stdin, which is otherwise `/dev/null`. If the link drops, the input just ends early.
+    pub fn input(mut self, input: Input) -> Self {
+        self.input = Some(input);
+        self
+    }
+
+    /// Turns status 0 into 1, and any other into 0.
+    pub fn negated(mut self) -> Self {
+        self.negated = !self.negated;
+        self
+    }
+
+    /// Lets a request go on after it whatever its status.
+    pub fn tolerated(mut self) -> Self {
+        self.tolerated = true;
+        self
+    }
+
+    /// Promises that it changes nothing, which spares `perform` a note on the host's disk.
+    pub fn read_only(mut self) -> Self {
+        self.read_only = true;
+        self
+    }
+
+    /// Roughly how many bytes it takes to send.
+    pub fn size(&self) -> usize {
+        let pieces = self.input.iter().flat_map(Input::pieces).flatten();
+        pieces.fold(self.words.len(), |size, piece| size.saturating_add(piece.size() as usize))
+    }
+
+    /// Appends the script as a simple command, after a space.
+    pub(crate) fn write_to(&self, text: &mut Vec<u8>) {
+        if self.negated {
+            text.extend_from_slice(b" push_not");
+        }
+        text.extend_from_slice(&self.words);
+    }
+}
+
+impl fmt::Debug for Script {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut text = Vec::new();
+        self.write_to(&mut text);
+        write!(f, "Script({})", String::from_utf8_lossy(&text).trim_start())
+    }
+}
+
+/// How a [`Script`] ended.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Reply {
+    pub status: i32,
+    /// Its stdout and stderr together.
+    pub output: Vec<u8>,
+}
+
+impl Reply {
+    pub fn succeeded(&self) -> bool {
+        self.status == 0
+    }
+
+    pub fn text(&self) -> Cow<'_, str> {
+        String::from_utf8_lossy(&self.output)
+    }
+}
