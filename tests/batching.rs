@@ -280,13 +280,26 @@ impl Author {
             "user": self.pick(&[None, None, Some("deploy")]),
             "group": self.pick(&[None, None, Some("users")]),
         });
-        let mode = json!(self.pick(&[None, None, Some(600), Some(640), Some(666), Some(755), Some(2750)]));
+        let mode =
+            json!(self.pick(&[None, None, Some(600), Some(640), Some(666), Some(755), Some(2750)]));
         let kind = if index % 16 < 11 { 0 } else { self.rng.u8(..6) };
         let (function, name, more) = match kind {
             0 => ("managed", format!("new{index}"), json!({ "contents": "new", "mode": mode })),
-            1 => ("managed", self.rng.u8(..4).to_string(), json!({ "contents": index, "mode": mode })),
-            2 => ("managed", format!("sub/{index}"), json!({ "contents": "new", "mode": mode, "makedirs": true })),
-            3 => ("directory", "sub".into(), json!({ "mode": self.pick(&[None, Some(750), Some(2770)]) })),
+            1 => (
+                "managed",
+                self.rng.u8(..4).to_string(),
+                json!({ "contents": index, "mode": mode }),
+            ),
+            2 => (
+                "managed",
+                format!("sub/{index}"),
+                json!({ "contents": "new", "mode": mode, "makedirs": true }),
+            ),
+            3 => (
+                "directory",
+                "sub".into(),
+                json!({ "mode": self.pick(&[None, Some(750), Some(2770)]) }),
+            ),
             4 => ("recurse", "sub".into(), json!({ "source": "salt://folder", "file_mode": mode })),
             _ => ("symlink", format!("new{index}"), json!({ "target": "1" })),
         };

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use push_inventory::{RosterEntry, Transport};
-use push_transport::{Endpoint, Escalation, Given, Method, Pool, Route, Secret, Ssh};
+use push_transport::{Endpoint, EnvCredentials, Escalation, Method, Pool, Route, Secret, Ssh};
 
 use crate::secrets::{Known, Overheard};
 use crate::{Error, Settings};

@@ -2,7 +2,7 @@ use std::collections::HashSet;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use push_compiler::{Renderer, Tree};
-use push_inventory::{Entry, Target};
+use push_inventory::{RosterEntry, Target};
 use push_modules::{Registry, Shared};
 use push_value::Value;
 use tokio_util::sync::CancellationToken;

@@ -3,14 +3,14 @@
 use std::path::Path;
 
 use push_compiler::{Call, SecretObserver, Selection, compile, compile_pillar};
-use push_inventory::{Facts, Target};
+use push_inventory::{HostData, Target};
 use push_modules::Host;
 use push_transport::{Command, End, Listener, Output, ResumeScope, Session, Stream};
 use push_value::{Map, Value};
 
 use crate::events::{Bus, Listening};
-use crate::orchestration;
 use crate::offline::StandIn;
+use crate::orchestration;
 use crate::output_files::OutputFiles;
 use crate::state_run::{self, Ending, Program, Progress};
 use crate::visit::{Halt, Visit};

@@ -103,7 +103,8 @@ fn an_owner_is_set_only_on_members_and_leaves_their_set_id_bits() {
         let host = lab.host("h1");
         lab.sh("mkdir -p b/app/bin; cd b; echo x >app/bin/run; chmod 6755 app/bin/run
             tar -cf ../all.tar app; tar -cf ../dotted.tar .; tar -cf ../file.tar app/bin/run
-            python3 -m zipfile -c ../all.zip app").exits(0);
+            python3 -m zipfile -c ../all.zip app")
+            .exits(0);
         host.sh("cd /srv/in; for name in all.tar dotted.tar file.tar all.zip; do
             mkdir -p $name/app; touch $name/app/mine $name/mine; done");
         for uid in [7, 8] {

@@ -33,16 +33,22 @@ fn new_content_keeps_the_acl_and_the_extended_attributes() {
             let host = lab.host("h1");
             let mut paths: Vec<_> = (0..9).map(|number| format!("/srv/folder/{number}")).collect();
             paths.iter().for_each(|path| drop(lab.write(&path[5..], "a=new\n")));
-            paths.extend(["managed", "owned", "replaced", "ini", "copied", "written"].map(|name| format!("/srv/{name}")));
+            paths.extend(
+                ["managed", "owned", "replaced", "ini", "copied", "written"]
+                    .map(|name| format!("/srv/{name}")),
+            );
             let before: Vec<_> = paths.iter().map(|path| write_marked(&host, path)).collect();
-            lab.write("site.sls", "
+            lab.write(
+                "site.sls",
+                "
                 /srv/folder: {file.recurse: [source: 'salt://folder']}
                 /srv/managed: {file.managed: [contents: a=new]}
                 /srv/owned: {file.managed: [contents: a=new, user: 7]}
                 /srv/replaced: {file.replace: [pattern: old, repl: new]}
                 /srv/ini: {ini.options_present: [sections: {a: new}]}
                 /srv/copied: {file.copy: [source: /srv/managed, mode: 660, force: True]}
-            ");
+            ",
+            );
             lab.push("apply site.sls").exits(0);
             lab.push("call h1 file.write /srv/written new").exits(0);
             for (path, before) in paths.iter().zip(before) {
@@ -60,11 +66,14 @@ fn a_copy_never_gives_the_mask_to_the_group() {
     Lab::hosts(1).run(|lab| {
         let host = lab.host("h1");
         write_marked(&host, "/srv/source");
-        lab.write("site.sls", "
+        lab.write(
+            "site.sls",
+            "
             /srv/plain: {file.copy: [source: /srv/source]}
             /srv/preserved: {file.copy: [source: /srv/source, preserve: True]}
             /srv/kept: {file.managed: [source: /srv/source, mode: keep]}
-        ");
+        ",
+        );
         lab.push("apply site.sls").exits(0);
         for path in ["/srv/plain", "/srv/preserved", "/srv/kept"] {
             assert!(tool(&host, &["getfacl", "-p"], path).contains("group::---"), "{path}");

@@ -3,7 +3,8 @@
 use crate::support::Lab;
 
 fn listing(lab: &Lab, folder: &str) -> String {
-    lab.host("h1").sh(&format!("cd {folder}; find . -mindepth 1 -printf '%P\\n' | LC_ALL=C sort | xargs"))
+    lab.host("h1")
+        .sh(&format!("cd {folder}; find . -mindepth 1 -printf '%P\\n' | LC_ALL=C sort | xargs"))
 }
 
 #[test]

@@ -143,16 +143,26 @@ fn only_a_2xx_answer_becomes_content() {
 fn a_redirect_that_drops_tls_is_followed_only_with_a_hash() {
     Lab::hosts(1).run(|lab| {
         let (host, plain) = (lab.host("h1"), Server::start());
-        lab.sh("openssl req -x509 -newkey ed25519 -nodes -subj /CN=lab -keyout tls.pem -out tls.pem").exits(0);
+        lab.sh(
+            "openssl req -x509 -newkey ed25519 -nodes -subj /CN=lab -keyout tls.pem -out tls.pem",
+        )
+        .exits(0);
         let mut command = lab.program("python3");
-        command.arg(repository("tests/files/redirect.py")).arg(format!("http://{}/one", plain.address));
+        command
+            .arg(repository("tests/files/redirect.py"))
+            .arg(format!("http://{}/one", plain.address));
         let server = Running::spawn(&mut command);
         wait_until("the server listens", || server.stdout().ends_with('\n'));
         let source = format!("source: '{}', verify_ssl: False", server.stdout().trim());
-        lab.write("site.sls", &format!("
+        lab.write(
+            "site.sls",
+            &format!(
+                "
             /srv/trusted: {{file.managed: [{source}, skip_verify: True]}}
             /srv/hashed: {{file.managed: [{source}, source_hash: {HASH_OF_ONE}]}}
-        "));
+        "
+            ),
+        );
         for step in ["", "rm /usr/bin/curl", "rm /usr/bin/wget"] {
             host.sh(&format!("rm -rf /var/cache/push /srv/*; {step}"));
             lab.push("apply site.sls").exits(2).prints("redirects from https");

@@ -127,7 +127,8 @@ fn nothing_is_lost_or_changed_unsaid() {
 
 #[test]
 fn an_ini_edit_keeps_the_bytes_of_other_lines() {
-    const FILE: &[u8] = b"NAME=\"a b\"\n\n\n[s] ; why\n  a   =  1\nflag\n\n# about t\n[t]\nb=x\n  y";
+    const FILE: &[u8] =
+        b"NAME=\"a b\"\n\n\n[s] ; why\n  a   =  1\nflag\n\n# about t\n[t]\nb=x\n  y";
     check(&[
         (
             "ini.options_present",
@@ -141,7 +142,12 @@ fn an_ini_edit_keeps_the_bytes_of_other_lines() {
             FILE,
             b"NAME=\"a b\"\nPORT=2\n\n\n[s] ; why\n  a   =  1\nflag\n\n# about t\n[t]\nb=x\n  y",
         ),
-        ("ini.sections_absent", "sections: [s]", FILE, b"NAME=\"a b\"\n\n\n# about t\n[t]\nb=x\n  y"),
+        (
+            "ini.sections_absent",
+            "sections: [s]",
+            FILE,
+            b"NAME=\"a b\"\n\n\n# about t\n[t]\nb=x\n  y",
+        ),
         (
             "file.serialize",
             "serializer: configparser, merge_if_exists: True, dataset: {s: {port: 2}}",
@@ -162,7 +168,12 @@ fn a_merge_keeps_the_values_and_types_of_other_keys() {
             b"mode: 0644\nday: 2020-01-02\nat: 12:30\nv: 1.10\non: yes\na:\n  port: 1 # why",
             b"mode: 0644\nday: 2020-01-02\nat: 12:30\nv: 1.10\non: yes\na:\n  port: 2 # why",
         ),
-        ("file.serialize", YAML, b"z: '09'\nk: !vault x\n", b"z: '09'\nk: !vault x\na:\n  port: 2\n"),
+        (
+            "file.serialize",
+            YAML,
+            b"z: '09'\nk: !vault x\n",
+            b"z: '09'\nk: !vault x\na:\n  port: 2\n",
+        ),
         ("file.serialize", YAML, b"a:   {port: 2}", b"a:   {port: 2}"),
         (
             "file.serialize",

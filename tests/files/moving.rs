@@ -57,7 +57,10 @@ fn force_never_destroys_the_only_copy() {
 fn a_forced_link_replaces_a_folder() {
     let sandbox = Sandbox::new();
     sandbox.write("temp/old", "").write("scratch/new", "new\n");
-    sandbox.write("site.sls", "{{ grains.sandbox }}/temp: {file.symlink: [target: scratch, force: True]}");
+    sandbox.write(
+        "site.sls",
+        "{{ grains.sandbox }}/temp: {file.symlink: [target: scratch, force: True]}",
+    );
     assert_eq!(sandbox.push("apply site.sls --out json").exits(0).changed("local").len(), 1);
     assert_eq!(sandbox.sh("readlink temp; ls temp/").stdout, "scratch\nnew\n");
 }

@@ -5,7 +5,8 @@ use crate::support::{Lab, Sandbox};
 /// Applies `states` with `command` run after push has read the files and before it writes them.
 fn apply_after(sandbox: &Sandbox, command: &str, states: &str) -> crate::support::Run {
     let folder = sandbox.path("").display().to_string();
-    let other = format!("other: {{cmd.run: [name: 'false', cwd: {folder}, unless: '{command}']}}\n");
+    let other =
+        format!("other: {{cmd.run: [name: 'false', cwd: {folder}, unless: '{command}']}}\n");
     sandbox.write("site.sls", &(other + &states.replace('@', &folder)));
     sandbox.push("apply site.sls --out json")
 }
@@ -49,7 +50,8 @@ fn what_appeared_meanwhile_is_not_replaced() {
 #[test]
 fn one_file_that_appeared_among_many_new_ones_is_spared() {
     let sandbox = Sandbox::new();
-    let state = |n| format!("s{n}: {{file.managed: [name: @f{n}, contents: ours, replace: False]}}\n");
+    let state =
+        |n| format!("s{n}: {{file.managed: [name: @f{n}, contents: ours, replace: False]}}\n");
     let states: String = (0..12).map(state).collect();
     let run = apply_after(&sandbox, "echo theirs >f5", &states).exits(0);
     assert_eq!(run.changed("local").len(), 11);
@@ -74,7 +76,8 @@ fn a_state_is_planned_on_what_its_guards_leave() {
         for more in ["", ", retry: {attempts: 1}"] {
             let sandbox = Sandbox::new();
             sandbox.write("kept", "same\n");
-            let state = format!("it: {{file.managed: [{arguments}, onlyif: 'cd @; {guard}'{more}]}}");
+            let state =
+                format!("it: {{file.managed: [{arguments}, onlyif: 'cd @; {guard}'{more}]}}");
             apply_after(&sandbox, "true", &state).exits(0);
             let name = if arguments.contains("kept") { "kept" } else { "f" };
             assert_eq!(sandbox.read(name), expected, "{state}");
@@ -86,7 +89,8 @@ fn a_state_is_planned_on_what_its_guards_leave() {
 fn a_file_that_never_rests_fails_its_state_by_name() {
     let sandbox = Sandbox::new();
     sandbox.write("busy", "");
-    let state = "it: {file.managed: [name: @busy, contents: ours, check_cmd: 'echo >>@busy; true']}";
+    let state =
+        "it: {file.managed: [name: @busy, contents: ours, check_cmd: 'echo >>@busy; true']}";
     let run = apply_after(&sandbox, "true", state).exits(2);
     let comment = run.state("local", "it")["comment"].to_string();
     assert!(comment.contains("/busy changed") && comment.contains("5 times"), "{comment}");
@@ -129,7 +133,9 @@ fn an_append_reaches_the_file_that_a_daemon_holds_open() {
     sandbox.write("log", "before\n");
     let mut log = std::fs::File::options().append(true).open(sandbox.path("log")).unwrap();
     apply_after(&sandbox, "true", "it: {file.append: [name: @log, text: state]}").exits(0);
-    sandbox.push(&format!("call local file.append {} function", sandbox.path("log").display())).exits(0);
+    sandbox
+        .push(&format!("call local file.append {} function", sandbox.path("log").display()))
+        .exits(0);
     writeln!(log, "after").unwrap();
     assert_eq!(sandbox.read("log"), "before\nstate\nfunction\nafter\n");
 }

@@ -47,8 +47,8 @@ fn racing_senders_share_the_bound_and_the_keys(sandbox: &Sandbox) {
         let is_full = |receipt: &&_| matches!(receipt, Err(PublishError::Full { limit: 250 }));
         assert_eq!(receipts.iter().filter(is_full).count(), 4 * 50);
 
-        let figures = stores[0].queue_figures().await.unwrap();
-        assert_eq!([figures.queued, figures.merged, figures.refused], [250, 3 * 250, 4 * 50]);
+        let stats = stores[0].queue_stats().await.unwrap();
+        assert_eq!([stats.queued, stats.merged, stats.refused], [250, 3 * 250, 4 * 50]);
         assert!(!stores[1].publish(event("other", 250)).await.unwrap().queued);
         let mut ids = Vec::new();
         while ids.len() < 251 {
@@ -103,8 +103,8 @@ fn pruning_spares_the_queue_and_keeps_the_counts(sandbox: &Sandbox) {
         let kept = store.follow(0).next().await.unwrap();
         let ids: Vec<_> = kept.iter().map(|event| event.id).collect();
         assert_eq!(ids, Vec::from_iter((2..=3).chain(91..=100)));
-        let figures = store.queue_figures().await.unwrap();
-        assert_eq!([figures.accepted, figures.done, figures.failed, figures.queued], [3, 1, 1, 1]);
+        let stats = store.queue_stats().await.unwrap();
+        assert_eq!([stats.accepted, stats.done, stats.failed, stats.queued], [3, 1, 1, 1]);
         assert!(store.publish(keyed).await.unwrap().merged);
     });
 }

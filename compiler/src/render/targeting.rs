@@ -1,7 +1,7 @@
 //! Whether a target expression matches the host of a render.
 
 use itertools::Itertools;
-use push_inventory::{Facts, Target};
+use push_inventory::{HostData, Target};
 use push_value::Map;
 
 use super::host::Host;
@@ -15,7 +15,7 @@ pub(crate) fn is_targeted(
     pillar: &Map,
 ) -> Result<bool, HostError> {
     let decide = |grains: &Map, grains_are_complete| {
-        target.decide(&Facts { id, grains, grains_are_complete, pillar: Some(pillar) })
+        target.decide(&HostData { id, grains, grains_are_complete, pillar: Some(pillar) })
     };
     if let Some(verdict) = decide(&Map::new(), false) {
         return Ok(verdict);

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use indexmap::{IndexMap, IndexSet};
 use push_compiler::{Chunk, Diagnostic, Graph, Host, Renderer, Tree, compile_pillar, diagnose};
-use push_inventory::{Entry, Facts};
+use push_inventory::{HostData, RosterEntry};
 use push_value::{Map, Value};
 use rayon::prelude::*;
 

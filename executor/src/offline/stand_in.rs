@@ -5,7 +5,7 @@ use std::sync::{Mutex, PoisonError};
 
 use itertools::Itertools;
 use push_compiler::{Call, Host, HostError};
-use push_inventory::Entry;
+use push_inventory::RosterEntry;
 use push_value::{Map, Value, map};
 
 use crate::fleet::Parts;
@@ -21,7 +21,7 @@ pub(crate) struct StandIn {
 
 impl StandIn {
     /// With the grains last seen, then the roster's, then those that are `given`.
-    pub(crate) fn of(fleet: &Parts, entry: &Entry, given: &Map) -> Self {
+    pub(crate) fn of(fleet: &Parts, entry: &RosterEntry, given: &Map) -> Self {
         let seen = fleet.last_seen.as_ref().and_then(|store| store.load(entry));
         let is_informed = seen.is_some() || !given.is_empty();
         let mut grains = map! { "id" => &entry.id };

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use push_compiler::{ReactionEntry, Renderer, render_reactions};
-use push_inventory::Entry;
+use push_inventory::RosterEntry;
 use push_modules::{Host, Registry, Shared, render_without_host};
 use push_value::{Map, Value, map};
 

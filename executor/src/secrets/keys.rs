@@ -105,7 +105,7 @@ impl SecretKeys {
     pub(super) fn collect_text(&self, text: &[u8], found: &mut Vec<Vec<u8>>) {
         for range in shapes::find(text, self).into_iter().chain(assignments::inline(text, self)) {
             let secret = &text[range];
-            found.extend([secret.to_vec(), percent_decode(secret).collect()]);
+            found.extend([secret.to_vec(), percent_encoding::percent_decode(secret).collect()]);
         }
     }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use push_compiler::{Call, Host, HostError, compile_pillar};
-use push_inventory::Entry;
+use push_inventory::RosterEntry;
 use push_modules::render_without_host;
 use push_value::{Map, Value};
 
@@ -11,7 +11,11 @@ use crate::context::Context;
 use crate::offline::StandIn;
 
 /// Tells whether the pillar reads grains that `stand_in` lacks.
-pub(crate) async fn learn_offline(context: &Context, entry: &Entry, stand_in: StandIn) -> bool {
+pub(crate) async fn learn_offline(
+    context: &Context,
+    entry: &RosterEntry,
+    stand_in: StandIn,
+) -> bool {
     if !context.secrets.has_computed_pillar() {
         return false;
     }

@@ -1,4 +1,4 @@
-use push_compiler::{Chunk, Diagnostic, Graph, Requisite};
+use push_compiler::{Chunk, Diagnostic, Graph};
 use push_modules::{Declaration, Registry};
 
 /// A graph with every state's arguments parsed.

@@ -65,10 +65,7 @@ impl<'a> Arguments<'a> {
         }
     }
 
-    pub(crate) fn of(
-        chunk: &'a Chunk,
-        resolver: &'a dyn Resolver,
-    ) -> Self {
+    pub(crate) fn of(chunk: &'a Chunk, resolver: &'a dyn Resolver) -> Self {
         Self {
             chunk: Some(chunk),
             resolver: Some(resolver),
@@ -87,7 +84,6 @@ impl<'a> Arguments<'a> {
     pub(crate) fn chunk(&self) -> Option<&'a Chunk> {
         self.chunk
     }
-
 
     /// What is wrong with a call that the state will make, as far as can be told without making it.
     pub(crate) fn check_call(&self, function: &str, call: &Call) -> Result<(), CallError> {

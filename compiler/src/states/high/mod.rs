@@ -9,7 +9,7 @@ mod inverse;
 use std::collections::HashSet;
 
 use indexmap::IndexMap;
-use push_value::{Value, fnmatch, map};
+use push_value::{Value, fnmatch};
 
 use super::graph::{Reference, Relation};
 use crate::diagnostic::{Diagnostic, Place};

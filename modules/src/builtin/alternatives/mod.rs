@@ -11,7 +11,7 @@ use crate::args::Arguments;
 use crate::error::Error;
 use crate::facts::{Facts, Needs, Stop, observe};
 use crate::host::Host;
-use crate::plan::{Definition, Outcome, Plan, State};
+use crate::plan::{Definition, Outcome, OutputPath, Plan, State};
 use facts::{Group, GroupName, parse_choice, parse_path};
 
 pub(crate) const STATES: &[Definition] = &[

@@ -10,7 +10,7 @@ use push_value::{Map, Value, map};
 use super::Extracted;
 use super::manifest::{Layout, Manifest};
 use super::unpacker::{ARCHIVE, bytes, tree};
-use crate::edit::{Draft, Ownership, Permissions, WriteOptions};
+use crate::edit::{Draft, Ownership, WriteOptions};
 use crate::error::Error;
 use crate::facts::{Facts, Stop, observe};
 use crate::fs::{Edit, Kind, temporary_name};
@@ -107,13 +107,20 @@ impl Extracted {
                 manifest.owned().map(|path| target.join(path)).chain(top).collect()
             }
         };
-        Stop::for_each(paths, |path| draft.correct(&facts.entry_path(&path)?, &permissions).map(drop))?;
+        Stop::for_each(paths, |path| {
+            draft.correct(&facts.entry_path(&path)?, &permissions).map(drop)
+        })?;
         draft.group_corrections();
         draft.into_edits().map_err(Stop::Failed)
     }
 
     /// The implied folders that are there already, and not from an earlier unpacking.
-    fn foreign_folders(&self, facts: &Facts, target: &Path, manifest: &Manifest) -> Result<HashSet<PathBuf>, Stop> {
+    fn foreign_folders(
+        &self,
+        facts: &Facts,
+        target: &Path,
+        manifest: &Manifest,
+    ) -> Result<HashSet<PathBuf>, Stop> {
         let earlier = self.earlier_manifest(facts)?;
         let own: HashSet<&Path> = earlier.iter().flat_map(Manifest::owned).collect();
         let mut foreign = HashSet::new();
@@ -191,7 +198,8 @@ impl Job<'_> {
     async fn inspect(&self, host: &Host, stage: &Path) -> Result<Manifest, Error> {
         let Self { state, target, fingerprint } = self;
         let manifest = state.unpacker.unpack(host, stage, fingerprint.clone()).await?;
-        let implied = host.observe(|facts| state.foreign_folders(facts, target, &manifest)).await?;
+        let implied =
+            observe(host, |facts| state.foreign_folders(facts, target, &manifest)).await?;
         Ok(Manifest { implied, ..manifest })
     }
 

@@ -45,9 +45,12 @@ impl Manifest {
     ) -> Self {
         // An option such as `--strip-components` leaves only the end of a name.
         let listed = names.lines().filter(|name| name.ends_with('/'));
-        let ends = listed.flat_map(|name| name.match_indices('/').map(|(at, _)| &name[at + 1..]).chain([name]));
+        let ends = listed
+            .flat_map(|name| name.match_indices('/').map(|(at, _)| &name[at + 1..]).chain([name]));
         let ends: HashSet<&Path> = ends.map(Path::new).collect();
-        let implied = members.iter().filter(|(path, kind)| *kind == Kind::Folder && !ends.contains(path.as_path()));
+        let implied = members
+            .iter()
+            .filter(|(path, kind)| *kind == Kind::Folder && !ends.contains(path.as_path()));
         let implied = implied.map(|(path, _)| path.clone()).collect();
         let mut manifest = Self { fingerprint, layout: Layout::Tidy, members, implied };
         let names = are_as_named.then_some(names);

@@ -17,7 +17,7 @@ use crate::args::Arguments;
 use crate::edit::{Draft, Ownership};
 use crate::facts::{Aspect, Expected, Facts, Needs, Stop};
 use crate::fs::Kind;
-use crate::plan::{Claim, Definition, Outcome, Plan, State};
+use crate::plan::{Claim, Definition, Outcome, OutputPath, Plan, State};
 
 pub(crate) const STATES: &[Definition] = &[define!(
     "archive.extracted",

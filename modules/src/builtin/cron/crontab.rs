@@ -6,9 +6,10 @@ use push_transport::{Command, End, Input, Library, Reply, Script};
 use push_value::Map;
 
 use crate::args::Arguments;
+use crate::error::Stale;
 use crate::facts::{Expected, Fact, Facts, Needs, Stop};
-use crate::fs::Text;
-use crate::host::tool::NOT_FOUND;
+use crate::fs::{Digest, STALE, Text};
+use crate::host::tool::{NOT_FOUND, stdout_of};
 use crate::plan::{Claim, Outcome, Plan};
 
 static CRONTAB: Library = Library::new("crontab", include_str!("crontab.sh"));

@@ -52,7 +52,8 @@ impl Entry {
     }
 
     fn present(arguments: &mut Arguments) -> Self {
-        if arguments.peek("comment").is_some_and(|text| text.to_string().contains(tab::IDENTIFIER)) {
+        if arguments.peek("comment").is_some_and(|text| text.to_string().contains(tab::IDENTIFIER))
+        {
             arguments.reject("comment", format!("`comment` cannot hold `{}`", tab::IDENTIFIER));
         }
         let goal = Goal::Job {

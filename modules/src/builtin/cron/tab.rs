@@ -103,10 +103,16 @@ impl Tab {
     }
 
     /// Says whether there were any. With `special`, only a job with that schedule goes.
-    pub(super) fn remove_jobs(&mut self, identifier: Option<&str>, command: &str, special: Option<&String>) -> bool {
+    pub(super) fn remove_jobs(
+        &mut self,
+        identifier: Option<&str>,
+        command: &str,
+        special: Option<&String>,
+    ) -> bool {
         self.release_displaced(identifier, command);
         let is_meant = |old: &&Listed| {
-            old.job.is(identifier, command) && special.is_none_or(|_| special == old.job.schedule.first())
+            old.job.is(identifier, command)
+                && special.is_none_or(|_| special == old.job.schedule.first())
         };
         let meant = self.jobs.iter().filter(is_meant).cloned().collect_vec();
         meant.iter().for_each(|old| self.remove(old));
@@ -157,7 +163,9 @@ impl Tab {
         let is_displaced = |at: &usize| {
             let (job, later) = (&self.jobs[*at].job, &self.jobs[at + 1..]);
             let mut unnamed = later.iter().take_while(|later| later.job.identifier.is_none());
-            job.is(identifier, command) && job.command != command && unnamed.any(|later| later.job.command == command)
+            job.is(identifier, command)
+                && job.command != command
+                && unnamed.any(|later| later.job.command == command)
         };
         let Some(at) = (0..self.jobs.len()).find(is_displaced) else { return false };
         for number in self.jobs.remove(at).comments {
@@ -173,7 +181,8 @@ impl Tab {
     /// As in Salt, jobs such as `@daily` stay last.
     fn add_job(&mut self, job: &Job) {
         let earlier = self.jobs.iter().filter(|other| job.is_special() || !other.job.is_special());
-        let numbers = earlier.map(|other| other.line).chain(self.variables().map(|(number, ..)| number));
+        let numbers =
+            earlier.map(|other| other.line).chain(self.variables().map(|(number, ..)| number));
         let at = numbers.map(|number| number + 1).fold(self.managed, usize::max);
         // Below the identifier of a later job, it would take that one's name.
         let later = self.jobs.iter().find(|other| other.line >= at);

@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use push_value::Map;
 
 use super::pattern::Patterns;
-use super::selection::Selection;
 use crate::args::Arguments;
 use crate::edit::Draft;
-use crate::facts::Stop;
+use crate::facts::{Facts, Stop};
+use crate::plan::{Declaration, OutputPath};
 
 pub(super) struct Clean {
     excluded: Patterns,

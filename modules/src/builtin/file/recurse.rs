@@ -7,7 +7,7 @@ use super::selection::Selection;
 use super::{Templating, path_name, writes};
 use crate::args::Arguments;
 use crate::facts::{Facts, Needs, Stop};
-use crate::plan::{Claim, Plan, State};
+use crate::plan::{Claim, Declaration, OutputPath, Plan, State};
 
 pub(super) struct Recurse {
     name: String,

@@ -7,7 +7,7 @@ use crate::args::Arguments;
 use crate::edit::{Draft, Ownership, Permissions};
 use crate::facts::{Aspect, Facts, Needs, Stop};
 use crate::fs::Kind;
-use crate::plan::{Claim, Plan, State};
+use crate::plan::{Claim, OutputPath, Plan, State};
 
 pub(super) struct Symlink {
     name: String,

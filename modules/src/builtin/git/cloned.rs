@@ -9,7 +9,7 @@ use crate::args::Arguments;
 use crate::error::Error;
 use crate::facts::{Aspect, Expected, Facts, Needs, Stop};
 use crate::host::download::redacted;
-use crate::plan::{Claim, Outcome, Plan, State};
+use crate::plan::{Claim, Outcome, OutputPath, Plan, State};
 
 pub(super) struct Cloned {
     remote: Remote,

@@ -10,7 +10,7 @@ use crate::error::Error;
 use crate::facts::{Aspect, Expected, Facts, Needs, Stop};
 use crate::fs::Kind;
 use crate::host::download::redacted;
-use crate::plan::{Claim, Outcome, Plan, State};
+use crate::plan::{Claim, Outcome, OutputPath, Plan, State};
 
 pub(super) struct Latest {
     pub(super) remote: Remote,

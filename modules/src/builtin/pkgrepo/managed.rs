@@ -12,7 +12,7 @@ use crate::args::Arguments;
 use crate::error::Error;
 use crate::facts::{Expected, Facts, Needs, Stop, observe};
 use crate::host::Host;
-use crate::plan::{Controls, Outcome, Plan, State};
+use crate::plan::{Controls, Outcome, OutputPath, Plan, State};
 use crate::platform::packages::{Manager, Options, package_manager};
 
 pub(super) struct Managed {
@@ -166,13 +166,19 @@ impl State for Managed {
     }
 
     fn outputs(&self, facts: &Facts, _: &Path) -> Result<Vec<OutputPath>, Stop> {
-        let paths = match facts.package_manager()?.manager() {
+        let paths = match package_manager(facts)?.manager() {
             "apt" => {
                 let entry = self.apt.wanted(facts, self.enabled, &self.comments)?;
-                let key = self.key.iter().map(|_| keyring(&entry).unwrap_or(general_keyring(&entry)));
+                let key =
+                    self.key.iter().map(|_| keyring(&entry).unwrap_or(general_keyring(&entry)));
                 self.apt.files(facts, &entry)?.into_iter().chain(key).collect()
             }
-            "apk" => self.key.iter().filter_map(Key::apk_path).chain([apk::REPOSITORIES.into()]).collect(),
+            "apk" => self
+                .key
+                .iter()
+                .filter_map(Key::apk_path)
+                .chain([apk::REPOSITORIES.into()])
+                .collect(),
             manager => vec![Section { manager, name: &self.name }.file(facts)?],
         };
         Ok(paths.into_iter().map(OutputPath::Tree).collect())

@@ -11,7 +11,7 @@ use crate::error::Error;
 use crate::facts::{Aspect, Expected, Facts, Needs, Stop};
 use crate::host::Host;
 use crate::plan::invocation::comma_list;
-use crate::plan::{Outcome, Plan, State};
+use crate::plan::{Outcome, OutputPath, Plan, State};
 
 const FLAGS: [Row; 3] = [
     ("pip_upgrade", "--upgrade", "Keep the packages at the newest version allowed."),

@@ -5,7 +5,7 @@ use push_value::map;
 use super::boot::cannot_react;
 use crate::args::Arguments;
 use crate::facts::{Aspect, Facts, Needs, Stop, observe};
-use crate::plan::{Outcome, Plan, State, Watch};
+use crate::plan::{Outcome, OutputPath, Plan, State, Watch};
 use crate::platform::init::{Control, is_masked, mask_path, unit_name};
 
 pub(super) struct Mask {

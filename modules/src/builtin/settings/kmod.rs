@@ -10,7 +10,7 @@ use crate::edit::{Draft, Permissions, WriteOptions};
 use crate::error::Error;
 use crate::facts::{Aspect, Facts, Needs, Stop, observe};
 use crate::host::Host;
-use crate::plan::{Outcome, Plan, State};
+use crate::plan::{Outcome, OutputPath, Plan, State};
 
 /// Salt's own files, so that either can take over from the other.
 const WITH_SYSTEMD: &str = "/etc/modules-load.d/salt_managed.conf";

@@ -32,5 +32,5 @@ fn is_debian(facts: &Facts) -> bool {
 fn with_line(text: &str, line: &str, is_old: impl Fn(&str) -> bool) -> String {
     let lines = text.lines().map(|old| if is_old(old) { line } else { old });
     let added = (!text.lines().any(&is_old)).then_some(line);
-    crate::edit::join_lines(&lines.chain(added).map(str::to_owned).collect::<Vec<_>>(), text)
+    crate::fs::join_lines(&lines.chain(added).map(str::to_owned).collect::<Vec<_>>(), text)
 }

@@ -11,7 +11,7 @@ use crate::builtin::file::Sources;
 use crate::edit::Draft;
 use crate::facts::{Facts, Needs, Stop};
 use crate::host::Action;
-use crate::plan::{Claim, Outcome, Plan, State};
+use crate::plan::{Claim, Outcome, OutputPath, Plan, State};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Goal {

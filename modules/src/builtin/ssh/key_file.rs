@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use crate::edit::{Draft, Permissions, WriteOptions};
 use crate::facts::{Aspect, Expected, Facts, Needs, Stop, User};
 use crate::fs::{Kind, Text};
-use crate::plan::Claim;
+use crate::plan::{Claim, OutputPath};
 
 pub(super) struct KeyFile {
     /// Who owns a new file. With one, `config` may be relative to the home.

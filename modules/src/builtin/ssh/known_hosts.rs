@@ -1,7 +1,7 @@
 //! `ssh_known_hosts.*`
 
-use std::path::Path;
 use std::collections::HashSet;
+use std::path::Path;
 
 use itertools::Itertools;
 
@@ -14,7 +14,7 @@ use crate::edit::Draft;
 use crate::error::Error;
 use crate::facts::{Expected, Facts, Needs, Stop};
 use crate::host::Host;
-use crate::plan::{Claim, Outcome, Plan, State};
+use crate::plan::{Claim, Outcome, OutputPath, Plan, State};
 
 pub(super) struct Present {
     server: Server,

@@ -13,7 +13,7 @@ use crate::error::Error;
 use crate::facts::{Expected, Facts, Needs, Shadow, Stop, User, observe};
 use crate::fs::Edit;
 use crate::host::Host;
-use crate::plan::{Claim, Outcome, Plan, State};
+use crate::plan::{Claim, Outcome, OutputPath, Plan, State};
 use crate::platform::accounts;
 use crate::platform::accounts::{Action, Fields};
 

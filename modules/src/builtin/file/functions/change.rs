@@ -77,7 +77,7 @@ fn on_path(arguments: &mut Arguments, key: &'static str, script: Script, value: 
 fn write(arguments: &mut Arguments, keeps_old: bool) -> Action {
     let path = arguments.required("path", "The path.");
     let lines = arguments.list("args", "The lines.");
-    states::file::reject_null_items(arguments, "args");
+    crate::builtin::file::reject_null_items(arguments, "args");
     Action::new(move |host| async move {
         let name = located(&host, &path).await?;
         let edits = |facts: &Facts| {
