@@ -98,72 +98,55 @@
 //! ```
 //!
 //! `examples/rolling_deploy.rs` is a whole program.
+//!
+//! # Layout
+//!
+//! Each private module uses only those before it:
+//!
+//! 1. `model`: jobs and their results, as data.
+//! 2. `secrets`: finding secrets, and redacting them.
+//! 3. `history`: the record of jobs in the store.
+//! 4. `config`: a fleet's hosts, trees, settings and logins.
+//! 5. `bus`: the stream of events.
+//! 6. `scheduler`: one host's states, in order and in batches.
+//! 7. `run`: a job's hosts, from the queue to their reports.
+//! 8. `controller`: the mine, events and orchestration steps, for states.
+//! 9. `api`: [`Fleet`] and [`Run`].
 
 #![warn(missing_docs)]
 #![cfg_attr(not(test), warn(unused_crate_dependencies))]
 
-mod brake;
-mod connections;
-mod context;
-mod dispatch;
-mod error;
-mod event;
-mod event_queue;
-mod events;
-mod fleet;
-mod holds;
-mod job;
-mod jobs;
-mod journal;
-mod last_seen;
-mod layout;
-mod mine;
-mod offline;
-mod orchestration;
-mod outcome;
-mod output_files;
-#[doc(hidden)]
-pub mod private_files;
-mod reaction;
-mod results;
-mod rollout;
+mod api;
+mod bus;
+mod config;
+mod controller;
+mod history;
+mod model;
 mod run;
-mod salt_call;
+mod scheduler;
 mod secrets;
-mod settings;
-mod state_run;
-mod summary;
-mod tasks;
-mod visit;
-mod words;
 
-pub use brake::Brake;
-pub use error::Error;
-pub use event::{Event, Stage};
-pub use events::{Published, Tail, outside_event};
-pub use fleet::Fleet;
-pub use job::{Job, Task};
-pub use jobs::{JobId, JobInfo, JobStatus, Jobs, Replay, Rerun};
-pub use offline::Findings;
-pub use outcome::{CommandOutput, HostReport, Outcome, Status};
+pub use api::{Findings, Fleet, Run};
+pub use bus::{Published, Tail, outside_event};
+pub use history::{JobInfo, JobStatus, Jobs, Replay, Rerun};
+pub use model::{
+    Amount, Brake, CommandOutput, Error, Event, Exit, HostReport, Job, JobId, Outcome, Report,
+    Rollout, Settings, Shard, Stage, StateResult, Status, Summary, Task, Verdict,
+};
 pub use push_compiler::yaml::load as load_yaml;
 pub use push_compiler::{Call, CountingAllocator, Diagnostic, Graph, Place, Selection};
 pub use push_modules::{Parameter, Reference, Support};
 pub use push_transport::{Notice, Operator, Question, Secret, Stream};
 pub use push_value::{Map, Value, map};
-pub use rollout::{Amount, Rollout, Shard};
-pub use run::{Report, Run};
 pub use secrets::REDACTED;
-pub use settings::Settings;
-pub use state_run::StateResult;
-pub use summary::{Exit, Summary, Verdict};
 
 // For push-cli and push-reactor, which are released together with this crate.
 #[doc(hidden)]
-pub use events::PlainEvent;
-#[doc(hidden)]
-pub use jobs::Cipher;
-#[doc(hidden)]
-pub use push_compiler::yaml::{DumpError, dump_portable as dump_yaml};
-#[doc(hidden)]
-pub use reaction::{REACTION_LABEL, Reaction, ReactorConfig, inherited_depth};
+pub use {
+    api::Reaction,
+    bus::PlainEvent,
+    config::ReactorConfig,
+    history::Cipher,
+    model::{REACTION_LABEL, inherited_depth, private_files},
+    push_compiler::yaml::{DumpError, dump_portable as dump_yaml},
+};

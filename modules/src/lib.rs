@@ -6,13 +6,13 @@
 //!
 //! Each module uses only those before it:
 //!
-//! 1. `error`: why something asked of a host has no result.
+//! 1. `result`: what a state reports, and why something has no result.
 //! 2. `fs`: files, edits and preconditions, as data.
 //! 3. `host`: the session, grains, rendering and calls.
 //! 4. `args`: reading the arguments of states and functions.
 //! 5. `facts`: what has been read from the host.
 //! 6. `edit`: planning edits, and the scripts that make them.
-//! 7. `platform`: accounts, packages and init systems.
+//! 7. `platform`: facts and ops for accounts, packages, services, crontabs and commands.
 //! 8. `plan`: states, guards and their plans.
 //! 9. `builtin`: one folder or file for each of Salt's modules.
 //! 10. `external`: the states that a tree brings.
@@ -23,7 +23,6 @@
 mod args;
 mod builtin;
 mod edit;
-mod error;
 mod external;
 mod facts;
 mod fs;
@@ -31,24 +30,23 @@ mod host;
 mod plan;
 mod platform;
 mod registry;
+mod result;
 
 pub use args::{Parameter, Support};
-pub use builtin::event::functions::{Bus, EventReader};
 pub use builtin::file::copy;
-pub use builtin::mine::Mine;
-pub use builtin::step::{Audience, Conductor, ReturnLog, Step, StepKind};
 pub use builtin::triggers::{SlsFile, StoredTrigger, TriggerKind, TriggerOrigin};
 pub use edit::{EditFailure, EditRequest, Editor};
-pub use error::Error;
-pub use error::Stale;
-pub use facts::{Facts, Needs, Stop};
+pub use facts::{Facts, Needs, PlanError};
 pub use fs::{Check, Edit};
 pub use host::rendering::render_without_host;
 pub use host::shared::Shared;
-pub use host::{Action, CallError, Host, Resolver};
-pub use plan::{
-    Change, Claim, Controls, Declaration, Guards, GuardsSay, Outcome, Plan, Retry, State, Test,
-    Watch, Work,
+pub use host::{
+    Action, CallError, Controller, EventReader, Host, Resolver, ReturnLog, Step, StepKind,
+    StepTargets,
 };
-pub use registry::Reference;
-pub use registry::Registry;
+pub use plan::{
+    Change, Claim, Controls, Declaration, GuardDecision, Guards, Plan, Retry, State, Test, Watch,
+    replan,
+};
+pub use registry::{Reference, Registry};
+pub use result::{Error, Stale, StateReturn};

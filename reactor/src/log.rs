@@ -1,7 +1,7 @@
 //! What a reactor has to say while it runs.
 
+use parking_lot::Mutex;
 use std::fmt::Display;
-use std::sync::{Mutex, PoisonError};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -29,12 +29,12 @@ impl Trouble {
     }
 
     pub(crate) fn cause(&self) -> Option<String> {
-        self.cause.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        self.cause.lock().clone()
     }
 
     pub(crate) fn note<T>(&self, log: &dyn Log, result: Result<T, impl Display>) -> Option<T> {
         let cause = result.as_ref().err().map(ToString::to_string);
-        let mut known = self.cause.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut known = self.cause.lock();
         match &cause {
             _ if cause == *known => {}
             Some(cause) => {

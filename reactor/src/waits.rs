@@ -1,7 +1,8 @@
 //! What each running reaction waits for, worked out from its job's events.
 
+use parking_lot::{Mutex, MutexGuard};
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use itertools::Itertools;
 use push_executor::{Event, Stage};
@@ -83,7 +84,7 @@ impl Board {
     }
 
     fn entries(&self) -> MutexGuard<'_, Entries> {
-        self.entries.lock().unwrap_or_else(PoisonError::into_inner)
+        self.entries.lock()
     }
 }
 

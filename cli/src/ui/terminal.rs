@@ -1,8 +1,9 @@
 //! Stdout for results, stderr for the rest, and the progress panel which is erased before either is written to.
 
+use parking_lot::{Mutex, MutexGuard};
 use std::fmt::Display;
 use std::io::{self, ErrorKind, IsTerminal, Write};
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::OnceLock;
 
 use console::Style;
 use push_executor::Exit;
@@ -37,7 +38,7 @@ impl Terminal {
     }
 
     pub(crate) fn panel(&self) -> MutexGuard<'_, Panel> {
-        self.panel.lock().unwrap_or_else(PoisonError::into_inner)
+        self.panel.lock()
     }
 
     /// Gives `work` the terminal to itself.

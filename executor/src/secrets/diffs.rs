@@ -2,7 +2,6 @@
 
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
-use std::sync::PoisonError;
 
 use push_compiler::FileChange;
 
@@ -41,7 +40,7 @@ impl Secrets {
     pub(super) fn learn_change(&self, change: &FileChange) {
         let lines = lines(change.diff);
         let hidden = self.hidden(&lines, [change.old, change.new], change.is_private);
-        let mut all = self.0.hidden_lines.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut all = self.0.hidden_lines.lock();
         for (line, ranges) in lines.iter().zip(hidden).filter(|(_, ranges)| !ranges.is_empty()) {
             let removed = ranges.iter().filter(|_| line.sign == b'-');
             all.values.extend(removed.map(|range| line.text.as_bytes()[range.clone()].to_vec()));
@@ -69,7 +68,7 @@ impl Secrets {
                 part
             }));
         }
-        let all = self.0.hidden_lines.lock().unwrap_or_else(PoisonError::into_inner);
+        let all = self.0.hidden_lines.lock();
         for line in &lines {
             let ranges = all.ranges.get(&line.key()).into_iter().flatten();
             found.extend(ranges.map(|range| shifted(range, line.start)));

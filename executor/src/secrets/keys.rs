@@ -5,7 +5,7 @@ use std::sync::Arc;
 use push_value::{Map, Value, fnmatch};
 
 use super::{assignments, shapes};
-use crate::Error;
+use crate::model::Error;
 
 const SETTING: &str = "push_secret_keys";
 const VARIABLE: &str = "PUSH_SECRET_KEYS";

@@ -1,8 +1,8 @@
 //! A growing set of secrets, and the search for them in text.
 
+use parking_lot::{RwLock, RwLockReadGuard};
 use std::collections::HashSet;
 use std::ops::Range;
-use std::sync::{PoisonError, RwLock, RwLockReadGuard};
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
 
@@ -46,7 +46,7 @@ impl Known {
         let forms = forms.into_iter().filter(|form| Reach::of(form) == Some(Reach::Anywhere));
         let forms = forms.map(|text| Spelling { text, reach: Reach::Anywhere }).collect();
 
-        let mut contents = self.0.write().unwrap_or_else(PoisonError::into_inner);
+        let mut contents = self.0.write();
         contents.has_short |= new.iter().any(|secret| Reach::of(secret) != Some(Reach::Anywhere));
         contents.secrets.extend(new);
         contents.spellings.add(spellings);
@@ -74,7 +74,7 @@ impl Known {
     }
 
     fn contents(&self) -> RwLockReadGuard<'_, Contents> {
-        self.0.read().unwrap_or_else(PoisonError::into_inner)
+        self.0.read()
     }
 }
 

@@ -6,31 +6,31 @@ mod keys;
 mod known;
 mod normal_form;
 mod operator;
-pub(crate) mod pillar;
+mod pillar_files;
 mod problems;
 mod ranges;
 mod reports;
 mod shapes;
 mod spellings;
-mod survey;
 
 use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 
 use itertools::Itertools;
-use push_compiler::{FileChange, Roots, SecretObserver, Tree, yaml};
+use parking_lot::Mutex;
+use push_compiler::{FileChange, Roots, SecretObserver, Selection, Tree, yaml};
 use push_transport::Stream;
 use push_value::{Map, Value};
 
-use crate::fleet::Parts;
-use crate::{Job, Selection, Task};
+use crate::model::{Job, Task};
+use ranges::{mask, mask_text};
+
 pub(crate) use keys::SecretKeys;
 pub(crate) use known::Known;
-pub(crate) use operator::Overheard;
+pub(crate) use operator::RecordingOperator;
 pub use ranges::REDACTED;
-use ranges::{mask, mask_text};
 
 /// The secrets of one job and its steps, from all of its hosts. Cheap to clone.
 #[derive(Clone)]
@@ -45,7 +45,7 @@ struct Inner {
     logins: Arc<Known>,
     pillar_roots: Roots,
     /// Set once the pillar files have been read: whether any of them computes its values.
-    surveyed: OnceLock<bool>,
+    scanned: OnceLock<bool>,
     /// The job asks for a value by a secret key, as `pillar.get db:password` does.
     is_asked_for: AtomicBool,
     hidden_lines: Mutex<diffs::HiddenLines>,
@@ -56,40 +56,36 @@ struct Inner {
 impl Secrets {
     /// For data that belongs to no job.
     pub(crate) fn of_data(keys: &SecretKeys, data: &Value) -> Self {
-        let secrets = Self::empty(keys.clone(), Arc::default(), Roots::default());
+        let secrets = Self::new(keys.clone(), Arc::default(), Roots::default());
         let mut found = Vec::new();
         keys.collect_value(data, false, &mut found);
         secrets.0.known.learn(found);
         secrets
     }
 
-    fn empty(keys: SecretKeys, logins: Arc<Known>, pillar_roots: Roots) -> Self {
+    /// `logins` are the passwords that do not come from the roster.
+    pub(crate) fn new(keys: SecretKeys, logins: Arc<Known>, pillar_roots: Roots) -> Self {
         Self(Arc::new(Inner {
             keys,
             known: Known::default(),
             decrypted: Known::default(),
             logins,
             pillar_roots,
-            surveyed: OnceLock::new(),
+            scanned: OnceLock::new(),
             is_asked_for: AtomicBool::new(false),
             hidden_lines: Mutex::default(),
             open_keys: Mutex::default(),
         }))
     }
 
-    pub(crate) fn new(fleet: &Parts, job: &Job, tree: &Tree) -> Self {
-        let (keys, logins) = (fleet.secret_keys.clone(), fleet.connections.logins.clone());
-        let secrets = Self::empty(keys, logins, tree.pillar_roots().clone());
-        secrets.attend(fleet, job, tree);
-        secrets
-    }
-
     /// Learns the secrets that a job brings, and from now on those that come out of its tree.
-    pub(crate) fn attend(&self, fleet: &Parts, job: &Job, tree: &Tree) {
-        let passwords = fleet.inventory.entries().flat_map(|entry| {
-            [&entry.password, &entry.sudo_password, &entry.key_passphrase].into_iter().flatten()
-        });
-        self.0.known.learn(passwords.map(|password| password.expose()));
+    pub(crate) fn collect_from_job<'p>(
+        &self,
+        job: &Job,
+        tree: &Tree,
+        passwords: impl Iterator<Item = &'p str>,
+    ) {
+        self.0.known.learn(passwords);
         self.0.known.learn(self.given(job));
         if let Task::Call { call, .. } = &job.task {
             let words = call.args.iter().chain(call.kwargs.get("key")).filter_map(Value::as_str);
@@ -175,29 +171,31 @@ impl Secrets {
     }
 
     /// Has the survey overlap the logins. Without a thread, the first reader does it.
-    pub(crate) fn start_survey(&self) {
-        if self.0.surveyed.get().is_none() {
+    pub(crate) fn start_scan(&self) {
+        if self.0.scanned.get().is_none() {
             let secrets = self.clone();
-            let _ = std::thread::Builder::new().spawn(move || secrets.survey());
+            let _ = std::thread::Builder::new().spawn(move || secrets.scan());
         }
     }
 
     /// Learns what the pillar files spell out. So a value is known even if the host whose pillar
     /// has it comes later, is not targeted or does not compile, and in jobs that need no pillar.
-    fn survey(&self) -> bool {
-        *self.0.surveyed.get_or_init(|| {
+    fn scan(&self) -> bool {
+        *self.0.scanned.get_or_init(|| {
             let texts = self.0.pillar_roots.data_files().collect_vec();
-            self.0.known.learn(texts.iter().flat_map(|text| survey::literals(text, &self.0.keys)));
-            texts.iter().any(|text| survey::is_computed(text))
+            self.0
+                .known
+                .learn(texts.iter().flat_map(|text| pillar_files::literals(text, &self.0.keys)));
+            texts.iter().any(|text| pillar_files::is_computed(text))
         })
     }
 
-    fn has_computed_pillar(&self) -> bool {
-        self.survey()
+    pub(crate) fn has_computed_pillar(&self) -> bool {
+        self.scan()
     }
 
     fn sources(&self) -> [&Known; 3] {
-        self.survey();
+        self.scan();
         [&self.0.known, &self.0.decrypted, &self.0.logins]
     }
 
@@ -236,7 +234,7 @@ impl Secrets {
 
     /// The next lines of a followed output, in which a private key may have begun earlier.
     fn next_lines(&self, output: (Arc<str>, Stream), lines: &[u8]) -> Vec<u8> {
-        let mut open = self.0.open_keys.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut open = self.0.open_keys.lock();
         let was_open = open.extract_if(.., |it| *it == output).count() > 0;
         let header = if was_open { shapes::KEY_HEADER } else { b"" };
         let text = [header, lines].concat();

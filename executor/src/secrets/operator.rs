@@ -2,15 +2,16 @@
 
 use std::sync::Arc;
 
-use super::Known;
-use crate::{Notice, Operator, Question, Secret};
+use push_transport::{Notice, Operator, Question, Secret};
 
-pub(crate) struct Overheard {
+use super::Known;
+
+pub(crate) struct RecordingOperator {
     pub(crate) operator: Arc<dyn Operator>,
     pub(crate) answers: Arc<Known>,
 }
 
-impl Operator for Overheard {
+impl Operator for RecordingOperator {
     fn notice(&self, notice: Notice) {
         self.operator.notice(notice);
     }

@@ -2,14 +2,14 @@
 
 use std::borrow::Cow;
 use std::collections::HashMap;
+use std::sync::Arc;
 use std::sync::atomic::Ordering;
-use std::sync::{Arc, PoisonError};
 
 use push_compiler::Graph;
 use push_value::{Map, Value};
 
 use super::{REDACTED, Secrets, keys};
-use crate::{Event, Outcome, Stage, StateResult};
+use crate::model::{Event, Outcome, Stage, StateResult};
 
 const TAG_SEPARATOR: &str = "_|-";
 /// Keys that scripts look for. A password that is "password" must not take them with it.
@@ -61,8 +61,8 @@ impl Secrets {
 
     pub(crate) fn state_outcome(
         &self,
-        mut outcome: push_modules::Outcome,
-    ) -> push_modules::Outcome {
+        mut outcome: push_modules::StateReturn,
+    ) -> push_modules::StateReturn {
         let mut redactor = Redactor::new(self);
         redactor.map(&mut outcome.changes, false);
         [&mut outcome.comment]
@@ -228,7 +228,7 @@ impl<'a> Redactor<'a> {
     /// Some states report an old value beside their diff, or in its place.
     fn is_hidden_in_diff(&self, key: &Value, text: &str) -> bool {
         let is_past = CHANGE_KEYS.iter().any(|(past, _)| key.as_str() == Some(past));
-        let hidden = self.secrets.0.hidden_lines.lock().unwrap_or_else(PoisonError::into_inner);
+        let hidden = self.secrets.0.hidden_lines.lock();
         hidden.values.contains(text.as_bytes()) && (is_past || self.secrets.0.keys.covers(key))
     }
 

@@ -204,12 +204,12 @@ impl<'a> Arguments<'a> {
     }
 
     /// See [`Support::Moot`].
-    pub(crate) fn moot(&mut self, names: &[&'static str]) {
+    pub(crate) fn ignored(&mut self, names: &[&'static str]) {
         self.parameters.extend(names.iter().map(|name| Parameter { name, support: Support::Moot }));
     }
 
     /// See [`Support::Missing`]. A false or empty value passes, since it asks for nothing.
-    pub(crate) fn missing(&mut self, names: &[&'static str]) {
+    pub(crate) fn unsupported(&mut self, names: &[&'static str]) {
         self.parameters
             .extend(names.iter().map(|name| Parameter { name, support: Support::Missing }));
     }

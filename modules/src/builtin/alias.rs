@@ -8,13 +8,13 @@ use push_value::{Map, Value, map};
 
 use super::define;
 use crate::args::Arguments;
-use crate::edit::{Draft, WriteOptions};
-use crate::error::Error;
-use crate::facts::{Aspect, Facts, Needs, Stop};
+use crate::edit::{Draft, WriteOptions, apply_edits};
+use crate::facts::{Aspect, Facts, Needs, PlanError};
 use crate::fs::{Edit, join_lines};
 use crate::host::Host;
 use crate::host::tool::{NOT_FOUND, stdout_of};
-use crate::plan::{Claim, Definition, Outcome, Plan, State};
+use crate::plan::{Claim, Definition, Plan, State};
+use crate::result::{Error, StateReturn};
 
 pub(crate) const STATES: &[Definition] = &[
     define!("alias.absent", "Removes a mail alias.", Alias::absent),
@@ -69,9 +69,9 @@ impl Alias {
         Some(join_lines(&entries, text))
     }
 
-    async fn save(&self, host: Host, edits: Vec<Edit>, verb: &str) -> Result<Outcome, Error> {
-        host.edit(&edits).await?;
-        let mut outcome = Outcome::changed(
+    async fn save(&self, host: Host, edits: Vec<Edit>, verb: &str) -> Result<StateReturn, Error> {
+        apply_edits(&host, &edits).await?;
+        let mut outcome = StateReturn::changed(
             format!("Alias {} was {verb}", self.name),
             map! { "alias" => &self.name },
         );
@@ -89,7 +89,7 @@ impl State for Alias {
         needs.file(Aspect::Content, path(facts).unwrap_or_default());
     }
 
-    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, Stop> {
+    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, PlanError> {
         let path = path(facts)?;
         let old = facts.text(&path)?.unwrap_or_default();
         let Some(text) = self.edit(old.as_str()) else {
@@ -102,10 +102,11 @@ impl State for Alias {
             &WriteOptions { umask: Some(0o022), ..WriteOptions::default() },
         )?;
         let verb = if self.target.is_some() { "set" } else { "removed" };
-        let forecast = Outcome::pending(format!("Alias {} would be {verb}", self.name), Map::new());
+        let predicted =
+            StateReturn::pending(format!("Alias {} would be {verb}", self.name), Map::new());
         Ok(match draft.into_edits() {
-            Ok(edits) => Plan::task(forecast, move |host| self.save(host, edits, verb)),
-            Err(reason) => Plan::blocked(forecast, reason),
+            Ok(edits) => Plan::opaque(predicted, move |host| self.save(host, edits, verb)),
+            Err(reason) => Plan::blocked(predicted, reason),
         })
     }
 
@@ -114,7 +115,7 @@ impl State for Alias {
     }
 }
 
-fn path(facts: &Facts) -> Result<PathBuf, Stop> {
+fn path(facts: &Facts) -> Result<PathBuf, PlanError> {
     facts.absolute(
         facts.host().option("aliases.file").as_ref().and_then(Value::as_str).unwrap_or(ALIASES),
     )

@@ -6,13 +6,13 @@ use std::path::Path;
 use itertools::Itertools;
 use push_value::{Map, Value, map};
 
-use super::file::functions::change::converge;
+use super::file::functions::change::apply_state;
 use super::file::{TreePath, wants_jinja};
 use super::shell::{located, rendered};
 use crate::args::{Arguments, Function};
-use crate::error::Error;
 use crate::facts::observe;
 use crate::host::{Action, Host};
+use crate::result::Error;
 
 pub(crate) const FUNCTIONS: &[Function] = &[
     Function::new(
@@ -90,7 +90,7 @@ impl Transfer {
         );
         let mut host = host.clone();
         host.gzip = self.gzip;
-        converge(&host, state, &self.destination, values).await.map(drop)
+        apply_state(&host, state, &self.destination, values).await.map(drop)
     }
 
     fn of_file(mut self, values: Map) -> Action {
@@ -147,7 +147,7 @@ fn get_template(arguments: &mut Arguments) -> Action {
 
 fn get_folder(arguments: &mut Arguments) -> Action {
     let mut transfer = Transfer::parse_with_templates(arguments);
-    arguments.moot(&["makedirs"]);
+    arguments.ignored(&["makedirs"]);
     Action::new(|host| async move {
         transfer.resolve(&host).await?;
         transfer.enter_destination();

@@ -9,10 +9,10 @@ use push_value::{Map, Value};
 use super::define;
 use super::file::{Sources, Templating};
 use crate::args::{Arguments, scalar};
-use crate::error::Error;
-use crate::facts::{Aspect, Facts, Needs, Stop, observe};
+use crate::facts::{Aspect, Facts, Needs, PlanError, observe};
 use crate::host::Host;
-use crate::plan::{Definition, Outcome, Plan, State};
+use crate::plan::{Definition, Plan, State};
+use crate::result::{Error, StateReturn};
 
 pub(crate) const STATES: &[Definition] = &[
     define!("debconf.set", "Answers a Debian package's questions beforehand.", Answers::parse),
@@ -65,7 +65,7 @@ impl Answer {
         if self.is_secret() { "(password hidden)" } else { &self.value }
     }
 
-    fn is_given(&self, facts: &Facts, package: &str) -> Result<bool, Stop> {
+    fn is_given(&self, facts: &Facts, package: &str) -> Result<bool, PlanError> {
         let database = facts.content(self.database())?.unwrap_or_default();
         let database = String::from_utf8_lossy(&database);
         let heading = format!("Name: {}\n", self.question);
@@ -99,16 +99,16 @@ impl Answers {
         Self { package, answers: answers.unwrap_or_default() }
     }
 
-    fn due(&self, facts: &Facts) -> Result<Vec<&Answer>, Stop> {
+    fn due(&self, facts: &Facts) -> Result<Vec<&Answer>, PlanError> {
         let mut due = Vec::new();
-        Stop::for_each(&self.answers, |answer| {
+        PlanError::for_each(&self.answers, |answer| {
             due.extend((!answer.is_given(facts, &self.package)?).then_some(answer));
             Ok(())
         })?;
         Ok(due)
     }
 
-    async fn apply(&self, host: Host, due: Vec<&Answer>) -> Result<Outcome, Error> {
+    async fn apply(&self, host: Host, due: Vec<&Answer>) -> Result<StateReturn, Error> {
         let line = |answer: &&Answer| {
             format!("{} {} {} {}\n", self.package, answer.question, answer.kind, answer.value)
         };
@@ -120,7 +120,7 @@ impl Answers {
             )));
         }
         let changes = due.iter().map(|answer| (&answer.question, answer.shown())).collect();
-        Ok(Outcome::changed(format!("The answers for {} were set", self.package), changes))
+        Ok(StateReturn::changed(format!("The answers for {} were set", self.package), changes))
     }
 }
 
@@ -129,7 +129,7 @@ impl State for Answers {
         self.answers.iter().for_each(|answer| needs.file(Aspect::Content, answer.database()));
     }
 
-    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, Stop> {
+    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, PlanError> {
         let due = self.due(facts)?;
         if due.is_empty() {
             return Ok(Plan::unchanged(format!("The answers for {} are set", self.package)));
@@ -138,9 +138,9 @@ impl State for Answers {
             .iter()
             .map(|answer| (&answer.question, format!("New value: {}", answer.shown())))
             .collect();
-        let forecast =
-            Outcome::pending(format!("The answers for {} would be set", self.package), changes);
-        Ok(Plan::task(forecast, |host| self.apply(host, due)))
+        let predicted =
+            StateReturn::pending(format!("The answers for {} would be set", self.package), changes);
+        Ok(Plan::opaque(predicted, |host| self.apply(host, due)))
     }
 }
 
@@ -161,10 +161,11 @@ impl AnswerFile {
 }
 
 impl State for AnswerFile {
-    fn plan(&self, _: &Facts) -> Result<Plan<'_>, Stop> {
-        let sources = self.sources.as_ref().ok_or_else(|| Stop::failed("`source` is required"))?;
-        let forecast = Outcome::pending("The answers would be loaded", Map::new());
-        Ok(Plan::task(forecast, move |host| async move {
+    fn plan(&self, _: &Facts) -> Result<Plan<'_>, PlanError> {
+        let sources =
+            self.sources.as_ref().ok_or_else(|| PlanError::failed("`source` is required"))?;
+        let predicted = StateReturn::pending("The answers would be loaded", Map::new());
+        Ok(Plan::opaque(predicted, move |host| async move {
             let read = |facts: &Facts| {
                 facts.bytes_of(&sources.first(facts)?.content(
                     facts,
@@ -173,7 +174,7 @@ impl State for AnswerFile {
                 )?)
             };
             load(&host, observe(&host, read).await?).await?;
-            Ok(Outcome::unchanged("The answers were loaded"))
+            Ok(StateReturn::unchanged("The answers were loaded"))
         }))
     }
 }

@@ -9,10 +9,10 @@ use super::grains::store::store_grain;
 use super::network::machine;
 use super::shell::output;
 use crate::args::{Arguments, Function};
-use crate::error::Error;
 use crate::host::network::Resolution;
 use crate::host::tool::{NOT_FOUND, stdout_of};
 use crate::host::{Action, Host, ask};
+use crate::result::Error;
 
 pub(crate) const FUNCTIONS: &[Function] = &[
     Function::new(

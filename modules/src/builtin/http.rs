@@ -5,11 +5,10 @@ use push_compiler::serializers::deserialize;
 use push_transport::{Command, End, Input, Script};
 use push_value::{Map, Value, map};
 
-use super::shell::LIBRARY;
 use crate::args::{Arguments, Function};
-use crate::error::Error;
-use crate::host::tool::stdout_of;
+use crate::host::tool::{NOT_FOUND, stdout_of};
 use crate::host::{Action, Host};
+use crate::result::Error;
 
 pub(crate) const FUNCTIONS: &[Function] = &[Function::new(
     "http.query(url)",
@@ -102,20 +101,21 @@ impl Request {
         let limit = arguments.seconds("timeout", "Seconds for the whole request. By default 3600.");
         self.set("max-time", &limit.map_or(3600.0, |limit| limit.as_secs_f64()).to_string());
         self.set("connect-timeout", "20");
-        arguments.moot(&["backend"]);
+        arguments.ignored(&["backend"]);
     }
 
     /// The inner error is why no server answered.
     async fn send(self, host: &Host) -> Result<Result<Response, String>, Error> {
-        let script = Script::call(&LIBRARY, "functions_with").args(["curl", "-q", "-K", "-"]);
+        let script = Script::program("curl").args(["-q", "-K", "-"]);
         let output = host.run(&Command::script(script.input(Input::Bytes(self.0.into())))).await?;
         if output.truncated {
             return Err(Error::failed("the response is longer than --max-output"));
         }
         match output.end {
+            End::Exited(NOT_FOUND) => Err(Error::failed("the host has no curl")),
             End::Exited(0) => Ok(Response::parse(&output.stdout)
                 .ok_or_else(|| "the response is not HTTP".to_owned())),
-            // Below that, the fault is in the request, or curl is missing.
+            // Below that, the fault is in the request.
             End::Exited(5..) => Ok(Err(String::from_utf8_lossy(&output.stderr).trim().to_owned())),
             _ => stdout_of(output).map(Err),
         }

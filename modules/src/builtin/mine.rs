@@ -1,11 +1,10 @@
 //! What a host asks about the other hosts. Reaching them is the executor's part.
 
-use futures::future::BoxFuture;
 use push_value::{Map, Value, map};
 
 use crate::args::{Arguments, Function};
-use crate::error::Error;
-use crate::host::Action;
+use crate::host::{Action, Controller};
+use crate::result::Error;
 
 pub(crate) const FUNCTIONS: &[Function] = &[
     Function::new(
@@ -17,13 +16,13 @@ pub(crate) const FUNCTIONS: &[Function] = &[
         "mine.update()",
         "Has nothing to do, since every run asks the hosts afresh.",
         |arguments| {
-            arguments.moot(&["clear"]);
+            arguments.ignored(&["clear"]);
             Action::local(|_| Ok(true))
         },
     ),
     Function::new("minion.list()", "The roster's hosts, under `minions`.", |_| {
         Action::local(|host| {
-            let mut ids = host.shared().mine.get().map(|mine| mine.hosts()).unwrap_or_default();
+            let mut ids = host.controller().map(Controller::hosts).unwrap_or_default();
             ids.sort_by_key(|id| id.to_lowercase());
             let mut lists = map! { "minions" => ids };
             for others in ["minions_pre", "minions_rejected", "minions_denied"] {
@@ -33,20 +32,6 @@ pub(crate) const FUNCTIONS: &[Function] = &[
         })
     }),
 ];
-
-/// Asks the fleet on behalf of one of its hosts.
-pub trait Mine: Send + Sync {
-    /// What `function` gives on each host that `target` means, read by Salt's `matcher`.
-    fn get(
-        &self,
-        matcher: String,
-        target: String,
-        function: String,
-    ) -> BoxFuture<'_, Result<Map, String>>;
-
-    /// The id of every host in the roster.
-    fn hosts(&self) -> Vec<String>;
-}
 
 pub(super) fn get(arguments: &mut Arguments) -> Action {
     let target = match arguments.peek("tgt") {
@@ -62,10 +47,10 @@ pub(super) fn get(arguments: &mut Arguments) -> Action {
     let leaves_self_out = arguments.is_set("exclude_minion", "Leave the asking host out.");
     Action::new(move |host| async move {
         // A host has none while it works out its own answer, for which its pillar may be compiled.
-        let Some(mine) = host.shared().mine.get() else {
+        let Some(controller) = host.controller() else {
             return Ok(Map::new());
         };
-        let answers = mine.get(matcher.unwrap_or("glob".into()), target, function);
+        let answers = controller.mine(matcher.as_deref().unwrap_or("glob"), &target, &function);
         let mut answers = answers.await.map_err(Error::Failed)?;
         if leaves_self_out {
             answers.shift_remove(host.renderer().id());

@@ -1,6 +1,5 @@
 //! The states and execution functions that push has built in, by Salt's module.
 
-pub(crate) mod accounts;
 mod alias;
 pub(crate) mod alternatives;
 pub(crate) mod archive;
@@ -15,6 +14,7 @@ pub(crate) mod event;
 pub(crate) mod file;
 mod git;
 pub(crate) mod grains;
+mod group;
 pub(crate) mod host;
 pub(crate) mod http;
 mod ini;
@@ -39,6 +39,7 @@ pub(crate) mod sys;
 pub(crate) mod system;
 pub(crate) mod test;
 pub(crate) mod triggers;
+mod user;
 mod wait_for_event;
 
 use crate::args::Function;
@@ -57,7 +58,6 @@ macro_rules! define {
 use define;
 
 static STATES: &[&[Definition]] = &[
-    accounts::STATES,
     alias::STATES,
     alternatives::STATES,
     archive::STATES,
@@ -70,6 +70,7 @@ static STATES: &[&[Definition]] = &[
     file::text::STATES,
     git::STATES,
     grains::STATES,
+    group::STATES,
     host::STATES,
     ini::STATES,
     iptables::STATES,
@@ -86,11 +87,11 @@ static STATES: &[&[Definition]] = &[
     step::STATES,
     system::STATES,
     test::STATES,
+    user::STATES,
     wait_for_event::STATES,
 ];
 
 static FUNCTIONS: &[&[Function]] = &[
-    accounts::functions::FUNCTIONS,
     alternatives::functions::FUNCTIONS,
     archive::functions::FUNCTIONS,
     cmd::functions::FUNCTIONS,
@@ -102,6 +103,7 @@ static FUNCTIONS: &[&[Function]] = &[
     file::functions::hash::FUNCTIONS,
     file::functions::read::FUNCTIONS,
     grains::functions::FUNCTIONS,
+    group::FUNCTIONS,
     host::FUNCTIONS,
     http::FUNCTIONS,
     mine::FUNCTIONS,
@@ -119,6 +121,7 @@ static FUNCTIONS: &[&[Function]] = &[
     system::functions::FUNCTIONS,
     test::functions::FUNCTIONS,
     triggers::FUNCTIONS,
+    user::functions::FUNCTIONS,
 ];
 
 pub(crate) fn states() -> impl Iterator<Item = &'static Definition> {

@@ -7,10 +7,10 @@ use push_value::{Map, Value};
 use super::cmd::Wait;
 use super::define;
 use crate::args::{Arguments, items};
-use crate::error::Error;
-use crate::facts::{Facts, Stop};
+use crate::facts::{Facts, PlanError};
 use crate::host::{CallError, Host};
-use crate::plan::{Controls, Definition, Outcome, Plan, State, Watch};
+use crate::plan::{Controls, Definition, Plan, State, Watch};
+use crate::result::{Error, StateReturn};
 
 pub(crate) const STATES: &[Definition] = &[
     define!(
@@ -48,7 +48,7 @@ struct Step {
 
 impl Calls {
     fn parse(arguments: &mut Arguments) -> Self {
-        arguments.missing(&["returner"]);
+        arguments.unsupported(&["returner"]);
         let keywords =
             arguments.map("kwargs", "With the function in `name`: more keywords for it.");
         let keyed = arguments.take(|key| key.contains('.'));
@@ -72,8 +72,8 @@ impl Calls {
         self.steps.iter().map(|step| &step.function).join(", ")
     }
 
-    async fn run(&self, host: Host) -> Result<Outcome, Error> {
-        let mut outcome = Outcome::unchanged(format!("Called {}", self.names()));
+    async fn run(&self, host: Host) -> Result<StateReturn, Error> {
+        let mut outcome = StateReturn::unchanged(format!("Called {}", self.names()));
         let mut failures = Vec::new();
         for Step { function, call, key } in &self.steps {
             let (value, retcode) = match host.call_with_status(function, call.clone()).await {
@@ -161,16 +161,16 @@ fn is_failure(value: &Value) -> bool {
 }
 
 impl State for Calls {
-    fn plan(&self, _: &Facts) -> Result<Plan<'_>, Stop> {
-        let forecast = Outcome::pending(format!("Would call {}", self.names()), Map::new());
+    fn plan(&self, _: &Facts) -> Result<Plan<'_>, PlanError> {
+        let predicted = StateReturn::pending(format!("Would call {}", self.names()), Map::new());
         if self.mistakes.is_empty() {
-            Ok(Plan::task(forecast, |host| self.run(host)))
+            Ok(Plan::opaque(predicted, |host| self.run(host)))
         } else {
-            Ok(Plan::blocked(forecast, self.mistakes.join("; ")))
+            Ok(Plan::blocked(predicted, self.mistakes.join("; ")))
         }
     }
 
-    fn react(&self, facts: &Facts, _: &Watch) -> Option<Result<Plan<'_>, Stop>> {
+    fn react(&self, facts: &Facts, _: &Watch) -> Option<Result<Plan<'_>, PlanError>> {
         Some(self.plan(facts))
     }
 }

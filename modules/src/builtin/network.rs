@@ -10,10 +10,10 @@ use push_value::{Map, Value, fnmatch};
 
 use super::shell::output;
 use crate::args::{Arguments, Function};
-use crate::error::Error;
 use crate::host::network::Interface;
 use crate::host::tool::NOT_FOUND;
 use crate::host::{Action, Host, Returned, ask};
+use crate::result::Error;
 
 pub(crate) const FUNCTIONS: &[Function] = &[
     Function::new("network.get_fqdn()", "The host's full name.", |_| grain("fqdn")),

@@ -4,7 +4,7 @@ use push_compiler::traverse;
 use push_value::Value;
 
 use crate::args::Arguments;
-use crate::facts::{Facts, Stop};
+use crate::facts::{Facts, PlanError};
 use crate::plan::{Claim, Plan, State};
 
 /// An argument, its description, what it asks for, and the test for that.
@@ -44,7 +44,7 @@ impl PillarCheck {
 }
 
 impl State for PillarCheck {
-    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, Stop> {
+    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, PlanError> {
         let pillar = Value::from(facts.host().renderer().pillar().clone());
         let (mut faults, mut passes) = (Vec::new(), Vec::new());
         for (key, (_, _, wanted, fits)) in &self.keys {
@@ -59,7 +59,7 @@ impl State for PillarCheck {
             }
         }
         match (faults.is_empty(), [faults, passes].concat().join("\n")) {
-            (false, report) => Err(Stop::Failed(report)),
+            (false, report) => Err(PlanError::Failed(report)),
             (true, report) if self.is_verbose => Ok(Plan::unchanged(report)),
             (true, _) => Ok(Plan::unchanged("The pillar is as it should be")),
         }

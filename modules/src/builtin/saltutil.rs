@@ -7,14 +7,14 @@ use crate::host::Action;
 
 pub(crate) const FUNCTIONS: &[Function] = &[
     Function::new("saltutil.refresh_grains()", "Reads the grains again.", |arguments| {
-        arguments.moot(&["refresh_pillar"]);
+        arguments.ignored(&["refresh_pillar"]);
         Action::new(|host| async move { host.reload_grains().await.map(|()| true) })
     }),
     Function::new(
         "saltutil.refresh_pillar()",
         "Has nothing to do, since every run compiles the pillar afresh.",
         |arguments| {
-            arguments.moot(&["wait", "timeout", "clean_cache"]);
+            arguments.ignored(&["wait", "timeout", "clean_cache"]);
             Action::local(|_| Ok(true))
         },
     ),
@@ -32,7 +32,7 @@ pub(crate) const FUNCTIONS: &[Function] = &[
         "saltutil.sync_all()",
         "Has nothing to do, since hosts keep no modules.",
         |arguments| {
-            arguments.moot(&["refresh"]);
+            arguments.ignored(&["refresh"]);
             Action::local(|_| Ok(Map::new()))
         },
     ),

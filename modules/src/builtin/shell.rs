@@ -1,13 +1,11 @@
 //! What the functions share in reaching the host.
 
-use push_transport::{Library, Reply};
+use push_transport::Reply;
 use push_value::Map;
 
-use crate::error::Error;
 use crate::facts::observe;
 use crate::host::Host;
-
-pub(super) static LIBRARY: Library = Library::new("functions", include_str!("functions.sh"));
+use crate::result::Error;
 
 /// What a script printed, less the last line break; or its complaint.
 pub(super) fn output(reply: &Reply) -> Result<String, Error> {

@@ -5,12 +5,11 @@ use std::time::{Duration, Instant};
 use push_value::{Map, Value, map};
 
 use super::define;
-use super::event::functions::EventReader;
 use crate::args::{Arguments, items};
-use crate::error::Error;
-use crate::facts::{Facts, Stop};
-use crate::host::Host;
-use crate::plan::{Claim, Definition, Outcome, Plan, State};
+use crate::facts::{Facts, PlanError};
+use crate::host::{EventReader, Host};
+use crate::plan::{Claim, Definition, Plan, State};
+use crate::result::{Error, StateReturn};
 
 pub(crate) const STATES: &[Definition] = &[define!(
     "salt.wait_for_event",
@@ -22,13 +21,13 @@ const USUAL_TIMEOUT: Duration = Duration::from_secs(300);
 
 struct WaitForEvent {
     tags: String,
-    roll: Roll,
+    senders: Senders,
     timeout: Duration,
 }
 
 /// Who has been heard from, and who has not.
 #[derive(Clone)]
-struct Roll {
+struct Senders {
     key: String,
     missing: Vec<Value>,
     seen: Vec<Value>,
@@ -49,34 +48,34 @@ impl WaitForEvent {
         let missing = ids.map(items).unwrap_or_default().to_vec();
         Self {
             tags: arguments.name(),
-            roll: Roll { key: key.unwrap_or("id".into()), missing, seen: Vec::new() },
+            senders: Senders { key: key.unwrap_or("id".into()), missing, seen: Vec::new() },
             timeout: timeout.unwrap_or(USUAL_TIMEOUT),
         }
     }
 
-    async fn wait(&self, host: Host) -> Result<Outcome, Error> {
-        let bus = host.shared().bus.get().ok_or_else(|| Error::failed("this is not a job"))?;
-        let (start, mut roll) = (Instant::now(), self.roll.clone());
-        let heard = bus.listen(&host, &self.tags, self.timeout, &mut roll).await;
+    async fn wait(&self, host: Host) -> Result<StateReturn, Error> {
+        let controller = host.controller().ok_or_else(|| Error::failed("this is not a job"))?;
+        let (start, mut senders) = (Instant::now(), self.senders.clone());
+        let heard = controller.wait_for_events(&host, &self.tags, self.timeout, &mut senders).await;
         let seconds = start.elapsed().as_secs_f64();
         let mut outcome = match heard {
-            Err(reason) => Outcome::failed(reason),
-            Ok(()) if roll.has_enough() => {
-                Outcome::unchanged(format!("All events seen in {seconds:.3} seconds."))
+            Err(reason) => StateReturn::failed(reason),
+            Ok(()) if senders.has_enough() => {
+                StateReturn::unchanged(format!("All events seen in {seconds:.3} seconds."))
             }
-            Ok(()) => Outcome::failed("Timeout value reached."),
+            Ok(()) => StateReturn::failed("Timeout value reached."),
         };
-        if !roll.has_enough() {
-            outcome.warnings.push(format!("not heard from: {}", Value::List(roll.missing)));
+        if !senders.has_enough() {
+            outcome.warnings.push(format!("not heard from: {}", Value::List(senders.missing)));
         }
-        if !roll.seen.is_empty() {
-            outcome.changes = map! { "minions_seen" => roll.seen };
+        if !senders.seen.is_empty() {
+            outcome.changes = map! { "minions_seen" => senders.seen };
         }
         Ok(outcome)
     }
 }
 
-impl EventReader for Roll {
+impl EventReader for Senders {
     fn read(&mut self, data: &Value) {
         let id = member(data, &self.key).or_else(|| member(member(data, "data")?, &self.key));
         let mut heard = id.map(items).unwrap_or_default().to_vec();
@@ -97,9 +96,9 @@ fn member<'v>(value: &'v Value, key: &str) -> Option<&'v Value> {
 }
 
 impl State for WaitForEvent {
-    fn plan(&self, _: &Facts) -> Result<Plan<'_>, Stop> {
+    fn plan(&self, _: &Facts) -> Result<Plan<'_>, PlanError> {
         let comment = format!("Orchestration would wait for event '{}'", self.tags);
-        Ok(Plan::task(Outcome::pending(comment, Map::new()), |host| self.wait(host)))
+        Ok(Plan::opaque(StateReturn::pending(comment, Map::new()), |host| self.wait(host)))
     }
 
     /// Like a step.

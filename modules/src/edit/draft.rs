@@ -7,9 +7,9 @@ use push_value::{Map, Value, map};
 
 use super::ownership::NO_ID;
 use super::{Ownership, Permissions};
-use crate::facts::{Expected, Facts, Stop};
+use crate::facts::{Expected, Facts, PlanError};
 use crate::fs::{Check, Edit, Folder, Kind, Operation, SET_GID_BIT, SET_ID_BITS};
-use crate::plan::{Outcome, Plan};
+use crate::result::StateReturn;
 
 /// The edits that a state has decided on so far, and what stands in their way.
 ///
@@ -87,9 +87,13 @@ impl<'f> Draft<'f> {
     }
 
     /// `outcome` with what there is to say about these edits.
-    pub(crate) fn annotate(&self, mut outcome: Outcome) -> Outcome {
+    pub(crate) fn annotate(&self, mut outcome: StateReturn) -> StateReturn {
         outcome.warnings.extend(self.warnings.iter().cloned());
         outcome
+    }
+
+    pub(crate) fn has_edits(&self) -> bool {
+        !self.edits.is_empty()
     }
 
     pub(crate) fn is_blocked(&self) -> bool {
@@ -101,7 +105,7 @@ impl<'f> Draft<'f> {
         &mut self,
         ownership: &Ownership,
         mode: Option<u32>,
-    ) -> Result<Permissions, Stop> {
+    ) -> Result<Permissions, PlanError> {
         let (uid, gid) = (ownership.uid(self.facts)?, ownership.gid(self.facts)?);
         if let (Some(NO_ID), Some(user)) = (uid, &ownership.user)
             && !self.facts.is_expected(&Expected::User(user.clone()))
@@ -122,7 +126,7 @@ impl<'f> Draft<'f> {
         &mut self,
         entry: &Path,
         makedirs: Option<&Permissions>,
-    ) -> Result<Folder, Stop> {
+    ) -> Result<Folder, PlanError> {
         let path = entry.parent().unwrap_or(entry);
         if let Some(folder) = self.made.get(path) {
             return Ok(*folder);
@@ -151,7 +155,7 @@ impl<'f> Draft<'f> {
         entry: &Path,
         permissions: &Permissions,
         makedirs: bool,
-    ) -> Result<Folder, Stop> {
+    ) -> Result<Folder, PlanError> {
         if let Some(folder) = self.made.get(entry) {
             return Ok(*folder);
         }
@@ -203,7 +207,11 @@ impl<'f> Draft<'f> {
     }
 
     /// Corrects the owner and mode of what is at `entry`, and gives the changes.
-    pub(crate) fn correct(&mut self, entry: &Path, permissions: &Permissions) -> Result<Map, Stop> {
+    pub(crate) fn correct(
+        &mut self,
+        entry: &Path,
+        permissions: &Permissions,
+    ) -> Result<Map, PlanError> {
         if permissions.uid.or(permissions.gid).or(permissions.mode).is_none() {
             return Ok(Map::new());
         }
@@ -240,24 +248,6 @@ impl<'f> Draft<'f> {
         for run in self.edits.chunk_by_mut(|one, next| key(one).and(key(next)).is_some()) {
             run.sort_by_key(key);
         }
-    }
-
-    /// The plan to make these edits: `forecast` is what a dry run says, `done` what a real run does.
-    pub(crate) fn finish<'s>(self, forecast: Outcome, done: Outcome) -> Plan<'s> {
-        let (forecast, done) = (self.annotate(forecast), self.annotate(done));
-        match self.into_edits() {
-            Ok(edits) => Plan::edits(edits, forecast, done),
-            Err(reason) => Plan::blocked(forecast, reason),
-        }
-    }
-
-    /// The usual plan of a state that manages one thing, such as `File /etc/motd`.
-    pub(crate) fn conclude<'s>(self, subject: &str, changes: Map) -> Plan<'s> {
-        if changes.is_empty() && self.edits.is_empty() {
-            return Plan::unchanged(format!("{subject} is as it should be"));
-        }
-        let forecast = Outcome::pending(format!("{subject} would be updated"), changes.clone());
-        self.finish(forecast, Outcome::changed(format!("{subject} was updated"), changes))
     }
 
     /// The edits, or what blocks them.

@@ -1,15 +1,16 @@
 //! Planning edits to files, and the scripts that make many in one round trip.
 
+mod apply;
 mod archive;
 mod diff;
 mod draft;
 mod editor;
 mod gzip;
 mod ownership;
-mod replan;
 mod request;
 mod write;
 
+pub(crate) use apply::{apply_edits, apply_reporting, edit_with};
 pub(crate) use diff::unified_diff;
 pub(crate) use draft::Draft;
 pub use editor::Editor;

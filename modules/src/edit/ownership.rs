@@ -3,7 +3,7 @@
 use push_value::{Map, Value};
 
 use crate::args::Arguments;
-use crate::facts::{Facts, Needs, Stop};
+use crate::facts::{Facts, Needs, PlanError};
 use crate::fs::{Access, Stat};
 
 /// Stands in for an account that does not exist; no file has it, so it always differs.
@@ -31,7 +31,7 @@ impl Ownership {
     }
 
     /// [`NO_ID`] for a user that the host lacks. An account is taken to keep its number.
-    pub(super) fn uid(&self, facts: &Facts) -> Result<Option<u32>, Stop> {
+    pub(super) fn uid(&self, facts: &Facts) -> Result<Option<u32>, PlanError> {
         let identity = facts.host().identity();
         let uid = |name: &String| match name.parse() {
             Ok(uid) => Ok(uid),
@@ -41,7 +41,7 @@ impl Ownership {
         self.user.as_ref().map(uid).transpose()
     }
 
-    pub(super) fn gid(&self, facts: &Facts) -> Result<Option<u32>, Stop> {
+    pub(super) fn gid(&self, facts: &Facts) -> Result<Option<u32>, PlanError> {
         let gid = |name: &String| match name.parse() {
             Ok(gid) => Ok(gid),
             Err(_) => Ok(facts.unchecked(|| facts.group(name))?.map_or(NO_ID, |group| group.gid)),

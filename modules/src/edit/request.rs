@@ -6,10 +6,10 @@ use std::path::PathBuf;
 use push_transport::{Reply, Script};
 use push_value::Map;
 
-use crate::error::Error;
 use crate::fs::{Check, Edit, STALE, bytes};
 use crate::host::Host;
 use crate::host::tool::script_error;
+use crate::result::Error;
 
 /// How to make one edit, or several alike. Their preconditions are tested between `stage` and
 /// `commit`, so that the time of an upload is not a time in which a change can be missed.

@@ -9,7 +9,7 @@ use super::diff::{LARGEST_DIFFED, is_private, unified_diff};
 use super::draft::ended_capabilities;
 use super::editor::is_short_text;
 use super::{Draft, Permissions};
-use crate::facts::{Aspect, Needs, Preservation, Stop};
+use crate::facts::{Aspect, Needs, PlanError, Preservation};
 use crate::fs::{
     Access, Attributes, Check, Condition, Content, Digest, Kind, Operation, SET_ID_BITS, Stat,
 };
@@ -64,11 +64,11 @@ impl Draft<'_> {
         entry: &Path,
         content: Content,
         options: &WriteOptions,
-    ) -> Result<Map, Stop> {
+    ) -> Result<Map, PlanError> {
         match self.facts.likely_entry(entry)?.filter(|_| !self.is_removed(entry)) {
             Some(old) if old.kind == Kind::File => self.update(entry, old, content, options, None),
             Some(Stat { kind: Kind::Folder | Kind::Special, .. }) => {
-                Err(Stop::failed(format!("{} exists and is not a file", entry.display())))
+                Err(PlanError::failed(format!("{} exists and is not a file", entry.display())))
             }
             _ => {
                 let mut changes = map! { "diff" => NEW_FILE };
@@ -89,7 +89,7 @@ impl Draft<'_> {
         path: &Path,
         bytes: Vec<u8>,
         options: &WriteOptions,
-    ) -> Result<Map, Stop> {
+    ) -> Result<Map, PlanError> {
         let (facts, bytes) = (self.facts, Bytes::from(bytes));
         let entry = facts.real_path(path)?;
         let old = facts.likely_entry(&entry)?.filter(|_| !self.is_removed(&entry));
@@ -114,9 +114,9 @@ impl Draft<'_> {
         copy: &Path,
         content: Content,
         options: WriteOptions,
-    ) -> Result<(), Stop> {
+    ) -> Result<(), PlanError> {
         let (old, can_copy) =
-            Stop::both(self.facts.likely_stat(entry), self.facts.can_copy_attributes())?;
+            PlanError::both(self.facts.likely_stat(entry), self.facts.can_copy_attributes())?;
         let mut permissions = old.map(Permissions::from).unwrap_or_default();
         if !can_copy {
             // The group's bits may be the mask of an ACL that cannot be seen.
@@ -135,14 +135,17 @@ impl Draft<'_> {
         content: Content,
         options: &WriteOptions,
         start: Option<Bytes>,
-    ) -> Result<Map, Stop> {
+    ) -> Result<Map, PlanError> {
         let facts = self.facts;
         if self.holds(entry, &old, &content)? {
             return self.correct(entry, &options.permissions);
         }
-        let ((diff, capabilities), (is_pinned, _)) = Stop::both(
-            Stop::both(self.diff(entry, &old, &content, options), facts.capabilities(entry, &old)),
-            Stop::both(facts.is_pinned(entry), facts.can_copy_attributes()),
+        let ((diff, capabilities), (is_pinned, _)) = PlanError::both(
+            PlanError::both(
+                self.diff(entry, &old, &content, options),
+                facts.capabilities(entry, &old),
+            ),
+            PlanError::both(facts.is_pinned(entry), facts.can_copy_attributes()),
         )?;
         let mut changes = map! { "diff" => diff };
         if let Some(suffix) = &options.backup {
@@ -184,7 +187,7 @@ impl Draft<'_> {
         content: Content,
         options: &WriteOptions,
         kept: Option<bool>,
-    ) -> Result<Map, Stop> {
+    ) -> Result<Map, PlanError> {
         let (facts, wanted) = (self.facts, &options.permissions);
         let folder = self.parent(entry, options.makedirs.as_ref())?;
         let identity = facts.host().identity();
@@ -231,7 +234,7 @@ impl Draft<'_> {
         content: Content,
         options: &WriteOptions,
         start: Option<Bytes>,
-    ) -> Result<Map, Stop> {
+    ) -> Result<Map, PlanError> {
         let mut checks = self.checks(entry, true);
         let operation = match (start, content) {
             (Some(start), Content::Bytes(content)) => {
@@ -265,12 +268,12 @@ impl Draft<'_> {
         Ok(changes)
     }
 
-    fn holds(&self, entry: &Path, file: &Stat, content: &Content) -> Result<bool, Stop> {
+    fn holds(&self, entry: &Path, file: &Stat, content: &Content) -> Result<bool, PlanError> {
         if file.size != content.size() {
             return Ok(false);
         }
         // Both are asked for at once, so that the two sides work at the same time.
-        let (old, new) = Stop::both(self.facts.digest(entry), self.facts.digest_of(content))?;
+        let (old, new) = PlanError::both(self.facts.digest(entry), self.facts.digest_of(content))?;
         Ok(old == new)
     }
 
@@ -280,7 +283,7 @@ impl Draft<'_> {
         old: &Stat,
         content: &Content,
         options: &WriteOptions,
-    ) -> Result<String, Stop> {
+    ) -> Result<String, PlanError> {
         let too_large =
             || format!("Replace file of {} bytes with {} bytes", old.size, content.size());
         if options.hide_diff {

@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 use itertools::Itertools;
 use push_transport::{Library, Reply, Script};
 use push_value::{Map, map};
+use serde::{Deserialize, Serialize};
 
-use super::{Fact, Facts, Stop};
+use super::{Fact, Facts, PlanError};
 
 static ACCOUNTS: Library = Library::new("accounts", include_str!("accounts.sh"));
 
@@ -30,7 +31,7 @@ pub(crate) struct Group {
     pub(crate) members: Vec<String>,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Shadow {
     pub(crate) hash: String,
     /// Last change, minimum, maximum, warning, inactivity and expiry; -1 where there is none.
@@ -54,19 +55,19 @@ struct ShadowOf(String);
 struct AllGroups;
 
 impl Facts {
-    pub(crate) fn user(&self, name: &str) -> Result<Option<&User>, Stop> {
+    pub(crate) fn user(&self, name: &str) -> Result<Option<&User>, PlanError> {
         self.get(&UserNamed(name.to_owned())).map(Option::as_ref)
     }
 
-    pub(crate) fn group(&self, name: &str) -> Result<Option<&Group>, Stop> {
+    pub(crate) fn group(&self, name: &str) -> Result<Option<&Group>, PlanError> {
         self.get(&GroupNamed(name.to_owned())).map(Option::as_ref)
     }
 
-    pub(crate) fn shadow(&self, user: &str) -> Result<Option<&Shadow>, Stop> {
+    pub(crate) fn shadow(&self, user: &str) -> Result<Option<&Shadow>, PlanError> {
         self.get(&ShadowOf(user.to_owned())).map(Option::as_ref)
     }
 
-    pub(crate) fn all_groups(&self) -> Result<&[Group], Stop> {
+    pub(crate) fn all_groups(&self) -> Result<&[Group], PlanError> {
         self.get(&AllGroups).map(Vec::as_slice)
     }
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use push_transport::{Library, Reply, Script};
 
-use super::{Fact, Facts, Stop};
+use super::{Fact, Facts, PlanError};
 use crate::fs::{Kind, Stat};
 
 static ATTRIBUTES: Library = Library::new("attributes", include_str!("attributes.sh"));
@@ -46,17 +46,23 @@ impl Fact for Probe {
 }
 
 impl Facts {
-    pub(crate) fn can_copy_attributes(&self) -> Result<bool, Stop> {
+    pub(crate) fn can_copy_attributes(&self) -> Result<bool, PlanError> {
         Ok(self.get(&Probe(Script::call(&ATTRIBUTES, "can_copy_attributes")))?.succeeded())
     }
 
     /// For the file at this resolved path.
-    pub(crate) fn preservation(&self, entry: &Path, stat: &Stat) -> Result<Preservation, Stop> {
+    pub(crate) fn preservation(
+        &self,
+        entry: &Path,
+        stat: &Stat,
+    ) -> Result<Preservation, PlanError> {
         if self.can_copy_attributes()? {
             return Ok(Preservation::Copy);
         }
-        let (is_plain, is_writable) =
-            Stop::both(self.probe("has_no_attributes", entry), self.probe("can_overwrite", entry))?;
+        let (is_plain, is_writable) = PlanError::both(
+            self.probe("has_no_attributes", entry),
+            self.probe("can_overwrite", entry),
+        )?;
         Ok(if is_plain.succeeded() {
             Preservation::Needless
         } else if is_writable.succeeded() && !stat.is_hard_linked {
@@ -67,7 +73,11 @@ impl Facts {
     }
 
     /// The capabilities of the program at this resolved path, as `getcap` spells them.
-    pub(crate) fn capabilities(&self, entry: &Path, stat: &Stat) -> Result<Option<String>, Stop> {
+    pub(crate) fn capabilities(
+        &self,
+        entry: &Path,
+        stat: &Stat,
+    ) -> Result<Option<String>, PlanError> {
         if stat.kind != Kind::File || stat.mode & EXECUTABLE == 0 || self.was_written(entry) {
             return Ok(None);
         }
@@ -76,7 +86,7 @@ impl Facts {
     }
 
     /// The mode for a copy of this file that has no ACL. With one, the group's bits are its mask.
-    pub(crate) fn mode_without_acl(&self, entry: &Path, mode: u32) -> Result<u32, Stop> {
+    pub(crate) fn mode_without_acl(&self, entry: &Path, mode: u32) -> Result<u32, PlanError> {
         let (group, others) = (mode >> 3 & 0o7, mode & 0o7);
         if group & !others == 0 {
             return Ok(mode);
@@ -88,7 +98,7 @@ impl Facts {
             .fold(mode, |mode, (_, bit)| mode & !bit))
     }
 
-    fn probe(&self, function: &'static str, entry: &Path) -> Result<&Reply, Stop> {
+    fn probe(&self, function: &'static str, entry: &Path) -> Result<&Reply, PlanError> {
         self.get(&Probe(Script::call(&ATTRIBUTES, function).arg(entry.as_os_str().as_bytes())))
     }
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use bytes::Bytes;
 
 use super::tree::{Gap, Node, Resolved};
-use super::{Aspect, Facts, Need, Stop};
+use super::{Aspect, Facts, Need, PlanError};
 use crate::fs::{Digest, Kind, Stat, Text};
 
 /// Splits `~user/rest`. The user is empty for `~/rest`.
@@ -17,12 +17,12 @@ pub(super) fn split_home(name: &str) -> Option<(&str, &str)> {
 
 impl Facts {
     /// `None` if `path` does not lead to a regular file. It needs `Aspect::Content`.
-    pub(crate) fn text(&self, path: &Path) -> Result<Option<Text>, Stop> {
+    pub(crate) fn text(&self, path: &Path) -> Result<Option<Text>, PlanError> {
         Ok(self.content(path)?.map(|bytes| Text::decode(&bytes)))
     }
 
     /// A path as a user wrote it, with `~` expanded.
-    pub(crate) fn absolute(&self, name: &str) -> Result<PathBuf, Stop> {
+    pub(crate) fn absolute(&self, name: &str) -> Result<PathBuf, PlanError> {
         let home = match split_home(name) {
             Some(("", rest)) => Some(Path::new(&self.host.identity().home).join(rest)),
             Some((user, rest)) => self.user(user)?.map(|user| user.home.join(rest)),
@@ -30,97 +30,97 @@ impl Facts {
         };
         let path = home.unwrap_or_else(|| name.into());
         if !path.is_absolute() || name.contains('\0') {
-            return Err(Stop::failed(format!("{name:?} is not an absolute path")));
+            return Err(PlanError::failed(format!("{name:?} is not an absolute path")));
         }
         Ok(path.components().collect())
     }
 
     /// Where `path` leads, whether or not anything is there.
-    pub(crate) fn real_path(&self, path: &Path) -> Result<PathBuf, Stop> {
-        Ok(self.resolve(Aspect::Stat, path)?.path)
+    pub(crate) fn real_path(&self, path: &Path) -> Result<PathBuf, PlanError> {
+        Ok(self.locate(Aspect::Stat, path)?.path)
     }
 
     /// Like [`Self::real_path`], but a link in the last place is not followed.
-    pub(crate) fn entry_path(&self, path: &Path) -> Result<PathBuf, Stop> {
-        Ok(self.resolve(Aspect::Entry, path)?.path)
+    pub(crate) fn entry_path(&self, path: &Path) -> Result<PathBuf, PlanError> {
+        Ok(self.locate(Aspect::Entry, path)?.path)
     }
 
     /// What `path` leads to.
-    pub(crate) fn stat(&self, path: &Path) -> Result<Option<Stat>, Stop> {
+    pub(crate) fn stat(&self, path: &Path) -> Result<Option<Stat>, PlanError> {
         self.exact(Aspect::Stat, path)
     }
 
     /// The entry at `path` itself, which may be a link.
-    pub(crate) fn entry(&self, path: &Path) -> Result<Option<Stat>, Stop> {
+    pub(crate) fn entry(&self, path: &Path) -> Result<Option<Stat>, PlanError> {
         self.exact(Aspect::Entry, path)
     }
 
     /// Like [`Self::stat`], but content with the likely owner and mode of something just made.
-    pub(crate) fn likely_stat(&self, path: &Path) -> Result<Option<Stat>, Stop> {
-        Ok(self.resolve(Aspect::Stat, path)?.node.map(|node| node.stat))
+    pub(crate) fn likely_stat(&self, path: &Path) -> Result<Option<Stat>, PlanError> {
+        Ok(self.locate(Aspect::Stat, path)?.node.map(|node| node.stat))
     }
 
     /// Like [`Self::entry`], and as content as [`Self::likely_stat`].
-    pub(crate) fn likely_entry(&self, path: &Path) -> Result<Option<Stat>, Stop> {
-        Ok(self.resolve(Aspect::Entry, path)?.node.map(|node| node.stat))
+    pub(crate) fn likely_entry(&self, path: &Path) -> Result<Option<Stat>, PlanError> {
+        Ok(self.locate(Aspect::Entry, path)?.node.map(|node| node.stat))
     }
 
-    pub(crate) fn kind(&self, path: &Path) -> Result<Option<Kind>, Stop> {
+    pub(crate) fn kind(&self, path: &Path) -> Result<Option<Kind>, PlanError> {
         Ok(self.likely_stat(path)?.map(|stat| stat.kind))
     }
 
-    pub(crate) fn entry_kind(&self, path: &Path) -> Result<Option<Kind>, Stop> {
+    pub(crate) fn entry_kind(&self, path: &Path) -> Result<Option<Kind>, PlanError> {
         Ok(self.likely_entry(path)?.map(|stat| stat.kind))
     }
 
-    pub(crate) fn is_file(&self, path: &Path) -> Result<bool, Stop> {
+    pub(crate) fn is_file(&self, path: &Path) -> Result<bool, PlanError> {
         Ok(self.kind(path)? == Some(Kind::File))
     }
 
-    pub(crate) fn is_folder(&self, path: &Path) -> Result<bool, Stop> {
+    pub(crate) fn is_folder(&self, path: &Path) -> Result<bool, PlanError> {
         Ok(self.kind(path)? == Some(Kind::Folder))
     }
 
     /// `None` if `path` is not a link.
-    pub(crate) fn link_target(&self, path: &Path) -> Result<Option<&Path>, Stop> {
-        let Resolved { path, node } = self.resolve(Aspect::Entry, path)?;
+    pub(crate) fn link_target(&self, path: &Path) -> Result<Option<&Path>, PlanError> {
+        let Resolved { path, node } = self.locate(Aspect::Entry, path)?;
         let link = node.filter(|node| node.stat.kind == Kind::Link);
         let unread = || Need::File(Aspect::LinkTarget, path).into();
         link.map(|link| link.link_target.as_deref().ok_or_else(unread)).transpose()
     }
 
-    pub(crate) fn digest(&self, path: &Path) -> Result<Digest, Stop> {
-        let Resolved { path, node } = self.resolve(Aspect::Digest, path)?;
+    pub(crate) fn digest(&self, path: &Path) -> Result<Digest, PlanError> {
+        let Resolved { path, node } = self.locate(Aspect::Digest, path)?;
         let Some(file) = node.filter(|node| node.stat.kind == Kind::File) else {
-            return Err(Stop::failed(format!("{} is not a file", path.display())));
+            return Err(PlanError::failed(format!("{} is not a file", path.display())));
         };
         match (&file.digest, &file.content) {
-            (Some(digest), _) => digest.clone().map_err(Stop::Failed),
+            (Some(digest), _) => digest.clone().map_err(PlanError::Failed),
             (None, Some(Ok(content))) => Ok(Digest::of(content)),
             (None, _) => Err(Need::File(Aspect::Digest, path).into()),
         }
     }
 
     /// `None` if `path` does not lead to a regular file.
-    pub(crate) fn content(&self, path: &Path) -> Result<Option<Bytes>, Stop> {
-        let Resolved { path, node } = self.resolve(Aspect::Content, path)?;
+    pub(crate) fn content(&self, path: &Path) -> Result<Option<Bytes>, PlanError> {
+        let Resolved { path, node } = self.locate(Aspect::Content, path)?;
         match node.filter(|node| node.stat.kind == Kind::File).map(|file| &file.content) {
             None => Ok(None),
-            Some(Some(content)) => content.clone().map(Some).map_err(Stop::Failed),
+            Some(Some(content)) => content.clone().map(Some).map_err(PlanError::Failed),
             Some(None) => Err(Need::File(Aspect::Content, path).into()),
         }
     }
 
     /// Everything below a folder, parents first, by paths relative to it. Links are not followed.
-    pub(crate) fn descendants(&self, folder: &Path) -> Result<Vec<(PathBuf, Kind)>, Stop> {
-        let Resolved { path, node } = self.resolve(Aspect::Listing, folder)?;
+    pub(crate) fn descendants(&self, folder: &Path) -> Result<Vec<(PathBuf, Kind)>, PlanError> {
+        let Resolved { path, node } = self.locate(Aspect::Listing, folder)?;
         let mut found = Vec::new();
         let mut unvisited: Vec<(PathBuf, &Node)> =
             node.map(|n| (PathBuf::new(), n)).into_iter().collect();
         while let Some((relative, node)) = unvisited.pop() {
             if node.stat.kind == Kind::Folder {
                 let unlisted = || Need::File(Aspect::Listing, path.clone());
-                node.listing.clone().ok_or_else(unlisted)?.map_err(Stop::Failed)?;
+                node.listing.clone().ok_or_else(unlisted)?.map_err(PlanError::Failed)?;
             }
             let children = node.children.iter().rev();
             unvisited
@@ -134,7 +134,7 @@ impl Facts {
 
     /// Whether the way to where `path` leads passes through what is at the resolved `entry`, by
     /// any link or mount. If so, replacing `entry` takes it away from `path`.
-    pub(crate) fn leads_through(&self, path: &Path, entry: &Path) -> Result<bool, Stop> {
+    pub(crate) fn leads_through(&self, path: &Path, entry: &Path) -> Result<bool, PlanError> {
         let Some(wanted) = self.entry(entry)? else {
             return Ok(false);
         };
@@ -155,8 +155,8 @@ impl Facts {
         Ok(false)
     }
 
-    fn exact(&self, aspect: Aspect, path: &Path) -> Result<Option<Stat>, Stop> {
-        match self.resolve(aspect, path)? {
+    fn exact(&self, aspect: Aspect, path: &Path) -> Result<Option<Stat>, PlanError> {
+        match self.locate(aspect, path)? {
             Resolved { path, node: Some(Node { guessed: true, .. }) } => {
                 Err(Need::File(Aspect::Entry, path).into())
             }
@@ -164,7 +164,7 @@ impl Facts {
         }
     }
 
-    fn resolve(&self, aspect: Aspect, path: &Path) -> Result<Resolved<'_>, Stop> {
+    fn locate(&self, aspect: Aspect, path: &Path) -> Result<Resolved<'_>, PlanError> {
         self.log.note_path(aspect, path);
         self.files.resolve(path, aspect.follows_links()).map_err(|gap| match gap {
             Gap::Unseen(_) => Need::File(aspect, path.to_owned()).into(),

@@ -1,6 +1,6 @@
 //! What has been read from a host, for states to plan from.
 //!
-//! Every reader is synchronous. One that meets a gap stops the plan with [`Stop::Unknown`], which
+//! Every reader is synchronous. One that meets a gap stops the plan with [`PlanError::Unknown`], which
 //! says what to read; the runner reads that, along with what later states need, and plans again.
 
 mod accounts;
@@ -8,36 +8,38 @@ mod attributes;
 mod files;
 mod mounts;
 mod needs;
+mod probe;
 mod session;
 mod stamps;
-mod survey;
 mod table;
 mod template;
 mod tree;
 
 use std::collections::{HashMap, HashSet};
+use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 pub(crate) use accounts::{Group, Shadow, User, UserNamed};
 pub(crate) use attributes::Preservation;
 pub(crate) use needs::{Aspect, Need};
-pub use needs::{Needs, Stop};
+pub use needs::{Needs, PlanError};
 pub(crate) use stamps::is_kernel_file;
 pub(crate) use table::Fact;
 pub(crate) use template::{Rendering, Template};
 
+use self::probe::FileProbe;
 use self::stamps::ReadLog;
-use self::survey::Survey;
 use self::table::Tables;
 use self::template::Renderings;
 use self::tree::FileTree;
-use crate::error::Error;
 use crate::fs::{Edit, Operation};
 use crate::host::download::Download;
 use crate::host::{Action, Host, Returned};
+use crate::result::Error;
+use serde::{Deserialize, Serialize};
 
 /// Something that a change would have brought into being, had it been carried out.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum Expected {
     /// A file, folder or link, by its resolved path.
     Path(PathBuf),
@@ -83,17 +85,17 @@ impl Facts {
 
     /// Reads those of `needs` that are not known, in one round trip. Nothing on the host changes.
     pub async fn read(&mut self, needs: Needs) -> Result<(), Error> {
-        let mut survey = Survey::new();
+        let mut probe = FileProbe::new();
         let mut local = Vec::new();
         for need in needs.into_iter() {
             match need {
-                Need::File(aspect, path) => survey.include(&self.files, aspect, &path),
-                Need::Fact(fact) => fact.enlist(&mut self.tables),
+                Need::File(aspect, path) => probe.include(&self.files, aspect, &path),
+                Need::Fact(fact) => fact.add_to_read(&mut self.tables),
                 Need::Local(work) => local.push(work),
             }
         }
-        let mut scripts = survey.scripts();
-        let survey_length = scripts.len();
+        let mut scripts = probe.scripts();
+        let probe_length = scripts.len();
         scripts.extend(self.tables.scripts());
 
         let ask = async {
@@ -103,19 +105,19 @@ impl Facts {
             }
         };
         let (mut replies, ()) = tokio::try_join!(ask, self.renderings.prepare(&self.host, local))?;
-        self.tables.absorb(&replies.split_off(survey_length.min(replies.len())));
-        survey.absorb(replies, &mut self.files)
+        self.tables.absorb(&replies.split_off(probe_length.min(replies.len())));
+        probe.absorb(replies, &mut self.files)
     }
 
     /// Renders a template that asks the host things. That may run commands, so it is only for the
     /// state whose turn it is, and what was read before is stale after it.
     pub async fn render_now(&mut self, rendering: Rendering) -> Result<(), Error> {
-        self.forget();
+        self.invalidate("a template asks the host");
         self.renderings.render_online(&self.host, rendering).await
     }
 
     async fn download(&mut self, download: Download) -> Result<(), Error> {
-        self.forget();
+        self.invalidate("a file is downloaded");
         let result = match self.host.download(&download).await {
             Err(Error::Failed(reason)) => Err(reason),
             result => Ok(result?),
@@ -125,22 +127,25 @@ impl Facts {
     }
 
     /// `None` if `url` has not been tried in this turn.
-    pub(crate) fn downloaded(&self, url: &str) -> Option<Result<&Path, Stop>> {
-        Some(self.downloads.get(url)?.as_deref().map_err(Stop::failed))
+    pub(crate) fn downloaded(&self, url: &str) -> Option<Result<&Path, PlanError>> {
+        Some(self.downloads.get(url)?.as_deref().map_err(PlanError::failed))
     }
 
     /// Reads whatever it takes for `view` to have an answer.
-    pub async fn settle<T>(&mut self, view: impl Fn(&Self) -> Result<T, Stop>) -> Result<T, Error> {
+    pub async fn resolve<T>(
+        &mut self,
+        view: impl Fn(&Self) -> Result<T, PlanError>,
+    ) -> Result<T, Error> {
         loop {
             let stop = match view(self) {
                 Ok(answer) => return Ok(answer),
                 Err(stop) => stop,
             };
             match stop {
-                Stop::Unknown(needs) => self.read(needs).await?,
-                Stop::AsksHost(rendering) => self.render_now(*rendering).await?,
-                Stop::Downloads(download) => self.download(*download).await?,
-                Stop::Failed(reason) => return Err(Error::Failed(reason)),
+                PlanError::Unknown(needs) => self.read(needs).await?,
+                PlanError::AsksHost(rendering) => self.render_now(*rendering).await?,
+                PlanError::Downloads(download) => self.download(*download).await?,
+                PlanError::Failed(reason) => return Err(Error::Failed(reason)),
             }
         }
     }
@@ -157,20 +162,21 @@ impl Facts {
     /// Takes `edits` as made, so that later states can be planned before the host has answered.
     pub fn assume(&mut self, edits: &[Edit]) {
         for edit in edits {
-            edit.paths().for_each(|path| self.tables.forget_what_depends_on(path));
+            edit.paths().for_each(|path| self.tables.invalidate_path(path));
             self.files.apply(edit, self.host.identity());
         }
     }
 
     /// Drops all that was read from the host, because something may have changed it.
-    pub fn forget(&mut self) {
+    pub fn invalidate(&mut self, reason: impl Display) {
+        tracing::debug!("facts will be read again: {reason}");
         self.files = FileTree::default();
         self.tables = Tables::default();
     }
 
     /// Drops what templates and downloads have learnt, which holds for one state's turn only.
-    pub fn end_turn(&mut self) {
-        self.renderings.end_turn(&self.host);
+    pub fn end_state(&mut self) {
+        self.renderings.end_state(&self.host);
         self.downloads.clear();
     }
 
@@ -183,11 +189,11 @@ impl Facts {
         self.expected.contains(thing)
     }
 
-    pub(crate) fn get<F: Fact>(&self, fact: &F) -> Result<&F::Value, Stop> {
+    pub(crate) fn get<F: Fact>(&self, fact: &F) -> Result<&F::Value, PlanError> {
         self.log.note_uncheckable();
         match self.tables.get(fact) {
             Some(Ok(value)) => Ok(value),
-            Some(Err(reason)) => Err(Stop::failed(reason)),
+            Some(Err(reason)) => Err(PlanError::failed(reason)),
             None => Err(Need::Fact(Box::new(fact.clone())).into()),
         }
     }
@@ -196,14 +202,14 @@ impl Facts {
 /// Works something out from facts read afresh.
 pub(crate) async fn observe<T>(
     host: &Host,
-    view: impl Fn(&Facts) -> Result<T, Stop>,
+    view: impl Fn(&Facts) -> Result<T, PlanError>,
 ) -> Result<T, Error> {
-    Facts::new(host).settle(view).await
+    Facts::new(host).resolve(view).await
 }
 
 /// The action of a function that only looks at facts.
 pub(crate) fn observing<T: Into<Returned> + Send>(
-    view: impl Fn(&Facts) -> Result<T, Stop> + Send + Sync + 'static,
+    view: impl Fn(&Facts) -> Result<T, PlanError> + Send + Sync + 'static,
 ) -> Action {
     Action::new(|host| async move { observe(&host, view).await })
 }

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use push_transport::{Reply, Script};
 
-use super::{Fact, Facts, Stop, is_kernel_file};
+use super::{Fact, Facts, PlanError, is_kernel_file};
 
 /// The paths that something is mounted on, as the kernel spells them.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -34,7 +34,7 @@ impl Fact for MountPoints {
 
 impl Facts {
     /// Whether the file at this resolved path is mounted there, or is one of the kernel's own.
-    pub(crate) fn is_pinned(&self, entry: &Path) -> Result<bool, Stop> {
+    pub(crate) fn is_pinned(&self, entry: &Path) -> Result<bool, PlanError> {
         let spell = |&byte: &u8| match byte {
             b' ' | b'\t' | b'\n' | b'\\' => format!("\\{byte:03o}").into_bytes(),
             _ => vec![byte],

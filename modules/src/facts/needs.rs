@@ -9,7 +9,7 @@ use crate::fs::LocalFile;
 use crate::host::download::Download;
 
 /// Why there is no plan.
-pub enum Stop {
+pub enum PlanError {
     /// These facts must be read first.
     Unknown(Needs),
     /// This template asks the host things, so it must wait for its state's turn.
@@ -20,7 +20,7 @@ pub enum Stop {
     Failed(String),
 }
 
-impl Stop {
+impl PlanError {
     pub(crate) fn failed(reason: impl ToString) -> Self {
         Self::Failed(reason.to_string())
     }
@@ -61,13 +61,13 @@ impl Stop {
     }
 }
 
-impl From<regex::Error> for Stop {
+impl From<regex::Error> for PlanError {
     fn from(error: regex::Error) -> Self {
         Self::failed(error)
     }
 }
 
-impl From<Need> for Stop {
+impl From<Need> for PlanError {
     fn from(need: Need) -> Self {
         Self::Unknown(Needs(vec![need]))
     }
@@ -112,8 +112,8 @@ impl Needs {
     }
 
     /// Adds what a reader found missing, if anything: `needs.note(facts.rendered(..))`.
-    pub fn note<T>(&mut self, attempt: Result<T, Stop>) {
-        if let Err(Stop::Unknown(needs)) = attempt {
+    pub fn note<T>(&mut self, attempt: Result<T, PlanError>) {
+        if let Err(PlanError::Unknown(needs)) = attempt {
             self.extend(needs);
         }
     }

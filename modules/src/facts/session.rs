@@ -5,12 +5,12 @@ use std::path::Path;
 use push_transport::{Reply, Script};
 use push_value::{Map, Value};
 
-use super::{Fact, Facts, Stop};
+use super::{Fact, Facts, PlanError};
 use crate::host::grains::Probe;
 
 impl Facts {
     /// Any grain, read along with other facts if it has not been.
-    pub(crate) fn grain(&self, name: &str) -> Result<Option<Value>, Stop> {
+    pub(crate) fn grain(&self, name: &str) -> Result<Option<Value>, PlanError> {
         let grains = self.host().grains();
         match grains.probe_for(name) {
             Some(probe) => Ok(self.get(&probe)?.get(name).cloned()),
@@ -19,7 +19,7 @@ impl Facts {
     }
 
     /// The environment that a command starts from.
-    pub(crate) fn environment(&self) -> Result<Map, Stop> {
+    pub(crate) fn environment(&self) -> Result<Map, PlanError> {
         let login = self.get(&Script::program("cat").arg("/proc/self/environ"))?.text();
         let mut all: Map = (login.split('\0'))
             // That one is the serving shell's own, and commands do not see it.

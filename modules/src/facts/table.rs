@@ -39,11 +39,11 @@ impl Fact for Script {
 
 pub(crate) trait AnyFact: Send + Sync {
     /// Puts the fact in the next read, unless it is known.
-    fn enlist(self: Box<Self>, tables: &mut Tables);
+    fn add_to_read(self: Box<Self>, tables: &mut Tables);
 }
 
 impl<F: Fact> AnyFact for F {
-    fn enlist(self: Box<Self>, tables: &mut Tables) {
+    fn add_to_read(self: Box<Self>, tables: &mut Tables) {
         let table = tables.0.entry(TypeId::of::<F>());
         let table: &mut dyn Any = table.or_insert_with(|| Box::new(Table::<F>::new())).as_mut();
         if let Some(table) = table.downcast_mut::<Table<F>>()
@@ -72,7 +72,7 @@ impl Tables {
         self.0.values_mut().for_each(|table| table.absorb(&mut replies));
     }
 
-    pub(super) fn forget_what_depends_on(&mut self, path: &Path) {
+    pub(super) fn invalidate_path(&mut self, path: &Path) {
         self.0.retain(|_, table| !table.depends_on(path));
     }
 }

@@ -9,11 +9,11 @@ use push_value::Map;
 use rayon::prelude::*;
 
 use super::needs::LocalWork;
-use super::{Facts, Need, Stop};
-use crate::error::Error;
+use super::{Facts, Need, PlanError};
 use crate::fs::{Content, Digest};
 use crate::host::Host;
 use crate::host::rendering::compute;
+use crate::result::Error;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Template {
@@ -76,7 +76,7 @@ impl Renderings {
             (rendering, result.map(into_rendered))
         };
         let rendered: Vec<_> = compute(move || {
-            files.iter().for_each(|file| file.compute_digest());
+            files.iter().for_each(|file| _ = file.compute_digest());
             Vec::from_iter(renderings).into_par_iter().map(render).collect()
         })
         .await?;
@@ -93,7 +93,7 @@ impl Renderings {
         Ok(())
     }
 
-    pub(super) fn end_turn(&mut self, host: &Host) {
+    pub(super) fn end_state(&mut self, host: &Host) {
         self.online.clear();
         let reloads = host.grains().reloads();
         if std::mem::replace(&mut self.grain_reloads, reloads) != reloads {
@@ -107,32 +107,32 @@ fn into_rendered(result: Result<String, Error>) -> Rendered {
 }
 
 impl Facts {
-    pub(crate) fn rendered(&self, rendering: Rendering) -> Result<Bytes, Stop> {
+    pub(crate) fn rendered(&self, rendering: Rendering) -> Result<Bytes, PlanError> {
         let Renderings { offline, online, .. } = &self.renderings;
         let rendered = match offline.get(&rendering) {
             None => return Err(Need::Local(LocalWork::Render(rendering)).into()),
             Some(rendered) => rendered.as_ref().or_else(|| online.get(&rendering)),
         };
         match rendered {
-            Some(rendered) => rendered.clone().map_err(Stop::Failed),
-            None => Err(Stop::AsksHost(Box::new(rendering))),
+            Some(rendered) => rendered.clone().map_err(PlanError::Failed),
+            None => Err(PlanError::AsksHost(Box::new(rendering))),
         }
     }
 
-    pub(crate) fn bytes_of(&self, content: &Content) -> Result<Bytes, Stop> {
+    pub(crate) fn bytes_of(&self, content: &Content) -> Result<Bytes, PlanError> {
         let bytes = match content {
             Content::OnHost { path, .. } => self.content(path)?,
             _ => content.bytes().cloned(),
         };
-        bytes.ok_or_else(|| Stop::failed("the source is too large to be used as text"))
+        bytes.ok_or_else(|| PlanError::failed("the source is too large to be used as text"))
     }
 
-    pub(crate) fn digest_of(&self, content: &Content) -> Result<Digest, Stop> {
+    pub(crate) fn digest_of(&self, content: &Content) -> Result<Digest, PlanError> {
         match content {
             Content::Bytes(bytes) => Ok(Digest::of(bytes)),
             Content::OnHost { path, .. } => self.digest(path),
             Content::Local(file) => match file.known_digest() {
-                Some(digest) => digest.clone().map_err(Stop::Failed),
+                Some(digest) => digest.clone().map_err(PlanError::Failed),
                 None => Err(Need::Local(LocalWork::Digest(file.clone())).into()),
             },
         }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 use sha2::{Digest as _, Sha256};
 
 /// A SHA-256 digest.
@@ -39,7 +39,7 @@ impl Digest {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) enum Content {
     Bytes(Bytes),
     /// A file on the controller.
@@ -83,7 +83,8 @@ impl From<Vec<u8>> for Content {
 }
 
 /// A file on the controller, read and digested once for the whole fleet.
-#[derive(Debug)]
+#[derive(Debug, Deserialize)]
+#[serde(try_from = "FileReference")]
 pub(crate) struct LocalFile {
     pub(crate) path: PathBuf,
     pub(crate) size: u64,
@@ -114,10 +115,38 @@ impl LocalFile {
     }
 
     /// Reads the whole file, unless that has been done.
-    pub(crate) fn compute_digest(&self) {
+    pub(crate) fn compute_digest(&self) -> &Result<Digest, String> {
         self.digest.get_or_init(|| {
             Digest::of_file(&self.path)
                 .map_err(|error| format!("cannot read {}: {error}", self.path.display()))
-        });
+        })
+    }
+}
+
+/// A [`LocalFile`] as it is serialised: by its digest, not its bytes.
+#[derive(Serialize, Deserialize)]
+struct FileReference {
+    path: PathBuf,
+    digest: Digest,
+}
+
+impl Serialize for LocalFile {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let digest = self.compute_digest().clone().map_err(serde::ser::Error::custom)?;
+        FileReference { path: self.path.clone(), digest }.serialize(serializer)
+    }
+}
+
+impl TryFrom<FileReference> for LocalFile {
+    type Error = String;
+
+    fn try_from(FileReference { path, digest }: FileReference) -> Result<Self, String> {
+        let name = path.display();
+        let file =
+            Self::open(&path, |_| false).map_err(|error| format!("cannot read {name}: {error}"))?;
+        let is_same = file.compute_digest().clone()? == digest;
+        is_same
+            .then_some(file)
+            .ok_or_else(|| format!("{name} has changed since it was planned with"))
     }
 }

@@ -8,15 +8,16 @@ use serde::{Deserialize, Serialize};
 use super::{Check, Content, Stat};
 
 /// One change at one resolved path.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Edit {
     pub(crate) path: PathBuf,
     pub(crate) operation: Operation,
-    /// What it was planned from.
+    /// What it was planned from. In a stored change these are among its preconditions.
+    #[serde(skip)]
     pub(crate) checks: Vec<Check>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) enum Operation {
     MakeFolder {
         mode: Option<u32>,
@@ -58,7 +59,7 @@ pub(crate) enum Operation {
 }
 
 /// Where a written file gets its ACL and extended attributes from.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) enum Attributes {
     /// From its folder, as any new file does.
     New,
@@ -82,7 +83,7 @@ impl From<Stat> for Access {
 }
 
 /// What a write needs to know of the folder that it is made in.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct Folder {
     pub(crate) is_setgid: bool,
     /// The group that a new file there starts with.

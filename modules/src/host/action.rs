@@ -6,7 +6,7 @@ use push_transport::{Reply, Script};
 use push_value::Value;
 
 use super::Host;
-use crate::error::Error;
+use crate::result::Error;
 
 /// A call whose arguments have been read.
 pub struct Action {

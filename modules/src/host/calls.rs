@@ -4,7 +4,7 @@ use push_compiler::{Call, Callee, Diagnostic, Place};
 use push_value::Value;
 
 use super::{Action, Host, Returned};
-use crate::error::Error;
+use crate::result::Error;
 
 /// The job's registry, as a host and a state's parser see it.
 pub trait Resolver: push_compiler::Resolver {

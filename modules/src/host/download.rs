@@ -11,8 +11,8 @@ use tokio::sync::OnceCell;
 
 use super::Host;
 use super::tool::{NOT_FOUND, stdout_of};
-use crate::error::Error;
 use crate::fs::{Digest, temporary_name};
+use crate::result::Error;
 
 const SOURCE: &str = include_str!("download.sh");
 static DOWNLOAD: Library = Library::new("download", SOURCE);

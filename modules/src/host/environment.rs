@@ -1,6 +1,6 @@
 //! Variables that a run has set for all its later commands.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use parking_lot::{Mutex, MutexGuard};
 
 use indexmap::IndexMap;
 use push_transport::Command;
@@ -26,6 +26,6 @@ impl Environment {
     }
 
     pub(crate) fn variables(&self) -> MutexGuard<'_, Variables> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock()
     }
 }

@@ -2,6 +2,7 @@
 
 mod action;
 mod calls;
+mod controller;
 pub(crate) mod download;
 pub(crate) mod environment;
 mod extensions;
@@ -10,17 +11,19 @@ pub(crate) mod network;
 pub(crate) mod rendering;
 pub(crate) mod shared;
 pub(crate) mod tool;
+
 use std::sync::Arc;
 
 use push_compiler::Renderer;
 use push_transport::{Command, Identity, Output, Reply, ResumeScope, Script, Session};
 use push_value::{Map, Value};
 
-use crate::error::Error;
+use crate::result::Error;
 pub use action::Action;
 pub(crate) use action::{Returned, ask};
 pub(crate) use calls::unknown_function;
 pub use calls::{CallError, Resolver};
+pub use controller::{Controller, EventReader, ReturnLog, Step, StepKind, StepTargets};
 use download::Scratch;
 use environment::Environment;
 use extensions::Extensions;
@@ -38,6 +41,7 @@ pub struct Host {
     environment: Arc<Environment>,
     shared: Arc<Shared>,
     resolver: Arc<dyn Resolver>,
+    controller: Option<Arc<dyn Controller>>,
     extensions: Arc<Extensions>,
     scratch: Arc<Scratch>,
     /// The level at which files' content is compressed on its way to the host.
@@ -52,6 +56,7 @@ impl Host {
         resolver: Arc<dyn Resolver>,
         static_grains: Map,
         shared: Arc<Shared>,
+        controller: Option<Arc<dyn Controller>>,
     ) -> Result<Self, Error> {
         let grains = Arc::new(Grains::read(&session, &renderer, static_grains).await?);
         let identity = Arc::new(session.identity().await?.clone());
@@ -63,6 +68,7 @@ impl Host {
             environment: Arc::default(),
             shared,
             resolver,
+            controller,
             extensions: Arc::default(),
             scratch: Arc::default(),
             gzip: None,
@@ -98,6 +104,11 @@ impl Host {
 
     pub(crate) fn resolver(&self) -> &dyn Resolver {
         &*self.resolver
+    }
+
+    /// `None` for a host that is not one of a job's own, such as one that answers for the mine.
+    pub(crate) fn controller(&self) -> Option<&dyn Controller> {
+        self.controller.as_deref()
     }
 
     /// What the states of this host's run share.

@@ -13,7 +13,7 @@ use tokio::sync::oneshot;
 
 use super::Host;
 use super::grains::Grains;
-use crate::error::Error;
+use crate::result::Error;
 
 /// Macros and imports nest deeply; only the pages in use take memory.
 const STACK_SIZE: usize = 32 << 20;

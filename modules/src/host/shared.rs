@@ -1,19 +1,17 @@
+use parking_lot::Mutex;
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
 use bytes::Bytes;
 use tempfile::NamedTempFile;
 
 use super::extensions::Extensions;
-use crate::builtin::event::functions::Bus;
-use crate::builtin::mine::Mine;
-use crate::builtin::step::Conductor;
 use crate::fs::{Digest, LocalFile};
 
 /// A larger file is streamed from disk for each host.
@@ -27,12 +25,9 @@ pub struct Shared {
     files: Mutex<HashMap<PathBuf, Arc<LocalFile>>>,
     pub(crate) extensions: Extensions,
     archives: Mutex<HashMap<Digest, Bytes>>,
-    gzipped: parking_lot::Mutex<HashMap<(PathBuf, u32), NamedTempFile>>,
+    gzipped: Mutex<HashMap<(PathBuf, u32), NamedTempFile>>,
     kept: AtomicU64,
     lock_wait: Duration,
-    pub(crate) bus: OnceLock<Arc<dyn Bus>>,
-    pub(crate) mine: OnceLock<Box<dyn Mine>>,
-    pub(crate) conductor: OnceLock<Arc<dyn Conductor>>,
 }
 
 impl Shared {
@@ -45,23 +40,8 @@ impl Shared {
         self.lock_wait
     }
 
-    /// Only the first counts.
-    pub fn set_bus(&self, bus: Arc<dyn Bus>) {
-        self.bus.get_or_init(|| bus);
-    }
-
-    /// Only the first counts.
-    pub fn set_mine(&self, mine: Box<dyn Mine>) {
-        self.mine.get_or_init(|| mine);
-    }
-
-    /// Makes the job an orchestration. Only the first counts.
-    pub fn set_conductor(&self, conductor: Arc<dyn Conductor>) {
-        self.conductor.get_or_init(|| conductor);
-    }
-
     pub(crate) fn file(&self, path: &Path) -> io::Result<Arc<LocalFile>> {
-        let mut files = self.files.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut files = self.files.lock();
         if let Some(file) = files.get(path) {
             return Ok(file.clone());
         }
@@ -77,7 +57,7 @@ impl Shared {
         key: Digest,
         build: impl FnOnce() -> io::Result<Bytes>,
     ) -> io::Result<Bytes> {
-        let mut archives = self.archives.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut archives = self.archives.lock();
         if let Some(archive) = archives.get(&key) {
             return Ok(archive.clone());
         }

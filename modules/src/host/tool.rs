@@ -1,13 +1,10 @@
 //! Running the host's own programs, whose failure is the failure of the state.
 
-use push_transport::Reply;
-use push_transport::{Command, End, Output, Script};
+use push_transport::{Command, End, Output, Reply, Script};
 
 use super::Host;
-use crate::edit::Draft;
-use crate::error::{Error, Stale};
-use crate::fs::{Edit, STALE};
-use crate::plan::{Outcome, Plan};
+use crate::fs::STALE;
+use crate::result::{Error, Stale};
 
 /// A shell's status for a program that it cannot find.
 pub(crate) const NOT_FOUND: i32 = 127;
@@ -16,44 +13,6 @@ impl Host {
     /// Runs `script` detached and at most once, and gives what it printed.
     pub(crate) async fn run_tool(&self, script: Script) -> Result<String, Error> {
         stdout_of(self.run(&Command::script(script)).await?)
-    }
-}
-
-impl Plan<'_> {
-    /// The plan to run `scripts` in order, stopping at the first that fails.
-    pub(crate) fn running(forecast: Outcome, scripts: Vec<Script>, done: Outcome) -> Self {
-        Self::task(forecast, |host| run_then_edit(host, scripts, Vec::new(), done))
-    }
-}
-
-impl Draft<'_> {
-    /// Like [`Self::finish`], but the edits are made only once `scripts` have succeeded.
-    pub(crate) fn finish_after<'s>(
-        self,
-        scripts: Vec<Script>,
-        forecast: Outcome,
-        done: Outcome,
-    ) -> Plan<'s> {
-        match self.into_edits() {
-            Ok(edits) if scripts.is_empty() => Plan::edits(edits, forecast, done),
-            Ok(edits) => Plan::task(forecast, |host| run_then_edit(host, scripts, edits, done)),
-            Err(reason) => Plan::blocked(forecast, reason),
-        }
-    }
-}
-
-async fn run_then_edit(
-    host: Host,
-    scripts: Vec<Script>,
-    edits: Vec<Edit>,
-    done: Outcome,
-) -> Result<Outcome, Error> {
-    for script in scripts {
-        host.run_tool(script).await?;
-    }
-    match host.edit(&edits).await {
-        Err(Error::Stale(stale)) => Err(stale.after(&done.changes).into()),
-        result => result.map(|()| done),
     }
 }
 
@@ -67,8 +26,8 @@ pub(crate) fn stdout_of(output: Output) -> Result<String, Error> {
         End::TimedOut => return Err(Error::failed("the command ran out of time")),
         End::Exited(status) => format!("the command failed with status {status}"),
     };
-    let complaint = [stderr.trim(), stdout.trim()].into_iter().find(|text| !text.is_empty());
-    Err(Error::failed(complaint.unwrap_or(&ending)))
+    let message = [stderr.trim(), stdout.trim()].into_iter().find(|text| !text.is_empty());
+    Err(Error::failed(message.unwrap_or(&ending)))
 }
 
 /// What the reply of a script that failed means.

@@ -1,171 +1,152 @@
-use futures::FutureExt;
-use futures::future::BoxFuture;
-use push_value::Map;
+//! A change to a host, as data.
 
-use crate::error::Error;
-use crate::facts::{Expected, Facts};
-use crate::fs::Edit;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::op::Op;
+use crate::edit::apply_reporting;
+use crate::facts::Expected;
+use crate::fs::{Check, Edit};
 use crate::host::Host;
+use crate::result::{Error, StateReturn};
 
-/// What a state reports.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Outcome {
-    /// `None` for a change that was only foreseen.
-    pub result: Option<bool>,
-    pub changes: Map,
-    pub comment: String,
-    pub warnings: Vec<String>,
+/// A dry run reports a change; a real run carries out that same change. It needs nothing of the
+/// state that planned it. Its ops may hold secrets in clear.
+#[derive(Serialize, Deserialize)]
+pub struct Change {
+    resource: ResourceId,
+    /// In the order of their ops.
+    preconditions: Vec<Precondition>,
+    ops: Vec<Op>,
+    /// What a dry run reports.
+    pub(super) predicted: StateReturn,
+    /// What a real run reports if every op succeeds, after what the ops report themselves.
+    done: StateReturn,
+    /// What its ops create, apart from the paths that its edits name.
+    pub(super) creates: Vec<Expected>,
 }
 
-impl Outcome {
-    pub fn unchanged(comment: impl Into<String>) -> Self {
-        Self::changed(comment, Map::new())
-    }
-
-    pub fn changed(comment: impl Into<String>, changes: Map) -> Self {
-        Self { result: Some(true), changes, comment: comment.into(), warnings: Vec::new() }
-    }
-
-    pub fn pending(comment: impl Into<String>, changes: Map) -> Self {
-        Self { result: None, ..Self::changed(comment, changes) }
-    }
-
-    pub fn failed(comment: impl Into<String>) -> Self {
-        Self { result: Some(false), ..Self::unchanged(comment) }
-    }
-
-    #[must_use]
-    pub fn with_changes(self, changes: Map) -> Self {
-        Self { changes, ..self }
-    }
+/// What a change is made to.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum ResourceId {
+    /// Resolved, so with no link above them.
+    Paths(Vec<PathBuf>),
+    Packages(Vec<String>),
+    Service(String),
+    User(String),
+    Group(String),
+    /// By user.
+    Crontab(String),
+    /// By user.
+    AuthorizedKeys(String),
+    /// By mount point.
+    Mount(String),
+    /// Such as a kernel parameter, or the time zone.
+    Setting(String),
+    PostgresCluster(String),
+    /// A user's command, which may change anything.
+    Command(String),
 }
 
-pub enum Plan<'s> {
-    /// Nothing is to be done on the host.
-    Settled(Outcome),
-    Change(Box<Change<'s>>),
+/// A check that the host makes just before an op, in the same request.
+#[derive(Serialize, Deserialize)]
+struct Precondition {
+    before_op: usize,
+    check: Check,
 }
 
-/// A dry run reports a change; a real run carries out that same change.
-pub struct Change<'s> {
-    forecast: Outcome,
-    rehearsal: Option<Task<'s>>,
-    creates: Vec<Expected>,
-    pub work: Work<'s>,
-}
-
-pub enum Work<'s> {
-    /// Their effect is known, and so is the outcome if they succeed.
-    Edits(Vec<Edit>, Outcome),
-    /// It may change anything, and only running it tells the outcome.
-    Task(Task<'s>),
-    /// It cannot be done as the host stands, which fails a real run but not a dry one.
-    Blocked(Outcome),
-}
-
-type Task<'s> = Box<dyn FnOnce(Host) -> BoxFuture<'s, Result<Outcome, Error>> + Send + 's>;
-
-fn boxed<'s, F>(task: impl FnOnce(Host) -> F + Send + 's) -> Task<'s>
-where
-    F: Future<Output = Result<Outcome, Error>> + Send + 's,
-{
-    Box::new(|host| task(host).boxed())
-}
-
-impl<'s> Plan<'s> {
-    pub(crate) fn unchanged(comment: impl Into<String>) -> Self {
-        Self::Settled(Outcome::unchanged(comment))
-    }
-
-    pub(crate) fn edits(edits: Vec<Edit>, forecast: Outcome, done: Outcome) -> Self {
-        Self::change(forecast, Work::Edits(edits, done))
-    }
-
-    /// An [`Error::Failed`] from the task fails the state with that text.
-    pub(crate) fn task<F>(forecast: Outcome, task: impl FnOnce(Host) -> F + Send + 's) -> Self
-    where
-        F: Future<Output = Result<Outcome, Error>> + Send + 's,
-    {
-        Self::change(forecast, Work::Task(boxed(task)))
-    }
-
-    pub(crate) fn blocked(mut forecast: Outcome, reason: String) -> Self {
-        forecast.comment = format!("{}, but as the host stands {reason}", forecast.comment);
-        Self::change(forecast, Work::Blocked(Outcome::failed(reason)))
-    }
-
-    /// Gives the failure of a blocked change these `changes`.
-    pub(crate) fn failing_with(mut self, changes: Map) -> Self {
-        if let Self::Change(change) = &mut self
-            && let Work::Blocked(failure) = &mut change.work
-        {
-            failure.changes = changes;
-        }
-        self
-    }
-
-    /// Lets later states of a dry run count on what this change would create.
-    pub(crate) fn creating(mut self, things: impl IntoIterator<Item = Expected>) -> Self {
-        if let Self::Change(change) = &mut self {
-            change.creates.extend(things);
-        }
-        self
-    }
-
-    /// Has a dry run report what `task` finds. That is the user's own code for looking, not acting.
-    pub(crate) fn rehearsed_by<F>(mut self, task: impl FnOnce(Host) -> F + Send + 's) -> Self
-    where
-        F: Future<Output = Result<Outcome, Error>> + Send + 's,
-    {
-        if let Self::Change(change) = &mut self {
-            change.rehearsal = Some(boxed(task));
-        }
-        self
-    }
-
-    /// Carries it out, as a real run does.
-    pub(crate) async fn apply(self, host: &Host) -> Result<Outcome, Error> {
-        match self {
-            Self::Settled(outcome) => Ok(outcome),
-            Self::Change(change) => change.apply(host).await,
+impl Change {
+    pub(crate) fn new(resource: ResourceId, predicted: StateReturn) -> Self {
+        Self {
+            resource,
+            preconditions: Vec::new(),
+            ops: Vec::new(),
+            predicted,
+            done: StateReturn::unchanged(""),
+            creates: Vec::new(),
         }
     }
 
-    fn change(forecast: Outcome, work: Work<'s>) -> Self {
-        Self::Change(Box::new(Change { forecast, rehearsal: None, creates: Vec::new(), work }))
-    }
-}
-
-impl Change<'_> {
-    /// The outcome in a dry run, unless it takes a command to find out.
-    pub fn forecast(&self) -> Option<&Outcome> {
-        self.rehearsal.is_none().then_some(&self.forecast)
-    }
-
-    /// Tells `facts` what this change would create, when it is only reported.
-    pub fn foresee(&self, facts: &mut Facts) {
-        facts.expect(self.creates.iter().cloned());
-        if let Work::Edits(edits, _) = &self.work {
-            let created = edits.iter().filter(|edit| edit.creates());
-            facts.expect(created.map(|edit| Expected::Path(edit.path.clone())));
-        }
-    }
-
-    /// The outcome in a dry run.
-    pub async fn preview(self, host: &Host) -> Result<Outcome, Error> {
-        match self.rehearsal {
-            Some(rehearsal) => rehearsal(host.clone()).await,
-            None => Ok(self.forecast),
-        }
-    }
-
-    pub async fn apply(self, host: &Host) -> Result<Outcome, Error> {
-        match self.work {
-            Work::Edits(edits, done) => {
-                host.edit_reporting(&edits, &done.changes).await.map(|()| done)
+    pub(crate) fn with_ops(mut self, ops: impl IntoIterator<Item = Op>) -> Self {
+        for mut op in ops {
+            if let Op::File(edit) = &mut op {
+                self = self.requiring(std::mem::take(&mut edit.checks));
             }
-            Work::Task(task) => task(host.clone()).await,
-            Work::Blocked(failure) => Ok(failure),
+            self.ops.push(op);
         }
+        self
+    }
+
+    /// Adds preconditions for the op that is added next.
+    pub(crate) fn requiring(mut self, checks: impl IntoIterator<Item = Check>) -> Self {
+        let before_op = self.ops.len();
+        self.preconditions
+            .extend(checks.into_iter().map(|check| Precondition { before_op, check }));
+        self
+    }
+
+    pub(crate) fn reporting(self, done: StateReturn) -> Self {
+        Self { done, ..self }
+    }
+
+    pub(super) fn set_resource(&mut self, resource: ResourceId) {
+        self.resource = resource;
+    }
+
+    pub(super) fn only_edits(&self) -> bool {
+        self.ops.iter().all(|op| op.edit().is_some())
+    }
+
+    /// The edits and the result that they lead to, if that is all there is to it.
+    pub fn into_edits(self: Box<Self>) -> Result<(Vec<Edit>, StateReturn), Box<Self>> {
+        if self.only_edits() { Ok((self.edits(0, &self.ops), self.done)) } else { Err(self) }
+    }
+
+    pub(super) fn created(&self) -> impl Iterator<Item = Expected> {
+        let edits = self.ops.iter().filter_map(Op::edit).filter(|edit| edit.creates());
+        edits.map(|edit| Expected::Path(edit.path.clone())).chain(self.creates.iter().cloned())
+    }
+
+    /// Stops at the first op that gives an error, and reports what was done until then.
+    pub async fn apply(&self, host: &Host) -> Result<StateReturn, Error> {
+        let (mut report, mut index) = (StateReturn::unchanged(""), 0);
+        for ops in self.ops.chunk_by(|one, next| one.edit().and(next.edit()).is_some()) {
+            let result = match ops {
+                [op] if op.edit().is_none() => op.apply(host, &self.checks(index)).await,
+                _ => (apply_reporting(host, &self.edits(index, ops), &self.done.changes).await)
+                    .map(|()| StateReturn::unchanged("")),
+            };
+            match result {
+                Ok(part) => report.merge(part),
+                Err(Error::Failed(reason)) => {
+                    report.merge(StateReturn::failed(reason));
+                    return Ok(report);
+                }
+                // The next plan will not see what the ops before this one have done.
+                Err(Error::Stale(stale)) if index > 0 => {
+                    return Err(stale.after(&self.done.changes).into());
+                }
+                Err(error) => return Err(error),
+            }
+            index += ops.len();
+        }
+        report.merge(self.done.clone());
+        Ok(report)
+    }
+
+    /// The edits among `ops`, of which the first has the index `start`, each with its checks.
+    fn edits(&self, start: usize, ops: &[Op]) -> Vec<Edit> {
+        let checked = |(op, index): (&Op, usize)| {
+            Some(Edit { checks: self.checks(index), ..op.edit()?.clone() })
+        };
+        ops.iter().zip(start..).filter_map(checked).collect()
+    }
+
+    fn checks(&self, op: usize) -> Vec<Check> {
+        let start = self.preconditions.partition_point(|it| it.before_op < op);
+        let own = self.preconditions[start..].iter().take_while(|it| it.before_op == op);
+        own.map(|it| it.check.clone()).collect()
     }
 }

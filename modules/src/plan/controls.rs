@@ -5,10 +5,10 @@ use std::time::Duration;
 use push_transport::{Command, End};
 use push_value::{Map, Value};
 
-use super::{Guards, Outcome};
+use super::{Guards, StateReturn};
 use crate::args::{Arguments, Parameter, parameters_read_by, seconds};
-use crate::error::Error;
 use crate::host::Host;
+use crate::result::Error;
 
 pub struct Controls {
     pub guards: Guards,
@@ -58,9 +58,9 @@ impl Controls {
         };
         let unread: Vec<_> =
             ["runas", "umask"].into_iter().filter(|name| !arguments.has_read(name)).collect();
-        arguments.missing(&unread);
-        arguments.missing(&["provider", "runas_password", "onfail_stop"]);
-        arguments.moot(&["aggregate", "reload_modules", "reload_pillar"]);
+        arguments.unsupported(&unread);
+        arguments.unsupported(&["provider", "runas_password", "onfail_stop"]);
+        arguments.ignored(&["aggregate", "reload_modules", "reload_pillar"]);
         arguments.text("saltenv", "The environment in which `salt://` sources are looked up.");
         Self {
             guards: Guards::parse(arguments),
@@ -90,7 +90,7 @@ impl Controls {
     }
 
     /// Lets `check_cmd` overrule the result. As in Salt, it runs in a dry run too.
-    pub async fn check(&self, host: &Host, outcome: &mut Outcome) -> Result<(), Error> {
+    pub async fn check(&self, host: &Host, outcome: &mut StateReturn) -> Result<(), Error> {
         for check in &self.checks {
             let passed = host.run(&Command::shell(check)).await?.end == End::Exited(0);
             outcome.result = Some(passed);

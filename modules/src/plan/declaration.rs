@@ -8,7 +8,7 @@ use push_compiler::{Chunk, Diagnostic, Tree};
 use super::{Claim, Controls, OutputPath, Plan, State, Watch};
 use crate::args::Arguments;
 use crate::args::review::Review;
-use crate::facts::{Facts, Stop};
+use crate::facts::{Facts, PlanError};
 
 /// One entry of the registry of state functions.
 pub(crate) struct Definition {
@@ -50,7 +50,7 @@ impl Declaration {
         let warnings = review.warnings();
         if !arguments.mistakes().is_empty() {
             let reasons = arguments.mistakes().iter().map(|(_, reason)| reason);
-            state = Box::new(Mistaken(reasons.unique().join("; ")));
+            state = Box::new(InvalidState(reasons.unique().join("; ")));
         }
         let names_an_account =
             ["user", "owner", "group", "runas"].iter().any(|name| arguments.peek(name).is_some());
@@ -60,7 +60,11 @@ impl Declaration {
     }
 
     /// [`State::outputs`], or else the path that it is named after; and what its `creates` names.
-    pub(crate) fn outputs(&self, facts: &Facts, folder: &Path) -> Result<Vec<OutputPath>, Stop> {
+    pub(crate) fn outputs(
+        &self,
+        facts: &Facts,
+        folder: &Path,
+    ) -> Result<Vec<OutputPath>, PlanError> {
         let mut outputs = self.state.outputs(facts, folder)?;
         let named = self.path.iter().filter(|_| outputs.is_empty());
         let names: Vec<_> = named.chain(self.controls.guards.created()).collect();
@@ -82,15 +86,15 @@ impl Declaration {
 }
 
 /// A state whose arguments are wrong.
-struct Mistaken(String);
+struct InvalidState(String);
 
-impl State for Mistaken {
-    fn plan(&self, _: &Facts) -> Result<Plan<'_>, Stop> {
-        Err(Stop::failed(&self.0))
+impl State for InvalidState {
+    fn plan(&self, _: &Facts) -> Result<Plan<'_>, PlanError> {
+        Err(PlanError::failed(&self.0))
     }
 
     /// It may be able to react once it is mended, so its triggers must stay pending.
-    fn react(&self, facts: &Facts, _: &Watch) -> Option<Result<Plan<'_>, Stop>> {
+    fn react(&self, facts: &Facts, _: &Watch) -> Option<Result<Plan<'_>, PlanError>> {
         Some(self.plan(facts))
     }
 

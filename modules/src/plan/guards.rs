@@ -6,12 +6,12 @@ use push_compiler::{Call, traverse};
 use push_transport::{Command, End, Script};
 use push_value::{Map, Value};
 
-use super::invocation::Setting;
-use super::{Claim, Outcome};
+use super::{Claim, StateReturn};
 use crate::args::{Arguments, items};
-use crate::error::Error;
-use crate::facts::{Aspect, Expected, Facts, Needs, Stop};
+use crate::facts::{Aspect, Expected, Facts, Needs, PlanError};
 use crate::host::Host;
+use crate::platform::exec::ExecOptions;
+use crate::result::Error;
 
 /// The conditions on a state. They are taken to change nothing.
 #[derive(Default)]
@@ -19,7 +19,7 @@ pub struct Guards {
     onlyif: Vec<Test>,
     unless: Vec<Test>,
     creates: Option<Vec<String>>,
-    setting: Setting,
+    options: ExecOptions,
 }
 
 /// One entry of `onlyif` or `unless`.
@@ -31,9 +31,9 @@ enum Kind {
 }
 
 /// Where the guards stand, given the verdicts of the tests that have run so far.
-pub enum GuardsSay<'g> {
+pub enum GuardDecision<'g> {
     Go,
-    Skip(Outcome),
+    Skip(StateReturn),
     Run {
         test: &'g Test,
         /// The verdict on a host where the state has nothing left to do.
@@ -56,17 +56,17 @@ impl Guards {
         }
 
         // Guards run as a command with this state's arguments would, whatever its function is.
-        let shared = Setting::ARGUMENTS
+        let shared = ExecOptions::ARGUMENTS
             .into_iter()
             .filter(|name| !excluded.iter().any(|other| other == name));
         let shared: Map =
             shared.filter_map(|name| Some((name, arguments.peek(name)?.clone()))).collect();
-        let setting = Setting::parse(&mut Arguments::new(&Value::Null, &shared, ""));
-        arguments.moot(&Setting::ARGUMENTS);
+        let options = ExecOptions::parse(&mut Arguments::new(&Value::Null, &shared, ""));
+        arguments.ignored(&ExecOptions::ARGUMENTS);
 
         let mut tests = |name, entries: Option<&Value>| -> Vec<Option<Test>> {
             let entries = entries.map_or(&[][..], items);
-            let tests: Vec<_> = entries.iter().map(|entry| Test::parse(entry, &setting)).collect();
+            let tests: Vec<_> = entries.iter().map(|entry| Test::parse(entry, &options)).collect();
             if tests.iter().any(Option::is_none) {
                 arguments.warn(name, format!("an entry of `{name}` that is neither a command nor a mapping with `fun` skips nothing"));
             }
@@ -85,7 +85,7 @@ impl Guards {
         if matches!(unless.last(), Some(None)) {
             unless.clear();
         }
-        Self { onlyif, unless: unless.into_iter().flatten().collect(), creates, setting }
+        Self { onlyif, unless: unless.into_iter().flatten().collect(), creates, options }
     }
 
     pub fn has_tests(&self) -> bool {
@@ -97,8 +97,8 @@ impl Guards {
     }
 
     pub fn needs(&self, facts: &Facts, needs: &mut Needs) {
-        needs.note(self.setting.runas.as_ref().map(|user| facts.user(user)).transpose());
-        for path in self.creates.iter().flatten().chain(&self.setting.cwd) {
+        needs.note(self.options.runas.as_ref().map(|user| facts.user(user)).transpose());
+        for path in self.creates.iter().flatten().chain(&self.options.cwd) {
             needs.file(Aspect::Stat, path);
         }
     }
@@ -109,11 +109,15 @@ impl Guards {
 
     pub(super) fn claims(&self) -> Vec<Claim> {
         let created = self.created().map(|path| Claim::Reads(path.into()));
-        created.chain(self.setting.claims()).collect()
+        created.chain(self.options.cwd.iter().map(|cwd| Claim::Reads(cwd.into()))).collect()
     }
 
     /// As in Salt, all three kinds are evaluated, and each list stops at its first false entry.
-    pub fn evaluate(&self, facts: &Facts, verdicts: &[bool]) -> Result<GuardsSay<'_>, Stop> {
+    pub fn evaluate(
+        &self,
+        facts: &Facts,
+        verdicts: &[bool],
+    ) -> Result<GuardDecision<'_>, PlanError> {
         let mut reasons = Vec::new();
         match self.hindrance(facts)? {
             Some((_, missing)) if facts.is_expected(&missing) => {}
@@ -127,7 +131,7 @@ impl Guards {
         if let Some(paths) = &self.creates {
             let home = Path::new(&facts.host().identity().home);
             let mut all_exist = true;
-            Stop::for_each(paths, |path| {
+            PlanError::for_each(paths, |path| {
                 facts.kind(&home.join(path)).map(|kind| all_exist &= kind.is_some())
             })?;
             reasons.extend(
@@ -135,12 +139,15 @@ impl Guards {
             );
         }
         Ok(match reasons.as_slice() {
-            [] => GuardsSay::Go,
-            _ => GuardsSay::Skip(Outcome::unchanged(format!("Skipped: {}", reasons.join("; ")))),
+            [] => GuardDecision::Go,
+            _ => GuardDecision::Skip(StateReturn::unchanged(format!(
+                "Skipped: {}",
+                reasons.join("; ")
+            ))),
         })
     }
 
-    fn next_test(&self, verdicts: &[bool], reasons: &mut Vec<String>) -> Option<GuardsSay<'_>> {
+    fn next_test(&self, verdicts: &[bool], reasons: &mut Vec<String>) -> Option<GuardDecision<'_>> {
         let mut verdicts = verdicts.iter();
         let onlyif_is_alone = self.unless.is_empty() && self.creates.is_none();
         for (tests, skips_on, reason) in [
@@ -152,7 +159,7 @@ impl Guards {
                 let is_last = index + 1 == tests.len();
                 let Some(verdict) = verdicts.next() else {
                     let likely = !(onlyif_is_alone && is_last);
-                    return Some(GuardsSay::Run { test, likely });
+                    return Some(GuardDecision::Run { test, likely });
                 };
                 if !verdict {
                     all_true = false;
@@ -165,17 +172,17 @@ impl Guards {
     }
 
     /// What keeps the commands from starting. Salt then skips the state, whichever guard it is.
-    fn hindrance(&self, facts: &Facts) -> Result<Option<(String, Expected)>, Stop> {
+    fn hindrance(&self, facts: &Facts) -> Result<Option<(String, Expected)>, PlanError> {
         let mut tests = self.onlyif.iter().chain(&self.unless);
         if !tests.any(|test| matches!(test.0, Kind::Shell { .. })) {
             return Ok(None);
         }
-        if let Some(user) = &self.setting.runas
+        if let Some(user) = &self.options.runas
             && facts.user(user)?.is_none()
         {
             return Ok(Some((format!("there is no user `{user}`"), Expected::User(user.clone()))));
         }
-        let Some(cwd) = &self.setting.cwd else {
+        let Some(cwd) = &self.options.cwd else {
             return Ok(None);
         };
         let folder = facts.real_path(&facts.absolute(cwd)?)?;
@@ -185,11 +192,11 @@ impl Guards {
 }
 
 impl Test {
-    fn parse(entry: &Value, setting: &Setting) -> Option<Self> {
+    fn parse(entry: &Value, options: &ExecOptions) -> Option<Self> {
         let shell = |text: &str| Kind::Shell {
-            command: Box::new(setting.shell_command(text)),
-            also_true: setting.success_retcodes.clone(),
-            has_timeout: setting.timeout.is_some(),
+            command: Box::new(options.shell_command(text)),
+            also_true: options.success_retcodes.clone(),
+            has_timeout: options.timeout.is_some(),
         };
         Some(Self(match entry {
             Value::Str(text) => shell(text),

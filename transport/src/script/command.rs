@@ -2,6 +2,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use bytes::Bytes;
+use serde::{Deserialize, Serialize};
 
 use super::input::Input;
 use super::quote::{push_words, quote};
@@ -10,7 +11,7 @@ use super::{Library, Script};
 pub(crate) static LAUNCH: Library = Library::new("push-launch", include_str!("launch.sh"));
 
 /// A process to run on a host, in a session of its own, detached from the link.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Command {
     /// Empty for the user's own shell.
     program: String,

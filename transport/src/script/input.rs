@@ -1,11 +1,12 @@
 use std::path::{Path, PathBuf};
 
 use bytes::Bytes;
+use serde::{Deserialize, Serialize};
 
 use crate::error::Error;
 
 /// What a [`Script`](super::Script) reads on its stdin.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Input {
     Bytes(Bytes),
     /// A file on the controller, read as it is sent.

@@ -6,9 +6,9 @@ use itertools::Itertools;
 use push_transport::Script;
 
 use crate::args::Arguments;
-use crate::error::Error;
-use crate::facts::{Aspect, Facts, Needs, Stop, observe};
+use crate::facts::{Aspect, Facts, Needs, PlanError, observe};
 use crate::host::Host;
+use crate::result::Error;
 
 /// Debian's, Red Hat's and SUSE's.
 const RECORDS: [&str; 3] =
@@ -58,13 +58,13 @@ impl GroupName {
     }
 
     /// A group that does not exist is empty.
-    pub(crate) fn read(&self, facts: &Facts) -> Result<Group, Stop> {
+    pub(crate) fn read(&self, facts: &Facts) -> Result<Group, PlanError> {
         let mut record = None;
-        let found = Stop::for_each(self.records(), |path| {
+        let found = PlanError::for_each(self.records(), |path| {
             record = record.take().or(facts.content(&path)?);
             Ok(())
         });
-        let ((), current) = Stop::both(found, facts.link_target(&self.selector()))?;
+        let ((), current) = PlanError::both(found, facts.link_target(&self.selector()))?;
         Ok(Group {
             current: current.map(|path| path.to_string_lossy().into_owned()),
             ..Group::parse(&String::from_utf8_lossy(&record.unwrap_or_default()))

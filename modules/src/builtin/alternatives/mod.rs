@@ -8,37 +8,37 @@ use push_value::{Map, map};
 
 use super::define;
 use crate::args::Arguments;
-use crate::error::Error;
-use crate::facts::{Facts, Needs, Stop, observe};
+use crate::facts::{Facts, Needs, PlanError, observe};
 use crate::host::Host;
-use crate::plan::{Definition, Outcome, OutputPath, Plan, State};
+use crate::plan::{Definition, OutputPath, Plan, State};
+use crate::result::{Error, StateReturn};
 use facts::{Group, GroupName, parse_choice, parse_path};
 
 pub(crate) const STATES: &[Definition] = &[
     define!("alternatives.auto", "Lets the highest priority choose among alternatives.", |a| {
-        Alternative::parse(a, |_| Aim::Automatic)
+        Alternative::parse(a, |_| Goal::Automatic)
     }),
     define!("alternatives.install", "Makes a path one of the choices for a link.", |a| {
         Alternative::parse(a, |a| {
             let (link, path, priority) = parse_choice(a);
-            Aim::Offered { link, path, priority }
+            Goal::Offered { link, path, priority }
         })
     }),
     define!("alternatives.remove", "Takes a path out of the choices for a link.", |a| {
-        Alternative::parse(a, |a| Aim::Gone(parse_path(a)))
+        Alternative::parse(a, |a| Goal::Gone(parse_path(a)))
     }),
     define!("alternatives.set", "Chooses one of a link's alternatives.", |a| Alternative::parse(
         a,
-        |a| Aim::Chosen(parse_path(a))
+        |a| Goal::Chosen(parse_path(a))
     )),
 ];
 
 struct Alternative {
     name: GroupName,
-    aim: Aim,
+    goal: Goal,
 }
 
-enum Aim {
+enum Goal {
     Offered { link: String, path: String, priority: i64 },
     Gone(String),
     Chosen(String),
@@ -46,45 +46,45 @@ enum Aim {
 }
 
 impl Alternative {
-    fn parse(arguments: &mut Arguments, aim: fn(&mut Arguments) -> Aim) -> Self {
+    fn parse(arguments: &mut Arguments, goal: fn(&mut Arguments) -> Goal) -> Self {
         let name = arguments.name();
-        Self { name: GroupName::checked(arguments, name), aim: aim(arguments) }
+        Self { name: GroupName::checked(arguments, name), goal: goal(arguments) }
     }
 
     fn holds(&self, group: &Group) -> bool {
-        match &self.aim {
-            Aim::Offered { link, path, priority } => {
+        match &self.goal {
+            Goal::Offered { link, path, priority } => {
                 group.link == *link
                     && group.choice(path).is_some_and(|choice| choice.priority == Some(*priority))
             }
-            Aim::Gone(path) => group.choice(path).is_none(),
-            Aim::Chosen(path) => group.current.as_ref() == Some(path),
-            Aim::Automatic => group.is_automatic,
+            Goal::Gone(path) => group.choice(path).is_none(),
+            Goal::Chosen(path) => group.current.as_ref() == Some(path),
+            Goal::Automatic => group.is_automatic,
         }
     }
 
     /// The aim as a sentence, with `is` for its verb.
     fn said(&self, is: &str) -> String {
         let name = &self.name.0;
-        match &self.aim {
-            Aim::Offered { path, priority, .. } => {
+        match &self.goal {
+            Goal::Offered { path, priority, .. } => {
                 format!("{path} {is} a choice for {name}, with priority {priority}")
             }
-            Aim::Gone(path) => format!("{path} {is} no choice for {name}"),
-            Aim::Chosen(path) => format!("{path} {is} chosen for {name}"),
-            Aim::Automatic => format!("{name} {is} chosen by priority"),
+            Goal::Gone(path) => format!("{path} {is} no choice for {name}"),
+            Goal::Chosen(path) => format!("{path} {is} chosen for {name}"),
+            Goal::Automatic => format!("{name} {is} chosen by priority"),
         }
     }
 
-    async fn apply(&self, host: Host) -> Result<Outcome, Error> {
+    async fn apply(&self, host: Host) -> Result<StateReturn, Error> {
         let name = &self.name;
-        let said = match &self.aim {
-            Aim::Offered { link, path, priority } => {
+        let said = match &self.goal {
+            Goal::Offered { link, path, priority } => {
                 name.install(&host, link, path, *priority).await?
             }
-            Aim::Gone(path) => name.order(&host, "--remove", Some(path)).await?,
-            Aim::Chosen(path) => name.order(&host, "--set", Some(path)).await?,
-            Aim::Automatic => name.order(&host, "--auto", None).await?,
+            Goal::Gone(path) => name.order(&host, "--remove", Some(path)).await?,
+            Goal::Chosen(path) => name.order(&host, "--set", Some(path)).await?,
+            Goal::Automatic => name.order(&host, "--auto", None).await?,
         };
         let after = observe(&host, |facts| name.read(facts)).await?;
         if !self.holds(&after) {
@@ -93,14 +93,14 @@ impl Alternative {
                 self.said("is")
             )));
         }
-        let changes = match &self.aim {
-            Aim::Offered { link, path, priority } => {
+        let changes = match &self.goal {
+            Goal::Offered { link, path, priority } => {
                 map! { "name" => &name.0, "link" => link, "path" => path, "priority" => *priority }
             }
-            Aim::Gone(_) | Aim::Chosen(_) => map! { "path" => after.current },
-            Aim::Automatic => map! { "result" => said },
+            Goal::Gone(_) | Goal::Chosen(_) => map! { "path" => after.current },
+            Goal::Automatic => map! { "result" => said },
         };
-        Ok(Outcome::changed(self.said("is now"), changes))
+        Ok(StateReturn::changed(self.said("is now"), changes))
     }
 }
 
@@ -109,16 +109,18 @@ impl State for Alternative {
         self.name.needs(needs);
     }
 
-    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, Stop> {
+    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, PlanError> {
         if self.holds(&self.name.read(facts)?) {
             return Ok(Plan::unchanged(self.said("is")));
         }
-        Ok(Plan::task(Outcome::pending(self.said("would be"), Map::new()), |host| self.apply(host)))
+        Ok(Plan::opaque(StateReturn::pending(self.said("would be"), Map::new()), |host| {
+            self.apply(host)
+        }))
     }
 
-    fn outputs(&self, _: &Facts, _: &Path) -> Result<Vec<OutputPath>, Stop> {
-        Ok(match &self.aim {
-            Aim::Offered { link, .. } => vec![OutputPath::Entry(link.into())],
+    fn outputs(&self, _: &Facts, _: &Path) -> Result<Vec<OutputPath>, PlanError> {
+        Ok(match &self.goal {
+            Goal::Offered { link, .. } => vec![OutputPath::Entry(link.into())],
             _ => Vec::new(),
         })
     }

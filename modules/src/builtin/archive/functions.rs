@@ -1,13 +1,15 @@
 //! `archive.tar`
 
-use push_transport::{Command, Script};
+use push_transport::{Command, Library, Script};
 use push_value::Value;
 
 use crate::args::{Arguments, Function};
 use crate::builtin::file::wants_jinja;
-use crate::builtin::shell::{LIBRARY, rendered};
+use crate::builtin::shell::rendered;
 use crate::host::{Action, Returned};
-use crate::plan::invocation::Invocation;
+use crate::platform::exec::CommandSpec;
+
+static TAR: Library = Library::new("tar", include_str!("tar.sh"));
 
 pub(crate) const FUNCTIONS: &[Function] = &[Function::new(
     "archive.tar(options, tarfile, sources, dest, cwd, template, runas)",
@@ -29,19 +31,18 @@ fn tar(arguments: &mut Arguments) -> Action {
     }
     let folder = arguments.text("dest", "The folder to unpack into.");
     words.extend(folder.into_iter().flat_map(|folder| ["-C".to_owned(), folder]));
-    let mut invocation = Invocation::default();
-    invocation.setting.cwd =
-        arguments.text("cwd", "The folder to run in. By default the user's home.");
-    invocation.setting.runas = arguments.text("runas", "The user to run as.");
+    let mut spec = CommandSpec::default();
+    spec.options.cwd = arguments.text("cwd", "The folder to run in. By default the user's home.");
+    spec.options.runas = arguments.text("runas", "The user to run as.");
     let is_template = wants_jinja(arguments);
     Action::new(move |host| async move {
-        let texts = words.iter_mut().chain(&mut sources).chain(&mut invocation.setting.cwd);
+        let texts = words.iter_mut().chain(&mut sources).chain(&mut spec.options.cwd);
         for text in texts.take(if is_template { usize::MAX } else { 0 }) {
             *text = rendered(&host, text).await?;
         }
-        let script = Script::call(&LIBRARY, "functions_tar").arg(words.len().to_string());
+        let script = Script::call(&TAR, "tar_with_globs").arg(words.len().to_string());
         let command = Command::script(script.args(words).args(sources)).merging_output();
-        let done = invocation.run(&host, invocation.setting.apply(command)).await?;
+        let done = spec.run(&host, spec.options.apply(command)).await?;
         Ok(Returned { value: done.stdout.lines().collect(), retcode: done.retcode.unwrap_or(0) })
     })
 }

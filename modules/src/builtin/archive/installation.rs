@@ -10,25 +10,24 @@ use push_value::{Map, Value, map};
 use super::Extracted;
 use super::manifest::{Layout, Manifest};
 use super::unpacker::{ARCHIVE, bytes, tree};
-use crate::edit::{Draft, Ownership, WriteOptions};
-use crate::error::Error;
-use crate::facts::{Facts, Stop, observe};
+use crate::edit::{Draft, Ownership, WriteOptions, apply_edits, edit_with};
+use crate::facts::{Facts, PlanError, observe};
 use crate::fs::{Edit, Kind, temporary_name};
 use crate::host::Host;
-use crate::plan::Outcome;
+use crate::result::{Error, StateReturn};
 
 impl Extracted {
     /// What a run would come to, without a look at the archive itself.
-    pub(super) fn foresee(
+    pub(super) fn record_prediction(
         &self,
         facts: &Facts,
         target: &Path,
         manifest: &Manifest,
-    ) -> Result<Outcome, Stop> {
+    ) -> Result<StateReturn, PlanError> {
         Ok(if self.obstacles(facts, target, manifest)?.is_some() {
-            self.forecast()
+            self.predicted()
         } else if !self.chown(facts, target, manifest)?.is_empty() {
-            Outcome::pending(
+            StateReturn::pending(
                 format!("The files in {} would change owner", self.name),
                 map! { "updated ownership" => true },
             )
@@ -43,14 +42,14 @@ impl Extracted {
         facts: &Facts,
         target: &Path,
         manifest: &Manifest,
-    ) -> Result<Option<Vec<PathBuf>>, Stop> {
+    ) -> Result<Option<Vec<PathBuf>>, PlanError> {
         if self.enforce_toplevel && manifest.layout == Layout::Loose {
-            return Err(Stop::failed(
+            return Err(PlanError::failed(
                 "the archive is not all in one folder; `enforce_toplevel: False` would allow that",
             ));
         }
         let (mut is_incomplete, mut mismatched) = (false, Vec::<PathBuf>::new());
-        Stop::for_each(&manifest.members, |(member, kind)| {
+        PlanError::for_each(&manifest.members, |(member, kind)| {
             let path = target.join(member);
             if !mismatched.last().is_some_and(|parent| path.starts_with(parent)) {
                 match facts.entry_kind(&path)? {
@@ -63,7 +62,7 @@ impl Extracted {
         })?;
         if !mismatched.is_empty() && !self.force && !self.clean && !self.clean_parent {
             let paths = mismatched.iter().map(|path| path.display()).join(", ");
-            return Err(Stop::failed(format!(
+            return Err(PlanError::failed(format!(
                 "the archive has another kind of thing at {paths}; `force: True` would remove what is there"
             )));
         }
@@ -90,7 +89,12 @@ impl Extracted {
     }
 
     /// The edits that give the members their owner. They keep the set-id bits.
-    fn chown(&self, facts: &Facts, target: &Path, manifest: &Manifest) -> Result<Vec<Edit>, Stop> {
+    fn chown(
+        &self,
+        facts: &Facts,
+        target: &Path,
+        manifest: &Manifest,
+    ) -> Result<Vec<Edit>, PlanError> {
         let mut draft = Draft::new(facts);
         let permissions = draft.permissions(&self.ownership, None)?;
         if permissions.uid.or(permissions.gid).is_none() {
@@ -107,11 +111,11 @@ impl Extracted {
                 manifest.owned().map(|path| target.join(path)).chain(top).collect()
             }
         };
-        Stop::for_each(paths, |path| {
+        PlanError::for_each(paths, |path| {
             draft.correct(&facts.entry_path(&path)?, &permissions).map(drop)
         })?;
         draft.group_corrections();
-        draft.into_edits().map_err(Stop::Failed)
+        draft.into_edits().map_err(PlanError::Failed)
     }
 
     /// The implied folders that are there already, and not from an earlier unpacking.
@@ -120,11 +124,11 @@ impl Extracted {
         facts: &Facts,
         target: &Path,
         manifest: &Manifest,
-    ) -> Result<HashSet<PathBuf>, Stop> {
+    ) -> Result<HashSet<PathBuf>, PlanError> {
         let earlier = self.earlier_manifest(facts)?;
         let own: HashSet<&Path> = earlier.iter().flat_map(Manifest::owned).collect();
         let mut foreign = HashSet::new();
-        Stop::for_each(&manifest.implied, |path| {
+        PlanError::for_each(&manifest.implied, |path| {
             let is_there = facts.entry_kind(&target.join(path))? == Some(Kind::Folder);
             foreign.extend((is_there && !own.contains(path.as_path())).then(|| path.clone()));
             Ok(())
@@ -134,23 +138,27 @@ impl Extracted {
 }
 
 #[derive(Clone)]
-pub(super) struct Job<'s> {
+pub(super) struct Installation<'s> {
     pub(super) state: &'s Extracted,
     pub(super) target: PathBuf,
     pub(super) fingerprint: String,
 }
 
-impl Job<'_> {
-    pub(super) async fn rehearse(self, host: Host) -> Result<Outcome, Error> {
+impl Installation<'_> {
+    pub(super) async fn dry_run(self, host: Host) -> Result<StateReturn, Error> {
         let stage = host.scratch_path().await?;
         let manifest = self.inspect(&host, &stage).await;
         discard(&host, &stage).await?;
         let manifest = manifest?;
-        observe(&host, |facts| self.state.foresee(facts, &self.target, &manifest)).await
+        observe(&host, |facts| self.state.record_prediction(facts, &self.target, &manifest)).await
     }
 
     /// `known` is the archive's manifest, if the host has it.
-    pub(super) async fn run(self, host: Host, known: Option<Manifest>) -> Result<Outcome, Error> {
+    pub(super) async fn run(
+        self,
+        host: Host,
+        known: Option<Manifest>,
+    ) -> Result<StateReturn, Error> {
         let (state, target) = (self.state, &self.target);
         let complete = match known {
             Some(known) => observe(&host, |facts| state.obstacles(facts, target, &known))
@@ -173,20 +181,21 @@ impl Job<'_> {
             let is_needed = !edits.is_empty();
             Ok((edits, is_needed))
         };
-        if host.edit_with(chown).await? {
+        if edit_with(&host, chown).await? {
             changes.set("updated ownership", true);
         }
-        host.edit(&observe(&host, |facts| self.record(facts, &manifest)).await?).await?;
+        apply_edits(&host, &observe(&host, |facts| self.record(facts, &manifest)).await?).await?;
         Ok(match changes.contains_key("extracted_files") {
-            true => {
-                Outcome::changed(format!("The archive was unpacked into {}", state.name), changes)
-            }
+            true => StateReturn::changed(
+                format!("The archive was unpacked into {}", state.name),
+                changes,
+            ),
             false => state.unchanged().with_changes(changes),
         })
     }
 
     /// A new path from which a rename reaches the target.
-    fn stage(&self, facts: &Facts) -> Result<PathBuf, Stop> {
+    fn stage(&self, facts: &Facts) -> Result<PathBuf, PlanError> {
         let mut folder = self.target.as_path();
         while let (false, Some(parent)) = (facts.is_folder(folder)?, folder.parent()) {
             folder = parent;
@@ -210,7 +219,7 @@ impl Job<'_> {
         else {
             return Ok((manifest, Map::new()));
         };
-        host.edit(&edits).await?;
+        apply_edits(&host, &edits).await?;
         host.run_tool(
             Script::call(&ARCHIVE, "merge").args([bytes(&tree(stage)), bytes(&self.target)]),
         )
@@ -230,7 +239,7 @@ impl Job<'_> {
         facts: &Facts,
         manifest: &Manifest,
         stage: &Path,
-    ) -> Result<Option<(Vec<Edit>, Map)>, Stop> {
+    ) -> Result<Option<(Vec<Edit>, Map)>, PlanError> {
         let Some(mut removed) = self.state.obstacles(facts, &self.target, manifest)? else {
             return Ok(None);
         };
@@ -252,14 +261,14 @@ impl Job<'_> {
                 Value::from_iter([format!("{}/", self.target.display())]),
             );
         }
-        Ok(Some((draft.into_edits().map_err(Stop::Failed)?, changes)))
+        Ok(Some((draft.into_edits().map_err(PlanError::Failed)?, changes)))
     }
 
-    fn record(&self, facts: &Facts, manifest: &Manifest) -> Result<Vec<Edit>, Stop> {
+    fn record(&self, facts: &Facts, manifest: &Manifest) -> Result<Vec<Edit>, PlanError> {
         let mut draft = Draft::new(facts);
         let path = facts.real_path(&self.state.manifest_path(facts))?;
         draft.write(&path, manifest.to_bytes().into(), &WriteOptions::for_cache())?;
-        draft.into_edits().map_err(Stop::Failed)
+        draft.into_edits().map_err(PlanError::Failed)
     }
 }
 

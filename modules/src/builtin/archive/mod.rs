@@ -15,9 +15,10 @@ use super::define;
 use super::file::{path_name, writes};
 use crate::args::Arguments;
 use crate::edit::{Draft, Ownership};
-use crate::facts::{Aspect, Expected, Facts, Needs, Stop};
+use crate::facts::{Aspect, Expected, Facts, Needs, PlanError};
 use crate::fs::Kind;
-use crate::plan::{Claim, Definition, Outcome, OutputPath, Plan, State};
+use crate::plan::{Claim, Definition, OutputPath, Plan, State};
+use crate::result::StateReturn;
 
 pub(crate) const STATES: &[Definition] = &[define!(
     "archive.extracted",
@@ -88,17 +89,20 @@ impl Extracted {
     }
 
     /// Of the archive that was last unpacked here.
-    fn earlier_manifest(&self, facts: &Facts) -> Result<Option<Manifest>, Stop> {
+    fn earlier_manifest(&self, facts: &Facts) -> Result<Option<Manifest>, PlanError> {
         let bytes = facts.content(&self.manifest_path(facts))?;
         Ok(bytes.and_then(|bytes| Manifest::from_bytes(&bytes)))
     }
 
-    fn unchanged(&self) -> Outcome {
-        Outcome::unchanged(format!("{} has all the files of the archive", self.name))
+    fn unchanged(&self) -> StateReturn {
+        StateReturn::unchanged(format!("{} has all the files of the archive", self.name))
     }
 
-    fn forecast(&self) -> Outcome {
-        Outcome::pending(format!("The archive would be unpacked into {}", self.name), Map::new())
+    fn predicted(&self) -> StateReturn {
+        StateReturn::pending(
+            format!("The archive would be unpacked into {}", self.name),
+            Map::new(),
+        )
     }
 }
 
@@ -110,10 +114,10 @@ impl State for Extracted {
         self.ownership.needs(facts, needs);
     }
 
-    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, Stop> {
+    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, PlanError> {
         let target = facts.real_path(&facts.absolute(&self.name)?)?;
         if facts.kind(&target)?.is_some_and(|kind| kind != Kind::Folder) {
-            return Err(Stop::failed(format!("{} exists and is not a folder", self.name)));
+            return Err(PlanError::failed(format!("{} exists and is not a folder", self.name)));
         }
         if let Some(path) = &self.if_missing
             && facts.kind(&facts.absolute(path)?)?.is_some()
@@ -122,37 +126,38 @@ impl State for Extracted {
         }
         let mut draft = Draft::new(facts);
         draft.permissions(&self.ownership, None)?;
-        draft.into_edits().map_err(Stop::Failed)?;
+        draft.into_edits().map_err(PlanError::Failed)?;
 
         let sources = &self.unpacker.sources;
         let created = [Expected::Path(target.clone())];
         let fingerprint = match sources.fingerprint(facts) {
             // Salt's dry run looks only at an archive that is on the host.
-            Err(Stop::Failed(reason))
+            Err(PlanError::Failed(reason))
                 if !sources.are_on_host() || sources.is_expected(facts)? =>
             {
-                return Ok(Plan::blocked(self.forecast(), reason).creating(created));
+                return Ok(Plan::blocked(self.predicted(), reason).creating(created));
             }
             fingerprint => fingerprint?,
         };
         let known =
             self.earlier_manifest(facts)?.filter(|earlier| earlier.fingerprint == fingerprint);
-        let forecast = match &known {
+        let predicted = match &known {
             Some(_) if self.trusts_hash => return Ok(Plan::Settled(self.unchanged())),
-            Some(manifest) => match self.foresee(facts, &target, manifest)? {
-                settled @ Outcome { result: Some(_), .. } => return Ok(Plan::Settled(settled)),
+            Some(manifest) => match self.record_prediction(facts, &target, manifest)? {
+                settled @ StateReturn { result: Some(_), .. } => return Ok(Plan::Settled(settled)),
                 pending => pending,
             },
-            None => self.forecast(),
+            None => self.predicted(),
         };
         let members = known.iter().flat_map(|manifest| &manifest.members);
         let members: Vec<_> = members.map(|(path, _)| Expected::Path(target.join(path))).collect();
         let must_look = known.is_none() && sources.are_on_host();
-        let job = installation::Job { state: self, target, fingerprint };
+        let job = installation::Installation { state: self, target, fingerprint };
         let look = job.clone();
-        let plan =
-            Plan::task(forecast, |host| job.run(host, known)).creating(created).creating(members);
-        Ok(if must_look { plan.rehearsed_by(|host| look.rehearse(host)) } else { plan })
+        let plan = Plan::opaque(predicted, |host| job.run(host, known))
+            .creating(created)
+            .creating(members);
+        Ok(if must_look { plan.with_dry_run(|host| look.dry_run(host)) } else { plan })
     }
 
     fn claims(&self) -> Vec<Claim> {
@@ -165,7 +170,7 @@ impl State for Extracted {
         self.unpacker.sources.claims().chain(accounts).chain([writes(&self.name)]).collect()
     }
 
-    fn outputs(&self, facts: &Facts, folder: &Path) -> Result<Vec<OutputPath>, Stop> {
+    fn outputs(&self, facts: &Facts, folder: &Path) -> Result<Vec<OutputPath>, PlanError> {
         let target = facts.absolute(&self.name)?;
         let Some(manifest) = self.earlier_manifest(facts)? else {
             return OutputPath::all_below(facts, &target, folder);

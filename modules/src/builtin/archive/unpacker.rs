@@ -8,12 +8,12 @@ use push_transport::{Command, Input, Library, Script};
 use super::manifest::Manifest;
 use crate::args::Arguments;
 use crate::builtin::file::{Sources, last_name};
-use crate::edit::{Draft, WriteOptions};
-use crate::error::Error;
-use crate::facts::{Stop, observe};
+use crate::edit::{Draft, WriteOptions, apply_edits};
+use crate::facts::{PlanError, observe};
 use crate::fs::Content;
 use crate::host::Host;
 use crate::host::tool::stdout_of;
+use crate::result::Error;
 
 pub(super) static ARCHIVE: Library = Library::new("archive", include_str!("archive.sh"));
 
@@ -55,7 +55,7 @@ pub(super) struct Unpacker {
 
 impl Unpacker {
     pub(super) fn parse(arguments: &mut Arguments) -> Self {
-        arguments.moot(&["list_options", "use_cmd_unzip"]);
+        arguments.ignored(&["list_options", "use_cmd_unzip"]);
         let sources = Sources::parse_verified(arguments).unwrap_or_else(|| {
             arguments.reject("source", "`source` is required");
             Sources::single(".tar", arguments.saltenv())
@@ -134,9 +134,9 @@ impl Unpacker {
         let upload = observe(host, |facts| {
             let mut draft = Draft::new(facts);
             draft.write(&facts.entry_path(&path)?, content.clone(), &WriteOptions::default())?;
-            draft.into_edits().map_err(Stop::Failed)
+            draft.into_edits().map_err(PlanError::Failed)
         });
-        host.edit(&upload.await?).await?;
+        apply_edits(&host, &upload.await?).await?;
         observe(host, |facts| self.sources.check_copy(facts, &path)).await?;
         Ok(path)
     }

@@ -1,15 +1,17 @@
 //! `cmd.*`
 
-use push_transport::{Command, Script};
+use push_transport::{Command, Library, Script};
 use push_value::{Value, map};
 
 use super::RunScript;
 use crate::args::{Arguments, Function};
 use crate::builtin::file::wants_jinja;
-use crate::builtin::shell::{LIBRARY, output, rendered};
-use crate::error::Error;
+use crate::builtin::shell::{output, rendered};
 use crate::host::{Action, Host, Returned};
-use crate::plan::invocation::{Completion, Invocation};
+use crate::platform::exec::{CommandSpec, Completion};
+use crate::result::Error;
+
+static WHICH: Library = Library::new("which", include_str!("which.sh"));
 
 pub(crate) const FUNCTIONS: &[Function] = &[
     Function::new("cmd.has_exec(cmd)", "Whether a program is on the host's `PATH`.", |arguments| {
@@ -38,7 +40,7 @@ pub(crate) const FUNCTIONS: &[Function] = &[
         "Starts a command, and gives its `pid` without waiting.",
         |arguments| {
             let mut run = Run::parse(arguments);
-            run.invocation.background = true;
+            run.spec.background = true;
             run.giving(|done| map! { "pid" => done.pid }.into())
         },
     ),
@@ -78,7 +80,7 @@ pub(crate) const FUNCTIONS: &[Function] = &[
 
 /// Succeeds, and prints its path, if one of the programs is there.
 pub(super) fn which(names: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Script {
-    Script::call(&LIBRARY, "functions_which").args(names)
+    Script::call(&WHICH, "which_program").args(names)
 }
 
 fn first_on_path(names: Vec<String>) -> Action {
@@ -92,7 +94,7 @@ struct Run {
     merges_output: bool,
     ignores_retcode: bool,
     raises: bool,
-    invocation: Invocation,
+    spec: CommandSpec,
 }
 
 enum Line {
@@ -115,7 +117,7 @@ impl Run {
             ignores_retcode: arguments
                 .is_set("ignore_retcode", "Do not count the command's failure as the call's."),
             raises: false,
-            invocation: Invocation::parse(arguments),
+            spec: CommandSpec::parse(arguments),
         }
     }
 
@@ -134,12 +136,11 @@ impl Run {
             if self.is_template {
                 self.render(&host).await?;
             }
-            let done = self.invocation.run(&host, self.command()?).await?;
+            let done = self.spec.run(&host, self.command()?).await?;
             let retcode = done.retcode.filter(|_| !self.ignores_retcode).unwrap_or(0);
             if self.raises && retcode != 0 {
-                let complaint =
-                    format!("the command failed with status {retcode}\n{}", done.stdout);
-                return Err(Error::failed(complaint.trim_end()));
+                let message = format!("the command failed with status {retcode}\n{}", done.stdout);
+                return Err(Error::failed(message.trim_end()));
             }
             match (done.truncated, pick(done)) {
                 (true, Value::Str(_)) => Err(Error::failed(
@@ -155,21 +156,21 @@ impl Run {
             Line::Text(text) => std::slice::from_mut(text),
             Line::Words(words) => words,
         };
-        for text in texts.iter_mut().chain(&mut self.invocation.setting.cwd) {
+        for text in texts.iter_mut().chain(&mut self.spec.options.cwd) {
             *text = rendered(host, text).await?;
         }
         Ok(())
     }
 
     fn command(&self) -> Result<Command, Error> {
-        let setting = &self.invocation.setting;
+        let options = &self.spec.options;
         let program = |words: &[String]| match words {
-            [name, rest @ ..] => Ok(setting.apply(Command::program(name).args(rest))),
+            [name, rest @ ..] => Ok(options.apply(Command::program(name).args(rest))),
             [] => Err(Error::failed("the command is empty")),
         };
         let command = match &self.line {
             Line::Words(words) => program(words)?,
-            Line::Text(text) if self.uses_shell => setting.shell_command(text),
+            Line::Text(text) if self.uses_shell => options.shell_command(text),
             Line::Text(text) => program(&split(text)?)?,
         };
         Ok(if self.merges_output { command.merging_output() } else { command })

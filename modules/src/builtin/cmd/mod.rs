@@ -2,11 +2,11 @@
 
 pub(crate) mod functions;
 mod run;
+mod runner;
 mod script;
-mod stateful;
 
 use super::define;
-use crate::facts::{Facts, Stop};
+use crate::facts::{Facts, PlanError};
 use crate::plan::{Claim, Definition, Plan, State, Watch};
 use run::Run;
 pub(crate) use script::{RunScript, interpreter};
@@ -27,11 +27,11 @@ pub(crate) const STATES: &[Definition] = &[
 pub(super) struct Wait<S>(pub(super) S);
 
 impl<S: State> State for Wait<S> {
-    fn plan(&self, _: &Facts) -> Result<Plan<'_>, Stop> {
+    fn plan(&self, _: &Facts) -> Result<Plan<'_>, PlanError> {
         Ok(Plan::unchanged("Waits for a watched state to change"))
     }
 
-    fn react(&self, facts: &Facts, _: &Watch) -> Option<Result<Plan<'_>, Stop>> {
+    fn react(&self, facts: &Facts, _: &Watch) -> Option<Result<Plan<'_>, PlanError>> {
         Some(self.0.plan(facts))
     }
 

@@ -1,19 +1,18 @@
 use push_value::{Map, map};
 
-use super::stateful::Reporting;
+use super::runner::Runner;
 use crate::args::Arguments;
 use crate::builtin::file::wants_jinja;
-use crate::error::Error;
-use crate::facts::{Facts, Stop};
+use crate::facts::{Facts, PlanError};
 use crate::host::Host;
-use crate::plan::invocation::Invocation;
-use crate::plan::{Claim, Outcome, Plan, State, Watch};
+use crate::plan::{Claim, Op, Plan, ResourceId, State, Watch};
+use crate::platform::exec::Program;
+use crate::result::{Error, StateReturn};
 
 pub(super) struct Run {
     command: String,
     is_template: bool,
-    invocation: Invocation,
-    reporting: Reporting,
+    runner: Runner,
 }
 
 impl Run {
@@ -21,13 +20,12 @@ impl Run {
         Self {
             command: arguments.name(),
             is_template: wants_jinja(arguments),
-            invocation: Invocation::parse(arguments),
-            reporting: Reporting::parse(arguments),
+            runner: Runner::parse(arguments),
         }
     }
 
-    async fn run(&self, host: Host, command: &str) -> Result<Outcome, Error> {
-        let mut text = command.to_owned();
+    async fn run(&self, host: Host, name: &str) -> Result<StateReturn, Error> {
+        let mut text = name.to_owned();
         if self.is_template {
             text = host
                 .render(move |renderer, host| {
@@ -35,24 +33,26 @@ impl Run {
                 })
                 .await?;
         }
-        let completion =
-            self.invocation.run(&host, self.invocation.setting.shell_command(&text)).await?;
-        Ok(self.reporting.outcome(command, completion))
+        self.runner.exec(name, Program::Shell(text)).apply(&host).await
     }
 }
 
 impl State for Run {
-    fn plan(&self, _: &Facts) -> Result<Plan<'_>, Stop> {
-        let forecast = self.reporting.forecast(&self.command, map! { "cmd" => &self.command });
-        let plan = Plan::task(forecast, |host| self.run(host, &self.command));
-        Ok(self.reporting.with_rehearsal(plan, |host, command| self.run(host, command)))
+    fn plan(&self, _: &Facts) -> Result<Plan<'_>, PlanError> {
+        let Self { command, runner, .. } = self;
+        let predicted = runner.predicted(command, map! { "cmd" => command });
+        if self.is_template || runner.test_name.is_some() {
+            return Ok(runner.opaque(command, predicted, |host, name| self.run(host, name)));
+        }
+        let exec = runner.exec(command, Program::Shell(command.clone()));
+        Ok(Plan::op(ResourceId::Command(command.clone()), predicted, Op::Exec(exec.into())))
     }
 
-    fn react(&self, facts: &Facts, _: &Watch) -> Option<Result<Plan<'_>, Stop>> {
+    fn react(&self, facts: &Facts, _: &Watch) -> Option<Result<Plan<'_>, PlanError>> {
         Some(self.plan(facts))
     }
 
     fn claims(&self) -> Vec<Claim> {
-        self.invocation.setting.claims().collect()
+        self.runner.claims().collect()
     }
 }

@@ -1,20 +1,18 @@
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use push_transport::{Command, ResumeScope};
 use push_value::{Map, Value, map};
 
-use super::stateful::Reporting;
+use super::runner::Runner;
 use crate::args::Arguments;
 use crate::builtin::file::{Sources, Templating};
 use crate::edit::{Draft, Ownership, WriteOptions};
-use crate::error::Error;
-use crate::facts::{Facts, Stop, observe};
-use crate::fs::{Content, Edit, Operation, temporary_name};
+use crate::facts::{Facts, PlanError, observe};
+use crate::fs::{Content, temporary_name};
 use crate::host::Host;
-use crate::plan::invocation::{Completion, Invocation};
-use crate::plan::{Claim, Outcome, Plan, State, Watch};
+use crate::plan::{Change, Claim, Op, Plan, ResourceId, State, Watch};
+use crate::platform::exec::Program;
+use crate::result::{Error, StateReturn};
 
-const RUN_ONCE: &str = include_str!("run-once.sh");
 const STAGING_FOLDER: &str = "/tmp";
 
 pub(crate) struct RunScript {
@@ -22,8 +20,7 @@ pub(crate) struct RunScript {
     sources: Sources,
     args: Option<Vec<String>>,
     templating: Option<Templating>,
-    invocation: Invocation,
-    reporting: Reporting,
+    runner: Runner,
 }
 
 impl RunScript {
@@ -47,69 +44,57 @@ impl RunScript {
             }),
             name,
             args: args.filter(|args: &Vec<String>| !args.is_empty()),
-            invocation: Invocation::parse(arguments),
-            reporting: Reporting::parse(arguments),
+            runner: Runner::parse(arguments),
             templating: Templating::parse(arguments, Map::new),
         }
     }
 
-    pub(crate) async fn run(&self, host: Host, name: &str) -> Result<Outcome, Error> {
-        match observe(&host, |facts| self.sources.first(facts)).await {
-            Err(Error::Failed(reason)) => {
-                let changes = map! { "pid" => 0, "retcode" => 1, "stdout" => "", "stderr" => "", "cache_error" => true };
-                return Ok(Outcome::failed(reason).with_changes(changes));
-            }
-            found => found?,
-        };
-        let stem = temporary_name();
-        let (path, interpreter, edits) = observe(&host, |facts| self.stage(facts, &stem)).await?;
-        host.edit(&edits).await?;
-
-        let in_name = || shlex::split(name.split_once(' ')?.1);
-        let args = self.args.clone().or_else(in_name).unwrap_or_default();
-        let script = path.to_string_lossy();
-        let command = Command::program("sh")
-            .args(["-c", RUN_ONCE, &script])
-            .args(interpreter)
-            .arg(&*script)
-            .args(args);
-        let completion = self.invocation.run(&host, self.invocation.setting.apply(command)).await;
-        // The result may be that of an earlier controller's copy.
-        let has_removed_itself = completion.as_ref().is_ok_and(Completion::succeeded)
-            && self.invocation.setting.timeout.is_none()
-            && !host.session().scope().is_some_and(ResumeScope::is_resumed);
-        if !has_removed_itself {
-            host.edit(&[Edit::unchecked(path, Operation::Remove)]).await?;
-        }
-        Ok(self.reporting.outcome(name, completion?))
+    pub(crate) async fn run(&self, host: Host, name: &str) -> Result<StateReturn, Error> {
+        observe(&host, |facts| self.stage(facts, name)).await?.apply(&host).await
     }
 
-    /// Where the script goes, what runs it, and the edits that put it there.
-    fn stage(&self, facts: &Facts, stem: &str) -> Result<(PathBuf, Vec<String>, Vec<Edit>), Stop> {
-        let source = self.sources.first(facts)?;
+    /// The plan to put the script on the host and run it. `name` may hold its arguments.
+    fn stage<'s>(&self, facts: &Facts, name: &str) -> Result<Plan<'s>, PlanError> {
+        let predicted = self.runner.predicted(name, Map::new());
+        let source = match self.sources.first(facts) {
+            Err(PlanError::Failed(reason)) => {
+                let changes = map! { "pid" => 0, "retcode" => 1, "stdout" => "", "stderr" => "", "cache_error" => true };
+                return Ok(Plan::blocked(predicted, reason).failing_with(changes));
+            }
+            source => source?,
+        };
         let content = source.content(facts, &self.name, self.templating.as_ref())?;
         let extension =
             Path::new(source.url()).extension().and_then(|extension| extension.to_str());
         let extension = extension.filter(|extension| extension.chars().all(char::is_alphanumeric));
-        let name = extension.map_or(stem.to_owned(), |extension| format!("{stem}.{extension}"));
-        let path = facts.real_path(Path::new(STAGING_FOLDER))?.join(name);
+        let suffix = extension.map(|extension| format!(".{extension}")).unwrap_or_default();
+        let path = facts.real_path(Path::new(STAGING_FOLDER))?.join(temporary_name() + &suffix);
 
-        let setting = &self.invocation.setting;
+        let exec_options = &self.runner.spec.options;
         let start = match &content {
             Content::OnHost { path, .. } => facts.content(path)?,
             content => content.bytes().cloned(),
         };
-        let shell = setting.shell.as_ref().unwrap_or(&facts.host().identity().shell);
+        let shell = exec_options.shell.as_ref().unwrap_or(&facts.host().identity().shell);
         let interpreter = start.map(|start| interpreter(&start, shell)).unwrap_or_default();
 
         let mut draft = Draft::new(facts);
-        let owner = Ownership { user: setting.runas.clone(), group: None };
+        let owner = Ownership { user: exec_options.runas.clone(), group: None };
         let options = WriteOptions {
             permissions: draft.permissions(&owner, Some(0o500))?,
             ..WriteOptions::default()
         };
         draft.write(&path, content, &options)?;
-        Ok((path, interpreter, draft.into_edits().map_err(Stop::Failed)?))
+        let edits = match draft.into_edits() {
+            Ok(edits) => edits.into_iter().map(Op::File),
+            Err(reason) => return Ok(Plan::blocked(predicted, reason)),
+        };
+
+        let in_name = || shlex::split(name.split_once(' ')?.1);
+        let args = self.args.clone().or_else(in_name).unwrap_or_default();
+        let exec = self.runner.exec(name, Program::Script { interpreter, path, args });
+        let change = Change::new(ResourceId::Command(name.to_owned()), predicted);
+        Ok(change.with_ops(edits.chain([Op::Exec(exec.into())])).into())
     }
 }
 
@@ -128,17 +113,23 @@ pub(crate) fn interpreter(script: &[u8], shell: &str) -> Vec<String> {
 }
 
 impl State for RunScript {
-    fn plan(&self, _: &Facts) -> Result<Plan<'_>, Stop> {
-        let forecast = self.reporting.forecast(&self.name, map! {});
-        let plan = Plan::task(forecast, |host| self.run(host, &self.name));
-        Ok(self.reporting.with_rehearsal(plan, |host, name| self.run(host, name)))
+    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, PlanError> {
+        // A dry run must neither download the script nor render it, which may run commands.
+        let is_known = self.templating.is_none() && self.runner.test_name.is_none();
+        match is_known.then(|| self.stage(facts, &self.name)) {
+            None | Some(Err(PlanError::AsksHost(_) | PlanError::Downloads(_))) => {
+                let predicted = self.runner.predicted(&self.name, Map::new());
+                Ok(self.runner.opaque(&self.name, predicted, |host, name| self.run(host, name)))
+            }
+            Some(plan) => plan,
+        }
     }
 
-    fn react(&self, facts: &Facts, _: &Watch) -> Option<Result<Plan<'_>, Stop>> {
+    fn react(&self, facts: &Facts, _: &Watch) -> Option<Result<Plan<'_>, PlanError>> {
         Some(self.plan(facts))
     }
 
     fn claims(&self) -> Vec<Claim> {
-        self.invocation.setting.claims().chain(self.sources.claims()).collect()
+        self.runner.claims().chain(self.sources.claims()).collect()
     }
 }

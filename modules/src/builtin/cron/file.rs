@@ -4,7 +4,7 @@ use super::crontab::Crontab;
 use crate::args::Arguments;
 use crate::builtin::file::{Sources, Templating};
 use crate::edit::unified_diff;
-use crate::facts::{Facts, Needs, Stop};
+use crate::facts::{Facts, Needs, PlanError};
 use crate::plan::{Claim, Plan, State};
 
 pub(super) struct File {
@@ -17,7 +17,7 @@ pub(super) struct File {
 
 impl File {
     pub(super) fn parse(arguments: &mut Arguments) -> Self {
-        arguments.missing(&["source_hash", "source_hash_name", "backup"]);
+        arguments.unsupported(&["source_hash", "source_hash_name", "backup"]);
         let name = arguments.name();
         Self {
             source: Sources::single(&name, arguments.saltenv()),
@@ -29,7 +29,7 @@ impl File {
         }
     }
 
-    fn wanted(&self, facts: &Facts) -> Result<String, Stop> {
+    fn wanted(&self, facts: &Facts) -> Result<String, PlanError> {
         let text = self.source.first(facts)?.text(facts, &self.name, self.templating.as_ref())?;
         // Cron refuses a last line without its end.
         Ok(text.as_str().lines().flat_map(|line| [line, "\n"]).collect())
@@ -42,8 +42,8 @@ impl State for File {
         needs.note(self.wanted(facts));
     }
 
-    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, Stop> {
-        let (old, new) = Stop::both(self.crontab.read(facts), self.wanted(facts))?;
+    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, PlanError> {
+        let (old, new) = PlanError::both(self.crontab.read(facts), self.wanted(facts))?;
         if old.as_str() == new || !self.replaces && !old.as_str().is_empty() {
             return Ok(Plan::unchanged(format!(
                 "The crontab of {} is as it should be",

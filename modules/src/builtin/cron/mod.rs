@@ -9,29 +9,29 @@ use push_value::{Value, map};
 
 use self::crontab::Crontab;
 use self::schedule::Schedule;
-use self::tab::{Job, Tab};
+use self::tab::{CronJob, Tab};
 use super::define;
 use crate::args::Arguments;
-use crate::facts::{Facts, Needs, Stop};
+use crate::facts::{Facts, Needs, PlanError};
 use crate::plan::{Claim, Definition, Plan, State};
 
 pub(crate) const STATES: &[Definition] = &[
-    define!("cron.absent", "Removes a job from a crontab.", Entry::absent),
-    define!("cron.env_absent", "Removes a variable from a crontab.", Entry::variable_absent),
-    define!("cron.env_present", "Keeps a variable set in a crontab.", Entry::variable),
+    define!("cron.absent", "Removes a job from a crontab.", CronState::absent),
+    define!("cron.env_absent", "Removes a variable from a crontab.", CronState::variable_absent),
+    define!("cron.env_present", "Keeps a variable set in a crontab.", CronState::variable),
     define!("cron.file", "Makes a file of the tree a user's whole crontab.", file::File::parse),
-    define!("cron.present", "Keeps a job in a crontab.", Entry::present),
+    define!("cron.present", "Keeps a job in a crontab.", CronState::present),
 ];
 
 /// One job or variable of a crontab.
-struct Entry {
+struct CronState {
     name: String,
     crontab: Crontab,
     goal: Goal,
 }
 
 enum Goal {
-    Job {
+    CronJob {
         identifier: Option<String>,
         schedule: Schedule,
         comment: Option<String>,
@@ -45,7 +45,7 @@ enum Goal {
     NoVariable,
 }
 
-impl Entry {
+impl CronState {
     fn new(goal: Goal, arguments: &mut Arguments) -> Self {
         let name = arguments.name().trim().to_owned();
         Self { name: one_line(arguments, "name", name), crontab: Crontab::parse(arguments), goal }
@@ -56,7 +56,7 @@ impl Entry {
         {
             arguments.reject("comment", format!("`comment` cannot hold `{}`", tab::IDENTIFIER));
         }
-        let goal = Goal::Job {
+        let goal = Goal::CronJob {
             identifier: identifier(arguments),
             schedule: Schedule::parse(arguments),
             comment: arguments
@@ -69,7 +69,15 @@ impl Entry {
 
     fn absent(arguments: &mut Arguments) -> Self {
         // So that `present` can become `absent` with no other edit.
-        arguments.moot(&["minute", "hour", "daymonth", "month", "dayweek", "comment", "commented"]);
+        arguments.ignored(&[
+            "minute",
+            "hour",
+            "daymonth",
+            "month",
+            "dayweek",
+            "comment",
+            "commented",
+        ]);
         let goal = Goal::NoJob {
             identifier: identifier(arguments),
             special: schedule::special(arguments),
@@ -95,8 +103,8 @@ impl Entry {
     fn edit(&self, tab: &mut Tab) -> Option<&'static str> {
         let name = &self.name;
         let was_there = match &self.goal {
-            Goal::Job { identifier, schedule, comment, is_disabled } => {
-                tab.set_job(identifier.as_deref(), name, |old| Job {
+            Goal::CronJob { identifier, schedule, comment, is_disabled } => {
+                tab.set_job(identifier.as_deref(), name, |old| CronJob {
                     schedule: schedule.over(&old.schedule),
                     command: name.clone(),
                     identifier: identifier.clone(),
@@ -115,15 +123,15 @@ impl Entry {
     }
 }
 
-impl State for Entry {
+impl State for CronState {
     fn needs(&self, facts: &Facts, needs: &mut Needs) {
         self.crontab.needs(facts, needs);
     }
 
-    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, Stop> {
+    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, PlanError> {
         let Self { name, crontab, goal } = self;
         let what = match goal {
-            Goal::Job { .. } | Goal::NoJob { .. } => format!("Cron job `{name}`"),
+            Goal::CronJob { .. } | Goal::NoJob { .. } => format!("Cron job `{name}`"),
             Goal::Variable(_) | Goal::NoVariable => format!("Cron variable {name}"),
         };
         let old = crontab.read(facts)?;

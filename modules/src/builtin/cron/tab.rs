@@ -22,13 +22,13 @@ pub(super) struct Tab {
 /// A job, and the numbers of its lines.
 #[derive(Clone)]
 struct Listed {
-    job: Job,
+    job: CronJob,
     comments: Vec<usize>,
     line: usize,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(super) struct Job {
+pub(super) struct CronJob {
     /// Five fields, or one such as `@daily`.
     pub(super) schedule: Vec<String>,
     pub(super) command: String,
@@ -48,7 +48,9 @@ impl Tab {
         for (number, line) in lines.iter().enumerate() {
             // An identifier is for the next job, whatever stands between them.
             let is_identified = comments.iter().any(|at: &usize| lines[*at].contains(IDENTIFIER));
-            if let Some(job) = Job::parse(line.trim_start(), comments.iter().map(|at| lines[*at])) {
+            if let Some(job) =
+                CronJob::parse(line.trim_start(), comments.iter().map(|at| lines[*at]))
+            {
                 let listed = Listed { job, comments: std::mem::take(&mut comments), line: number };
                 jobs.extend((number >= managed || is_identified).then_some(listed));
             } else if *line == DIVIDER || is_commented_job(line) {
@@ -71,7 +73,7 @@ impl Tab {
         &mut self,
         identifier: Option<&str>,
         command: &str,
-        wanted: impl Fn(&Job) -> Job,
+        wanted: impl Fn(&CronJob) -> CronJob,
     ) -> Option<bool> {
         let was_displaced = self.release_displaced(identifier, command);
         let is_right = |old: &Listed| wanted(&old.job).schedule == old.job.schedule;
@@ -84,7 +86,7 @@ impl Tab {
         let adopted = unnamed.first().filter(|old| named.is_empty() || !has_own && is_right(old));
         let old = adopted.into_iter().chain(&named).collect_vec();
         let Some((first, others)) = old.split_first() else {
-            self.add_job(&wanted(&Job::default()));
+            self.add_job(&wanted(&CronJob::default()));
             return Some(false);
         };
         others.iter().for_each(|other| self.remove(other));
@@ -179,7 +181,7 @@ impl Tab {
     }
 
     /// As in Salt, jobs such as `@daily` stay last.
-    fn add_job(&mut self, job: &Job) {
+    fn add_job(&mut self, job: &CronJob) {
         let earlier = self.jobs.iter().filter(|other| job.is_special() || !other.job.is_special());
         let numbers =
             earlier.map(|other| other.line).chain(self.variables().map(|(number, ..)| number));
@@ -197,7 +199,7 @@ impl fmt::Display for Tab {
     }
 }
 
-impl Job {
+impl CronJob {
     fn parse<'c>(line: &str, comments: impl Iterator<Item = &'c str>) -> Option<Self> {
         let enabled = line.strip_prefix(DISABLED).unwrap_or(line);
         let length = match enabled.chars().next()? {
@@ -240,7 +242,7 @@ impl Job {
     }
 }
 
-impl fmt::Display for Job {
+impl fmt::Display for CronJob {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let comment =
             Some(self.comment.replace('\n', "\n# ")).filter(|comment| !comment.is_empty());
@@ -256,7 +258,7 @@ impl fmt::Display for Job {
 
 /// Such a line is not a comment on the next job, and neither is what stands above it.
 fn is_commented_job(line: &str) -> bool {
-    line.strip_prefix('#').and_then(|job| Job::parse(job, std::iter::empty())).is_some()
+    line.strip_prefix('#').and_then(|job| CronJob::parse(job, std::iter::empty())).is_some()
 }
 
 /// A comment as it reads back from a crontab.

@@ -6,9 +6,10 @@ use push_value::{Map, Value};
 
 use super::define;
 use crate::args::Arguments;
-use crate::facts::{Facts, Needs, Stop};
+use crate::facts::{Facts, Needs, PlanError};
 use crate::host::environment::Variables;
-use crate::plan::{Definition, Outcome, Plan, State};
+use crate::plan::{Definition, Plan, State};
+use crate::result::StateReturn;
 
 pub(crate) const STATES: &[Definition] = &[define!(
     "environ.setenv",
@@ -28,8 +29,8 @@ impl SetEnv {
             value => Map::from_iter([(name, value.cloned())]),
         };
         let unsets = arguments.is_set("false_unsets", "Have `False` unset a variable.");
-        arguments.missing(&["clear_all"]);
-        arguments.moot(&["update_minion", "permanent"]);
+        arguments.unsupported(&["clear_all"]);
+        arguments.ignored(&["update_minion", "permanent"]);
         let mut variables = Variables::new();
         for (name, value) in given {
             let name = name.to_string();
@@ -57,7 +58,7 @@ impl State for SetEnv {
         needs.note(facts.environment());
     }
 
-    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, Stop> {
+    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, PlanError> {
         let current = facts.environment()?;
         let differs = |(name, value): &(&String, &Option<String>)| {
             current.get(name.as_str()).and_then(Value::as_str) != value.as_deref()
@@ -68,10 +69,10 @@ impl State for SetEnv {
             return Ok(Plan::unchanged("The variables are as they should be"));
         }
         // Salt's dry run reports this state as done, not as pending.
-        let forecast = Outcome::changed("The variables would be set", changes.clone());
-        Ok(Plan::task(forecast, move |host| async move {
+        let predicted = StateReturn::changed("The variables would be set", changes.clone());
+        Ok(Plan::opaque(predicted, move |host| async move {
             host.environment().set(self.0.clone());
-            Ok(Outcome::changed("The variables were set", changes))
+            Ok(StateReturn::changed("The variables were set", changes))
         }))
     }
 }

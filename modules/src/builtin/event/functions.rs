@@ -1,14 +1,11 @@
 //! `event.*`. The stream is on the controller, and keeping it is the executor's part.
 
-use std::time::Duration;
-
-use futures::future::BoxFuture;
 use push_value::{Map, Value};
 
 use crate::args::{Arguments, Function};
-use crate::error::Error;
 use crate::facts::observe;
 use crate::host::{Action, Host};
+use crate::result::Error;
 
 pub(crate) const FUNCTIONS: &[Function] = &[
     Function::new(
@@ -30,32 +27,6 @@ pub(crate) const FUNCTIONS: &[Function] = &[
         },
     ),
 ];
-
-/// The controller's stream of events, as one job sees it.
-pub trait Bus: Send + Sync {
-    /// Returns once the event is on disk. `beside` goes next to `data` in the event, not inside it.
-    fn send<'a>(
-        &'a self,
-        host: &'a Host,
-        tag: &'a str,
-        data: Map,
-        beside: Map,
-    ) -> BoxFuture<'a, Result<(), String>>;
-
-    /// Gives `reader` the events whose tags match a glob, until it has enough or the time is up.
-    fn listen<'a>(
-        &'a self,
-        host: &'a Host,
-        tags: &'a str,
-        timeout: Duration,
-        reader: &'a mut dyn EventReader,
-    ) -> BoxFuture<'a, Result<(), String>>;
-}
-
-pub trait EventReader: Send {
-    fn read(&mut self, data: &Value);
-    fn has_enough(&self) -> bool;
-}
 
 #[derive(Default)]
 pub(crate) struct Message {
@@ -107,10 +78,14 @@ impl Message {
     }
 
     pub(crate) async fn send(&self, host: &Host) -> Result<(), Error> {
-        let bus = host.shared().bus.get();
-        let bus = bus.ok_or_else(|| Error::failed("only a job's own hosts can send events"))?;
+        let controller = host.controller();
+        let controller =
+            controller.ok_or_else(|| Error::failed("only a job's own hosts can send events"))?;
         let data = self.gather(host).await?;
-        bus.send(host, &self.tag, data, self.preload.clone()).await.map_err(Error::Failed)
+        controller
+            .send_event(host, &self.tag, data, self.preload.clone())
+            .await
+            .map_err(Error::Failed)
     }
 
     async fn gather(&self, host: &Host) -> Result<Map, Error> {

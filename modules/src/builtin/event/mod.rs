@@ -7,8 +7,9 @@ use push_value::{Map, map};
 use super::cmd::Wait;
 use super::define;
 use crate::args::Arguments;
-use crate::facts::{Facts, Stop};
-use crate::plan::{Controls, Definition, Outcome, Plan, State, Watch};
+use crate::facts::{Facts, PlanError};
+use crate::plan::{Controls, Definition, Plan, State, Watch};
+use crate::result::StateReturn;
 use functions::Message;
 
 pub(crate) const STATES: &[Definition] = &[
@@ -45,15 +46,15 @@ impl Sending {
 }
 
 impl State for Sending {
-    fn plan(&self, _: &Facts) -> Result<Plan<'_>, Stop> {
-        let forecast = Outcome::pending("The event would be sent", self.changes());
-        Ok(Plan::task(forecast, move |host| async move {
+    fn plan(&self, _: &Facts) -> Result<Plan<'_>, PlanError> {
+        let predicted = StateReturn::pending("The event would be sent", self.changes());
+        Ok(Plan::opaque(predicted, move |host| async move {
             self.message.send(&host).await?;
-            Ok(Outcome::changed("Event fired", self.changes()))
+            Ok(StateReturn::changed("Event fired", self.changes()))
         }))
     }
 
-    fn react(&self, facts: &Facts, _: &Watch) -> Option<Result<Plan<'_>, Stop>> {
+    fn react(&self, facts: &Facts, _: &Watch) -> Option<Result<Plan<'_>, PlanError>> {
         Some(self.plan(facts))
     }
 }

@@ -7,9 +7,10 @@ use push_value::map;
 use super::{path_name, writes};
 use crate::args::Arguments;
 use crate::edit::Draft;
-use crate::facts::{Aspect, Facts, Needs, Stop};
+use crate::facts::{Aspect, Facts, Needs, PlanError};
 use crate::fs::Kind;
-use crate::plan::{Claim, Outcome, Plan, State};
+use crate::plan::{Claim, Plan, State};
+use crate::result::StateReturn;
 
 pub(super) struct Absent {
     name: String,
@@ -17,7 +18,7 @@ pub(super) struct Absent {
 
 impl Absent {
     pub(super) fn parse(arguments: &mut Arguments) -> Self {
-        arguments.moot(&["umask"]);
+        arguments.ignored(&["umask"]);
         Self { name: path_name(arguments) }
     }
 }
@@ -27,11 +28,11 @@ impl State for Absent {
         needs.file(Aspect::Entry, &self.name);
     }
 
-    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, Stop> {
+    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, PlanError> {
         let name = &self.name;
         let entry = facts.entry_path(&facts.absolute(name)?)?;
         if entry.parent().is_none() {
-            return Err(Stop::failed("push will not remove /"));
+            return Err(PlanError::failed("push will not remove /"));
         }
         if facts.entry_kind(&entry)?.is_none() {
             ensure_visible(facts, &entry)?;
@@ -40,8 +41,12 @@ impl State for Absent {
         let mut draft = Draft::new(facts);
         draft.remove(&entry);
         let changes = map! { "removed" => name };
-        let forecast = Outcome::pending(format!("{name} would be removed"), changes.clone());
-        Ok(draft.finish(forecast, Outcome::changed(format!("{name} was removed"), changes)))
+        let predicted = StateReturn::pending(format!("{name} would be removed"), changes.clone());
+        Ok(Plan::edit(
+            draft,
+            predicted,
+            StateReturn::changed(format!("{name} was removed"), changes),
+        ))
     }
 
     fn claims(&self) -> Vec<Claim> {
@@ -50,7 +55,7 @@ impl State for Absent {
 }
 
 /// In a folder that the login may not search, everything looks absent.
-fn ensure_visible(facts: &Facts, entry: &Path) -> Result<(), Stop> {
+fn ensure_visible(facts: &Facts, entry: &Path) -> Result<(), PlanError> {
     let uid = facts.host().identity().uid;
     for folder in entry.ancestors().skip(1) {
         let Some(stat) = facts.likely_stat(folder)? else {
@@ -62,7 +67,7 @@ fn ensure_visible(facts: &Facts, entry: &Path) -> Result<(), Stop> {
         }
         let can_search = Script::program("test").arg("-x").arg(folder.as_os_str().as_bytes());
         if !facts.get(&can_search)?.succeeded() {
-            return Err(Stop::failed(format!("cannot look into {}", folder.display())));
+            return Err(PlanError::failed(format!("cannot look into {}", folder.display())));
         }
     }
     Ok(())

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use push_transport::{Library, Script};
 
-use crate::facts::{Facts, Stop};
+use crate::facts::{Facts, PlanError};
 
 static CHECKSUM: Library = Library::new("checksum", include_str!("checksum.sh"));
 
@@ -52,7 +52,7 @@ impl Checksum {
     }
 
     /// The same kind of hash of the file at `path`, if there is one.
-    pub(super) fn of(&self, facts: &Facts, path: &Path) -> Result<Option<Self>, Stop> {
+    pub(super) fn of(&self, facts: &Facts, path: &Path) -> Result<Option<Self>, PlanError> {
         if self.algorithm == "sha256" {
             // Asking for the digest first brings the file's kind along with it.
             let digest = facts.digest(path);
@@ -66,7 +66,7 @@ impl Checksum {
             .arg(path.as_os_str().as_bytes());
         let reply = facts.get(&script)?;
         if !reply.succeeded() {
-            return Err(Stop::failed(format!(
+            return Err(PlanError::failed(format!(
                 "cannot hash {}: {}",
                 path.display(),
                 reply.text().trim()
@@ -75,7 +75,7 @@ impl Checksum {
         Ok(reply.text().split(' ').next().and_then(Self::of_digits))
     }
 
-    pub(super) fn fits(&self, facts: &Facts, path: &Path) -> Result<bool, Stop> {
+    pub(super) fn fits(&self, facts: &Facts, path: &Path) -> Result<bool, PlanError> {
         Ok(self.of(facts, path)?.as_ref() == Some(self))
     }
 }

@@ -8,7 +8,7 @@ use push_value::Map;
 use super::pattern::Patterns;
 use crate::args::Arguments;
 use crate::edit::Draft;
-use crate::facts::{Facts, Stop};
+use crate::facts::{Facts, PlanError};
 use crate::plan::{Declaration, OutputPath};
 
 pub(super) struct Clean {
@@ -36,10 +36,10 @@ impl Clean {
         folder: &Path,
         wanted: impl IntoIterator<Item = &'w Path>,
         changes: &mut Map,
-    ) -> Result<(), Stop> {
+    ) -> Result<(), PlanError> {
         let facts = draft.facts;
         let (mut spared, found) =
-            Stop::both(self.outputs_of_requisites(facts, folder), facts.descendants(folder))?;
+            PlanError::both(self.outputs_of_requisites(facts, folder), facts.descendants(folder))?;
         let real = facts.real_path(folder)?;
         for (relative, _) in &found {
             if self.excluded.matches(&relative.to_string_lossy()) {
@@ -48,7 +48,7 @@ impl Clean {
             if spared.trees.contains(relative) && draft.is_removed(&real.join(relative)) {
                 let path = folder.join(relative);
                 let reason = "is in the way of the source's files, but `clean` must spare it";
-                return Err(Stop::failed(format!("{} {reason}", path.display())));
+                return Err(PlanError::failed(format!("{} {reason}", path.display())));
             }
         }
         spared.entries.extend(wanted.into_iter().map(Path::to_owned));
@@ -71,11 +71,11 @@ impl Clean {
         Ok(())
     }
 
-    fn outputs_of_requisites(&self, facts: &Facts, folder: &Path) -> Result<Spared, Stop> {
+    fn outputs_of_requisites(&self, facts: &Facts, folder: &Path) -> Result<Spared, PlanError> {
         let real = facts.real_path(folder)?;
         let mut spared = Spared::default();
-        Stop::for_each(&self.requisites, |requisite| {
-            Stop::for_each(requisite.outputs(facts, folder)?, |output| {
+        PlanError::for_each(&self.requisites, |requisite| {
+            PlanError::for_each(requisite.outputs(facts, folder)?, |output| {
                 let (OutputPath::Entry(name) | OutputPath::Tree(name)) = &output;
                 let below = |path: &Path, top| path.strip_prefix(top).map(Path::to_owned).ok();
                 // The path as it is written keeps the links on the way to it.

@@ -5,7 +5,7 @@ use push_value::Value;
 
 use super::{Encoding, Templating};
 use crate::args::{Arguments, items};
-use crate::facts::{Facts, Stop, Template};
+use crate::facts::{Facts, PlanError, Template};
 use crate::fs::Content;
 
 pub(super) struct Contents {
@@ -65,19 +65,19 @@ impl Contents {
         facts: &Facts,
         name: &str,
         templating: Option<&Templating>,
-    ) -> Result<Content, Stop> {
+    ) -> Result<Content, PlanError> {
         let value = self.value(facts)?;
         if !self.allow_empty && !value.is_truthy() {
-            return Err(Stop::failed("the content is empty, and `allow_empty` is off"));
+            return Err(PlanError::failed("the content is empty, and `allow_empty` is off"));
         }
         let text = match value {
             Value::Bytes(bytes) => match String::from_utf8(bytes) {
                 Ok(text) => self.lines(&text.into()),
                 Err(binary) if templating.is_none() => return Ok(binary.into_bytes().into()),
-                Err(_) => return Err(Stop::failed("binary content cannot be a template")),
+                Err(_) => return Err(PlanError::failed("binary content cannot be a template")),
             },
             Value::List(lines) if lines.is_empty() => {
-                return Err(Stop::failed("the content is an empty list"));
+                return Err(PlanError::failed("the content is an empty list"));
             }
             value => self.lines(&value),
         };
@@ -106,7 +106,7 @@ impl Contents {
         text
     }
 
-    fn value(&self, facts: &Facts) -> Result<Value, Stop> {
+    fn value(&self, facts: &Facts) -> Result<Value, PlanError> {
         let host = facts.host();
         let (what, keys) = match &self.origin {
             Origin::Given(value) => return Ok(value.clone()),
@@ -126,8 +126,8 @@ impl Contents {
                 None => Some(top),
             });
             match found {
-                None => Err(Stop::failed(format!("there is no {what} `{key}`"))),
-                Some(value) if items(&value).iter().any(Value::is_null) => Err(Stop::failed(
+                None => Err(PlanError::failed(format!("there is no {what} `{key}`"))),
+                Some(value) if items(&value).iter().any(Value::is_null) => Err(PlanError::failed(
                     format!("the {what} `{key}` holds a null in place of content"),
                 )),
                 Some(value) => Ok(value),

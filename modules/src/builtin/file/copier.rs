@@ -11,7 +11,7 @@ use super::selection::Selected;
 use super::source::Source;
 use super::symlink::Link;
 use crate::edit::{Draft, write_needs};
-use crate::facts::{Aspect, Facts, Needs, Stop};
+use crate::facts::{Aspect, Facts, Needs, PlanError};
 use crate::fs::Kind;
 use crate::plan::Plan;
 
@@ -38,11 +38,11 @@ impl Copy<'_> {
     fn each<'i, T>(
         &mut self,
         items: impl IntoIterator<Item = (&'i PathBuf, T)>,
-        step: impl Fn(&mut Draft, &Path, &Path, T) -> Result<Map, Stop>,
-    ) -> Result<(), Stop> {
+        step: impl Fn(&mut Draft, &Path, &Path, T) -> Result<Map, PlanError>,
+    ) -> Result<(), PlanError> {
         // Unlike `Path::join`, this adds no slash for the empty path.
         let join = |root: &Path, relative: &Path| PathBuf::from_iter(root.iter().chain(relative));
-        Stop::for_each(items, |(relative, item)| {
+        PlanError::for_each(items, |(relative, item)| {
             let path = join(self.root, relative);
             let changed = step(&mut self.draft, &path, &join(&self.real_root, relative), item)?;
             if !changed.is_empty() {
@@ -74,7 +74,7 @@ impl Copier {
         facts: &Facts,
         root: &Path,
         selected: &Selected,
-    ) -> Result<Plan<'s>, Stop> {
+    ) -> Result<Plan<'s>, PlanError> {
         let existed = match facts.kind(root)? {
             Some(Kind::Folder) => true,
             Some(_) => return Err(not_a_folder(root)),
@@ -104,10 +104,10 @@ impl Copier {
             clean.draft(&mut draft, root, selected.paths(), &mut changes)?;
         }
         draft.group_corrections();
-        Ok(draft.conclude(&format!("Folder {}", root.display()), changes))
+        Ok(Plan::update(draft, &format!("Folder {}", root.display()), changes))
     }
 
-    fn folder(&self, draft: &mut Draft, path: &Path) -> Result<Map, Stop> {
+    fn folder(&self, draft: &mut Draft, path: &Path) -> Result<Map, PlanError> {
         let facts = draft.facts;
         let permissions = draft.permissions(&self.placement.ownership, self.placement.dir_mode)?;
         let entry = facts.entry_path(path)?;
@@ -129,7 +129,7 @@ impl Copier {
         name: &Path,
         path: &Path,
         source: &Source,
-    ) -> Result<Map, Stop> {
+    ) -> Result<Map, PlanError> {
         let facts = draft.facts;
         let kept_mode = self.placement.keeps_mode.then(|| source.mode(facts)).transpose()?;
         let options = self.placement.options(draft, kept_mode.or(self.placement.mode))?;
@@ -150,7 +150,7 @@ impl Copier {
 }
 
 /// The file that takes the folder's place reports the change.
-fn remove_if_folder(draft: &mut Draft, path: &Path) -> Result<Map, Stop> {
+fn remove_if_folder(draft: &mut Draft, path: &Path) -> Result<Map, PlanError> {
     let entry = draft.facts.entry_path(path)?;
     if draft.facts.is_folder(&entry)? {
         draft.remove(&entry);
@@ -158,6 +158,6 @@ fn remove_if_folder(draft: &mut Draft, path: &Path) -> Result<Map, Stop> {
     Ok(Map::new())
 }
 
-fn not_a_folder(path: &Path) -> Stop {
-    Stop::failed(format!("{} exists and is not a folder", path.display()))
+fn not_a_folder(path: &Path) -> PlanError {
+    PlanError::failed(format!("{} exists and is not a folder", path.display()))
 }

@@ -8,11 +8,12 @@ use super::placement::searchable;
 use super::rename::ensure_independent;
 use super::{path_name, reads, writes};
 use crate::args::Arguments;
-use crate::edit::{Draft, Ownership, Permissions, WriteOptions};
-use crate::facts::{Aspect, Expected, Facts, Needs, Stop};
+use crate::edit::{Draft, Ownership, Permissions, WriteOptions, apply_edits};
+use crate::facts::{Aspect, Expected, Facts, Needs, PlanError};
 use crate::fs::{Content, Edit, Kind, Operation, Stat, temporary_name};
 use crate::host::Host;
-use crate::plan::{Claim, Outcome, Plan, State};
+use crate::plan::{Claim, Plan, State};
+use crate::result::StateReturn;
 
 static COPY: Library = Library::new("copy", include_str!("copy.sh"));
 
@@ -53,7 +54,7 @@ impl Copy {
         draft: &mut Draft,
         from: &Path,
         source: Stat,
-    ) -> Result<Permissions, Stop> {
+    ) -> Result<Permissions, PlanError> {
         if self.preserve {
             return Ok(source.into());
         }
@@ -74,13 +75,16 @@ impl Copy {
         })
     }
 
-    fn forecast(&self) -> Outcome {
-        Outcome::pending(format!("{} would be copied to {}", self.source, self.name), Map::new())
+    fn predicted(&self) -> StateReturn {
+        StateReturn::pending(
+            format!("{} would be copied to {}", self.source, self.name),
+            Map::new(),
+        )
     }
 
-    fn done(&self, to: &Path) -> Outcome {
+    fn done(&self, to: &Path) -> StateReturn {
         let (source, to) = (&self.source, to.display().to_string());
-        Outcome::changed(format!("{source} was copied to {to}"), map! { to => source })
+        StateReturn::changed(format!("{source} was copied to {to}"), map! { to => source })
     }
 
     fn is_a_copy(&self) -> Plan<'_> {
@@ -93,7 +97,7 @@ impl Copy {
         from: &Path,
         to: &Path,
         options: &WriteOptions,
-    ) -> Result<Plan<'_>, Stop> {
+    ) -> Result<Plan<'_>, PlanError> {
         let (facts, permissions) = (draft.facts, &options.permissions);
         let has_permissions =
             |stat: Stat| stat.kind == Kind::Folder && permissions.differences(&stat).is_empty();
@@ -104,7 +108,7 @@ impl Copy {
         let temporary = to.with_file_name(temporary_name());
         let parents = match draft.into_edits() {
             Ok(edits) => edits,
-            Err(reason) => return Ok(Plan::blocked(self.forecast(), reason)),
+            Err(reason) => return Ok(Plan::blocked(self.predicted(), reason)),
         };
         let commit = Edit {
             path: to.to_owned(),
@@ -118,27 +122,27 @@ impl Copy {
             .arg(format!("{:05o}", permissions.mode.unwrap_or_default()));
         let done = self.done(to);
         let task = move |host: Host| async move {
-            host.edit(&parents).await?;
+            apply_edits(&host, &parents).await?;
             host.run_tool(script).await?;
-            let result = host.edit(&[commit]).await;
+            let result = apply_edits(&host, &[commit]).await;
             if result.is_err() {
-                host.edit(&[Edit::unchecked(temporary, Operation::Remove)]).await?;
+                apply_edits(&host, &[Edit::unchecked(temporary, Operation::Remove)]).await?;
             }
             result.map(|()| done)
         };
-        Ok(Plan::task(self.forecast(), task).creating([Expected::Path(to.to_owned())]))
+        Ok(Plan::opaque(self.predicted(), task).creating([Expected::Path(to.to_owned())]))
     }
 }
 
 /// Whether two folders hold the same names, content and links.
-fn are_alike(facts: &Facts, one: &Path, other: &Path) -> Result<bool, Stop> {
-    let (entries, others) = Stop::both(facts.descendants(one), facts.descendants(other))?;
+fn are_alike(facts: &Facts, one: &Path, other: &Path) -> Result<bool, PlanError> {
+    let (entries, others) = PlanError::both(facts.descendants(one), facts.descendants(other))?;
     let mut are_alike = entries == others;
     let entries = if are_alike { entries } else { Vec::new() };
-    Stop::for_each(entries, |(name, kind)| {
+    PlanError::for_each(entries, |(name, kind)| {
         let (one, other) = (one.join(&name), other.join(&name));
         are_alike &= match kind {
-            Kind::File => Stop::both(facts.digest(&one), facts.digest(&other))
+            Kind::File => PlanError::both(facts.digest(&one), facts.digest(&other))
                 .map(|(one, other)| one == other)?,
             _ => facts.link_target(&one)? == facts.link_target(&other)?,
         };
@@ -155,7 +159,7 @@ impl State for Copy {
         self.ownership.needs(facts, needs);
     }
 
-    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, Stop> {
+    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, PlanError> {
         let (source, mut path) = (facts.absolute(&self.source)?, facts.absolute(&self.name)?);
         if self.subdir && facts.is_folder(&path)? {
             path.extend(source.file_name());
@@ -163,17 +167,17 @@ impl State for Copy {
         let (from, to) = (facts.real_path(&source)?, facts.entry_path(&path)?);
         let (stat, replaced) = (facts.stat(&from)?, facts.entry_kind(&to)?);
         if stat.is_none() && !facts.is_expected(&Expected::Path(from.clone())) {
-            return Err(Stop::failed(format!("there is no {} to copy", self.source)));
+            return Err(PlanError::failed(format!("there is no {} to copy", self.source)));
         }
         if replaced.is_some() && !self.force {
             return Ok(Plan::unchanged(format!("{} exists, and is left alone", path.display())));
         }
         let Some(stat) = stat else {
-            let plan = Plan::blocked(self.forecast(), format!("there is no {}", self.source));
+            let plan = Plan::blocked(self.predicted(), format!("there is no {}", self.source));
             return Ok(plan.creating([Expected::Path(to)]));
         };
         if from.starts_with(&to) || to.starts_with(&from) {
-            return Err(Stop::failed(format!(
+            return Err(PlanError::failed(format!(
                 "cannot copy {} to {}: one is inside the other",
                 self.source, self.name
             )));
@@ -196,7 +200,7 @@ impl State for Copy {
             Kind::Folder => return self.copy_folder(draft, &from, &to, &options),
             Kind::File => {}
             _ => {
-                return Err(Stop::failed(format!(
+                return Err(PlanError::failed(format!(
                     "{} is neither a file nor a folder",
                     self.source
                 )));
@@ -209,7 +213,7 @@ impl State for Copy {
         if draft.write(&to, content, &options)?.is_empty() {
             return Ok(self.is_a_copy());
         }
-        Ok(draft.finish(self.forecast(), self.done(&path)))
+        Ok(Plan::edit(draft, self.predicted(), self.done(&path)))
     }
 
     fn claims(&self) -> Vec<Claim> {

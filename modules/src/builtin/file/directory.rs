@@ -7,7 +7,7 @@ use super::pattern::Patterns;
 use super::{path_name, writes};
 use crate::args::Arguments;
 use crate::edit::{Draft, Ownership, Permissions};
-use crate::facts::{Aspect, Facts, Needs, Stop};
+use crate::facts::{Aspect, Facts, Needs, PlanError};
 use crate::fs::Kind;
 use crate::plan::{Claim, Declaration, OutputPath, Plan, State};
 
@@ -90,7 +90,7 @@ impl Directory {
         path: &Path,
         permissions: &Permissions,
         changes: &mut Map,
-    ) -> Result<(), Stop> {
+    ) -> Result<(), PlanError> {
         let facts = draft.facts;
         let entry =
             if self.follow_symlinks { facts.real_path(path)? } else { facts.entry_path(path)? };
@@ -107,7 +107,7 @@ impl Directory {
         path: &Path,
         own: &Permissions,
         changes: &mut Map,
-    ) -> Result<(), Stop> {
+    ) -> Result<(), PlanError> {
         let Some(recursion) = &self.recursion else {
             return Ok(());
         };
@@ -123,7 +123,7 @@ impl Directory {
         found.retain(|(relative, _)| {
             recursion.max_depth.is_none_or(|depth| relative.iter().count() <= depth)
         });
-        Stop::for_each(found, |(relative, kind)| {
+        PlanError::for_each(found, |(relative, kind)| {
             let path = path.join(relative);
             let is_folder = kind == Kind::Folder || kind == Kind::Link && facts.is_folder(&path)?;
             match if is_folder { &of_folders } else { &of_files } {
@@ -149,7 +149,7 @@ impl State for Directory {
         self.ownership.needs(facts, needs);
     }
 
-    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, Stop> {
+    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, PlanError> {
         let path = facts.absolute(&self.name)?;
         let entry = facts.entry_path(&path)?;
         let subject = format!("Folder {}", self.name);
@@ -166,7 +166,7 @@ impl State for Directory {
             changes.set(path.display().to_string(), map! { "directory" => "new" });
             if has_owner && draft.is_blocked() {
                 // For a missing parent, Salt's failure names the folder that was wanted.
-                return Ok(draft.conclude(&subject, changes.clone()).failing_with(changes));
+                return Ok(Plan::update(draft, &subject, changes.clone()).failing_with(changes));
             }
         } else {
             if !self.children_only {
@@ -177,7 +177,7 @@ impl State for Directory {
             }
             self.recurse(&mut draft, &path, &permissions, &mut changes)?;
         }
-        Ok(draft.conclude(&subject, changes))
+        Ok(Plan::update(draft, &subject, changes))
     }
 
     fn claims(&self) -> Vec<Claim> {
@@ -188,7 +188,7 @@ impl State for Directory {
         self.clean.as_mut().map(|clean| &mut clean.requisites)
     }
 
-    fn outputs(&self, facts: &Facts, _: &Path) -> Result<Vec<OutputPath>, Stop> {
+    fn outputs(&self, facts: &Facts, _: &Path) -> Result<Vec<OutputPath>, PlanError> {
         let path = facts.absolute(&self.name)?;
         let backup = self.room.backupname.iter().map(|name| path.with_file_name("").join(name));
         Ok(backup.chain([path.clone()]).map(OutputPath::Tree).collect())
@@ -229,7 +229,7 @@ impl Recursion {
 }
 
 impl Room {
-    fn make(&self, draft: &mut Draft, entry: &Path) -> Result<Map, Stop> {
+    fn make(&self, draft: &mut Draft, entry: &Path) -> Result<Map, PlanError> {
         let facts = draft.facts;
         let what = match facts.entry_kind(entry)? {
             None | Some(Kind::Folder) => return Ok(Map::new()),
@@ -254,7 +254,7 @@ impl Room {
         } else if self.allow_symlink && facts.kind(entry)?.is_none() {
             draft.block(reason());
         } else {
-            return Err(Stop::Failed(reason()));
+            return Err(PlanError::Failed(reason()));
         }
         Ok(Map::new())
     }
@@ -266,19 +266,21 @@ pub(super) fn back_up(
     entry: &Path,
     name: &str,
     force: bool,
-) -> Result<(), Stop> {
+) -> Result<(), PlanError> {
     if name.contains('/') && !name.starts_with('/') {
-        return Err(Stop::failed(format!(
+        return Err(PlanError::failed(format!(
             "`backupname` must be an absolute path or a plain name, not {name}"
         )));
     }
     let backup = draft.facts.entry_path(&entry.with_file_name("").join(name))?;
     if entry.starts_with(&backup) {
-        return Err(Stop::failed(format!("`backupname` {name} would replace what it is to save")));
+        return Err(PlanError::failed(format!(
+            "`backupname` {name} would replace what it is to save"
+        )));
     }
     if draft.facts.entry_kind(&backup)?.is_some() {
         if !force {
-            return Err(Stop::failed(format!(
+            return Err(PlanError::failed(format!(
                 "the backup {} exists already; set `force`",
                 backup.display()
             )));

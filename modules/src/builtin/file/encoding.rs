@@ -1,7 +1,7 @@
 //! `encoding`: text that is not kept as UTF-8 on the host.
 
 use crate::args::Arguments;
-use crate::facts::Stop;
+use crate::facts::PlanError;
 
 const MARK: char = '\u{feff}';
 
@@ -62,7 +62,7 @@ impl Encoding {
     }
 
     /// `name` is the file that the bytes are from.
-    pub(crate) fn decode(self, bytes: &[u8], name: &str) -> Result<String, Stop> {
+    pub(crate) fn decode(self, bytes: &[u8], name: &str) -> Result<String, PlanError> {
         let text = match self.form {
             Form::Utf8 { .. } => String::from_utf8(bytes.into()).ok(),
             Form::Narrow { last } => {
@@ -76,12 +76,12 @@ impl Encoding {
                 char::decode_utf16(units).collect::<Result<_, _>>().ok().filter(|_| rest.is_empty())
             }
         };
-        text.ok_or_else(|| Stop::failed(format!("{name} is not in the given `encoding`")))
+        text.ok_or_else(|| PlanError::failed(format!("{name} is not in the given `encoding`")))
     }
 
-    pub(crate) fn encode(self, utf8: &[u8]) -> Result<Vec<u8>, Stop> {
+    pub(crate) fn encode(self, utf8: &[u8]) -> Result<Vec<u8>, PlanError> {
         let text = str::from_utf8(utf8)
-            .map_err(|_| Stop::failed("binary content cannot have an `encoding`"))?;
+            .map_err(|_| PlanError::failed("binary content cannot have an `encoding`"))?;
         let with_mark = |marked: bool| {
             let mark = (marked && !text.starts_with(MARK)).then_some(MARK);
             mark.into_iter().chain(text.chars()).collect::<String>()
@@ -97,7 +97,7 @@ impl Encoding {
                     (Ok(byte), _) if byte <= last => Some(Ok(byte)),
                     (_, Errors::Ignore) => None,
                     (_, Errors::Replace) => Some(Ok(b'?')),
-                    (_, Errors::Strict) => Some(Err(Stop::failed(format!(
+                    (_, Errors::Strict) => Some(Err(PlanError::failed(format!(
                         "the given `encoding` has no {character:?}"
                     )))),
                 })

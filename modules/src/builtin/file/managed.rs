@@ -8,10 +8,11 @@ use super::source::Source;
 use super::{Sources, Templating, path_name, writes};
 use crate::args::Arguments;
 use crate::edit::{Draft, write_needs};
-use crate::facts::{Aspect, Facts, Needs, Stop};
+use crate::facts::{Aspect, Facts, Needs, PlanError};
 use crate::fs::Content;
 use crate::host::download::is_remote;
-use crate::plan::{Claim, Outcome, Plan, State};
+use crate::plan::{Claim, Plan, State};
+use crate::result::StateReturn;
 
 pub(super) struct Managed {
     name: String,
@@ -53,7 +54,7 @@ impl Managed {
     }
 
     /// A file that has the hash of a download already saves fetching it.
-    fn source(&self, facts: &Facts, sources: &Sources) -> Result<Source, Stop> {
+    fn source(&self, facts: &Facts, sources: &Sources) -> Result<Source, PlanError> {
         let is_plain_copy = self.templating.is_none() && !self.placement.replaces_link;
         sources.find(
             facts,
@@ -62,7 +63,11 @@ impl Managed {
     }
 
     /// The content, or the flaw of its source.
-    fn content(&self, facts: &Facts, origin: &Origin) -> Result<Result<Content, String>, Stop> {
+    fn content(
+        &self,
+        facts: &Facts,
+        origin: &Origin,
+    ) -> Result<Result<Content, String>, PlanError> {
         let templating = self.templating.as_ref();
         match origin {
             Origin::Sources(sources) => {
@@ -91,7 +96,7 @@ impl State for Managed {
         needs.note(content);
     }
 
-    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, Stop> {
+    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, PlanError> {
         // Salt finds fault with given contents before it looks at the host.
         let given = match &self.origin {
             Some(origin @ Origin::Contents(_)) => Some(self.content(facts, origin)?),
@@ -123,7 +128,10 @@ impl State for Managed {
             // Salt's dry run does not check the hash.
             Err(flaw) => {
                 return Ok(Plan::blocked(
-                    Outcome::pending(format!("File {} would be updated", self.name), Map::new()),
+                    StateReturn::pending(
+                        format!("File {} would be updated", self.name),
+                        Map::new(),
+                    ),
                     flaw,
                 ));
             }

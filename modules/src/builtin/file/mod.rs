@@ -9,7 +9,6 @@ pub(crate) mod copy;
 mod directory;
 mod encoding;
 pub(crate) mod functions;
-mod loan;
 mod managed;
 mod pattern;
 mod placement;
@@ -25,16 +24,17 @@ mod templating;
 pub(crate) mod text;
 mod touch;
 mod transfer;
+mod upload;
 mod verification;
 
 pub(crate) use contents::reject_null_items;
 pub(super) use encoding::Encoding;
-pub(super) use loan::Loan;
 pub(crate) use source::TreePath;
 pub(crate) use sources::Sources;
 pub(crate) use templating::{Templating, wants_jinja};
 pub(crate) use text::Target;
 pub use transfer::copy;
+pub(super) use upload::TempUpload;
 pub(super) use verification::last_name;
 
 use super::define;
@@ -72,7 +72,7 @@ const IN_PLACE: &str =
 
 /// Reads `name`, and lets pass what has no effect on any file state on Linux.
 pub(super) fn path_name(arguments: &mut Arguments) -> String {
-    arguments.moot(&[
+    arguments.ignored(&[
         "runas",
         "win_owner",
         "win_perms",

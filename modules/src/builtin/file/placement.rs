@@ -6,12 +6,12 @@ use push_transport::{Command, End};
 use push_value::{Map, Value, map};
 
 use crate::args::Arguments;
-use crate::edit::{Draft, NEW_FILE, Ownership, WriteOptions};
-use crate::error::Error;
-use crate::facts::{Expected, Facts, Needs, Stop};
+use crate::edit::{Draft, NEW_FILE, Ownership, WriteOptions, apply_edits};
+use crate::facts::{Expected, Facts, Needs, PlanError};
 use crate::fs::{Access, Attributes, Content, Edit, Kind, Operation, temporary_name};
 use crate::host::Host;
-use crate::plan::{Outcome, Plan};
+use crate::plan::Plan;
+use crate::result::{Error, StateReturn};
 
 #[derive(Default)]
 pub(super) struct Placement {
@@ -42,8 +42,12 @@ pub(super) struct CheckCommand {
 impl Placement {
     /// `mode` is the name of the argument for the file's mode.
     pub(super) fn parse(arguments: &mut Arguments, mode: &'static str) -> Self {
-        arguments.missing(&["attrs", "selinux"]);
-        arguments.missing(&["ignore_ordering", "ignore_whitespace", "ignore_comment_characters"]);
+        arguments.unsupported(&["attrs", "selinux"]);
+        arguments.unsupported(&[
+            "ignore_ordering",
+            "ignore_whitespace",
+            "ignore_comment_characters",
+        ]);
         let keeps_mode = arguments
             .peek(mode)
             .and_then(Value::as_str)
@@ -98,7 +102,7 @@ impl Placement {
         &self,
         draft: &mut Draft,
         mode: Option<u32>,
-    ) -> Result<WriteOptions, Stop> {
+    ) -> Result<WriteOptions, PlanError> {
         let permissions = draft.permissions(&self.ownership, mode)?;
         let dir_mode =
             self.dir_mode.or(mode.map(searchable)).or(self.umask.map(|mask| 0o777 & !mask));
@@ -121,14 +125,16 @@ impl Placement {
         draft: &mut Draft,
         path: &Path,
         options: &WriteOptions,
-        content: Option<impl FnOnce() -> Result<Content, Stop>>,
-    ) -> Result<Map, Stop> {
+        content: Option<impl FnOnce() -> Result<Content, PlanError>>,
+    ) -> Result<Map, PlanError> {
         let facts = draft.facts;
         let own = facts.entry_path(path)?;
         let is_gone = draft.is_removed(&own);
         let entry = if self.replaces_link || is_gone { own } else { facts.real_path(path)? };
         match (facts.kind(path)?.filter(|_| !is_gone), content) {
-            (Some(Kind::Folder), _) => Err(Stop::failed(format!("{} is a folder", path.display()))),
+            (Some(Kind::Folder), _) => {
+                Err(PlanError::failed(format!("{} is a folder", path.display())))
+            }
             (Some(_), None) => draft.correct(&entry, &options.permissions),
             (Some(_), Some(_)) if self.keeps_content => draft.correct(&entry, &options.permissions),
             (_, Some(content)) => draft.write(&entry, content()?, options),
@@ -151,10 +157,10 @@ impl Placement {
         draft: Draft,
         name: &str,
         changes: Map,
-    ) -> Result<Plan<'_>, Stop> {
+    ) -> Result<Plan<'_>, PlanError> {
         let subject = format!("File {name}");
         if changes.is_empty() {
-            return Ok(draft.conclude(&subject, changes));
+            return Ok(Plan::update(draft, &subject, changes));
         }
         // As Salt's dry run has it.
         let is_new = changes.get("diff").and_then(Value::as_str) == Some(NEW_FILE);
@@ -163,13 +169,14 @@ impl Placement {
         } else {
             changes.clone()
         };
-        let forecast = Outcome::pending(format!("{subject} would be updated"), foreseen);
-        let done = Outcome::changed(format!("{subject} was updated"), changes);
+        let predicted = StateReturn::pending(format!("{subject} would be updated"), foreseen);
+        let done = StateReturn::changed(format!("{subject} was updated"), changes);
         let Some(check) = self.check.as_ref().filter(|_| !draft.is_blocked()) else {
-            return Ok(draft.finish(forecast, done));
+            return Ok(Plan::edit(draft, predicted, done));
         };
-        let (facts, forecast, done) = (draft.facts, draft.annotate(forecast), draft.annotate(done));
-        let edits = draft.into_edits().map_err(Stop::Failed)?;
+        let (facts, predicted, done) =
+            (draft.facts, draft.annotate(predicted), draft.annotate(done));
+        let edits = draft.into_edits().map_err(PlanError::Failed)?;
         let created: Vec<_> = edits
             .iter()
             .filter(|edit| edit.creates())
@@ -180,10 +187,10 @@ impl Placement {
             if let Some(candidate) = candidate {
                 check.run(&host, candidate).await?;
             }
-            host.edit(&edits).await?;
+            apply_edits(&host, &edits).await?;
             Ok(done)
         };
-        Ok(Plan::task(forecast, task).creating(created))
+        Ok(Plan::opaque(predicted, task).creating(created))
     }
 }
 
@@ -219,7 +226,7 @@ impl CheckCommand {
     }
 
     /// The edit that writes what `edits` would, under a temporary name.
-    fn candidate(&self, facts: &Facts, edits: &[Edit]) -> Result<Option<Edit>, Stop> {
+    fn candidate(&self, facts: &Facts, edits: &[Edit]) -> Result<Option<Edit>, PlanError> {
         let path: PathBuf = facts
             .real_path(&facts.absolute(&self.folder)?)?
             .join(temporary_name() + &self.extension);
@@ -258,10 +265,10 @@ impl CheckCommand {
     async fn run(&self, host: &Host, candidate: Edit) -> Result<(), Error> {
         let path = candidate.path.clone();
         let quoted = shlex::try_quote(&path.to_string_lossy()).map_err(Error::failed)?.into_owned();
-        host.edit(&[candidate]).await?;
+        apply_edits(&host, &[candidate]).await?;
         let output =
             host.run(&Command::shell(format!("{} {quoted}", self.command.trim_end()))).await?;
-        host.edit(&[Edit::unchecked(path, Operation::Remove)]).await?;
+        apply_edits(&host, &[Edit::unchecked(path, Operation::Remove)]).await?;
         if output.end == End::Exited(0) {
             return Ok(());
         }

@@ -6,7 +6,7 @@ use super::placement::Placement;
 use super::selection::Selection;
 use super::{Templating, path_name, writes};
 use crate::args::Arguments;
-use crate::facts::{Facts, Needs, Stop};
+use crate::facts::{Facts, Needs, PlanError};
 use crate::plan::{Claim, Declaration, OutputPath, Plan, State};
 
 pub(super) struct Recurse {
@@ -17,7 +17,7 @@ pub(super) struct Recurse {
 
 impl Recurse {
     pub(super) fn parse(arguments: &mut Arguments) -> Self {
-        arguments.moot(&["keep_source"]);
+        arguments.ignored(&["keep_source"]);
         if arguments.peek("mode").is_some() {
             arguments.reject("mode", "file.recurse takes `file_mode` and `dir_mode`, not `mode`");
         }
@@ -47,10 +47,10 @@ impl State for Recurse {
         }
     }
 
-    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, Stop> {
+    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, PlanError> {
         let root = facts.absolute(&self.name)?;
         let selected = self.selection.select(facts.host().renderer().tree());
-        self.copier.plan(facts, &root, &selected.map_err(Stop::Failed)?)
+        self.copier.plan(facts, &root, &selected.map_err(PlanError::Failed)?)
     }
 
     fn claims(&self) -> Vec<Claim> {
@@ -61,7 +61,7 @@ impl State for Recurse {
         self.copier.clean.as_mut().map(|clean| &mut clean.requisites)
     }
 
-    fn outputs(&self, facts: &Facts, _: &Path) -> Result<Vec<OutputPath>, Stop> {
+    fn outputs(&self, facts: &Facts, _: &Path) -> Result<Vec<OutputPath>, PlanError> {
         let root = facts.absolute(&self.name)?;
         let Ok(selected) = self.selection.select(facts.host().renderer().tree()) else {
             return Ok(vec![OutputPath::Tree(root)]);

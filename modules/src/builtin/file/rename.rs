@@ -5,9 +5,10 @@ use push_value::{Map, map};
 use super::{path_name, writes};
 use crate::args::Arguments;
 use crate::edit::{Draft, Permissions};
-use crate::facts::{Aspect, Expected, Facts, Needs, Stop};
+use crate::facts::{Aspect, Expected, Facts, Needs, PlanError};
 use crate::fs::Kind;
-use crate::plan::{Claim, Outcome, Plan, State};
+use crate::plan::{Claim, Plan, State};
+use crate::result::StateReturn;
 
 pub(super) struct Rename {
     name: String,
@@ -36,7 +37,7 @@ impl State for Rename {
         needs.file(Aspect::Entry, &self.source);
     }
 
-    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, Stop> {
+    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, PlanError> {
         let Self { name, source, .. } = self;
         let to = facts.entry_path(&facts.absolute(name)?)?;
         let from = facts.entry_path(&facts.absolute(source)?)?;
@@ -48,7 +49,7 @@ impl State for Rename {
             return Ok(Plan::unchanged(format!("{name} exists, and is left alone")));
         }
         if from.starts_with(&to) || to.starts_with(&from) {
-            return Err(Stop::failed(format!(
+            return Err(PlanError::failed(format!(
                 "cannot move {source} to {name}: one is inside the other"
             )));
         }
@@ -58,9 +59,10 @@ impl State for Rename {
         let mut draft = Draft::new(facts);
         draft.parent(&to, self.makedirs.then(Permissions::default).as_ref())?;
         draft.rename(&from, &to);
-        Ok(draft.finish(
-            Outcome::pending(format!("{source} would be moved to {name}"), Map::new()),
-            Outcome::changed(format!("{source} was moved to {name}"), map! { name => source }),
+        Ok(Plan::edit(
+            draft,
+            StateReturn::pending(format!("{source} would be moved to {name}"), Map::new()),
+            StateReturn::changed(format!("{source} was moved to {name}"), map! { name => source }),
         ))
     }
 
@@ -70,10 +72,10 @@ impl State for Rename {
 }
 
 /// Fails if replacing `to` with `from` would destroy data that `from` only points to.
-pub(super) fn ensure_independent(facts: &Facts, from: &Path, to: &Path) -> Result<(), Stop> {
+pub(super) fn ensure_independent(facts: &Facts, from: &Path, to: &Path) -> Result<(), PlanError> {
     let lost = |path: &Path| {
         let (path, to) = (path.display(), to.display());
-        Err(Stop::failed(format!(
+        Err(PlanError::failed(format!(
             "{path} leads to {to}, so replacing that would lose the only copy"
         )))
     };
@@ -87,7 +89,7 @@ pub(super) fn ensure_independent(facts: &Facts, from: &Path, to: &Path) -> Resul
         return Ok(());
     }
     let links = facts.descendants(from)?.into_iter().filter(|(_, kind)| *kind == Kind::Link);
-    Stop::for_each(links, |(name, _)| {
+    PlanError::for_each(links, |(name, _)| {
         let link = from.join(name);
         let real = facts.real_path(&link)?;
         let Ok(inside) = real.strip_prefix(to) else {

@@ -8,7 +8,7 @@ use super::{Encoding, path_name, writes};
 use crate::args::Arguments;
 use crate::builtin::ini::configparser;
 use crate::edit::Draft;
-use crate::facts::{Aspect, Facts, Needs, Stop};
+use crate::facts::{Aspect, Facts, Needs, PlanError};
 use crate::fs::{Content, Text};
 use crate::plan::{Claim, Plan, State};
 
@@ -28,7 +28,7 @@ pub(super) struct Serialize {
 
 impl Serialize {
     pub(super) fn parse(arguments: &mut Arguments) -> Self {
-        arguments.missing(&["deserializer_opts"]);
+        arguments.unsupported(&["deserializer_opts"]);
         let dataset = arguments.value("dataset", "The data to write.").cloned();
         reject_printed_null(arguments, "dataset");
         let pillar_key = arguments.text("dataset_pillar", "The pillar key to take the data from.");
@@ -85,27 +85,27 @@ impl Serialize {
         }
     }
 
-    fn dataset(&self, facts: &Facts) -> Result<Value, Stop> {
+    fn dataset(&self, facts: &Facts) -> Result<Value, PlanError> {
         let Some(key) = &self.pillar_key else {
             return Ok(self.dataset.clone().unwrap_or_default());
         };
         let pillar = Value::from(facts.host().renderer().pillar().clone());
         let found = traverse(&pillar, key, ":").filter(|value| !value.is_null());
-        found.cloned().ok_or_else(|| Stop::failed(format!("there is no pillar key `{key}`")))
+        found.cloned().ok_or_else(|| PlanError::failed(format!("there is no pillar key `{key}`")))
     }
 
-    fn content(&self, facts: &Facts) -> Result<Content, Stop> {
+    fn content(&self, facts: &Facts) -> Result<Content, PlanError> {
         let (name, data) = (&self.name, self.dataset(facts)?);
         let old = if self.merges { facts.content(&facts.absolute(name)?)? } else { None };
         let bytes = match old.filter(|old| !old.trim_ascii().is_empty()) {
-            None => (self.write(&data).map_err(Stop::Failed)? + "\n").into_bytes(),
+            None => (self.write(&data).map_err(PlanError::Failed)? + "\n").into_bytes(),
             Some(bytes) => {
                 let old = match self.encoding {
                     Some(encoding) => Text::decode(encoding.decode(&bytes, name)?.as_bytes()),
                     None => Text::decode(&bytes),
                 };
                 let merged = self.merged(old.as_str(), data).map_err(|reason| {
-                    Stop::failed(format!("cannot merge into {name}: {reason}"))
+                    PlanError::failed(format!("cannot merge into {name}: {reason}"))
                 })?;
                 if merged == old.as_str() {
                     return Ok(Content::Bytes(bytes));
@@ -146,7 +146,7 @@ impl State for Serialize {
         needs.file(if self.merges { Aspect::Content } else { Aspect::Digest }, &self.name);
     }
 
-    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, Stop> {
+    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, PlanError> {
         let (name, path) = (&self.name, facts.absolute(&self.name)?);
         if !self.create && !facts.is_file(&path)? {
             return Ok(Plan::unchanged(format!("File {name} is missing, and `create` is off")));

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::Templating;
 use super::checksum::Checksum;
-use crate::facts::{Facts, Stop, Template};
+use crate::facts::{Facts, PlanError, Template};
 use crate::fs::{Content, Kind, Text};
 use crate::host::download::redacted;
 
@@ -58,7 +58,7 @@ impl Source {
     }
 
     /// Why it is not what its hash says, if it is not.
-    pub(super) fn flaw(&self, facts: &Facts) -> Result<Option<String>, Stop> {
+    pub(super) fn flaw(&self, facts: &Facts) -> Result<Option<String>, PlanError> {
         let (Some(wanted), Location::Host(path)) = (&self.checksum, &self.location) else {
             return Ok(None);
         };
@@ -74,7 +74,7 @@ impl Source {
         facts: &Facts,
         name: &str,
         templating: Option<&Templating>,
-    ) -> Result<Content, Stop> {
+    ) -> Result<Content, PlanError> {
         let (content, _) = self.as_it_is(facts)?;
         let Some(templating) = templating else {
             return Ok(content);
@@ -94,7 +94,7 @@ impl Source {
                 Ok(text) => Template::Text(text.into()),
                 Err(_) => {
                     let url = redacted(&self.url);
-                    return Err(Stop::failed(format!("the template {url} is not UTF-8")));
+                    return Err(PlanError::failed(format!("the template {url} is not UTF-8")));
                 }
             },
         };
@@ -107,11 +107,11 @@ impl Source {
         facts: &Facts,
         name: &str,
         templating: Option<&Templating>,
-    ) -> Result<Text, Stop> {
+    ) -> Result<Text, PlanError> {
         Ok(Text::decode(&facts.bytes_of(&self.content(facts, name, templating)?)?))
     }
 
-    pub(crate) fn mode(&self, facts: &Facts) -> Result<u32, Stop> {
+    pub(crate) fn mode(&self, facts: &Facts) -> Result<u32, PlanError> {
         match (&self.location, self.as_it_is(facts)?) {
             (Location::Host(path), (_, mode)) => {
                 facts.mode_without_acl(&facts.real_path(path)?, mode)
@@ -120,9 +120,9 @@ impl Source {
         }
     }
 
-    fn as_it_is(&self, facts: &Facts) -> Result<(Content, u32), Stop> {
+    fn as_it_is(&self, facts: &Facts) -> Result<(Content, u32), PlanError> {
         let unreadable = |cause: &dyn ToString| {
-            Stop::failed(format!("cannot read {}: {}", redacted(&self.url), cause.to_string()))
+            PlanError::failed(format!("cannot read {}: {}", redacted(&self.url), cause.to_string()))
         };
         match &self.location {
             Location::Tree(_, real) => {

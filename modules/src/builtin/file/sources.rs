@@ -9,7 +9,7 @@ use super::checksum::Checksum;
 use super::source::{Location, Source, TreePath};
 use super::verification::Verification;
 use crate::args::{Arguments, items};
-use crate::facts::{Aspect, Expected, Facts, Needs, Stop};
+use crate::facts::{Aspect, Expected, Facts, Needs, PlanError};
 use crate::host::download::{is_remote, redacted};
 use crate::plan::Claim;
 
@@ -108,33 +108,33 @@ impl Sources {
     }
 
     /// Whether an earlier state, whose change was only reported, would have made one of them.
-    pub(crate) fn is_expected(&self, facts: &Facts) -> Result<bool, Stop> {
+    pub(crate) fn is_expected(&self, facts: &Facts) -> Result<bool, PlanError> {
         let paths: Vec<_> =
             self.host_paths().map(|path| facts.real_path(path.as_ref())).try_collect()?;
         Ok(paths.into_iter().any(|path| facts.is_expected(&Expected::Path(path))))
     }
 
     /// The first source that exists. It must be what its hash says.
-    pub(crate) fn first(&self, facts: &Facts) -> Result<Source, Stop> {
+    pub(crate) fn first(&self, facts: &Facts) -> Result<Source, PlanError> {
         let source = self.find(facts, None)?;
-        source.flaw(facts)?.map_or(Ok(source), |flaw| Err(Stop::Failed(flaw)))
+        source.flaw(facts)?.map_or(Ok(source), |flaw| Err(PlanError::Failed(flaw)))
     }
 
     /// The first source that exists, whatever its [`Source::flaw`]. A file at `stand_in` that has
     /// the hash of a URL is taken for its download.
-    pub(crate) fn find(&self, facts: &Facts, stand_in: Option<&Path>) -> Result<Source, Stop> {
+    pub(crate) fn find(&self, facts: &Facts, stand_in: Option<&Path>) -> Result<Source, PlanError> {
         let mut reasons = Vec::new();
         for (url, hash) in &self.urls {
             match self.look_at(facts, url, hash.as_deref(), stand_in) {
                 Ok(Some(source)) => return Ok(source),
                 Ok(None) => {}
-                Err(Stop::Failed(reason)) if is_remote(url) => reasons.push(reason),
+                Err(PlanError::Failed(reason)) if is_remote(url) => reasons.push(reason),
                 Err(stop) => return Err(stop),
             }
         }
         let missing = self.urls().filter(|url| !is_remote(url)).map(redacted).join(", ");
         reasons.extend((!missing.is_empty()).then(|| format!("source not found: {missing}")));
-        Err(Stop::failed(reasons.join("\n")))
+        Err(PlanError::failed(reasons.join("\n")))
     }
 
     fn look_at(
@@ -143,7 +143,7 @@ impl Sources {
         url: &str,
         hash: Option<&str>,
         stand_in: Option<&Path>,
-    ) -> Result<Option<Source>, Stop> {
+    ) -> Result<Option<Source>, PlanError> {
         let (location, checksum) = match (TreePath::parse(url, &self.saltenv), host_path(url)) {
             (Some(name), _) => {
                 let real = facts.host().renderer().tree().find(&name.saltenv, &name.path);
@@ -170,13 +170,13 @@ impl Sources {
         facts: &Facts,
         url: &str,
         own: Option<&str>,
-    ) -> Result<Option<Checksum>, Stop> {
+    ) -> Result<Option<Checksum>, PlanError> {
         let given = own.or(self.verification.hash.as_deref());
         self.verification.checksum(facts, url, given, &self.saltenv)
     }
 
     /// Holds a file of the tree to its hash, once the host has a copy of it at `path`.
-    pub(crate) fn check_copy(&self, facts: &Facts, path: &Path) -> Result<(), Stop> {
+    pub(crate) fn check_copy(&self, facts: &Facts, path: &Path) -> Result<(), PlanError> {
         let url = self.find(facts, None)?.url;
         let own =
             self.urls.iter().find(|(other, _)| *other == url).and_then(|(_, hash)| hash.as_deref());
@@ -185,11 +185,11 @@ impl Sources {
             url,
             location: Location::Host(path.to_owned()),
         };
-        copy.flaw(facts)?.map_or(Ok(()), |flaw| Err(Stop::Failed(flaw)))
+        copy.flaw(facts)?.map_or(Ok(()), |flaw| Err(PlanError::Failed(flaw)))
     }
 
     /// A text that changes when the content does, found without a download where that can be.
-    pub(crate) fn fingerprint(&self, facts: &Facts) -> Result<String, Stop> {
+    pub(crate) fn fingerprint(&self, facts: &Facts) -> Result<String, PlanError> {
         if let Some((url, hash)) = self.urls.first().filter(|(url, _)| is_remote(url)) {
             match self.checksum(facts, url, hash.as_deref())? {
                 Some(checksum) => return Ok(checksum.to_string()),

@@ -5,7 +5,7 @@ use push_value::{Map, map};
 use super::{path_name, writes};
 use crate::args::Arguments;
 use crate::edit::{Draft, Ownership, Permissions};
-use crate::facts::{Aspect, Facts, Needs, Stop};
+use crate::facts::{Aspect, Facts, Needs, PlanError};
 use crate::fs::Kind;
 use crate::plan::{Claim, OutputPath, Plan, State};
 
@@ -28,7 +28,7 @@ pub(super) struct Link {
 
 impl Symlink {
     pub(super) fn parse(arguments: &mut Arguments) -> Self {
-        arguments.moot(&["disallow_copy_and_unlink", "follow_symlinks"]);
+        arguments.ignored(&["disallow_copy_and_unlink", "follow_symlinks"]);
         let atomic = arguments.is_set("atomic", "Like `force`.");
         let link = Link {
             target: arguments.required("target", "What the link points to.").into(),
@@ -53,12 +53,15 @@ impl State for Symlink {
         self.link.needs(facts, needs);
     }
 
-    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, Stop> {
+    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, PlanError> {
         let path = facts.absolute(&self.name)?;
         let mut draft = Draft::new(facts);
         let changes = self.link.draft(&mut draft, &path, self.inherits_ownership)?;
-        Ok(draft
-            .conclude(&format!("Link {} -> {}", self.name, self.link.target.display()), changes))
+        Ok(Plan::update(
+            draft,
+            &format!("Link {} -> {}", self.name, self.link.target.display()),
+            changes,
+        ))
     }
 
     fn claims(&self) -> Vec<Claim> {
@@ -67,7 +70,7 @@ impl State for Symlink {
         backup.chain([writes(&self.name), Claim::Reads(target)]).collect()
     }
 
-    fn outputs(&self, facts: &Facts, _: &Path) -> Result<Vec<OutputPath>, Stop> {
+    fn outputs(&self, facts: &Facts, _: &Path) -> Result<Vec<OutputPath>, PlanError> {
         let path = facts.absolute(&self.name)?;
         let backup = self.link.backupname.iter().map(|name| path.with_file_name("").join(name));
         Ok(backup.map(OutputPath::Tree).chain([OutputPath::Entry(path.clone())]).collect())
@@ -85,7 +88,7 @@ impl Link {
         draft: &mut Draft,
         path: &Path,
         inherits_ownership: bool,
-    ) -> Result<Map, Stop> {
+    ) -> Result<Map, PlanError> {
         let facts = draft.facts;
         let entry = facts.entry_path(path)?;
         let permissions = self.permissions(draft, &entry, inherits_ownership)?;
@@ -123,7 +126,7 @@ impl Link {
         draft: &mut Draft,
         entry: &Path,
         inherits: bool,
-    ) -> Result<Permissions, Stop> {
+    ) -> Result<Permissions, PlanError> {
         let facts = draft.facts;
         let identity = facts.host().identity();
         let old =
@@ -142,13 +145,13 @@ impl Link {
         let mut trial = Draft::new(facts);
         let permissions = trial.permissions(&ownership, None)?;
         // Unlike other file states, this one fails a dry run too for an owner that nobody creates.
-        trial.into_edits().map_err(Stop::Failed)?;
+        trial.into_edits().map_err(PlanError::Failed)?;
         Ok(permissions)
     }
 
-    fn make_room(&self, draft: &mut Draft, entry: &Path) -> Result<(), Stop> {
+    fn make_room(&self, draft: &mut Draft, entry: &Path) -> Result<(), PlanError> {
         if self.backupname.is_none() && !self.force {
-            return Err(Stop::failed(format!(
+            return Err(PlanError::failed(format!(
                 "{} exists and is not a link; set `force` or `backupname`",
                 entry.display()
             )));
@@ -157,7 +160,7 @@ impl Link {
         let backup = self.backupname.as_ref().map(|name| entry.with_file_name(name));
         for replaced in backup.as_deref().into_iter().chain([entry]) {
             if facts.leads_through(&target, &facts.entry_path(replaced)?)? {
-                return Err(Stop::failed(format!(
+                return Err(PlanError::failed(format!(
                     "the link's target {} would be lost with {}",
                     self.target.display(),
                     replaced.display()

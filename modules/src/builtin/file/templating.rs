@@ -4,7 +4,7 @@ use push_value::{Map, map};
 
 use crate::args::Arguments;
 use crate::builtin::file::text::Accumulators;
-use crate::facts::{Facts, Rendering, Stop, Template};
+use crate::facts::{Facts, PlanError, Rendering, Template};
 use crate::fs::Content;
 
 /// The variables that a state gives its template.
@@ -57,7 +57,7 @@ impl Templating {
         template: Template,
         name: &str,
         source: Option<&str>,
-    ) -> Result<Content, Stop> {
+    ) -> Result<Content, PlanError> {
         let mut variables =
             source.map(|source| map! { "name" => name, "source" => source }).unwrap_or_default();
         variables.extend(self.variables.clone());
@@ -66,7 +66,7 @@ impl Templating {
         }
         let bytes = facts.rendered(Rendering { purpose: name.to_owned(), template, variables })?;
         if bytes.trim_ascii() == b"None" {
-            return Err(Stop::failed(format!(
+            return Err(PlanError::failed(format!(
                 "the template for {name} gives only `None`, which is how it prints a null"
             )));
         }

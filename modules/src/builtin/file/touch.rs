@@ -1,15 +1,11 @@
-use std::os::unix::ffi::OsStrExt;
-
-use push_transport::Script;
 use push_value::map;
 
 use super::{path_name, writes};
 use crate::args::Arguments;
 use crate::edit::{Draft, Permissions};
-use crate::facts::{Aspect, Expected, Facts, Needs, Stop};
-use crate::fs::Check;
-use crate::host::Host;
-use crate::plan::{Claim, Outcome, Plan, State};
+use crate::facts::{Aspect, Expected, Facts, Needs, PlanError};
+use crate::plan::{Change, Claim, Op, Plan, ResourceId, State};
+use crate::result::StateReturn;
 
 pub(super) struct Touch {
     name: String,
@@ -28,14 +24,6 @@ impl Touch {
             makedirs: arguments.is_set("makedirs", "Make missing parent folders."),
         }
     }
-
-    fn scripts(&self, path: &[u8]) -> Vec<Script> {
-        let touch = |options: &[&str]| Script::program("touch").args(options).arg("--").arg(path);
-        let given = [("-a", self.atime), ("-m", self.mtime)].into_iter();
-        let given =
-            given.filter_map(|(which, time)| Some(touch(&[which, "-d", &format!("@{}", time?)])));
-        [touch(&[])].into_iter().chain(given).collect()
-    }
 }
 
 impl State for Touch {
@@ -43,7 +31,7 @@ impl State for Touch {
         needs.file(Aspect::Stat, &self.name);
     }
 
-    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, Stop> {
+    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, PlanError> {
         let name = &self.name;
         let path = facts.real_path(&facts.absolute(name)?)?;
         let exists = facts.kind(&path)?.is_some();
@@ -52,35 +40,24 @@ impl State for Touch {
         } else {
             ("created", map! { "new" => name })
         };
-        let mut forecast = Outcome::pending(format!("{name} would be {verb}"), changes.clone());
+        let mut predicted =
+            StateReturn::pending(format!("{name} would be {verb}"), changes.clone());
         // Salt does not count the present time as something to wait for.
         if exists && self.atime.or(self.mtime).is_none() {
-            forecast.result = Some(true);
+            predicted.result = Some(true);
         }
         let mut draft = Draft::new(facts);
         draft.parent(&path, self.makedirs.then(Permissions::default).as_ref())?;
         let folders = match draft.into_edits() {
             Ok(edits) => edits,
-            Err(reason) => return Ok(Plan::blocked(forecast, reason)),
+            Err(reason) => return Ok(Plan::blocked(predicted, reason)),
         };
-        let created: Vec<_> = folders
-            .iter()
-            .map(|edit| &edit.path)
-            .chain([&path])
-            .cloned()
-            .map(Expected::Path)
-            .collect();
-        let check = facts.kind_check(&path);
-        let task = move |host: Host| async move {
-            if !folders.is_empty() {
-                host.edit(&folders).await?;
-            }
-            let mut scripts = Check::scripts(&check);
-            scripts.extend(self.scripts(path.as_os_str().as_bytes()));
-            host.perform(&scripts).await?;
-            Ok(Outcome::changed(format!("{name} was {verb}"), changes))
-        };
-        Ok(Plan::task(forecast, task).creating(created))
+        let change = Change::new(ResourceId::Paths(vec![path.clone()]), predicted)
+            .with_ops(folders.into_iter().map(Op::File))
+            .requiring(facts.kind_check(&path))
+            .with_ops([Op::Touch { path: path.clone(), atime: self.atime, mtime: self.mtime }])
+            .reporting(StateReturn::changed(format!("{name} was {verb}"), changes));
+        Ok(Plan::from(change).creating([Expected::Path(path)]))
     }
 
     fn claims(&self) -> Vec<Claim> {

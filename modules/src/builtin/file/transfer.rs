@@ -13,11 +13,11 @@ use super::placement::Placement;
 use super::selection::{Selected, Selection};
 use super::source::{Source, TreePath};
 use crate::edit::Draft;
-use crate::error::Error;
-use crate::facts::{Facts, Needs, Stop};
+use crate::facts::{Facts, Needs, PlanError};
 use crate::host::Host;
 use crate::host::rendering::compute;
-use crate::plan::{Outcome, Plan};
+use crate::plan::{Plan, replan};
+use crate::result::{Error, StateReturn};
 
 /// Makes `destination` a copy of `source`, sending only what differs. Both may use Jinja.
 /// Gives the path on the host, and how many entries changed there.
@@ -28,12 +28,12 @@ pub async fn copy(host: &Host, source: &str, destination: &str) -> Result<Value,
     let mut needs = Needs::default();
     transfer.needs(&facts, &mut needs);
     facts.read(needs).await?;
-    let (path, plan) = facts.settle(|facts| transfer.plan(facts)).await?;
+    let (path, plan) = facts.resolve(|facts| transfer.plan(facts)).await?;
     drop(facts);
 
     let result = plan.apply(host).await;
-    let Outcome { result, changes, comment, .. } =
-        host.replan(result, |facts| Ok(transfer.plan(facts)?.1)).await?;
+    let StateReturn { result, changes, comment, .. } =
+        replan(host, result, |facts| Ok(transfer.plan(facts)?.1)).await?;
     let changed = if transfer.folder.is_some() { changes.len() } else { changes.len().min(1) };
     match result {
         Some(false) => Err(Error::Failed(comment)),
@@ -77,7 +77,7 @@ impl Transfer {
 
     /// A slash at the end puts the copy inside the destination. So does an existing folder, for a
     /// file; a folder is never nested that way, so that copying it twice is the same as once.
-    fn path(&self, facts: &Facts) -> Result<PathBuf, Stop> {
+    fn path(&self, facts: &Facts) -> Result<PathBuf, PlanError> {
         let home = Path::new(&facts.host().identity().home);
         let path = if self.destination.starts_with(['/', '~']) {
             facts.absolute(&self.destination)?
@@ -93,7 +93,7 @@ impl Transfer {
             .map_or_else(|| path.components().collect(), |name| path.join(name)))
     }
 
-    fn plan(&self, facts: &Facts) -> Result<(PathBuf, Plan<'static>), Stop> {
+    fn plan(&self, facts: &Facts) -> Result<(PathBuf, Plan<'static>), PlanError> {
         let path = self.path(facts)?;
         let plan = match &self.folder {
             Some(folder) => self.copier.plan(facts, &path, folder)?,
@@ -103,7 +103,7 @@ impl Transfer {
                 let source = Source::in_tree(name, self.source.clone());
                 let mut draft = Draft::new(facts);
                 let changes = self.copier.file(&mut draft, &path, &path, &source)?;
-                draft.conclude("The copy", changes)
+                Plan::update(draft, "The copy", changes)
             }
         };
         Ok((path, plan))

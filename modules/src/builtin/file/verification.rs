@@ -7,7 +7,7 @@ use push_value::Value;
 use super::Sources;
 use super::checksum::Checksum;
 use crate::args::Arguments;
-use crate::facts::{Facts, Stop};
+use crate::facts::{Facts, PlanError};
 use crate::host::download::{Download, is_remote, redacted};
 
 /// By default a URL is downloaded for each use, and taken as it comes.
@@ -25,8 +25,8 @@ pub(super) struct Verification {
 
 impl Verification {
     pub(super) fn parse(arguments: &mut Arguments) -> Self {
-        arguments.moot(&["sig_backend"]);
-        arguments.missing(&[
+        arguments.ignored(&["sig_backend"]);
+        arguments.unsupported(&[
             "signature",
             "source_hash_sig",
             "signed_by_any",
@@ -77,10 +77,10 @@ impl Verification {
         url: &str,
         given: Option<&str>,
         saltenv: &str,
-    ) -> Result<Option<Checksum>, Stop> {
+    ) -> Result<Option<Checksum>, PlanError> {
         let Some(given) = given.filter(|_| !self.skips) else {
             if self.needs_hash && is_remote(url) {
-                return Err(Stop::failed(format!(
+                return Err(PlanError::failed(format!(
                     "{} needs a `source_hash`, or else `skip_verify: True`",
                     redacted(url)
                 )));
@@ -89,7 +89,7 @@ impl Verification {
         };
         if !given.starts_with('/') && !given.contains("://") {
             let reason = "`source_hash` must be an md5, sha1 or sha2 hash of the right length, or the URL or path of a file of them";
-            return Checksum::parse(given).map(Some).ok_or_else(|| Stop::failed(reason));
+            return Checksum::parse(given).map(Some).ok_or_else(|| PlanError::failed(reason));
         }
         let mut list = Sources::single(given, saltenv.to_owned());
         list.verification.ignores_certificates = self.ignores_certificates;
@@ -99,7 +99,7 @@ impl Verification {
         let found = Checksum::find(&String::from_utf8_lossy(&list), &names);
         found
             .map(Some)
-            .ok_or_else(|| Stop::failed(format!("there is no hash in {}", redacted(given))))
+            .ok_or_else(|| PlanError::failed(format!("there is no hash in {}", redacted(given))))
     }
 
     /// Where the host has `url`, once it has been downloaded.
@@ -108,7 +108,7 @@ impl Verification {
         facts: &Facts,
         url: &str,
         checksum: Option<&Checksum>,
-    ) -> Result<PathBuf, Stop> {
+    ) -> Result<PathBuf, PlanError> {
         if let Some(downloaded) = facts.downloaded(url) {
             return downloaded.map(Path::to_owned);
         }
@@ -120,7 +120,7 @@ impl Verification {
         if will_do {
             return Ok(cached);
         }
-        Err(Stop::Downloads(Box::new(Download {
+        Err(PlanError::Downloads(Box::new(Download {
             url: url.to_owned(),
             verify_ssl: !self.ignores_certificates,
             has_hash: checksum.is_some(),

@@ -6,13 +6,13 @@ use push_transport::{Command, Library, Script};
 use push_value::Map;
 
 use crate::args::Arguments;
-use crate::builtin::file::Loan;
-use crate::error::Error;
-use crate::facts::{Expected, Facts, Needs, Stop};
+use crate::builtin::file::TempUpload;
+use crate::facts::{Expected, Facts, Needs, PlanError};
 use crate::host::Host;
 use crate::host::download::without_secret;
 use crate::host::tool::stdout_of;
-use crate::plan::{Claim, Outcome, Plan};
+use crate::plan::{Claim, Plan};
+use crate::result::{Error, StateReturn};
 
 pub(super) static GIT: Library = Library::new("git", include_str!("git.sh"));
 
@@ -26,7 +26,7 @@ pub(super) struct Account(Option<String>);
 
 impl Account {
     pub(super) fn parse(arguments: &mut Arguments) -> Self {
-        arguments.moot(&["password", "output_encoding"]);
+        arguments.ignored(&["password", "output_encoding"]);
         let user = arguments.text("user", "The user to run git as.");
         let runas = arguments.text("runas", "Another spelling of `user`.");
         Self(user.or(runas).filter(|user| !user.is_empty()))
@@ -47,21 +47,21 @@ impl Account {
     }
 
     /// The plan if git cannot be run yet, which an earlier state may see to.
-    pub(super) fn obstacle<'s>(&self, facts: &Facts) -> Result<Option<Plan<'s>>, Stop> {
+    pub(super) fn obstacle<'s>(&self, facts: &Facts) -> Result<Option<Plan<'s>>, PlanError> {
         let has_git = facts.get(&Script::call(&GIT, "has_git"));
         let user = self.0.as_ref().map(|user| facts.user(user)).transpose();
-        let (has_git, user) = Stop::both(has_git, user)?;
+        let (has_git, user) = PlanError::both(has_git, user)?;
         let reason = match (&self.0, user) {
             (Some(name), Some(None)) if facts.is_expected(&Expected::User(name.clone())) => {
                 format!("there is no user `{name}`")
             }
             (Some(name), Some(None)) => {
-                return Err(Stop::failed(format!("there is no user `{name}`")));
+                return Err(PlanError::failed(format!("there is no user `{name}`")));
             }
             _ if !has_git.succeeded() => "git is not installed".to_owned(),
             _ => return Ok(None),
         };
-        Ok(Some(Plan::blocked(Outcome::pending("git would be run", Map::new()), reason)))
+        Ok(Some(Plan::blocked(StateReturn::pending("git would be run", Map::new()), reason)))
     }
 }
 
@@ -116,15 +116,16 @@ impl Remote {
         &'g self,
         host: Host,
         work: impl FnOnce(Git<'g>) -> F,
-    ) -> Result<Outcome, Error>
+    ) -> Result<StateReturn, Error>
     where
-        F: Future<Output = Result<Outcome, Error>>,
+        F: Future<Output = Result<StateReturn, Error>>,
     {
-        let loan =
-            Loan::new(&host, &self.identities, &self.saltenv, self.account.0.as_ref()).await?;
+        let upload =
+            TempUpload::new(&host, &self.identities, &self.saltenv, self.account.0.as_ref())
+                .await?;
         let outcome =
-            work(Git { host: host.clone(), remote: self, keys: loan.paths.clone() }).await;
-        loan.end(&host).await?;
+            work(Git { host: host.clone(), remote: self, keys: upload.paths.clone() }).await;
+        upload.end(&host).await?;
         outcome
     }
 }

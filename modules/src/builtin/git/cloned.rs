@@ -6,10 +6,10 @@ use super::client::{Git, Remote};
 use super::latest::name;
 use super::repository::Checkout;
 use crate::args::Arguments;
-use crate::error::Error;
-use crate::facts::{Aspect, Expected, Facts, Needs, Stop};
+use crate::facts::{Aspect, Expected, Facts, Needs, PlanError};
 use crate::host::download::redacted;
-use crate::plan::{Claim, Outcome, OutputPath, Plan, State};
+use crate::plan::{Claim, OutputPath, Plan, State};
+use crate::result::{Error, StateReturn};
 
 pub(super) struct Cloned {
     remote: Remote,
@@ -24,33 +24,33 @@ impl Cloned {
         }
     }
 
-    fn unchanged(&self) -> Outcome {
-        Outcome::unchanged(format!("Repository {} is cloned already", self.remote.target))
+    fn unchanged(&self) -> StateReturn {
+        StateReturn::unchanged(format!("Repository {} is cloned already", self.remote.target))
     }
 
-    async fn clone_anew(&self, git: Git<'_>, done: Outcome) -> Result<Outcome, Error> {
+    async fn clone_anew(&self, git: Git<'_>, done: StateReturn) -> Result<StateReturn, Error> {
         let mut words = vec!["clone", "--quiet"];
         words.extend(self.branch.iter().flat_map(|branch| ["--branch", branch]));
         words.extend(["--", &self.remote.url, &self.remote.target]);
         git.run_outside(&words).await.map(|_| done)
     }
 
-    async fn foresee_switch(&self, git: &Git<'_>, branch: &str) -> Result<Outcome, Error> {
+    async fn foresee_switch(&self, git: &Git<'_>, branch: &str) -> Result<StateReturn, Error> {
         let old = Checkout::read(git, "origin", None).await?.branch;
         if old.as_deref() == Some(branch) {
             return Ok(self.unchanged());
         }
         let changes = map! { "branch" => map! { "old" => old, "new" => branch } };
-        Ok(Outcome::pending(format!("`{branch}` would be checked out"), changes))
+        Ok(StateReturn::pending(format!("`{branch}` would be checked out"), changes))
     }
 
-    async fn switch(&self, git: Git<'_>, branch: &str) -> Result<Outcome, Error> {
-        let forecast = self.foresee_switch(&git, branch).await?;
-        if forecast.changes.is_empty() {
-            return Ok(forecast);
+    async fn switch(&self, git: Git<'_>, branch: &str) -> Result<StateReturn, Error> {
+        let predicted = self.foresee_switch(&git, branch).await?;
+        if predicted.changes.is_empty() {
+            return Ok(predicted);
         }
         git.run(&["checkout", "--quiet", branch, "--"]).await?;
-        Ok(Outcome::changed(format!("`{branch}` was checked out"), forecast.changes))
+        Ok(StateReturn::changed(format!("`{branch}` was checked out"), predicted.changes))
     }
 }
 
@@ -60,7 +60,7 @@ impl State for Cloned {
         needs.file(Aspect::Content, format!("{}/.git/HEAD", self.remote.target));
     }
 
-    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, Stop> {
+    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, PlanError> {
         let (remote, path) =
             (&self.remote, facts.real_path(&facts.absolute(&self.remote.target)?)?);
         if let Some(blocked) = remote.account.obstacle(facts)? {
@@ -70,14 +70,17 @@ impl State for Cloned {
             if facts.kind(&path)?.is_some()
                 && !(facts.is_folder(&path)? && facts.descendants(&path)?.is_empty())
             {
-                return Err(Stop::failed(format!("{} exists and is no repository", remote.target)));
+                return Err(PlanError::failed(format!(
+                    "{} exists and is no repository",
+                    remote.target
+                )));
             }
             let changes =
                 map! { "new" => format!("{} => {}", redacted(&remote.url), remote.target) };
-            let forecast =
-                Outcome::pending(format!("{} would be cloned", remote.target), changes.clone());
-            let done = Outcome::changed(format!("{} was cloned", remote.target), changes);
-            let plan = Plan::task(forecast, |host| {
+            let predicted =
+                StateReturn::pending(format!("{} would be cloned", remote.target), changes.clone());
+            let done = StateReturn::changed(format!("{} was cloned", remote.target), changes);
+            let plan = Plan::opaque(predicted, |host| {
                 remote.with_git(host, |git| self.clone_anew(git, done))
             });
             return Ok(plan.creating([Expected::Path(path)]));
@@ -88,10 +91,10 @@ impl State for Cloned {
         else {
             return Ok(Plan::Settled(self.unchanged()));
         };
-        let plan = Plan::task(self.unchanged(), |host| {
+        let plan = Plan::opaque(self.unchanged(), |host| {
             remote.with_git(host, |git| self.switch(git, branch))
         });
-        Ok(plan.rehearsed_by(move |host| {
+        Ok(plan.with_dry_run(move |host| {
             remote.with_git(host, move |git| async move { self.foresee_switch(&git, branch).await })
         }))
     }
@@ -100,7 +103,7 @@ impl State for Cloned {
         self.remote.claims()
     }
 
-    fn outputs(&self, facts: &Facts, folder: &Path) -> Result<Vec<OutputPath>, Stop> {
+    fn outputs(&self, facts: &Facts, folder: &Path) -> Result<Vec<OutputPath>, PlanError> {
         OutputPath::all_below(facts, self.remote.target.as_ref(), folder)
     }
 }

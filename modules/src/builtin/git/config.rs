@@ -7,10 +7,10 @@ use push_value::{Map, Value, map};
 
 use super::client::{Account, GIT};
 use crate::args::Arguments;
-use crate::error::Error;
-use crate::facts::{Expected, Facts, Needs, Stop};
+use crate::facts::{Expected, Facts, Needs, PlanError};
 use crate::host::Host;
-use crate::plan::{Outcome, Plan, State};
+use crate::plan::{Plan, State};
+use crate::result::{Error, StateReturn};
 
 /// Whose configuration it is.
 struct Scope {
@@ -46,8 +46,8 @@ impl Scope {
         &self,
         facts: &Facts,
         test: Script,
-        unchanged: Outcome,
-    ) -> Result<Option<Plan<'s>>, Stop> {
+        unchanged: StateReturn,
+    ) -> Result<Option<Plan<'s>>, PlanError> {
         if let Some(blocked) = self.account.obstacle(facts)? {
             return Ok(Some(blocked));
         }
@@ -59,9 +59,9 @@ impl Scope {
         }
         let path = facts.real_path(self.repository.as_ref())?;
         let is_to_come = facts.kind(&path)?.is_none() && facts.is_expected(&Expected::Path(path));
-        let forecast = Outcome::pending("git's configuration would be updated", Map::new());
+        let predicted = StateReturn::pending("git's configuration would be updated", Map::new());
         Ok(is_to_come.then(|| {
-            Plan::blocked(forecast, format!("there is no repository {}", self.repository))
+            Plan::blocked(predicted, format!("there is no repository {}", self.repository))
         }))
     }
 
@@ -109,12 +109,12 @@ impl State for Set {
         self.scope.needs(facts, needs, self.test());
     }
 
-    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, Stop> {
+    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, PlanError> {
         let key = &self.key;
         if let Some(plan) = self.scope.settled(
             facts,
             self.test(),
-            Outcome::unchanged(format!("`{key}` is as it should be")),
+            StateReturn::unchanged(format!("`{key}` is as it should be")),
         )? {
             return Ok(plan);
         }
@@ -124,11 +124,11 @@ impl State for Set {
                 .account
                 .run(&host, self.scope.script("config_set").arg(key).args(&self.values))
                 .await?;
-            Ok(Outcome::changed(format!("`{key}` was set"), changes))
+            Ok(StateReturn::changed(format!("`{key}` was set"), changes))
         };
-        let forecast = Outcome::pending(format!("`{key}` would be set"), Map::new());
-        Ok(Plan::task(forecast.clone(), task).rehearsed_by(move |host| async move {
-            Ok(forecast.with_changes(self.change(&host).await?))
+        let predicted = StateReturn::pending(format!("`{key}` would be set"), Map::new());
+        Ok(Plan::opaque(predicted.clone(), task).with_dry_run(move |host| async move {
+            Ok(predicted.with_changes(self.change(&host).await?))
         }))
     }
 }
@@ -186,9 +186,9 @@ impl State for Unset {
         self.scope.needs(facts, needs, self.test());
     }
 
-    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, Stop> {
+    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, PlanError> {
         if let Some(plan) =
-            self.scope.settled(facts, self.test(), Outcome::unchanged("No key matches"))?
+            self.scope.settled(facts, self.test(), StateReturn::unchanged("No key matches"))?
         {
             return Ok(plan);
         }
@@ -203,11 +203,11 @@ impl State for Unset {
                 ]);
                 self.scope.account.run(&host, unset).await?;
             }
-            Ok(Outcome::changed("The keys were removed", changes))
+            Ok(StateReturn::changed("The keys were removed", changes))
         };
-        let forecast = Outcome::pending("The keys would be removed", Map::new());
-        Ok(Plan::task(forecast.clone(), task).rehearsed_by(move |host| async move {
-            Ok(forecast.with_changes(self.matches(&host).await?))
+        let predicted = StateReturn::pending("The keys would be removed", Map::new());
+        Ok(Plan::opaque(predicted.clone(), task).with_dry_run(move |host| async move {
+            Ok(predicted.with_changes(self.matches(&host).await?))
         }))
     }
 }

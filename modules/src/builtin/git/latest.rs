@@ -6,11 +6,11 @@ use super::client::{Git, Remote};
 use super::repository::{Checkout, References, is_hex};
 use super::update::Update;
 use crate::args::Arguments;
-use crate::error::Error;
-use crate::facts::{Aspect, Expected, Facts, Needs, Stop};
+use crate::facts::{Aspect, Expected, Facts, Needs, PlanError};
 use crate::fs::Kind;
 use crate::host::download::redacted;
-use crate::plan::{Claim, Outcome, OutputPath, Plan, State};
+use crate::plan::{Claim, OutputPath, Plan, State};
+use crate::result::{Error, StateReturn};
 
 pub(super) struct Latest {
     pub(super) remote: Remote,
@@ -148,7 +148,7 @@ impl Latest {
         Ok(commit.map(|commit| Revision { commit: commit.to_lowercase(), kind }))
     }
 
-    fn target(&self, facts: &Facts) -> Result<Target, Stop> {
+    fn target(&self, facts: &Facts) -> Result<Target, PlanError> {
         let path = facts.absolute(&self.remote.target)?;
         let marker = path.join(if self.bare.is_some() { "refs" } else { ".git" });
         match (facts.kind(&marker)?, facts.kind(&path)?) {
@@ -156,11 +156,13 @@ impl Latest {
             (None, None) => Ok(Target::Empty),
             (None, Some(Kind::Folder)) if facts.descendants(&path)?.is_empty() => Ok(Target::Empty),
             (None, Some(Kind::Folder)) if self.force_clone => Ok(Target::Occupied),
-            (None, Some(Kind::Folder)) => Err(Stop::failed(format!(
+            (None, Some(Kind::Folder)) => Err(PlanError::failed(format!(
                 "{} holds files and is no repository; `force_clone: True` would remove them",
                 path.display()
             ))),
-            (None, Some(_)) => Err(Stop::failed(format!("{} is not a folder", path.display()))),
+            (None, Some(_)) => {
+                Err(PlanError::failed(format!("{} is not a folder", path.display())))
+            }
         }
     }
 
@@ -173,25 +175,25 @@ impl Latest {
         changes
     }
 
-    pub(super) fn up_to_date(&self) -> Outcome {
-        Outcome::unchanged(format!("Repository {} is up to date", self.remote.target))
+    pub(super) fn up_to_date(&self) -> StateReturn {
+        StateReturn::unchanged(format!("Repository {} is up to date", self.remote.target))
     }
 
-    async fn rehearse(&self, git: Git<'_>, target: Target) -> Result<Outcome, Error> {
+    async fn dry_run(&self, git: Git<'_>, target: Target) -> Result<StateReturn, Error> {
         let offered = References::of_remote(&git, &self.remote.url).await?;
         match (target, self.revision(&offered)?) {
             (Target::Repository, Some(revision)) => {
-                Update::new(self, &git, revision).await?.forecast()
+                Update::new(self, &git, revision).await?.predicted()
             }
             (Target::Repository, None) => Ok(self.up_to_date()),
-            _ => Ok(Outcome::pending(
+            _ => Ok(StateReturn::pending(
                 format!("{} would be cloned", self.remote.target),
                 self.clone_changes(target),
             )),
         }
     }
 
-    async fn run(&self, git: Git<'_>, target: Target) -> Result<Outcome, Error> {
+    async fn run(&self, git: Git<'_>, target: Target) -> Result<StateReturn, Error> {
         let offered = References::of_remote(&git, &self.remote.url).await?;
         match (target, self.revision(&offered)?) {
             (Target::Repository, Some(revision)) => {
@@ -207,7 +209,7 @@ impl Latest {
         git: &Git<'_>,
         target: Target,
         revision: Option<Revision>,
-    ) -> Result<Outcome, Error> {
+    ) -> Result<StateReturn, Error> {
         let Remote { url, target: folder, .. } = &self.remote;
         if target == Target::Occupied {
             git.empty_target().await?;
@@ -224,15 +226,15 @@ impl Latest {
             match Update::new(self, git, revision).await?.settle_new_clone().await {
                 Ok(head) => changes.set("revision", map! { "old" => Value::Null, "new" => head }),
                 Err(Error::Failed(reason)) => {
-                    return Ok(Outcome::failed(reason).with_changes(changes));
+                    return Ok(StateReturn::failed(reason).with_changes(changes));
                 }
                 Err(error) => return Err(error),
             }
         }
-        Ok(Outcome::changed(format!("{folder} was cloned"), changes))
+        Ok(StateReturn::changed(format!("{folder} was cloned"), changes))
     }
 
-    async fn fetch_bare(&self, git: &Git<'_>) -> Result<Outcome, Error> {
+    async fn fetch_bare(&self, git: &Git<'_>) -> Result<StateReturn, Error> {
         let before = Checkout::read(git, &self.remote_name, None).await?;
         if self.bare.is_none() {
             return before.head.map_or(Ok(self.up_to_date()), |_| {
@@ -256,7 +258,7 @@ impl Latest {
             return Ok(self.up_to_date());
         }
         let changes = map! { "revision" => map! { "old" => before.head, "new" => after.head } };
-        Ok(Outcome::changed(format!("Repository {} was fetched", self.remote.target), changes))
+        Ok(StateReturn::changed(format!("Repository {} was fetched", self.remote.target), changes))
     }
 }
 
@@ -283,18 +285,18 @@ impl State for Latest {
     }
 
     /// Only the remote can tell whether there is anything to do.
-    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, Stop> {
+    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, PlanError> {
         let created = [Expected::Path(facts.real_path(&facts.absolute(&self.remote.target)?)?)];
         if let Some(blocked) = self.remote.account.obstacle(facts)? {
             return Ok(blocked.creating(created));
         }
         let target = self.target(facts)?;
-        let plan = Plan::task(self.up_to_date(), move |host| {
+        let plan = Plan::opaque(self.up_to_date(), move |host| {
             self.remote.with_git(host, move |git| self.run(git, target))
         });
         Ok(plan
-            .rehearsed_by(move |host| {
-                self.remote.with_git(host, move |git| self.rehearse(git, target))
+            .with_dry_run(move |host| {
+                self.remote.with_git(host, move |git| self.dry_run(git, target))
             })
             .creating(created))
     }
@@ -303,7 +305,7 @@ impl State for Latest {
         self.remote.claims()
     }
 
-    fn outputs(&self, facts: &Facts, folder: &Path) -> Result<Vec<OutputPath>, Stop> {
+    fn outputs(&self, facts: &Facts, folder: &Path) -> Result<Vec<OutputPath>, PlanError> {
         OutputPath::all_below(facts, self.remote.target.as_ref(), folder)
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::client::Git;
-use crate::error::Error;
+use crate::result::Error;
 
 /// Full names of references, each with its commit.
 #[derive(Default, PartialEq, Eq)]

@@ -5,9 +5,8 @@ use push_value::{Map, Value, map};
 use super::client::Git;
 use super::latest::{Latest, Reset, Revision, RevisionKind};
 use super::repository::{Checkout, Known, References};
-use crate::error::Error;
 use crate::host::download::redacted;
-use crate::plan::Outcome;
+use crate::result::{Error, StateReturn};
 
 pub(super) struct Update<'u> {
     state: &'u Latest,
@@ -55,13 +54,13 @@ impl<'u> Update<'u> {
     }
 
     /// Local changes stay for as long as the remote does not move, unless they are always reset.
-    fn keeps_changes(&self) -> Option<Outcome> {
+    fn keeps_changes(&self) -> Option<StateReturn> {
         let comment = format!(
             "Repository {} is up to date, with changes that are not committed",
             self.state.remote.target
         );
         (self.before.is_dirty && self.is_there() && self.state.reset != Reset::Always)
-            .then(|| Outcome::unchanged(comment))
+            .then(|| StateReturn::unchanged(comment))
     }
 
     /// Whether moving would lose something, which is an error unless the state allows it.
@@ -85,7 +84,7 @@ impl<'u> Update<'u> {
         Ok(true)
     }
 
-    pub(super) fn forecast(&self) -> Result<Outcome, Error> {
+    pub(super) fn predicted(&self) -> Result<StateReturn, Error> {
         if let Some(outcome) = self.keeps_changes() {
             return Ok(outcome);
         }
@@ -93,7 +92,7 @@ impl<'u> Update<'u> {
         if changes.is_empty() {
             return Ok(self.state.up_to_date());
         }
-        Ok(Outcome::pending(
+        Ok(StateReturn::pending(
             format!("Repository {} would be updated", self.state.remote.target),
             changes,
         ))
@@ -110,7 +109,7 @@ impl<'u> Update<'u> {
         changes
     }
 
-    pub(super) async fn run(mut self, offered: &References) -> Result<Outcome, Error> {
+    pub(super) async fn run(mut self, offered: &References) -> Result<StateReturn, Error> {
         if let Some(outcome) = self.keeps_changes() {
             return Ok(outcome);
         }
@@ -119,17 +118,19 @@ impl<'u> Update<'u> {
         changes.extend(self.fetch(offered).await?);
         match self.advance().await {
             Ok(moved) => changes.extend(moved),
-            Err(Error::Failed(reason)) => return Ok(Outcome::failed(reason).with_changes(changes)),
+            Err(Error::Failed(reason)) => {
+                return Ok(StateReturn::failed(reason).with_changes(changes));
+            }
             Err(error) => return Err(error),
         }
         let target = &self.state.remote.target;
         Ok(match (changes.is_empty(), self.other_branch()) {
-            (false, _) => Outcome::changed(format!("Repository {target} was updated"), changes),
-            (true, Some(branch)) => Outcome::unchanged(format!(
+            (false, _) => StateReturn::changed(format!("Repository {target} was updated"), changes),
+            (true, Some(branch)) => StateReturn::unchanged(format!(
                 "Repository {target} is now on `{branch}`, at the same commit"
             )),
             (true, None) if self.may_move() => self.state.up_to_date(),
-            (true, None) => Outcome::unchanged(format!(
+            (true, None) => StateReturn::unchanged(format!(
                 "Repository {target} is fetched, and `update_head` is off"
             )),
         })

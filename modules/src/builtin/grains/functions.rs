@@ -4,7 +4,7 @@ use push_value::{Map, Value, map};
 
 use super::store::store_grain;
 use crate::args::{Arguments, Function};
-use crate::builtin::file::functions::change::converge;
+use crate::builtin::file::functions::change::apply_state;
 use crate::host::Action;
 
 pub(crate) const FUNCTIONS: &[Function] = &[
@@ -69,7 +69,7 @@ fn delete(arguments: &mut Arguments, entirely: bool) -> Action {
 fn reporting(arguments: &mut Arguments, state: &'static str, values: Map) -> Action {
     let key = key(arguments);
     Action::new(move |host| async move {
-        let outcome = converge(&host, state, &key, values).await?;
+        let outcome = apply_state(&host, state, &key, values).await?;
         Ok(map! { "comment" => outcome.comment, "changes" => outcome.changes, "result" => true })
     })
 }
@@ -78,7 +78,7 @@ fn reporting(arguments: &mut Arguments, state: &'static str, values: Map) -> Act
 fn like_state(arguments: &mut Arguments, state: &'static str) -> Action {
     let (key, values) = (key(arguments), map! { "value" => value(arguments) });
     Action::new(move |host| async move {
-        converge(&host, state, &key, values).await?;
+        apply_state(&host, state, &key, values).await?;
         let grain = key.split(':').next().unwrap_or_default();
         Ok(map! { grain => host.grains().get(grain) })
     })

@@ -7,8 +7,9 @@ use push_value::{Map, Value, map};
 
 use super::define;
 use crate::args::{Arguments, items};
-use crate::facts::{Facts, Needs, Stop};
-use crate::plan::{Definition, Outcome, Plan, State};
+use crate::facts::{Facts, Needs, PlanError};
+use crate::plan::{Definition, Plan, State};
+use crate::result::StateReturn;
 use store::GrainPath;
 
 pub(crate) const STATES: &[Definition] = &[
@@ -41,14 +42,14 @@ enum Goal {
 /// What is to be stored, and the changes that Salt reports for it.
 struct Update {
     value: Option<Value>,
-    foreseen: Map,
+    predicted_changes: Map,
     /// Takes the whole grain, under its name.
     done: Option<fn(Map) -> Map>,
 }
 
 impl Update {
     fn plain(value: impl Into<Option<Value>>, changes: Map) -> Option<Self> {
-        Some(Self { value: value.into(), foreseen: changes, done: None })
+        Some(Self { value: value.into(), predicted_changes: changes, done: None })
     }
 }
 
@@ -97,11 +98,11 @@ impl Grain {
         Self::parse(arguments, goal)
     }
 
-    fn update(&self, old: Option<&Value>) -> Result<Option<Update>, Stop> {
+    fn update(&self, old: Option<&Value>) -> Result<Option<Update>, PlanError> {
         let name = &self.name;
         Ok(match (&self.goal, old) {
             (Goal::Exists | Goal::Appended { .. }, None) => {
-                return Err(Stop::failed(format!("there is no grain {name}")));
+                return Err(PlanError::failed(format!("there is no grain {name}")));
             }
             (Goal::Exists, _)
             | (Goal::Gone { .. }, None)
@@ -109,7 +110,7 @@ impl Grain {
             (Goal::Equal(value), old) if old == Some(value) => None,
             (Goal::Equal(value), old) => Some(Update {
                 value: Some(value.clone()),
-                foreseen: old.map_or(
+                predicted_changes: old.map_or(
                     map! { "new" => name },
                     |_| map! { "changed" => map! { name => value.clone() } },
                 ),
@@ -134,7 +135,7 @@ impl Grain {
                 let list = self.list(old)?;
                 Some(Update {
                     value: Some(with(list, items(values))),
-                    foreseen: map! { "new" => old.cloned().unwrap_or("".into()) },
+                    predicted_changes: map! { "new" => old.cloned().unwrap_or("".into()) },
                     done: Some(|grain| map! { "new" => grain }),
                 })
                 .filter(|_| !items(values).iter().all(|value| list.contains(value)))
@@ -148,13 +149,13 @@ impl Grain {
         })
     }
 
-    fn list<'v>(&self, old: Option<&'v Value>) -> Result<&'v [Value], Stop> {
+    fn list<'v>(&self, old: Option<&'v Value>) -> Result<&'v [Value], PlanError> {
         old.filter(|old| old.is_truthy())
             .map_or(Ok(&[]), |old| old.as_list().ok_or_else(|| self.not_a_list()))
     }
 
-    fn not_a_list(&self) -> Stop {
-        Stop::failed(format!("the grain {} is not a list", self.name))
+    fn not_a_list(&self) -> PlanError {
+        PlanError::failed(format!("the grain {} is not a list", self.name))
     }
 
     fn needs_force(&self, old: Option<&Value>, new: Option<&Value>) -> bool {
@@ -175,22 +176,25 @@ impl State for Grain {
         needs.note(self.path.get(facts));
     }
 
-    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, Stop> {
+    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, PlanError> {
         let (name, old) = (&self.name, self.path.get(facts)?);
-        let Some(Update { value, foreseen, done }) = self.update(old.as_ref())? else {
+        let Some(Update { value, predicted_changes, done }) = self.update(old.as_ref())? else {
             return Ok(Plan::unchanged(format!("Grain {name} is as it should be")));
         };
-        let forecast = Outcome::pending(format!("Grain {name} would be updated"), foreseen.clone());
+        let predicted = StateReturn::pending(
+            format!("Grain {name} would be updated"),
+            predicted_changes.clone(),
+        );
         if !self.force && self.needs_force(old.as_ref(), value.as_ref()) {
             let reason =
                 "a list or a mapping replaces a value, or is replaced, only with `force: True`";
-            return Ok(Plan::blocked(forecast, reason.to_owned()));
+            return Ok(Plan::blocked(predicted, reason.to_owned()));
         }
-        Ok(Plan::task(forecast, move |host| async move {
+        Ok(Plan::opaque(predicted, move |host| async move {
             let grain = self.path.set(&host, value, self.force).await?;
-            Ok(Outcome::changed(
+            Ok(StateReturn::changed(
                 format!("Grain {name} was updated"),
-                done.map_or(foreseen, |done| done(grain)),
+                done.map_or(predicted_changes, |done| done(grain)),
             ))
         }))
     }

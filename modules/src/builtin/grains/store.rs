@@ -5,12 +5,12 @@ use std::path::Path;
 use push_compiler::{traverse, yaml};
 use push_value::{Map, Value};
 
-use crate::edit::{Draft, Permissions, WriteOptions};
-use crate::error::Error;
-use crate::facts::{Facts, Stop};
+use crate::edit::{Draft, Permissions, WriteOptions, edit_with};
+use crate::facts::{Facts, PlanError};
 use crate::host::Host;
 use crate::host::grains::IDENTITY_GRAINS;
 use crate::host::grains::basics::{STATIC_GRAINS, parse_static};
+use crate::result::Error;
 
 /// A grain, or a key somewhere below one.
 #[derive(Clone)]
@@ -26,7 +26,7 @@ impl GrainPath {
         Self { grain: keys.next().unwrap_or_default(), below: keys.collect() }
     }
 
-    pub(crate) fn get(&self, facts: &Facts) -> Result<Option<Value>, Stop> {
+    pub(crate) fn get(&self, facts: &Facts) -> Result<Option<Value>, PlanError> {
         let step = |value: Value, key: &String| traverse(&value, key, "\0").cloned();
         Ok(facts.grain(&self.grain)?.and_then(|grain| self.below.iter().try_fold(grain, step)))
     }
@@ -99,19 +99,19 @@ pub(crate) async fn store_grain(
     let edits = |facts: &Facts| {
         let path = Path::new(STATIC_GRAINS);
         let old = facts.content(path)?.unwrap_or_default();
-        let mut stored = parse_static(&String::from_utf8_lossy(&old)).map_err(Stop::failed)?;
+        let mut stored = parse_static(&String::from_utf8_lossy(&old)).map_err(PlanError::failed)?;
         match &value {
             Some(value) => stored.set(name, value.clone()),
             None => drop(stored.shift_remove(name)),
         }
         let style = yaml::Style { sort_keys: true, ..yaml::Style::default() };
-        let text = yaml::dump(&stored.into(), &style).map_err(Stop::failed)?;
+        let text = yaml::dump(&stored.into(), &style).map_err(PlanError::failed)?;
         let makedirs = Some(Permissions::default());
         let options = WriteOptions { makedirs, hide_diff: true, ..WriteOptions::default() };
         let mut draft = Draft::new(facts);
         draft.write(&facts.real_path(path)?, text.into(), &options)?;
-        Ok((draft.into_edits().map_err(Stop::Failed)?, ()))
+        Ok((draft.into_edits().map_err(PlanError::Failed)?, ()))
     };
-    host.edit_with(edits).await?;
+    edit_with(&host, edits).await?;
     host.reload_grains().await
 }

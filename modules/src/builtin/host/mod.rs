@@ -7,13 +7,14 @@ use std::path::PathBuf;
 use itertools::Itertools;
 use push_value::{Map, Value, map};
 
-use self::table::{Entry, Table};
+use self::table::{HostsLine, Table};
 use super::define;
 use crate::args::{Arguments, Function};
-use crate::edit::{Draft, WriteOptions};
-use crate::facts::{Aspect, Facts, Needs, Stop};
+use crate::edit::{Draft, WriteOptions, edit_with};
+use crate::facts::{Aspect, Facts, Needs, PlanError};
 use crate::host::Action;
-use crate::plan::{Claim, Definition, Outcome, Plan, State};
+use crate::plan::{Claim, Definition, Plan, State};
+use crate::result::StateReturn;
 
 pub(crate) const STATES: &[Definition] = &[
     define!("host.absent", "Takes a name off addresses in `/etc/hosts`.", Hosts::absent),
@@ -36,7 +37,7 @@ const HOSTS: &str = "/etc/hosts";
 enum Hosts {
     Present { name: String, addresses: Vec<String>, comment: Option<String>, clean: bool },
     Absent { name: String, addresses: Vec<String> },
-    Only(Entry),
+    Only(HostsLine),
 }
 
 impl Hosts {
@@ -45,8 +46,12 @@ impl Hosts {
         let comment = arguments.text("comment", "A comment for the address's line.");
         let comment = comment.map(|text| text.trim().to_owned()).filter(|text| !text.is_empty());
         for address in &addresses {
-            Entry { address: address.clone(), names: words(&[&name]), comment: comment.clone() }
-                .check(arguments);
+            HostsLine {
+                address: address.clone(),
+                names: words(&[&name]),
+                comment: comment.clone(),
+            }
+            .check(arguments);
         }
         let clean = arguments.is_set("clean", "Take the name off other addresses.");
         Self::Present { name, addresses, comment, clean }
@@ -62,7 +67,7 @@ impl Hosts {
         }
         let names =
             words(&arguments.list("hostnames", "The address's names; with none, its line goes."));
-        Self::Only(Entry { address: arguments.name(), names, comment: None }.check(arguments))
+        Self::Only(HostsLine { address: arguments.name(), names, comment: None }.check(arguments))
     }
 
     /// Edits `table`, and gives the changes.
@@ -113,7 +118,7 @@ impl Hosts {
         &self,
         facts: &'f Facts,
         warnings: &mut Vec<String>,
-    ) -> Result<(Draft<'f>, Map), Stop> {
+    ) -> Result<(Draft<'f>, Map), PlanError> {
         let path = path(facts)?;
         let old = facts.text(&path)?.unwrap_or_default();
         let mut table = Table(old.as_str().lines().map(str::to_owned).collect());
@@ -130,24 +135,25 @@ impl State for Hosts {
         needs.file(Aspect::Content, path(facts).unwrap_or_default());
     }
 
-    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, Stop> {
+    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, PlanError> {
         let mut warnings = Vec::new();
         let (draft, changes) = self.draft(facts, &mut warnings)?;
-        let warned = |outcome| Outcome { warnings: warnings.clone(), ..outcome };
+        let warned = |outcome| StateReturn { warnings: warnings.clone(), ..outcome };
         let (Self::Present { name, .. }
         | Self::Absent { name, .. }
-        | Self::Only(Entry { address: name, .. })) = self;
+        | Self::Only(HostsLine { address: name, .. })) = self;
         let subject = format!("{name} in {}", path(facts)?.display());
         if changes.is_empty() {
-            return Ok(Plan::Settled(warned(Outcome::unchanged(format!(
+            return Ok(Plan::Settled(warned(StateReturn::unchanged(format!(
                 "{subject} is as it should be"
             )))));
         }
         let foreseen =
             if matches!(self, Self::Present { .. }) { changes.clone() } else { Map::new() };
-        Ok(draft.finish(
-            warned(Outcome::pending(format!("{subject} would be updated"), foreseen)),
-            warned(Outcome::changed(format!("{subject} was updated"), changes)),
+        Ok(Plan::edit(
+            draft,
+            warned(StateReturn::pending(format!("{subject} would be updated"), foreseen)),
+            warned(StateReturn::changed(format!("{subject} was updated"), changes)),
         ))
     }
 
@@ -157,7 +163,7 @@ impl State for Hosts {
 }
 
 fn set_host(arguments: &mut Arguments) -> Action {
-    let entry = Entry {
+    let entry = HostsLine {
         address: arguments.required("ip", "The address."),
         names: words(&[arguments.required("alias", "Its names, with spaces between.")]),
         comment: arguments.text("comment", "A comment for its line."),
@@ -165,13 +171,16 @@ fn set_host(arguments: &mut Arguments) -> Action {
     let hosts = Hosts::Only(entry.check(arguments));
     Action::new(|host| async move {
         let edits = |facts: &Facts| {
-            Ok((hosts.draft(facts, &mut Vec::new())?.0.into_edits().map_err(Stop::Failed)?, true))
+            Ok((
+                hosts.draft(facts, &mut Vec::new())?.0.into_edits().map_err(PlanError::Failed)?,
+                true,
+            ))
         };
-        host.edit_with(edits).await
+        edit_with(&host, edits).await
     })
 }
 
-fn path(facts: &Facts) -> Result<PathBuf, Stop> {
+fn path(facts: &Facts) -> Result<PathBuf, PlanError> {
     facts.absolute(
         facts.host().option("hosts.file").as_ref().and_then(Value::as_str).unwrap_or(HOSTS),
     )

@@ -6,13 +6,13 @@ use itertools::Itertools;
 
 use crate::args::Arguments;
 
-pub(super) struct Entry {
+pub(super) struct HostsLine {
     pub(super) address: String,
     pub(super) names: Vec<String>,
     pub(super) comment: Option<String>,
 }
 
-impl Entry {
+impl HostsLine {
     fn parse(line: &str) -> Option<Self> {
         let (fields, comment) = line.split_once('#').unzip();
         let mut words = fields.unwrap_or(line).split_whitespace().map(str::to_owned);
@@ -58,11 +58,11 @@ impl Entry {
 pub(super) struct Table(pub(super) Vec<String>);
 
 impl Table {
-    fn entries(&self) -> impl Iterator<Item = (usize, Entry)> {
-        self.0.iter().enumerate().filter_map(|(index, line)| Some((index, Entry::parse(line)?)))
+    fn entries(&self) -> impl Iterator<Item = (usize, HostsLine)> {
+        self.0.iter().enumerate().filter_map(|(index, line)| Some((index, HostsLine::parse(line)?)))
     }
 
-    fn of(&self, address: &str) -> Vec<(usize, Entry)> {
+    fn of(&self, address: &str) -> Vec<(usize, HostsLine)> {
         self.entries().filter(|(_, entry)| entry.address == address).collect()
     }
 
@@ -80,8 +80,9 @@ impl Table {
         if self.names_of(address).iter().any(|other| other == name) {
             return false;
         }
-        let fresh =
-            || (self.0.len(), Entry { address: address.into(), names: Vec::new(), comment: None });
+        let fresh = || {
+            (self.0.len(), HostsLine { address: address.into(), names: Vec::new(), comment: None })
+        };
         let (index, mut entry) = self.of(address).into_iter().next().unwrap_or_else(fresh);
         entry.names.push(name.to_owned());
         self.put(index, &entry);
@@ -102,11 +103,11 @@ impl Table {
         let Some((index, entry)) = found.into_iter().next().filter(|_| !is_there) else {
             return false;
         };
-        self.put(index, &Entry { comment: Some(comment.into()), ..entry });
+        self.put(index, &HostsLine { comment: Some(comment.into()), ..entry });
         true
     }
 
-    pub(super) fn replace(&mut self, entry: &Entry) {
+    pub(super) fn replace(&mut self, entry: &HostsLine) {
         let found = self.of(&entry.address);
         for (index, _) in found.iter().skip(1).rev() {
             self.0.remove(*index);
@@ -115,7 +116,7 @@ impl Table {
     }
 
     /// At the end it adds a line; an entry without names takes its line away.
-    fn put(&mut self, index: usize, entry: &Entry) {
+    fn put(&mut self, index: usize, entry: &HostsLine) {
         let end = self.0.len().min(index + 1);
         let line = entry.laid_out_like(self.0.get(index).map_or("", String::as_str));
         self.0.splice(index..end, (!entry.names.is_empty()).then_some(line));

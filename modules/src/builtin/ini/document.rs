@@ -17,10 +17,10 @@ pub(super) struct Document<'s> {
 struct Section {
     name: String,
     /// With the header, if there is one.
-    entries: Vec<Entry>,
+    entries: Vec<IniLine>,
 }
 
-enum Entry {
+enum IniLine {
     Option(Setting),
     /// A header, a comment or any other line.
     Line(String),
@@ -59,7 +59,7 @@ impl<'s> Document<'s> {
     /// `old` is the text that was parsed.
     pub(super) fn render(&self, old: &str) -> String {
         let entries = self.sections.iter().flat_map(|section| &section.entries);
-        join_lines(&entries.map(Entry::text).collect::<Vec<_>>(), old)
+        join_lines(&entries.map(IniLine::text).collect::<Vec<_>>(), old)
     }
 
     pub(super) fn section_names(&self) -> Vec<String> {
@@ -83,7 +83,7 @@ impl<'s> Document<'s> {
         if let Some(last) = self.sections.last_mut()
             && last.entries.last().is_some_and(|entry| !entry.is_blank())
         {
-            last.entries.push(Entry::Line(String::new()));
+            last.entries.push(IniLine::Line(String::new()));
         }
         self.sections.push(Section::new(name, &format!("[{name}]")));
     }
@@ -94,10 +94,10 @@ impl<'s> Document<'s> {
             let is_last = index + 1 == self.sections.len();
             let previous = &mut self.sections[index].entries;
             if is_last {
-                previous.truncate(end_before(previous, Entry::is_blank));
+                previous.truncate(end_before(previous, IniLine::is_blank));
             } else {
                 // Comments right above a header are about that header's section.
-                previous.extend(removed.split_off(end_before(&removed, Entry::is_comment)));
+                previous.extend(removed.split_off(end_before(&removed, IniLine::is_comment)));
             }
         }
     }
@@ -110,7 +110,7 @@ impl<'s> Document<'s> {
         for Section { entries, .. } in self.sections.iter_mut().filter(|it| it.name == section) {
             let mut is_first = true;
             entries.retain_mut(|entry| match entry {
-                Entry::Option(option) if option.key == key => {
+                IniLine::Option(option) if option.key == key => {
                     option.set(value, self.no_spaces);
                     std::mem::take(&mut is_first)
                 }
@@ -131,12 +131,12 @@ impl<'s> Document<'s> {
         };
         let indent = neighbour.map(|neighbour| neighbour.indent.clone()).unwrap_or_default();
         let option =
-            Entry::Option(Setting { indent, key: key.to_owned(), gap, value: String::new() });
+            IniLine::Option(Setting { indent, key: key.to_owned(), gap, value: String::new() });
 
         let is_last = index + 1 == self.sections.len();
         let entries = &mut self.sections[index].entries;
-        let holds_it = |entry: &Entry| {
-            let Entry::Line(line) = entry else { return false };
+        let holds_it = |entry: &IniLine| {
+            let IniLine::Line(line) = entry else { return false };
             let commented = Setting::parse(line.trim_start_matches('#'), &self.separators);
             line.starts_with('#') && commented.is_some_and(|commented| commented.key == key)
         };
@@ -144,7 +144,7 @@ impl<'s> Document<'s> {
             Some(place) => entries[place] = option,
             None => {
                 let end = end_before(entries, |entry| !is_last && entry.is_comment());
-                entries.insert(end_before(&entries[..end], Entry::is_blank), option);
+                entries.insert(end_before(&entries[..end], IniLine::is_blank), option);
             }
         }
     }
@@ -158,15 +158,15 @@ impl<'s> Document<'s> {
 
 impl Section {
     fn new(name: &str, header: &str) -> Self {
-        Self { name: name.to_owned(), entries: vec![Entry::Line(header.to_owned())] }
+        Self { name: name.to_owned(), entries: vec![IniLine::Line(header.to_owned())] }
     }
 
     fn settings(&self) -> impl Iterator<Item = &Setting> {
-        self.entries.iter().filter_map(Entry::setting)
+        self.entries.iter().filter_map(IniLine::setting)
     }
 
     fn read(&mut self, line: &str, separators: &[&str]) {
-        let other = Entry::Line(line.to_owned());
+        let other = IniLine::Line(line.to_owned());
         if other.is_blank() || other.is_comment() {
             return self.entries.push(other);
         }
@@ -174,20 +174,20 @@ impl Section {
         // After a comment or a blank line, what reads as an option is one, however it is indented.
         let end =
             end_before(&self.entries, |it| option.is_none() && (it.is_blank() || it.is_comment()));
-        match self.entries[..end].last().and_then(Entry::setting) {
+        match self.entries[..end].last().and_then(IniLine::setting) {
             Some(last) if indentation(line) > indentation(&last.indent) => {
                 let mut continued = last.clone();
                 for entry in self.entries.drain(end - 1..).skip(1).chain([other]) {
                     continued.value.extend(["\n", &entry.text()]);
                 }
-                self.entries.push(Entry::Option(continued));
+                self.entries.push(IniLine::Option(continued));
             }
-            _ => self.entries.push(option.map_or(other, Entry::Option)),
+            _ => self.entries.push(option.map_or(other, IniLine::Option)),
         }
     }
 }
 
-impl Entry {
+impl IniLine {
     fn setting(&self) -> Option<&Setting> {
         match self {
             Self::Option(option) => Some(option),
@@ -253,7 +253,7 @@ fn indentation(line: &str) -> usize {
 }
 
 /// The length of `entries` without those at the end that `is_skipped` picks.
-fn end_before(entries: &[Entry], is_skipped: impl Fn(&Entry) -> bool) -> usize {
+fn end_before(entries: &[IniLine], is_skipped: impl Fn(&IniLine) -> bool) -> usize {
     entries.iter().rposition(|entry| !is_skipped(entry)).map_or(0, |last| last + 1)
 }
 

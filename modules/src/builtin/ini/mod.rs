@@ -10,9 +10,10 @@ use super::define;
 use super::file::{Encoding, Target, reject_null_items};
 use crate::args::{Arguments, items};
 use crate::edit::Draft;
-use crate::facts::{Facts, Needs, Stop};
+use crate::facts::{Facts, Needs, PlanError};
 use crate::fs::Text;
-use crate::plan::{Claim, Definition, Outcome, Plan, State};
+use crate::plan::{Claim, Definition, Plan, State};
+use crate::result::StateReturn;
 
 pub(crate) const STATES: &[Definition] = &[
     define!("ini.options_absent", "Removes options from an INI file.", Ini::options_absent),
@@ -200,7 +201,7 @@ impl State for Ini {
         self.target.needs(needs);
     }
 
-    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, Stop> {
+    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, PlanError> {
         let name = &self.target.name;
         let bytes = self.target.bytes(facts)?.unwrap_or_default();
         let old = self.target.checked(match self.encoding {
@@ -215,7 +216,7 @@ impl State for Ini {
         }
         let edited = document.render(old.as_str());
         if !self.goal.reach(&mut Document::parse(&edited, &self.separator)).is_empty() {
-            return Err(Stop::failed(
+            return Err(PlanError::failed(
                 "a name or value in `sections` would not read back from an INI file as it is given",
             ));
         }
@@ -225,12 +226,13 @@ impl State for Ini {
         let written = self.target.draft(&mut draft, bytes, &self.target.options())?;
         // Salt foresees no changes here, which `onchanges` goes by, so the diff is a comment.
         let diff = written.get("diff").map(Value::to_string).unwrap_or_default();
-        Ok(draft.finish(
-            Outcome::pending(
+        Ok(Plan::edit(
+            draft,
+            StateReturn::pending(
                 format!("File {name} would be updated\n{}", diff.trim_end()),
                 Map::new(),
             ),
-            Outcome::changed(format!("File {name} was updated"), changes),
+            StateReturn::changed(format!("File {name} was updated"), changes),
         ))
     }
 

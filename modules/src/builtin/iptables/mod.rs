@@ -9,10 +9,10 @@ use push_value::{Map, Value, map};
 use self::table::Table;
 use super::define;
 use crate::args::Arguments;
-use crate::error::Error;
-use crate::facts::{Facts, Needs, Stop};
+use crate::facts::{Facts, Needs, PlanError};
 use crate::host::Host;
-use crate::plan::{Definition, Outcome, Plan, State};
+use crate::plan::{Definition, Plan, State};
+use crate::result::{Error, StateReturn};
 
 pub(crate) const STATES: &[Definition] = &[
     define!(
@@ -78,7 +78,7 @@ impl Firewall {
 
     /// `goal` comes last, since a rule takes all the arguments that are left.
     fn in_chain(arguments: &mut Arguments, goal: impl FnOnce(&mut Arguments) -> Goal) -> Self {
-        arguments.missing(&["rules"]);
+        arguments.unsupported(&["rules"]);
         let chain = arguments.required("chain", "The chain.");
         let save = arguments
             .value("save", "Save all rules for the next boot: `True`, or the file to use.");
@@ -91,7 +91,7 @@ impl Firewall {
     }
 
     fn append(arguments: &mut Arguments) -> Self {
-        arguments.moot(&["position"]);
+        arguments.ignored(&["position"]);
         Self::in_chain(arguments, |arguments| Goal::Rule(rule::parse(arguments), None))
     }
 
@@ -137,13 +137,13 @@ impl Firewall {
     }
 
     /// What it takes; nothing if all is as it should be.
-    fn commands(&self, facts: &Facts) -> Result<Vec<Script>, Stop> {
+    fn commands(&self, facts: &Facts) -> Result<Vec<Script>, PlanError> {
         let reply = facts.get(&self.question())?;
         // 1 is for no such rule or chain, and 2 for a rule that cannot be there, such as one that jumps nowhere.
         let (is_there, is_answer) = (reply.succeeded(), reply.status <= 2);
         Ok(match &self.goal {
             Goal::NoChain | Goal::NoRule(_) if !is_answer => {
-                return Err(Stop::failed(reply.text().trim()));
+                return Err(PlanError::failed(reply.text().trim()));
             }
             Goal::Chain if !is_there => vec![self.command("-N")],
             Goal::NoChain if is_there => vec![self.command("-F"), self.command("-X")],
@@ -166,7 +166,7 @@ impl Firewall {
         })
     }
 
-    fn place(&self, facts: &Facts, position: i64) -> Result<String, Stop> {
+    fn place(&self, facts: &Facts, position: i64) -> Result<String, PlanError> {
         if position >= 0 {
             return Ok(position.to_string());
         }
@@ -184,7 +184,7 @@ impl Firewall {
         host: Host,
         commands: Vec<Script>,
         subject: String,
-    ) -> Result<Outcome, Error> {
+    ) -> Result<StateReturn, Error> {
         for command in commands {
             host.run_tool(command).await?;
         }
@@ -194,9 +194,9 @@ impl Firewall {
         };
         let outcome = match failure {
             Some(reason) => {
-                Outcome::failed(format!("{subject} was updated, but not saved: {reason}"))
+                StateReturn::failed(format!("{subject} was updated, but not saved: {reason}"))
             }
-            None => Outcome::unchanged(format!("{subject} was updated")),
+            None => StateReturn::unchanged(format!("{subject} was updated")),
         };
         // The key is Salt's.
         Ok(outcome.with_changes(map! { "locale" => &self.name }))
@@ -209,7 +209,7 @@ impl State for Firewall {
         self.save.iter().for_each(|file| needs.note(self.table.saving(facts, file)));
     }
 
-    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, Stop> {
+    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, PlanError> {
         let subject = if self.chain.is_empty() {
             "The table".to_owned()
         } else {
@@ -217,18 +217,21 @@ impl State for Firewall {
         };
         let commands = self.commands(facts)?;
         if !commands.is_empty() {
-            let forecast = Outcome::pending(format!("{subject} would be updated"), Map::new());
-            return Ok(Plan::task(forecast, |host| self.change(host, commands, subject)));
+            let predicted = StateReturn::pending(format!("{subject} would be updated"), Map::new());
+            return Ok(Plan::opaque(predicted, |host| self.change(host, commands, subject)));
         }
         let unsaved =
             self.save.as_ref().map(|file| self.table.saving(facts, file)).transpose()?.flatten();
         Ok(match unsaved {
             None => Plan::unchanged(format!("{subject} is as it should be")),
-            Some(draft) => draft.finish(
-                Outcome::unchanged(format!(
+            Some(draft) => Plan::edit(
+                draft,
+                StateReturn::unchanged(format!(
                     "{subject} is as it should be; the rules would be saved"
                 )),
-                Outcome::unchanged(format!("{subject} is as it should be; the rules were saved")),
+                StateReturn::unchanged(format!(
+                    "{subject} is as it should be; the rules were saved"
+                )),
             ),
         })
     }

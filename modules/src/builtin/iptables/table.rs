@@ -6,10 +6,10 @@ use push_transport::{Reply, Script};
 use push_value::Value;
 
 use crate::args::Arguments;
-use crate::edit::{Draft, Permissions, WriteOptions};
-use crate::error::Error;
-use crate::facts::{Facts, Stop};
+use crate::edit::{Draft, Permissions, WriteOptions, edit_with};
+use crate::facts::{Facts, PlanError};
 use crate::host::Host;
+use crate::result::Error;
 
 /// Seconds to wait for another program that is changing the rules.
 const PATIENCE: &str = "10";
@@ -45,7 +45,7 @@ impl Table {
     }
 
     /// Where the host's own service loads rules from at boot.
-    fn usual_file(&self, facts: &Facts) -> Result<PathBuf, Stop> {
+    fn usual_file(&self, facts: &Facts) -> Result<PathBuf, PlanError> {
         let family = facts.host().grains().get("os_family").unwrap_or_default().to_string();
         let (program, six) = (self.program(), if self.is_ipv6 { "6" } else { "" });
         Ok(PathBuf::from(match family.as_str() {
@@ -55,7 +55,7 @@ impl Table {
             "Gentoo" => format!("/var/lib/{program}/rules-save"),
             "Alpine" => format!("/etc/iptables/rules{six}-save"),
             _ => {
-                return Err(Stop::failed(
+                return Err(PlanError::failed(
                     "this host has no usual file for rules; give `save` a path",
                 ));
             }
@@ -67,10 +67,10 @@ impl Table {
         &self,
         facts: &'f Facts,
         file: &Value,
-    ) -> Result<Option<Draft<'f>>, Stop> {
+    ) -> Result<Option<Draft<'f>>, PlanError> {
         let path =
             file.as_str().map_or_else(|| self.usual_file(facts), |path| facts.absolute(path))?;
-        let (reply, old) = Stop::both(
+        let (reply, old) = PlanError::both(
             facts.get(&Script::program(&format!("{}-save", self.program()))),
             facts.text(&path),
         )?;
@@ -89,16 +89,16 @@ impl Table {
         let edits = |facts: &Facts| {
             self.saving(facts, file)?
                 .map_or(Ok(Vec::new()), Draft::into_edits)
-                .map_err(Stop::Failed)
+                .map_err(PlanError::Failed)
         };
-        host.edit_with(|facts| Ok((edits(facts)?, ()))).await
+        edit_with(&host, |facts| Ok((edits(facts)?, ()))).await
     }
 }
 
-fn succeeded(reply: &Reply) -> Result<String, Stop> {
+fn succeeded(reply: &Reply) -> Result<String, PlanError> {
     match reply.succeeded() {
         true => Ok(reply.text().into_owned()),
-        false => Err(Stop::failed(reply.text().trim())),
+        false => Err(PlanError::failed(reply.text().trim())),
     }
 }
 

@@ -5,7 +5,7 @@ use std::path::Path;
 use push_transport::{Library, Script};
 
 use super::unescape;
-use crate::facts::{Facts, Stop};
+use crate::facts::{Facts, PlanError};
 
 static DEVICES: Library = Library::new("devices", include_str!("devices.sh"));
 
@@ -18,8 +18,8 @@ pub(super) struct Active {
 
 impl Active {
     /// The topmost mount at `point`.
-    pub(super) fn at(facts: &Facts, point: &str) -> Result<Option<Self>, Stop> {
-        let (table, point) = Stop::both(
+    pub(super) fn at(facts: &Facts, point: &str) -> Result<Option<Self>, PlanError> {
+        let (table, point) = PlanError::both(
             kernel_table(facts, "/proc/self/mountinfo"),
             facts.real_path(&facts.absolute(point)?),
         )?;
@@ -44,7 +44,7 @@ impl Active {
     }
 
     /// `names` are from [`device_names`].
-    pub(super) fn is_among(&self, facts: &Facts, names: &[String]) -> Result<bool, Stop> {
+    pub(super) fn is_among(&self, facts: &Facts, names: &[String]) -> Result<bool, PlanError> {
         let has = |name: &str| {
             names.iter().any(|other| other.trim_end_matches('/') == name.trim_end_matches('/'))
         };
@@ -56,7 +56,7 @@ impl Active {
 }
 
 /// What the kernel may call `device`. Empty for a tag that no device has.
-pub(super) fn device_names(facts: &Facts, device: &str) -> Result<Vec<String>, Stop> {
+pub(super) fn device_names(facts: &Facts, device: &str) -> Result<Vec<String>, PlanError> {
     let is_tag =
         ["UUID=", "LABEL=", "PARTUUID=", "PARTLABEL="].iter().any(|tag| device.starts_with(tag));
     // FUSE's `sshfs#user@host:/` is listed without its helper.
@@ -71,10 +71,10 @@ pub(super) fn device_names(facts: &Facts, device: &str) -> Result<Vec<String>, S
 }
 
 /// A file of `/proc`, which has no size to go by.
-pub(super) fn kernel_table(facts: &Facts, path: &str) -> Result<String, Stop> {
+pub(super) fn kernel_table(facts: &Facts, path: &str) -> Result<String, PlanError> {
     let reply = facts.get(&Script::program("cat").arg(path))?;
     match reply.succeeded() {
         true => Ok(reply.text().into_owned()),
-        false => Err(Stop::failed(reply.text().trim())),
+        false => Err(PlanError::failed(reply.text().trim())),
     }
 }

@@ -5,7 +5,7 @@ use std::fmt;
 use super::{escape, mount_point, unescape};
 use crate::args::Arguments;
 use crate::edit::{Draft, WriteOptions};
-use crate::facts::{Aspect, Facts, Needs, Stop};
+use crate::facts::{Aspect, Facts, Needs, PlanError};
 
 /// The fields, as `match_on` names them.
 const FIELDS: [&str; 6] = ["device", "name", "fstype", "opts", "dump", "pass_num"];
@@ -31,12 +31,12 @@ const MOUNTED_OFTEN: [&str; 14] = [
 ];
 
 /// One line, and the fields by which it is known.
-pub(super) struct Entry {
+pub(super) struct FstabLine {
     fields: [String; 6],
     key: Vec<usize>,
 }
 
-impl Entry {
+impl FstabLine {
     pub(super) fn new(
         device: &str,
         point: &str,
@@ -109,7 +109,7 @@ impl Entry {
     }
 }
 
-impl fmt::Display for Entry {
+impl fmt::Display for FstabLine {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let [device, point, kind, options, dump, pass] =
             self.fields.each_ref().map(|field| escape(field));
@@ -133,21 +133,25 @@ impl Fstab {
     }
 
     /// The line that stands where `entry` would.
-    pub(super) fn find(&self, facts: &Facts, entry: &Entry) -> Result<Option<Entry>, Stop> {
+    pub(super) fn find(
+        &self,
+        facts: &Facts,
+        entry: &FstabLine,
+    ) -> Result<Option<FstabLine>, PlanError> {
         let text = facts.text(&facts.absolute(&self.0)?)?.unwrap_or_default();
-        Ok(text.as_str().lines().filter_map(Entry::parse).find(|other| entry.stands_for(other)))
+        Ok(text.as_str().lines().filter_map(FstabLine::parse).find(|other| entry.stands_for(other)))
     }
 
     /// Says `new` or `update`, if there is anything to do.
     pub(super) fn keep(
         &self,
         draft: &mut Draft,
-        entry: &Entry,
-    ) -> Result<Option<&'static str>, Stop> {
+        entry: &FstabLine,
+    ) -> Result<Option<&'static str>, PlanError> {
         let is_listed = self.find(draft.facts, entry)?.is_some();
         let is_changed = self.edit(draft, |lines| {
             let is_stale = |line: &&mut String| {
-                Entry::parse(line)
+                FstabLine::parse(line)
                     .is_some_and(|other| entry.stands_for(&other) && other.fields != entry.fields)
             };
             lines.iter_mut().filter(is_stale).for_each(|line| *line = entry.to_string());
@@ -162,14 +166,18 @@ impl Fstab {
         draft: &mut Draft,
         point: &str,
         device: Option<&str>,
-    ) -> Result<bool, Stop> {
-        let is_meant = |entry: Entry| {
+    ) -> Result<bool, PlanError> {
+        let is_meant = |entry: FstabLine| {
             entry.point() == point && device.is_none_or(|device| device == entry.device())
         };
-        self.edit(draft, |lines| lines.retain(|line| !Entry::parse(line).is_some_and(is_meant)))
+        self.edit(draft, |lines| lines.retain(|line| !FstabLine::parse(line).is_some_and(is_meant)))
     }
 
-    fn edit(&self, draft: &mut Draft, change: impl FnOnce(&mut Vec<String>)) -> Result<bool, Stop> {
+    fn edit(
+        &self,
+        draft: &mut Draft,
+        change: impl FnOnce(&mut Vec<String>),
+    ) -> Result<bool, PlanError> {
         let path = draft.facts.absolute(&self.0)?;
         let old = draft.facts.text(&path)?.unwrap_or_default();
         let mut lines: Vec<String> = old.as_str().lines().map(str::to_owned).collect();

@@ -4,15 +4,16 @@ use push_transport::Script;
 use push_value::{Map, map};
 
 use super::active::Active;
-use super::fstab::{Entry, Fstab};
+use super::fstab::{Fstab, FstabLine};
 use super::{mount_point, option_list};
 use crate::args::Arguments;
 use crate::edit::Draft;
-use crate::facts::{Facts, Needs, Stop};
-use crate::plan::{Outcome, Plan, State};
+use crate::facts::{Facts, Needs, PlanError};
+use crate::plan::{Plan, ResourceId, State};
+use crate::result::StateReturn;
 
 pub(super) struct Present {
-    entry: Entry,
+    entry: FstabLine,
     fstab: Fstab,
     mounts: bool,
     keeps_old_line: bool,
@@ -20,8 +21,8 @@ pub(super) struct Present {
 
 impl Present {
     pub(super) fn parse(arguments: &mut Arguments) -> Self {
-        arguments.moot(&["fs_mount"]);
-        arguments.missing(&["mount_by"]);
+        arguments.ignored(&["fs_mount"]);
+        arguments.unsupported(&["mount_by"]);
         let (point, kind) = (
             arguments.required("fs_file", "The mount point."),
             arguments.required("fs_vfstype", "The type of file system."),
@@ -32,7 +33,7 @@ impl Present {
             arguments.number("fs_passno", "Its turn for checking at boot."),
         ];
         Self {
-            entry: Entry::new(
+            entry: FstabLine::new(
                 &arguments.name(),
                 &point,
                 &kind,
@@ -53,7 +54,7 @@ impl State for Present {
         self.fstab.needs(needs);
     }
 
-    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, Stop> {
+    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, PlanError> {
         let (entry, point, mut draft) = (&self.entry, self.entry.point(), Draft::new(facts));
         let is_new = match self.fstab.keep(&mut draft, entry)? {
             Some("new") => true,
@@ -73,14 +74,16 @@ impl State for Present {
             entry.device(),
             point,
         ]);
-        Ok(draft.finish_after(
+        Ok(Plan::run_then_edit(
+            draft,
             mounts.then_some(mount).into_iter().collect(),
-            Outcome::pending(format!("The line for {point} would be written"), Map::new()),
-            Outcome::changed(
+            StateReturn::pending(format!("The line for {point} would be written"), Map::new()),
+            StateReturn::changed(
                 format!("The line for {point} was written"),
                 map! { "persist" => if is_new { "new" } else { "change" } },
             ),
-        ))
+        )
+        .on(ResourceId::Mount(point.to_string())))
     }
 }
 
@@ -92,7 +95,7 @@ pub(super) struct Absent {
 
 impl Absent {
     pub(super) fn parse(arguments: &mut Arguments) -> Self {
-        arguments.missing(&["mount_by"]);
+        arguments.unsupported(&["mount_by"]);
         Self {
             device: arguments.name(),
             point: mount_point(&arguments.required("fs_file", "The mount point.")),
@@ -106,14 +109,15 @@ impl State for Absent {
         self.fstab.needs(needs);
     }
 
-    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, Stop> {
+    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, PlanError> {
         let (point, mut draft) = (&self.point, Draft::new(facts));
         if !self.fstab.remove(&mut draft, point, Some(&self.device))? {
             return Ok(Plan::unchanged(format!("There is no line for {} on {point}", self.device)));
         }
-        Ok(draft.finish(
-            Outcome::pending(format!("The line for {point} would be removed"), Map::new()),
-            Outcome::changed(
+        Ok(Plan::edit(
+            draft,
+            StateReturn::pending(format!("The line for {point} would be removed"), Map::new()),
+            StateReturn::changed(
                 format!("The line for {point} was removed"),
                 map! { "persist" => "removed" },
             ),

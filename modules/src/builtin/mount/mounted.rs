@@ -3,16 +3,17 @@ use push_transport::Script;
 use push_value::Map;
 
 use super::active::{Active, device_names};
-use super::fstab::{Entry, Fstab};
+use super::fstab::{Fstab, FstabLine};
 use super::option_list;
 use super::options::{Spelling, overrides};
 use crate::args::Arguments;
 use crate::edit::Draft;
-use crate::facts::{Expected, Facts, Needs, Stop};
-use crate::plan::{Outcome, Plan, State, Watch};
+use crate::facts::{Expected, Facts, Needs, PlanError};
+use crate::plan::{Change, Op, Plan, ResourceId, State, Watch};
+use crate::result::StateReturn;
 
 pub(super) struct Mounted {
-    entry: Entry,
+    entry: FstabLine,
     fstab: Option<Fstab>,
     spelling: Spelling,
     other_names: Vec<Regex>,
@@ -22,8 +23,8 @@ pub(super) struct Mounted {
 
 impl Mounted {
     pub(super) fn parse(arguments: &mut Arguments) -> Self {
-        arguments.moot(&["bind_mount_copy_active_opts"]);
-        arguments.missing(&["user"]);
+        arguments.ignored(&["bind_mount_copy_active_opts"]);
+        arguments.unsupported(&["user"]);
         let device = arguments
             .required("device", "What to mount: a path, a share, or a tag such as `UUID=...`.");
         let kind = arguments.required("fstype", "The type of file system.");
@@ -46,7 +47,7 @@ impl Mounted {
         let persists =
             arguments.flag("persist", "Keep it in `/etc/fstab`. On by default.") != Some(false);
         Self {
-            entry: Entry::new(
+            entry: FstabLine::new(
                 &device,
                 &arguments.name(),
                 &kind,
@@ -101,7 +102,7 @@ impl Mounted {
             .then(|| Script::program("test").args([self.entry.device(), "-ef", self.entry.point()]))
     }
 
-    fn has_device(&self, facts: &Facts, active: &Active) -> Result<bool, Stop> {
+    fn has_device(&self, facts: &Facts, active: &Active) -> Result<bool, PlanError> {
         if let Some(binding) = self.binding() {
             return Ok(facts.get(&binding)?.succeeded());
         }
@@ -114,13 +115,13 @@ impl Mounted {
             return Ok(true);
         }
         if names.is_empty() {
-            return Err(Stop::failed(format!("there is no device {}", self.entry.device())));
+            return Err(PlanError::failed(format!("there is no device {}", self.entry.device())));
         }
         active.is_among(facts, &names)
     }
 
     /// Those that are wanted and not in force, and those that only the old line asked for.
-    fn wrong_options(&self, facts: &Facts, active: &Active) -> Result<Vec<String>, Stop> {
+    fn wrong_options(&self, facts: &Facts, active: &Active) -> Result<Vec<String>, PlanError> {
         let old =
             self.fstab.as_ref().map(|fstab| fstab.find(facts, &self.entry)).transpose()?.flatten();
         let dropped = old
@@ -154,7 +155,7 @@ impl Mounted {
     }
 
     /// The root options that do not hold, each with the script that applies it.
-    fn root_corrections(&self, facts: &Facts) -> Result<Vec<(&str, Script)>, Stop> {
+    fn root_corrections(&self, facts: &Facts) -> Result<Vec<(&str, Script)>, PlanError> {
         let point = self.entry.point();
         let Some(root) = facts.stat(&facts.absolute(point)?)? else { return Ok(Vec::new()) };
         let mut corrections = Vec::new();
@@ -175,7 +176,7 @@ impl Mounted {
         Ok(corrections)
     }
 
-    fn mounting(&self, draft: &mut Draft, changes: &mut Map) -> Result<Vec<Script>, Stop> {
+    fn mounting(&self, draft: &mut Draft, changes: &mut Map) -> Result<Vec<Script>, PlanError> {
         let (facts, point) = (draft.facts, self.entry.point());
         let mut scripts = Vec::new();
         let active = Active::at(facts, point)?;
@@ -190,8 +191,10 @@ impl Mounted {
         match active {
             _ if !self.mounts => return Ok(scripts),
             Some(active) if self.has_device(facts, &active)? => {
-                let (mut wrong, corrections) =
-                    Stop::both(self.wrong_options(facts, &active), self.root_corrections(facts))?;
+                let (mut wrong, corrections) = PlanError::both(
+                    self.wrong_options(facts, &active),
+                    self.root_corrections(facts),
+                )?;
                 if !wrong.is_empty() {
                     scripts.extend(self.remount());
                 }
@@ -226,7 +229,7 @@ impl State for Mounted {
         self.fstab.iter().for_each(|fstab| fstab.needs(needs));
     }
 
-    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, Stop> {
+    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, PlanError> {
         let (point, mut draft, mut changes) = (self.entry.point(), Draft::new(facts), Map::new());
         let scripts = self.mounting(&mut draft, &mut changes)?;
         if let Some(fstab) = &self.fstab
@@ -238,18 +241,22 @@ impl State for Mounted {
             return Ok(Plan::unchanged(format!("Mount {point} is as it should be")));
         }
         // Mounting goes first, so that a line that cannot work does not stop the next boot.
-        let plan = draft.finish_after(
+        let plan = Plan::run_then_edit(
+            draft,
             scripts,
-            Outcome::pending(format!("Mount {point} would be updated"), Map::new()),
-            Outcome::changed(format!("Mount {point} was updated"), changes),
-        );
+            StateReturn::pending(format!("Mount {point} would be updated"), Map::new()),
+            StateReturn::changed(format!("Mount {point} was updated"), changes),
+        )
+        .on(ResourceId::Mount(point.to_string()));
         Ok(plan.creating([Expected::Path(facts.real_path(&facts.absolute(point)?)?)]))
     }
 
-    fn react(&self, _: &Facts, _: &Watch) -> Option<Result<Plan<'_>, Stop>> {
+    fn react(&self, _: &Facts, _: &Watch) -> Option<Result<Plan<'_>, PlanError>> {
         let point = self.entry.point();
-        let forecast = Outcome::pending(format!("{point} would be remounted"), Map::new());
-        let done = Outcome::unchanged(format!("{point} was remounted"));
-        self.mounts.then(|| Ok(Plan::running(forecast, vec![self.mount("remount,")], done)))
+        let predicted = StateReturn::pending(format!("{point} would be remounted"), Map::new());
+        let done = StateReturn::unchanged(format!("{point} was remounted"));
+        let change = Change::new(ResourceId::Mount(point.to_string()), predicted);
+        self.mounts
+            .then(|| Ok(change.with_ops([Op::tool(self.mount("remount,"))]).reporting(done).into()))
     }
 }

@@ -5,7 +5,7 @@ use push_value::Map;
 use super::active::kernel_table;
 use super::option_list;
 use crate::args::{Arguments, items};
-use crate::facts::{Facts, Stop};
+use crate::facts::{Facts, PlanError};
 
 /// Options that are for `mount` and its helpers, or that the kernel keeps to itself.
 const UNSEEN: &str = "_netdev actimeo auto backup-volfile-servers bg bind comment credentials defaults delay_connect \
@@ -93,7 +93,7 @@ impl Spelling {
         facts: &Facts,
         option: &str,
         active: &[String],
-    ) -> Result<Option<bool>, Stop> {
+    ) -> Result<Option<bool>, PlanError> {
         let key = option.split('=').next().unwrap_or_default();
         let mut unseen = UNSEEN.split(' ').chain(self.unseen.iter().map(String::as_str));
         if unseen.any(|other| other == key || other == option)
@@ -153,7 +153,7 @@ fn is_shown(option: &str, active: &[String]) -> bool {
 }
 
 /// A share of the memory is shown as the size that it came to, and a half is not shown.
-fn holds_share(facts: &Facts, percent: &str, active: &[String]) -> Result<Option<bool>, Stop> {
+fn holds_share(facts: &Facts, percent: &str, active: &[String]) -> Result<Option<bool>, PlanError> {
     let memory = kernel_table(facts, "/proc/meminfo")?;
     let total = memory.split_whitespace().nth(1).and_then(number).map(|kibibytes| kibibytes << 10);
     Ok(total.zip(number(percent)).map(|(total, percent)| {

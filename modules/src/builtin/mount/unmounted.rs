@@ -6,8 +6,9 @@ use super::fstab::Fstab;
 use super::mount_point;
 use crate::args::Arguments;
 use crate::edit::Draft;
-use crate::facts::{Facts, Needs, Stop};
-use crate::plan::{Outcome, Plan, State};
+use crate::facts::{Facts, Needs, PlanError};
+use crate::plan::{Plan, ResourceId, State};
+use crate::result::StateReturn;
 
 pub(super) struct Unmounted {
     point: String,
@@ -17,9 +18,9 @@ pub(super) struct Unmounted {
 
 impl Unmounted {
     pub(super) fn parse(arguments: &mut Arguments) -> Self {
-        arguments.missing(&["user"]);
+        arguments.unsupported(&["user"]);
         // So that `mounted` can become `unmounted` with no other edit.
-        arguments.moot(&["fstype", "opts", "mkmnt", "dump", "pass_num"]);
+        arguments.ignored(&["fstype", "opts", "mkmnt", "dump", "pass_num"]);
         let persists = arguments.is_set("persist", "Take it out of `/etc/fstab` too.");
         Self {
             point: mount_point(&arguments.name()),
@@ -28,9 +29,9 @@ impl Unmounted {
         }
     }
 
-    fn is_mounted(&self, facts: &Facts) -> Result<bool, Stop> {
+    fn is_mounted(&self, facts: &Facts) -> Result<bool, PlanError> {
         let names = self.device.as_ref().map(|device| device_names(facts, device)).transpose();
-        Ok(match Stop::both(Active::at(facts, &self.point), names)? {
+        Ok(match PlanError::both(Active::at(facts, &self.point), names)? {
             (Some(active), Some(names)) if !active.is_among(facts, &names)? => {
                 let device = self.device.as_deref().unwrap_or_default();
                 facts.get(&Script::program("test").args([device, "-ef", &self.point]))?.succeeded()
@@ -46,7 +47,7 @@ impl State for Unmounted {
         self.fstab.iter().for_each(|fstab| fstab.needs(needs));
     }
 
-    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, Stop> {
+    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, PlanError> {
         let (point, mut draft, mut scripts, mut changes) =
             (&self.point, Draft::new(facts), Vec::new(), Map::new());
         if self.is_mounted(facts)? {
@@ -61,10 +62,12 @@ impl State for Unmounted {
         if changes.is_empty() {
             return Ok(Plan::unchanged(format!("There is no mount {point}")));
         }
-        Ok(draft.finish_after(
+        Ok(Plan::run_then_edit(
+            draft,
             scripts,
-            Outcome::pending(format!("Mount {point} would be removed"), Map::new()),
-            Outcome::changed(format!("Mount {point} was removed"), changes),
-        ))
+            StateReturn::pending(format!("Mount {point} would be removed"), Map::new()),
+            StateReturn::changed(format!("Mount {point} was removed"), changes),
+        )
+        .on(ResourceId::Mount(point.to_string())))
     }
 }

@@ -3,13 +3,12 @@
 use itertools::Itertools;
 use push_value::Value;
 
-use super::wish::{Version, Wish};
 use crate::args::{Arguments, items, scalar};
-use crate::platform::packages::{Constraint, Refresh, check_name};
+use crate::platform::packages::{Constraint, PackageSpec, Refresh, Version, check_name};
 
 /// Reads `name` and `version`, or `pkgs`.
-pub(super) fn wishes(arguments: &mut Arguments) -> Vec<Wish> {
-    arguments.moot(&["normalize", "skip_suggestions", "split_arch"]);
+pub(super) fn specs(arguments: &mut Arguments) -> Vec<PackageSpec> {
+    arguments.ignored(&["normalize", "skip_suggestions", "split_arch"]);
     let ignore_epoch =
         arguments.flag("ignore_epoch", "Whether versions are compared without their epochs.");
     let version = arguments
@@ -26,7 +25,7 @@ pub(super) fn wishes(arguments: &mut Arguments) -> Vec<Wish> {
                 None => vec![(arguments.name(), version)],
             },
         });
-    let wish = |(name, version): (String, Option<String>)| {
+    let spec = |(name, version): (String, Option<String>)| {
         let (name, version) = match (name.split_once('='), version) {
             (Some((name, version)), None) => (name.to_owned(), version.to_owned()),
             (_, version) => (name, version.unwrap_or_default()),
@@ -36,24 +35,24 @@ pub(super) fn wishes(arguments: &mut Arguments) -> Vec<Wish> {
             "latest" => Version::Latest,
             text => Version::Meeting(Constraint::new(text, ignore_epoch)),
         };
-        Wish { name, version }
+        PackageSpec { name, version }
     };
-    checked(arguments, named.into_iter().map(wish).collect())
+    checked(arguments, named.into_iter().map(spec).collect())
 }
 
-pub(super) fn sources(arguments: &mut Arguments) -> Vec<Wish> {
+pub(super) fn sources(arguments: &mut Arguments) -> Vec<PackageSpec> {
     let about = "Package files to install, as a list of `name: URL or path`.";
-    let mut wishes = Vec::new();
+    let mut specs = Vec::new();
     for (name, url) in pairs(arguments, "sources", about).unwrap_or_default() {
         match url {
-            Some(url) => wishes.push(Wish { name, version: Version::Of(url) }),
+            Some(url) => specs.push(PackageSpec { name, version: Version::Of(url) }),
             None => arguments.reject("sources", format!("`sources` gives no file for {name}")),
         }
     }
-    if !wishes.is_empty() && arguments.peek("pkgs").is_some_and(Value::is_truthy) {
+    if !specs.is_empty() && arguments.peek("pkgs").is_some_and(Value::is_truthy) {
         arguments.reject("sources", "`pkgs` and `sources` exclude each other");
     }
-    checked(arguments, wishes)
+    checked(arguments, specs)
 }
 
 /// Reads a list of names and one-key mappings, or one mapping.
@@ -74,8 +73,8 @@ fn pairs(
     arguments.typed(name, about, "a list of names or of `name: value`", convert)
 }
 
-fn checked(arguments: &mut Arguments, wishes: Vec<Wish>) -> Vec<Wish> {
-    let names = || wishes.iter().map(|wish| &wish.name);
+fn checked(arguments: &mut Arguments, specs: Vec<PackageSpec>) -> Vec<PackageSpec> {
+    let names = || specs.iter().map(|spec| &spec.name);
     for name in names() {
         if let Err(reason) = check_name(name) {
             arguments.reject("name", reason);
@@ -84,13 +83,13 @@ fn checked(arguments: &mut Arguments, wishes: Vec<Wish>) -> Vec<Wish> {
     if let Some(name) = names().duplicates().next() {
         arguments.reject("pkgs", format!("{name} is listed twice"));
     }
-    wishes
+    specs
 }
 
 pub(super) fn refresh(arguments: &mut Arguments, default: Refresh) -> Refresh {
     let about = "Whether to refresh the lists first. It is done once a run, and again after a repository has changed.";
     match arguments.flag("refresh", about) {
-        Some(true) => Refresh::IfInDoubt,
+        Some(true) => Refresh::IfStale,
         Some(false) => Refresh::Never,
         None => default,
     }

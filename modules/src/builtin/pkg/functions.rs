@@ -3,7 +3,6 @@
 use push_value::{Map, Value, fnmatch};
 
 use crate::args::{Arguments, Function};
-use crate::error::Error;
 use crate::facts::observing;
 use crate::host::{Action, Host};
 use crate::platform::packages::version::without_epoch;
@@ -11,6 +10,7 @@ use crate::platform::packages::{
     AllPackages, Lists, Manager, Options, PackageNamed, Presence, Refresh, check_name,
     package_manager,
 };
+use crate::result::Error;
 
 #[rustfmt::skip]
 pub(crate) const FUNCTIONS: &[Function] = &[
@@ -41,7 +41,7 @@ fn checked(names: &[String]) -> Result<Vec<&str>, Error> {
 fn refresh(arguments: &mut Arguments) -> Refresh {
     match arguments.flag("refresh", "Whether to refresh the lists first. On by default.") {
         Some(false) => Refresh::Never,
-        _ => Refresh::IfInDoubt,
+        _ => Refresh::IfStale,
     }
 }
 
@@ -64,20 +64,20 @@ fn version(arguments: &mut Arguments) -> Action {
     let (names, shape) = (names(arguments), versions_as(arguments));
     let is_glob = |name: &String| name.contains('*');
     observing(move |facts| {
-        let inventory = match names.as_slice() {
+        let packages = match names.as_slice() {
             [name] if !is_glob(name) => facts.get(&PackageNamed(name.clone()))?,
             _ => facts.get(&AllPackages)?,
         };
         let mut versions = Map::new();
         for name in &names {
             if is_glob(name) {
-                let matching = inventory
+                let matching = packages
                     .listing(Presence::Installed)
                     .into_iter()
                     .filter(|(found, _)| fnmatch(name, found));
                 matching.for_each(|(name, version)| versions.set(name, shape(&version)));
             } else {
-                versions.set(name, shape(&inventory.versions(name).join(",")));
+                versions.set(name, shape(&packages.versions(name).join(",")));
             }
         }
         Ok(if names.iter().any(is_glob) { versions.into() } else { one_or_many(versions) })

@@ -8,14 +8,12 @@ mod package_file;
 mod removed;
 pub(crate) mod state_functions;
 mod uptodate;
-mod wish;
 
-use push_value::Map;
+use super::define;
+use crate::plan::{Definition, ResourceId};
+use crate::platform::packages::PackageSpec;
 
 pub(super) use self::package_file::read_url;
-use super::define;
-use crate::error::Error;
-use crate::plan::{Definition, Outcome};
 
 pub(crate) const STATES: &[Definition] = &[
     define!("pkg.held", "Keeps packages from being upgraded or removed.", |a| held::Held::parse(
@@ -41,11 +39,6 @@ pub(crate) const STATES: &[Definition] = &[
     define!("pkg.uptodate", "Upgrades the installed packages.", uptodate::UpToDate::parse),
 ];
 
-/// The outcome of work that may have changed packages even though it failed.
-fn conclude(work: Result<String, Error>, changes: Map) -> Result<Outcome, Error> {
-    match work {
-        Ok(comment) => Ok(Outcome::changed(comment, changes)),
-        Err(Error::Failed(reason)) => Ok(Outcome::failed(reason).with_changes(changes)),
-        Err(error) => Err(error),
-    }
+fn resource(specs: &[PackageSpec]) -> ResourceId {
+    ResourceId::Packages(specs.iter().map(|spec| spec.name.clone()).collect())
 }

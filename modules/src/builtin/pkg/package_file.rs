@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use bytes::Bytes;
 
 use crate::builtin::file::Sources;
-use crate::edit::{Draft, WriteOptions};
-use crate::error::Error;
-use crate::facts::{Stop, observe};
+use crate::edit::{Draft, WriteOptions, apply_edits};
+use crate::facts::{PlanError, observe};
 use crate::host::Host;
 use crate::host::download::{Download, is_remote, redacted};
+use crate::result::Error;
 
 /// The content of a small file, such as a key.
 pub(crate) async fn read_url(host: &Host, url: &str, saltenv: &str) -> Result<Bytes, Error> {
@@ -50,8 +50,8 @@ pub(super) async fn fetch(host: &Host, url: &str, saltenv: &str) -> Result<PathB
                 &WriteOptions::default(),
             )?),
         }
-        draft.into_edits().map_err(Stop::Failed)
+        draft.into_edits().map_err(PlanError::Failed)
     });
-    host.edit(&edits.await?).await?;
+    apply_edits(&host, &edits.await?).await?;
     Ok(path)
 }

@@ -2,13 +2,13 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 use push_value::{Map, map};
 
-use super::{arguments, conclude};
+use super::arguments;
 use crate::args::Arguments;
-use crate::error::Error;
-use crate::facts::{Facts, Stop};
+use crate::facts::{Facts, PlanError};
 use crate::host::Host;
-use crate::plan::{Outcome, Plan, State};
-use crate::platform::packages::{Lists, Manager, Options, Refresh};
+use crate::plan::{Plan, State};
+use crate::platform::packages::{Lists, Manager, Options, Refresh, conclude};
+use crate::result::{Error, StateReturn};
 
 const SETTLED: &str = "There is nothing to upgrade";
 
@@ -39,24 +39,24 @@ impl UpToDate {
         Ok(upgrades)
     }
 
-    async fn rehearse(&self, host: Host) -> Result<Outcome, Error> {
+    async fn dry_run(&self, host: Host) -> Result<StateReturn, Error> {
         let mut manager = Manager::take(&host, &self.options).await?;
         let due = self.due(&mut manager, Lists::Borrowed(self.refresh)).await?;
         if due.is_empty() {
-            return Ok(Outcome::unchanged(SETTLED));
+            return Ok(StateReturn::unchanged(SETTLED));
         }
         let change = |(name, new): (&String, &String)| {
             (name.clone(), map! { "old" => manager.before.versions(name).join(","), "new" => new })
         };
         let comment = format!("Would be upgraded: {}", due.keys().join(", "));
-        Ok(Outcome::pending(comment, due.iter().map(change).collect()))
+        Ok(StateReturn::pending(comment, due.iter().map(change).collect()))
     }
 
-    async fn apply(&self, host: Host) -> Result<Outcome, Error> {
+    async fn apply(&self, host: Host) -> Result<StateReturn, Error> {
         let mut manager = Manager::take(&host, &self.options).await?;
         let due = self.due(&mut manager, Lists::Own(self.refresh)).await?;
         if due.is_empty() {
-            return Ok(Outcome::unchanged(SETTLED));
+            return Ok(StateReturn::unchanged(SETTLED));
         }
         let names: Vec<&str> =
             due.keys().filter(|_| !self.only.is_empty()).map(String::as_str).collect();
@@ -76,8 +76,8 @@ impl UpToDate {
 }
 
 impl State for UpToDate {
-    fn plan(&self, _: &Facts) -> Result<Plan<'_>, Stop> {
-        let forecast = Outcome::pending("Packages would be upgraded", Map::new());
-        Ok(Plan::task(forecast, |host| self.apply(host)).rehearsed_by(|host| self.rehearse(host)))
+    fn plan(&self, _: &Facts) -> Result<Plan<'_>, PlanError> {
+        let predicted = StateReturn::pending("Packages would be upgraded", Map::new());
+        Ok(Plan::opaque(predicted, |host| self.apply(host)).with_dry_run(|host| self.dry_run(host)))
     }
 }

@@ -5,11 +5,12 @@ use super::revision::Revision;
 use super::section::Section;
 use super::{apk, keys, refresh};
 use crate::args::Arguments;
-use crate::error::Error;
-use crate::facts::{Facts, Needs, Stop};
+use crate::edit::edit_with;
+use crate::facts::{Facts, Needs, PlanError};
 use crate::host::Host;
-use crate::plan::{Outcome, Plan, State};
+use crate::plan::{Plan, State};
 use crate::platform::packages::{Manager, Options, package_manager};
+use crate::result::{Error, StateReturn};
 
 pub(super) struct Absent {
     name: String,
@@ -19,8 +20,8 @@ pub(super) struct Absent {
 
 impl Absent {
     pub(super) fn parse(arguments: &mut Arguments) -> Self {
-        arguments.missing(&["copr", "basedir", "root"]);
-        arguments.moot(&["file"]);
+        arguments.unsupported(&["copr", "basedir", "root"]);
+        arguments.ignored(&["file"]);
         Self {
             name: arguments.name(),
             apt: AptSource::parse_name(arguments),
@@ -31,7 +32,7 @@ impl Absent {
         }
     }
 
-    fn revision(&self, facts: &Facts) -> Result<Revision, Stop> {
+    fn revision(&self, facts: &Facts) -> Result<Revision, PlanError> {
         match package_manager(facts)?.manager() {
             "apt" => self.apt.remove(facts),
             "apk" => apk::revise(facts, &self.name, None),
@@ -39,20 +40,20 @@ impl Absent {
         }
     }
 
-    async fn apply(&self, host: Host) -> Result<Outcome, Error> {
+    async fn apply(&self, host: Host) -> Result<StateReturn, Error> {
         let options = Options::default();
         let mut manager = Manager::take(&host, &options).await?;
-        host.edit_with(|facts| Ok((self.revision(facts)?.edits(facts)?, ()))).await?;
+        edit_with(&host, |facts| Ok((self.revision(facts)?.edits(facts)?, ()))).await?;
         let done = format!("Repository {} was removed", self.name);
         let mut changes = map! { "repo" => &self.name };
         if manager.before.manager() == "apt" {
             for id in &self.key_ids {
-                keys::forget(&host, id).await?;
+                keys::invalidate(&host, id).await?;
                 changes.set("keyid", self.key_ids.join(", "));
             }
             refresh(&mut manager, &done).await?;
         }
-        Ok(Outcome::changed(done, changes))
+        Ok(StateReturn::changed(done, changes))
     }
 }
 
@@ -61,12 +62,12 @@ impl State for Absent {
         needs.note(self.revision(facts));
     }
 
-    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, Stop> {
+    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, PlanError> {
         if self.revision(facts)?.is_empty() {
             return Ok(Plan::unchanged(format!("There is no repository {}", self.name)));
         }
-        let forecast =
-            Outcome::pending(format!("Repository {} would be removed", self.name), Map::new());
-        Ok(Plan::task(forecast, |host| self.apply(host)))
+        let predicted =
+            StateReturn::pending(format!("Repository {} would be removed", self.name), Map::new());
+        Ok(Plan::opaque(predicted, |host| self.apply(host)))
     }
 }

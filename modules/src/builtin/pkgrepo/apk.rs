@@ -5,14 +5,18 @@ use std::path::Path;
 use push_value::map;
 
 use super::revision::{Revision, read_text};
-use crate::facts::{Facts, Stop};
+use crate::facts::{Facts, PlanError};
 
 pub(super) const REPOSITORIES: &str = "/etc/apk/repositories";
 
 /// `enabled` is `None` for a repository that is to go; a disabled one is commented out.
-pub(super) fn revise(facts: &Facts, name: &str, enabled: Option<bool>) -> Result<Revision, Stop> {
+pub(super) fn revise(
+    facts: &Facts,
+    name: &str,
+    enabled: Option<bool>,
+) -> Result<Revision, PlanError> {
     if !name.contains('/') || name.contains(char::is_control) {
-        return Err(Stop::failed(format!(
+        return Err(PlanError::failed(format!(
             "under apk a repository's name is its address, which {name:?} is not"
         )));
     }

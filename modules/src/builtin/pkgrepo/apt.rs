@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use itertools::Itertools;
 use push_value::{Map, Value, map};
 
-use super::entry::Entry;
+use super::entry::SourceEntry;
 use super::revision::{Revision, read_folder, read_text};
 use super::source_list::SourceList;
 use crate::args::Arguments;
-use crate::facts::{Facts, Stop};
+use crate::facts::{Facts, PlanError};
 
 const MAIN_LIST: &str = "/etc/apt/sources.list";
 const FOLDER: &str = "/etc/apt/sources.list.d";
@@ -30,7 +30,7 @@ pub(super) struct AptSource {
 impl AptSource {
     /// Reads only what tells which entry is meant.
     pub(super) fn parse_name(arguments: &mut Arguments) -> Self {
-        arguments.missing(&["consolidate", "ppa_auth", "keyid_ppa"]);
+        arguments.unsupported(&["consolidate", "ppa_auth", "keyid_ppa"]);
         let name = arguments.name();
         let ppa = arguments.text(
             "ppa",
@@ -70,7 +70,7 @@ impl AptSource {
     }
 
     /// The entry as `name` has it.
-    fn named(&self, facts: &Facts) -> Result<Entry, Stop> {
+    fn named(&self, facts: &Facts) -> Result<SourceEntry, PlanError> {
         let line = match &self.ppa {
             Some(ppa) => {
                 let codename = facts.host().grains().get("oscodename").unwrap_or_default();
@@ -79,11 +79,11 @@ impl AptSource {
             None => self.name.clone(),
         };
         let mistake = || {
-            Stop::failed(format!(
+            PlanError::failed(format!(
                 "{line:?} is not a line of sources.list, such as `deb URL SUITE COMPONENT`"
             ))
         };
-        Entry::parse(&line).ok_or_else(mistake)
+        SourceEntry::parse(&line).ok_or_else(mistake)
     }
 
     pub(super) fn wanted(
@@ -91,7 +91,7 @@ impl AptSource {
         facts: &Facts,
         enabled: bool,
         comments: &[String],
-    ) -> Result<Entry, Stop> {
+    ) -> Result<SourceEntry, PlanError> {
         let mut entry = self.named(facts)?;
         entry.disabled |= !enabled;
         entry.uri = self.uri.clone().unwrap_or(entry.uri);
@@ -106,16 +106,20 @@ impl AptSource {
         if !comments.is_empty() {
             entry.comment = comments.join(" ").split_whitespace().join(" ");
         }
-        match Entry::parse(&entry.to_string()) {
+        match SourceEntry::parse(&entry.to_string()) {
             Some(reread) if reread == entry => Ok(entry),
-            _ => Err(Stop::failed(format!(
+            _ => Err(PlanError::failed(format!(
                 "{:?} is not one line of sources.list",
                 entry.to_string()
             ))),
         }
     }
 
-    pub(super) fn manage(&self, facts: &Facts, mut wanted: Entry) -> Result<Revision, Stop> {
+    pub(super) fn manage(
+        &self,
+        facts: &Facts,
+        mut wanted: SourceEntry,
+    ) -> Result<Revision, PlanError> {
         let named = self.named(facts)?;
         let mut lists = self.lists(facts)?;
         let found = (lists.iter().enumerate())
@@ -169,17 +173,17 @@ impl AptSource {
         Ok(revision)
     }
 
-    pub(super) fn remove(&self, facts: &Facts) -> Result<Revision, Stop> {
+    pub(super) fn remove(&self, facts: &Facts) -> Result<Revision, PlanError> {
         let named = self.named(facts)?;
-        let is_meant = |entry: &Entry| {
+        let is_meant = |entry: &SourceEntry| {
             let is_source_of_ppa = self.ppa.is_some()
-                && named.overlaps(&Entry { kind: named.kind.clone(), ..entry.clone() });
+                && named.overlaps(&SourceEntry { kind: named.kind.clone(), ..entry.clone() });
             is_source_of_ppa
                 || (named.overlaps(entry) && named.architectures() == entry.architectures())
         };
         let mut revision = Revision::default();
         for (path, mut list) in self.lists(facts)? {
-            let meant: Vec<Entry> =
+            let meant: Vec<SourceEntry> =
                 list.entries().filter(|entry| is_meant(entry)).cloned().collect();
             for old in &meant {
                 let mut rest = old.clone();
@@ -198,31 +202,36 @@ impl AptSource {
     }
 
     /// The files that hold `wanted`, or are to.
-    pub(super) fn files(&self, facts: &Facts, wanted: &Entry) -> Result<Vec<PathBuf>, Stop> {
+    pub(super) fn files(
+        &self,
+        facts: &Facts,
+        wanted: &SourceEntry,
+    ) -> Result<Vec<PathBuf>, PlanError> {
         let holds = |list: &SourceList| list.entries().any(|entry| wanted.overlaps(entry));
         let lists = self.lists(facts)?.into_iter().filter(|(_, list)| holds(list));
         Ok(lists.map(|(path, _)| path).chain(self.file.clone()).collect())
     }
 
     /// The main list, those that apt reads besides, and `file`; a file that is not there is empty.
-    fn lists(&self, facts: &Facts) -> Result<Vec<(PathBuf, SourceList)>, Stop> {
+    fn lists(&self, facts: &Facts) -> Result<Vec<(PathBuf, SourceList)>, PlanError> {
         let paths = [Some(Path::new(MAIN_LIST)), self.file.as_deref()];
         let mut texts = Vec::new();
-        let named = Stop::for_each(paths.into_iter().flatten(), |path| {
+        let named = PlanError::for_each(paths.into_iter().flatten(), |path| {
             texts.push((
                 path.to_owned(),
                 read_text(facts, &facts.absolute(&path.to_string_lossy())?)?,
             ));
             Ok(())
         });
-        let ((), others) = Stop::both(named, read_folder(facts, FOLDER, &["list", "sources"]))?;
+        let ((), others) =
+            PlanError::both(named, read_folder(facts, FOLDER, &["list", "sources"]))?;
         let texts = texts.into_iter().chain(others).unique_by(|(path, _)| path.clone());
         Ok(texts.map(|(path, text)| (path.clone(), SourceList::parse(&path, &text))).collect())
     }
 }
 
-fn differences(old: &Entry, new: &Entry, strays: String) -> Map {
-    let view = |entry: &Entry, strays: String| -> [(&str, Value); 6] {
+fn differences(old: &SourceEntry, new: &SourceEntry, strays: String) -> Map {
+    let view = |entry: &SourceEntry, strays: String| -> [(&str, Value); 6] {
         [
             ("line", entry.to_string().into()),
             ("comps", entry.components.clone().into()),

@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(super) struct Entry {
+pub(super) struct SourceEntry {
     pub(super) disabled: bool,
     /// `deb` or `deb-src`.
     pub(super) kind: String,
@@ -18,7 +18,7 @@ pub(super) struct Entry {
     pub(super) comment: String,
 }
 
-impl Entry {
+impl SourceEntry {
     /// A line that is commented out gives a disabled entry.
     pub(super) fn parse(line: &str) -> Option<Self> {
         let line = line.trim_start_matches('\u{feff}').trim();
@@ -70,7 +70,7 @@ impl Entry {
     }
 }
 
-impl fmt::Display for Entry {
+impl fmt::Display for SourceEntry {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}{} ", if self.disabled { "# " } else { "" }, self.kind)?;
         if !self.options.is_empty() {

@@ -7,11 +7,11 @@ use base64::prelude::BASE64_STANDARD;
 use itertools::Itertools;
 use push_transport::{Library, Script};
 
-use super::entry::Entry;
+use super::entry::SourceEntry;
 use crate::args::Arguments;
 use crate::builtin::pkg::read_url;
-use crate::error::Error;
 use crate::host::Host;
+use crate::result::Error;
 
 static KEYS: Library = Library::new("repository-keys", include_str!("keys.sh"));
 
@@ -98,20 +98,20 @@ impl Key {
 }
 
 /// The keyring that the entry names, if it does.
-pub(super) fn keyring(entry: &Entry) -> Option<PathBuf> {
+pub(super) fn keyring(entry: &SourceEntry) -> Option<PathBuf> {
     let first = entry.options.get("signed-by")?.split(',').next()?;
     first.starts_with('/').then(|| first.into())
 }
 
 /// A file that apt trusts for all repositories, as it did what `apt-key add` took.
-pub(super) fn general_keyring(entry: &Entry) -> PathBuf {
+pub(super) fn general_keyring(entry: &SourceEntry) -> PathBuf {
     let place = entry.uri.rsplit(['@', ':']).next().unwrap_or_default();
     let name =
         place.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).join("-");
     format!("/etc/apt/trusted.gpg.d/{name:.200}.gpg").into()
 }
 
-pub(super) async fn forget(host: &Host, id: &str) -> Result<(), Error> {
+pub(super) async fn invalidate(host: &Host, id: &str) -> Result<(), Error> {
     host.run_tool(Script::call(&KEYS, "keys_forget").arg(id)).await.map(drop)
 }
 

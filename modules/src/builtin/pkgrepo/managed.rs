@@ -9,11 +9,12 @@ use super::revision::Revision;
 use super::section::Section;
 use super::{apk, refresh};
 use crate::args::Arguments;
-use crate::error::Error;
-use crate::facts::{Expected, Facts, Needs, Stop, observe};
+use crate::edit::edit_with;
+use crate::facts::{Expected, Facts, Needs, PlanError, observe};
 use crate::host::Host;
-use crate::plan::{Controls, Outcome, OutputPath, Plan, State};
+use crate::plan::{Controls, OutputPath, Plan, State};
 use crate::platform::packages::{Manager, Options, package_manager};
+use crate::result::{Error, StateReturn};
 
 pub(super) struct Managed {
     name: String,
@@ -37,8 +38,8 @@ struct Work {
 
 impl Managed {
     pub(super) fn parse(arguments: &mut Arguments) -> Self {
-        arguments.missing(&["copr", "basedir", "root"]);
-        arguments.moot(&["strict_config"]);
+        arguments.unsupported(&["copr", "basedir", "root"]);
+        arguments.ignored(&["strict_config"]);
         let enabled = arguments.flag("enabled", "Whether the repository is used. On by default.");
         let disabled = arguments.flag("disabled", "The opposite of `enabled`.");
         if enabled.is_some() && disabled.is_some() {
@@ -81,7 +82,7 @@ impl Managed {
         state
     }
 
-    fn work(&self, facts: &Facts) -> Result<Work, Stop> {
+    fn work(&self, facts: &Facts) -> Result<Work, PlanError> {
         let manager = package_manager(facts)?.manager();
         let section = Section { manager, name: &self.name };
         let (revision, key_path) = match manager {
@@ -97,12 +98,12 @@ impl Managed {
         Ok(Work { revision, key_path })
     }
 
-    fn work_for_apt(&self, facts: &Facts) -> Result<Work, Stop> {
+    fn work_for_apt(&self, facts: &Facts) -> Result<Work, PlanError> {
         let entry = self.apt.wanted(facts, self.enabled, &self.comments)?;
         let keyring = keyring(&entry).filter(|_| self.key.is_some());
         let has_keyring = keyring.as_ref().map(|path| facts.is_file(path)).transpose();
         let (mut revision, has_keyring) =
-            Stop::both(self.apt.manage(facts, entry.clone()), has_keyring)?;
+            PlanError::both(self.apt.manage(facts, entry.clone()), has_keyring)?;
         let key_path = match has_keyring {
             Some(false) => keyring,
             _ if revision.is_empty() || self.key.is_none() => None,
@@ -115,7 +116,7 @@ impl Managed {
         Ok(Work { revision, key_path })
     }
 
-    async fn apply(&self, host: Host) -> Result<Outcome, Error> {
+    async fn apply(&self, host: Host) -> Result<StateReturn, Error> {
         let options = Options { import_keys: self.import_keys, ..Options::default() };
         let mut manager = Manager::take(&host, &options).await?;
         let Work { revision, key_path } = observe(&host, |facts| self.work(facts)).await?;
@@ -140,13 +141,13 @@ impl Managed {
                 ]);
                 host.run_tool(add).await?;
             }
-            _ => host.edit_with(edits).await?,
+            _ => edit_with(&host, edits).await?,
         }
         let done = format!("Repository {} was set up", self.name);
         if (is_apt && self.refresh) || self.import_keys {
             refresh(&mut manager, &done).await?;
         }
-        Ok(Outcome::changed(done, revision.changes))
+        Ok(StateReturn::changed(done, revision.changes))
     }
 }
 
@@ -155,17 +156,19 @@ impl State for Managed {
         needs.note(self.work(facts));
     }
 
-    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, Stop> {
+    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, PlanError> {
         let Work { revision, key_path } = self.work(facts)?;
         if revision.is_empty() && key_path.is_none() {
             return Ok(Plan::unchanged(format!("Repository {} is set up", self.name)));
         }
-        let forecast =
-            Outcome::pending(format!("Repository {} would be set up", self.name), revision.changes);
-        Ok(Plan::task(forecast, |host| self.apply(host)).creating([Expected::Repository]))
+        let predicted = StateReturn::pending(
+            format!("Repository {} would be set up", self.name),
+            revision.changes,
+        );
+        Ok(Plan::opaque(predicted, |host| self.apply(host)).creating([Expected::Repository]))
     }
 
-    fn outputs(&self, facts: &Facts, _: &Path) -> Result<Vec<OutputPath>, Stop> {
+    fn outputs(&self, facts: &Facts, _: &Path) -> Result<Vec<OutputPath>, PlanError> {
         let paths = match package_manager(facts)?.manager() {
             "apt" => {
                 let entry = self.apt.wanted(facts, self.enabled, &self.comments)?;

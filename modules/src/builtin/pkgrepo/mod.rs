@@ -11,9 +11,9 @@ mod section;
 mod source_list;
 
 use super::define;
-use crate::error::Error;
 use crate::plan::Definition;
 use crate::platform::packages::{Manager, Refresh};
+use crate::result::Error;
 
 pub(crate) const STATES: &[Definition] = &[
     define!("pkgrepo.absent", "Removes a repository of packages.", absent::Absent::parse),

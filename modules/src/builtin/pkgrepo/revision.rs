@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use push_value::Map;
 
 use crate::edit::{Draft, Permissions, WriteOptions};
-use crate::facts::{Facts, Stop};
+use crate::facts::{Facts, PlanError};
 use crate::fs::{Edit, Kind};
 
 #[derive(Default)]
@@ -34,7 +34,7 @@ impl Revision {
     }
 
     /// New files are for all to read, whatever the umask: managers fetch as another user.
-    pub(super) fn edits(&self, facts: &Facts) -> Result<Vec<Edit>, Stop> {
+    pub(super) fn edits(&self, facts: &Facts) -> Result<Vec<Edit>, PlanError> {
         let options = WriteOptions {
             makedirs: Some(Permissions { mode: Some(0o755), ..Permissions::default() }),
             umask: Some(0o022),
@@ -54,12 +54,12 @@ impl Revision {
                 None => draft.remove(&facts.entry_path(path)?),
             }
         }
-        draft.into_edits().map_err(Stop::Failed)
+        draft.into_edits().map_err(PlanError::Failed)
     }
 }
 
 /// A file that is not there is empty.
-pub(super) fn read_text(facts: &Facts, path: &Path) -> Result<String, Stop> {
+pub(super) fn read_text(facts: &Facts, path: &Path) -> Result<String, PlanError> {
     Ok(facts.text(path)?.unwrap_or_default().as_str().to_owned())
 }
 
@@ -68,14 +68,14 @@ pub(super) fn read_folder(
     facts: &Facts,
     folder: &str,
     extensions: &[&str],
-) -> Result<Vec<(PathBuf, String)>, Stop> {
+) -> Result<Vec<(PathBuf, String)>, PlanError> {
     let is_read = |(name, kind): &(PathBuf, Kind)| {
         *kind != Kind::Folder
             && name.iter().count() == 1
             && extensions.iter().any(|wanted| name.extension() == Some(wanted.as_ref()))
     };
     let mut files = Vec::new();
-    Stop::for_each(
+    PlanError::for_each(
         facts.descendants(Path::new(folder))?.into_iter().filter(is_read),
         |(name, _)| {
             let path = Path::new(folder).join(name);

@@ -8,7 +8,7 @@ use push_value::{Map, Value, map};
 
 use super::revision::{Revision, read_folder, read_text};
 use crate::args::items;
-use crate::facts::{Facts, Stop};
+use crate::facts::{Facts, PlanError};
 
 const PACMAN_SETTINGS: &str = "/etc/pacman.conf";
 /// A repository is found by one of these.
@@ -31,12 +31,12 @@ impl Section<'_> {
         if self.manager == "zypper" { "/etc/zypp/repos.d" } else { "/etc/yum.repos.d" }
     }
 
-    fn find(&self, facts: &Facts) -> Result<Option<Found>, Stop> {
+    fn find(&self, facts: &Facts) -> Result<Option<Found>, PlanError> {
         if self.name.is_empty()
             || self.name == "options"
             || self.name.contains(|c: char| "/[]".contains(c) || c.is_control())
         {
-            return Err(Stop::failed(format!(
+            return Err(PlanError::failed(format!(
                 "{:?} cannot be the name of a repository under {}",
                 self.name, self.manager
             )));
@@ -100,12 +100,12 @@ impl Section<'_> {
         facts: &Facts,
         given: &Map,
         comments: &[String],
-    ) -> Result<Revision, Stop> {
+    ) -> Result<Revision, PlanError> {
         let mut settings = self.translate(given);
         let found = self.find(facts)?;
         let is_new = found.is_none();
         if is_new && !ADDRESSES.iter().any(|key| settings.contains_key(*key)) {
-            return Err(Stop::failed(format!(
+            return Err(PlanError::failed(format!(
                 "the new repository {} needs a `baseurl` or a `mirrorlist`",
                 self.name
             )));
@@ -146,12 +146,12 @@ impl Section<'_> {
     }
 
     /// The file that holds it, or is to.
-    pub(super) fn file(&self, facts: &Facts) -> Result<PathBuf, Stop> {
+    pub(super) fn file(&self, facts: &Facts) -> Result<PathBuf, PlanError> {
         Ok(self.find(facts)?.map_or_else(|| self.begin(facts), Ok)?.path)
     }
 
     /// An empty section, at the end of the file where it belongs.
-    fn begin(&self, facts: &Facts) -> Result<Found, Stop> {
+    fn begin(&self, facts: &Facts) -> Result<Found, PlanError> {
         let path = match self.manager {
             "pacman" => PathBuf::from(PACMAN_SETTINGS),
             _ => Path::new(self.folder()).join(format!("{}.repo", self.name)),
@@ -196,7 +196,7 @@ impl Section<'_> {
         Some(map! { "old" => old, "new" => new })
     }
 
-    pub(super) fn remove(&self, facts: &Facts) -> Result<Revision, Stop> {
+    pub(super) fn remove(&self, facts: &Facts) -> Result<Revision, PlanError> {
         let mut revision = Revision::with_changes(map! { "repo" => self.name });
         if let Some(Found { path, mut lines, span }) = self.find(facts)? {
             lines.drain(span);

@@ -5,7 +5,7 @@ use std::path::Path;
 use indexmap::IndexMap;
 use itertools::{Itertools, iproduct};
 
-use super::entry::Entry;
+use super::entry::SourceEntry;
 
 /// The options whose names differ between the formats by more than their case. Each is a list.
 const RENAMED: [(&str, &str); 3] =
@@ -14,7 +14,7 @@ const RENAMED: [(&str, &str); 3] =
 pub(super) struct SourceList {
     pub(super) has_stanzas: bool,
     /// Lines or stanzas, each with its line breaks and the entries that it gives.
-    blocks: Vec<(String, Vec<Entry>)>,
+    blocks: Vec<(String, Vec<SourceEntry>)>,
 }
 
 impl SourceList {
@@ -26,16 +26,18 @@ impl SourceList {
             let texts = paragraphs.into_iter().map(|(_, lines)| lines.collect::<String>());
             texts.map(|text| (text.clone(), read_stanza(&text))).collect()
         } else {
-            lines.map(|line| (line.to_owned(), Entry::parse(line).into_iter().collect())).collect()
+            lines
+                .map(|line| (line.to_owned(), SourceEntry::parse(line).into_iter().collect()))
+                .collect()
         };
         Self { has_stanzas, blocks }
     }
 
-    pub(super) fn entries(&self) -> impl Iterator<Item = &Entry> {
+    pub(super) fn entries(&self) -> impl Iterator<Item = &SourceEntry> {
         self.blocks.iter().flat_map(|(_, entries)| entries)
     }
 
-    pub(super) fn add(&mut self, entry: Entry) {
+    pub(super) fn add(&mut self, entry: SourceEntry) {
         let text = self.text();
         let gap = match (
             text.is_empty() || text.ends_with("\n\n"),
@@ -51,7 +53,7 @@ impl SourceList {
     }
 
     /// A stanza that gives several entries is split as far as it takes.
-    pub(super) fn replace(&mut self, old: &Entry, new: Option<Entry>) {
+    pub(super) fn replace(&mut self, old: &SourceEntry, new: Option<SourceEntry>) {
         for (text, entries) in &mut self.blocks {
             if let Some(index) = entries.iter().position(|entry| entry == old) {
                 entries.splice(index..=index, new);
@@ -69,7 +71,7 @@ impl SourceList {
     }
 }
 
-fn read_stanza(text: &str) -> Vec<Entry> {
+fn read_stanza(text: &str) -> Vec<SourceEntry> {
     let mut fields: IndexMap<String, String> = IndexMap::new();
     for line in text.trim_start_matches('\u{feff}').lines().filter(|line| !line.starts_with('#')) {
         match (line.starts_with([' ', '\t']), line.split_once(':'), fields.last_mut()) {
@@ -97,29 +99,31 @@ fn read_stanza(text: &str) -> Vec<Entry> {
         Some((short, _)) => ((*short).to_owned(), value.split_whitespace().join(",")),
         None => (name, value),
     };
-    let template = Entry {
+    let template = SourceEntry {
         disabled: enabled
             .iter()
             .any(|word| ["no", "false", "off", "0"].contains(&word.to_lowercase().as_str())),
         options: fields.into_iter().map(option).collect(),
         components,
-        ..Entry::default()
+        ..SourceEntry::default()
     };
     iproduct!(kinds, uris, suites)
-        .map(|(kind, uri, suite)| Entry { kind, uri, suite, ..template.clone() })
+        .map(|(kind, uri, suite)| SourceEntry { kind, uri, suite, ..template.clone() })
         .collect()
 }
 
-fn write(entries: &[Entry], as_stanzas: bool) -> String {
+fn write(entries: &[SourceEntry], as_stanzas: bool) -> String {
     if !as_stanzas {
         return entries.iter().map(|entry| format!("{entry}\n")).join("");
     }
-    let alike = |a: &Entry, b: &Entry| *a == Entry { suite: a.suite.clone(), ..b.clone() };
+    let alike = |a: &SourceEntry, b: &SourceEntry| {
+        *a == SourceEntry { suite: a.suite.clone(), ..b.clone() }
+    };
     entries.chunk_by(alike).filter_map(write_stanza).join("\n")
 }
 
 /// `entries` differ in their suites alone.
-fn write_stanza(entries: &[Entry]) -> Option<String> {
+fn write_stanza(entries: &[SourceEntry]) -> Option<String> {
     let entry = entries.first()?;
     let mut fields = vec![
         ("Types".to_owned(), entry.kind.clone()),

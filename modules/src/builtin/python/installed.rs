@@ -5,11 +5,11 @@ use super::options::{InstallOptions, Row};
 use super::pip::{Packages, Pip, pins};
 use super::requirement::Requirement;
 use crate::args::{Arguments, items};
-use crate::error::Error;
-use crate::facts::{Facts, Needs, Stop};
+use crate::facts::{Facts, Needs, PlanError};
 use crate::host::Host;
 use crate::host::download::redacted;
-use crate::plan::{Outcome, Plan, State};
+use crate::plan::{Plan, State};
+use crate::result::{Error, StateReturn};
 
 const FLAGS: [Row; 4] = [
     ("upgrade", "--upgrade", "Keep them at the newest version allowed."),
@@ -41,8 +41,8 @@ pub(super) struct Installed {
 
 impl Installed {
     pub(super) fn parse(arguments: &mut Arguments) -> Self {
-        arguments.moot(&["repo"]);
-        arguments.missing(&[
+        arguments.ignored(&["repo"]);
+        arguments.unsupported(&[
             "mirrors",
             "build",
             "download",
@@ -97,7 +97,7 @@ impl Installed {
         ["--"].into_iter().chain(wanted.map(|package| package.text.as_str())).collect()
     }
 
-    fn forecast(&self) -> Outcome {
+    fn predicted(&self) -> StateReturn {
         let names = self
             .packages
             .iter()
@@ -105,30 +105,30 @@ impl Installed {
             .chain(&self.options.requirements)
             .map(|name| redacted(name))
             .join(", ");
-        Outcome::pending(
+        StateReturn::pending(
             format!("pip would install {}", if names.is_empty() { "the projects" } else { &names }),
             Map::new(),
         )
     }
 
-    async fn rehearse(&self, host: Host) -> Result<Outcome, Error> {
+    async fn dry_run(&self, host: Host) -> Result<StateReturn, Error> {
         let installed = self.pip.list(&host, None).await?;
         if !self.are_all_in(&installed) {
-            return Ok(self.forecast());
+            return Ok(self.predicted());
         }
         if self.options.has("--upgrade") {
             let words = [vec!["--dry-run"], self.wanted(&installed)].concat();
             match self.options.install(&host, &self.pip, &words).await {
                 Ok(output) if !output.contains("Would install") => {}
                 // An older pip cannot tell.
-                Ok(_) | Err(Error::Failed(_)) => return Ok(self.forecast()),
+                Ok(_) | Err(Error::Failed(_)) => return Ok(self.predicted()),
                 Err(error) => return Err(error),
             }
         }
         Ok(unchanged())
     }
 
-    async fn run(&self, host: Host, known: Option<Packages>) -> Result<Outcome, Error> {
+    async fn run(&self, host: Host, known: Option<Packages>) -> Result<StateReturn, Error> {
         let before = match known {
             Some(known) => known,
             None => self.pip.list(&host, None).await?,
@@ -141,7 +141,7 @@ impl Installed {
         if after == before && !output.contains("Successfully installed") {
             return Ok(unchanged());
         }
-        Ok(Outcome::changed("The packages were installed", self.changes(&before, &after)))
+        Ok(StateReturn::changed("The packages were installed", self.changes(&before, &after)))
     }
 
     fn changes(&self, before: &Packages, after: &Packages) -> Map {
@@ -167,8 +167,8 @@ impl Installed {
     }
 }
 
-fn unchanged() -> Outcome {
-    Outcome::unchanged("The packages are installed already")
+fn unchanged() -> StateReturn {
+    StateReturn::unchanged("The packages are installed already")
 }
 
 impl State for Installed {
@@ -176,21 +176,21 @@ impl State for Installed {
         self.pip.needs(facts, needs);
     }
 
-    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, Stop> {
+    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, PlanError> {
         let known = self.pip.installed(facts)?;
         let are_all_in = known.as_ref().map(|installed| self.are_all_in(installed));
         match are_all_in {
             Some(true) if !self.options.has("--upgrade") => return Ok(Plan::Settled(unchanged())),
-            None if let Some(blocked) = self.pip.obstacle(facts, &self.forecast())? => {
+            None if let Some(blocked) = self.pip.obstacle(facts, &self.predicted())? => {
                 return Ok(blocked);
             }
             _ => {}
         }
-        let plan = Plan::task(self.forecast(), |host| self.run(host, known));
+        let plan = Plan::opaque(self.predicted(), |host| self.run(host, known));
         Ok(if are_all_in == Some(false) {
             plan
         } else {
-            plan.rehearsed_by(|host| self.rehearse(host))
+            plan.with_dry_run(|host| self.dry_run(host))
         })
     }
 }

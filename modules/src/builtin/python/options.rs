@@ -4,10 +4,10 @@ use push_value::Value;
 
 use super::pip::Pip;
 use crate::args::{Arguments, items};
-use crate::builtin::file::Loan;
-use crate::error::Error;
+use crate::builtin::file::TempUpload;
 use crate::host::Host;
-use crate::plan::invocation::comma_list;
+use crate::platform::exec::comma_list;
+use crate::result::Error;
 
 /// An argument, pip's option for it, and its description.
 pub(super) type Row = (&'static str, &'static str, &'static str);
@@ -33,7 +33,7 @@ impl InstallOptions {
     /// `flags` and `values` are those that the state has beside the usual ones.
     pub(super) fn parse(arguments: &mut Arguments, flags: &[Row], values: &[Row]) -> Self {
         // pip itself has dropped these.
-        arguments.missing(&["use_wheel", "no_use_wheel", "process_dependency_links"]);
+        arguments.unsupported(&["use_wheel", "no_use_wheel", "process_dependency_links"]);
         let mut words = Vec::new();
         for (name, option, about) in FLAGS.iter().chain(flags) {
             words.extend(arguments.is_set(name, about).then(|| (*option).to_owned()));
@@ -79,14 +79,15 @@ impl InstallOptions {
         pip: &Pip,
         more: &[&str],
     ) -> Result<String, Error> {
-        let loan = Loan::new(host, &self.requirements, &self.saltenv, pip.user.as_ref()).await?;
+        let upload =
+            TempUpload::new(host, &self.requirements, &self.saltenv, pip.user.as_ref()).await?;
         let files: Vec<_> =
-            loan.paths.iter().map(|path| format!("--requirement={}", path.display())).collect();
+            upload.paths.iter().map(|path| format!("--requirement={}", path.display())).collect();
         let options = files.iter().chain(&self.words).map(String::as_str);
         let words: Vec<_> =
             ["install"].into_iter().chain(options).chain(more.iter().copied()).collect();
         let output = pip.run(host, &words).await;
-        loan.end(host).await?;
+        upload.end(host).await?;
         output
     }
 }

@@ -7,11 +7,11 @@ use push_value::Map;
 
 use super::requirement::normalized;
 use crate::args::Arguments;
-use crate::error::Error;
-use crate::facts::{Expected, Facts, Needs, Stop};
+use crate::facts::{Expected, Facts, Needs, PlanError};
 use crate::host::Host;
 use crate::host::tool::stdout_of;
-use crate::plan::{Outcome, Plan};
+use crate::plan::Plan;
+use crate::result::{Error, StateReturn};
 
 pub(super) static PYTHON: Library = Library::new("python", include_str!("python.sh"));
 
@@ -37,7 +37,7 @@ impl Pip {
     }
 
     pub(super) fn parse_for(arguments: &mut Arguments, environment: String) -> Self {
-        arguments.moot(&["use_vt"]);
+        arguments.ignored(&["use_vt"]);
         let user = arguments.text("user", "The user to run as.");
         let runas = arguments.text("runas", "Another spelling of `user`.");
         let mut secret = |variable, name, about| {
@@ -98,7 +98,7 @@ impl Pip {
     }
 
     /// `None` if it takes a command of its own to find out, or to say what is wrong.
-    pub(super) fn installed(&self, facts: &Facts) -> Result<Option<Packages>, Stop> {
+    pub(super) fn installed(&self, facts: &Facts) -> Result<Option<Packages>, PlanError> {
         if !self.is_plain() {
             return Ok(None);
         }
@@ -110,8 +110,8 @@ impl Pip {
     pub(super) fn obstacle<'s>(
         &self,
         facts: &Facts,
-        forecast: &Outcome,
-    ) -> Result<Option<Plan<'s>>, Stop> {
+        predicted: &StateReturn,
+    ) -> Result<Option<Plan<'s>>, PlanError> {
         let mut missing = Vec::new();
         if let Some(user) = &self.user
             && facts.user(user)?.is_none()
@@ -125,9 +125,9 @@ impl Pip {
             }
         }
         if let Some((_, reason)) = missing.iter().find(|(thing, _)| !facts.is_expected(thing)) {
-            return Err(Stop::failed(reason));
+            return Err(PlanError::failed(reason));
         }
-        Ok(missing.pop().map(|(_, reason)| Plan::blocked(forecast.clone(), reason)))
+        Ok(missing.pop().map(|(_, reason)| Plan::blocked(predicted.clone(), reason)))
     }
 }
 

@@ -3,10 +3,10 @@ use push_value::{Map, map};
 use super::pip::{Packages, Pip};
 use super::requirement::normalized;
 use crate::args::Arguments;
-use crate::error::Error;
-use crate::facts::{Facts, Needs, Stop};
+use crate::facts::{Facts, Needs, PlanError};
 use crate::host::Host;
-use crate::plan::{Outcome, Plan, State};
+use crate::plan::{Plan, State};
+use crate::result::{Error, StateReturn};
 
 pub(super) struct Removed {
     name: String,
@@ -15,8 +15,8 @@ pub(super) struct Removed {
 
 impl Removed {
     pub(super) fn parse(arguments: &mut Arguments) -> Self {
-        arguments.moot(&["log", "timeout"]);
-        arguments.missing(&["requirements"]);
+        arguments.ignored(&["log", "timeout"]);
+        arguments.unsupported(&["requirements"]);
         Self { name: arguments.name(), pip: Pip::parse(arguments) }
     }
 
@@ -24,19 +24,19 @@ impl Removed {
         installed.contains_key(&normalized(&self.name))
     }
 
-    fn unchanged(&self) -> Outcome {
-        Outcome::unchanged(format!("{} is not installed", self.name))
+    fn unchanged(&self) -> StateReturn {
+        StateReturn::unchanged(format!("{} is not installed", self.name))
     }
 
-    fn forecast(&self) -> Outcome {
-        Outcome::pending(format!("{} would be removed", self.name), Map::new())
+    fn predicted(&self) -> StateReturn {
+        StateReturn::pending(format!("{} would be removed", self.name), Map::new())
     }
 
     async fn is_installed(&self, host: &Host) -> Result<bool, Error> {
         Ok(self.is_in(&self.pip.list(host, None).await?))
     }
 
-    async fn run(&self, host: Host, is_known: bool) -> Result<Outcome, Error> {
+    async fn run(&self, host: Host, is_known: bool) -> Result<StateReturn, Error> {
         let name = &self.name;
         if !is_known && !self.is_installed(&host).await? {
             return Ok(self.unchanged());
@@ -45,7 +45,7 @@ impl Removed {
         if self.is_installed(&host).await? {
             return Err(Error::failed(format!("{name} is still installed\n{}", output.trim())));
         }
-        Ok(Outcome::changed(format!("{name} was removed"), map! { name => "Removed" }))
+        Ok(StateReturn::changed(format!("{name} was removed"), map! { name => "Removed" }))
     }
 }
 
@@ -54,17 +54,17 @@ impl State for Removed {
         self.pip.needs(facts, needs);
     }
 
-    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, Stop> {
+    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, PlanError> {
         match self.pip.installed(facts)? {
             Some(installed) if self.is_in(&installed) => {
-                Ok(Plan::task(self.forecast(), |host| self.run(host, true)))
+                Ok(Plan::opaque(self.predicted(), |host| self.run(host, true)))
             }
             Some(_) => Ok(Plan::Settled(self.unchanged())),
-            None if let Some(blocked) = self.pip.obstacle(facts, &self.forecast())? => Ok(blocked),
-            None => Ok(Plan::task(self.forecast(), |host| self.run(host, false)).rehearsed_by(
+            None if let Some(blocked) = self.pip.obstacle(facts, &self.predicted())? => Ok(blocked),
+            None => Ok(Plan::opaque(self.predicted(), |host| self.run(host, false)).with_dry_run(
                 move |host| async move {
                     Ok(if self.is_installed(&host).await? {
-                        self.forecast()
+                        self.predicted()
                     } else {
                         self.unchanged()
                     })

@@ -3,10 +3,10 @@ use push_value::{Map, map};
 
 use super::pip::Pip;
 use crate::args::Arguments;
-use crate::error::Error;
-use crate::facts::{Facts, Stop};
+use crate::facts::{Facts, PlanError};
 use crate::host::Host;
-use crate::plan::{Outcome, Plan, State};
+use crate::plan::{Plan, State};
+use crate::result::{Error, StateReturn};
 
 const OUTDATED: Option<&str> = Some("--outdated");
 
@@ -17,14 +17,14 @@ impl UpToDate {
         Self(Pip::parse(arguments))
     }
 
-    async fn rehearse(&self, host: Host) -> Result<Outcome, Error> {
+    async fn dry_run(&self, host: Host) -> Result<StateReturn, Error> {
         Ok(match self.0.list(&host, OUTDATED).await?.keys().join(", ") {
             names if names.is_empty() => unchanged(),
-            names => Outcome::pending(format!("pip would upgrade {names}"), Map::new()),
+            names => StateReturn::pending(format!("pip would upgrade {names}"), Map::new()),
         })
     }
 
-    async fn run(&self, host: Host) -> Result<Outcome, Error> {
+    async fn run(&self, host: Host) -> Result<StateReturn, Error> {
         let outdated = self.0.list(&host, OUTDATED).await?;
         if outdated.is_empty() {
             return Ok(unchanged());
@@ -47,21 +47,21 @@ impl UpToDate {
         Ok(if changes.is_empty() {
             unchanged()
         } else {
-            Outcome::changed("The packages were upgraded", changes)
+            StateReturn::changed("The packages were upgraded", changes)
         })
     }
 }
 
-fn unchanged() -> Outcome {
-    Outcome::unchanged("No package can be upgraded")
+fn unchanged() -> StateReturn {
+    StateReturn::unchanged("No package can be upgraded")
 }
 
 impl State for UpToDate {
-    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, Stop> {
-        let forecast = Outcome::pending("pip would upgrade the packages", Map::new());
-        let blocked = self.0.obstacle(facts, &forecast)?;
+    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, PlanError> {
+        let predicted = StateReturn::pending("pip would upgrade the packages", Map::new());
+        let blocked = self.0.obstacle(facts, &predicted)?;
         Ok(blocked.unwrap_or_else(|| {
-            Plan::task(forecast, |host| self.run(host)).rehearsed_by(|host| self.rehearse(host))
+            Plan::opaque(predicted, |host| self.run(host)).with_dry_run(|host| self.dry_run(host))
         }))
     }
 }

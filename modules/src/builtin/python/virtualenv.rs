@@ -7,11 +7,11 @@ use super::options::{InstallOptions, Row};
 use super::pip::{PYTHON, Pip, pins};
 use crate::args::Arguments;
 use crate::builtin::file::Sources;
-use crate::error::Error;
-use crate::facts::{Aspect, Expected, Facts, Needs, Stop};
+use crate::facts::{Aspect, Expected, Facts, Needs, PlanError};
 use crate::host::Host;
-use crate::plan::invocation::comma_list;
-use crate::plan::{Outcome, OutputPath, Plan, State};
+use crate::plan::{OutputPath, Plan, State};
+use crate::platform::exec::comma_list;
+use crate::result::{Error, StateReturn};
 
 const FLAGS: [Row; 3] = [
     ("pip_upgrade", "--upgrade", "Keep the packages at the newest version allowed."),
@@ -40,8 +40,8 @@ pub(super) struct Virtualenv {
 
 impl Virtualenv {
     pub(super) fn parse(arguments: &mut Arguments) -> Self {
-        arguments.moot(&["distribute", "never_download"]);
-        arguments.missing(&["extra_search_dir", "pip_download", "pip_download_cache"]);
+        arguments.ignored(&["distribute", "never_download"]);
+        arguments.unsupported(&["extra_search_dir", "pip_download", "pip_download_cache"]);
         let name = arguments.name();
         let tool = arguments.text("venv_bin", "`venv`, a python, or the `virtualenv` program. By default that program if the host has it.");
         let python = arguments.text("python", "The python for the environment.");
@@ -67,18 +67,20 @@ impl Virtualenv {
         !self.packages.is_empty() || !self.options.requirements.is_empty()
     }
 
-    async fn run(&self, host: Host, must_make: bool) -> Result<Outcome, Error> {
+    async fn run(&self, host: Host, must_make: bool) -> Result<StateReturn, Error> {
         let mut changes = Map::new();
         if must_make {
             changes.set("new", self.pip.run_script(&host, self.make.clone()).await?.trim());
         }
         match self.install(&host).await {
             Ok(packages) => changes.extend(packages),
-            Err(Error::Failed(reason)) => return Ok(Outcome::failed(reason).with_changes(changes)),
+            Err(Error::Failed(reason)) => {
+                return Ok(StateReturn::failed(reason).with_changes(changes));
+            }
             Err(error) => return Err(error),
         }
         let state = if changes.is_empty() { "is as it should be" } else { "was updated" };
-        Ok(Outcome::changed(format!("Virtualenv {} {state}", self.name), changes))
+        Ok(StateReturn::changed(format!("Virtualenv {} {state}", self.name), changes))
     }
 
     async fn install(&self, host: &Host) -> Result<Map, Error> {
@@ -109,29 +111,31 @@ impl State for Virtualenv {
         needs.file(Aspect::Stat, format!("{}/bin/python", self.name));
     }
 
-    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, Stop> {
+    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, PlanError> {
         let name = &self.name;
         if !name.starts_with('/') {
-            return Err(Stop::failed(format!("{name:?} is not an absolute path")));
+            return Err(PlanError::failed(format!("{name:?} is not an absolute path")));
         }
         let path = facts.real_path(name.as_ref())?;
         for url in self.options.requirements.iter().filter(|url| url.starts_with("salt://")) {
             Sources::single(url, self.saltenv.clone()).first(facts)?;
         }
         let must_make = self.clear || !facts.is_file(&path.join("bin/python"))?;
-        let forecast = match (must_make, self.has_packages()) {
-            (true, _) => Outcome::pending(format!("Virtualenv {name} would be made"), Map::new()),
-            (false, true) => Outcome::unchanged(format!(
+        let predicted = match (must_make, self.has_packages()) {
+            (true, _) => {
+                StateReturn::pending(format!("Virtualenv {name} would be made"), Map::new())
+            }
+            (false, true) => StateReturn::unchanged(format!(
                 "Virtualenv {name} exists; only a real run checks its packages"
             )),
             (false, false) => return Ok(Plan::unchanged(format!("Virtualenv {name} exists"))),
         };
         let created = ["", "bin", "bin/pip", "bin/pip3", "bin/python", "bin/python3"]
             .map(|part| Expected::Path(path.join(part)));
-        Ok(Plan::task(forecast, move |host| self.run(host, must_make)).creating(created))
+        Ok(Plan::opaque(predicted, move |host| self.run(host, must_make)).creating(created))
     }
 
-    fn outputs(&self, facts: &Facts, folder: &Path) -> Result<Vec<OutputPath>, Stop> {
+    fn outputs(&self, facts: &Facts, folder: &Path) -> Result<Vec<OutputPath>, PlanError> {
         OutputPath::all_below(facts, &facts.absolute(&self.name)?, folder)
     }
 }

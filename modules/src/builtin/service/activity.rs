@@ -1,15 +1,16 @@
 use std::time::Duration;
 
-use push_value::{Map, Value, map};
+use push_value::{Map, Value};
 
 use super::boot::AtBoot;
-use super::leave;
+use super::{change, leave};
 use crate::args::Arguments;
-use crate::error::Error;
-use crate::facts::{Facts, Needs, Stop, observe};
-use crate::host::Host;
-use crate::plan::{Outcome, Plan, State, Watch};
-use crate::platform::init::{Control, Init, Service, ServiceNamed, Signature, Status, Verb};
+use crate::facts::{Facts, Needs, PlanError};
+use crate::plan::{Plan, State, Watch};
+use crate::platform::init::{
+    Control, Init, Order, Service, ServiceNamed, ServiceOp, Signature, Status, Verb,
+};
+use crate::result::StateReturn;
 
 /// Whether a service runs.
 pub(super) struct Activity {
@@ -28,7 +29,7 @@ impl Activity {
     pub(super) fn parse(arguments: &mut Arguments, running: bool) -> Self {
         let name = ServiceNamed(arguments.name());
         let control = Control::parse(arguments);
-        arguments.moot(&["timeout"]);
+        arguments.ignored(&["timeout"]);
         if arguments.peek("enabled").is_some() {
             arguments.reject("enabled", "`enabled` is not an argument; `enable` is");
         }
@@ -63,97 +64,31 @@ impl Activity {
         }
     }
 
-    fn service(&self, facts: &Facts) -> Result<Service, Stop> {
+    fn service(&self, facts: &Facts) -> Result<Service, PlanError> {
         self.signature.service(facts, &self.name)
     }
 
-    fn forecast(&self, verb: Verb) -> Outcome {
+    fn predicted(&self, verb: Verb) -> StateReturn {
         let comment = format!("Service {} would be {}", self.name.0, verb.participle());
-        Outcome::pending(comment, Map::new())
+        StateReturn::pending(comment, Map::new())
     }
 
-    /// Gives the order, and sees that the service ends up as it should.
-    async fn drive(&self, host: &Host, service: &mut Service, verb: Verb) -> Result<String, Error> {
-        let name = &self.name.0;
-        self.control.order(host, service, verb).await?;
-        tokio::time::sleep(self.init_delay).await;
-        if self.control.no_block && service.init == Init::Systemd {
-            return Ok(format!("Service {name} was told to {}", verb.word()));
-        }
-        // As in Salt, a script's restart or reload is judged by its own status: not all have `status`.
-        if service.init == Init::Systemd || matches!(verb, Verb::Start | Verb::Stop) {
-            let status = observe(host, |facts| self.service(facts)).await?.status;
-            if status != Status::of(self.running) {
-                let (verb, found) = (verb.word(), status.description());
-                let reason = format!("the order to {verb} {name} was taken, but it {found}");
-                return Err(Error::Failed(reason));
-            }
-        }
-        Ok(format!("Service {name} was {}", verb.participle()))
-    }
-
-    async fn converge(
-        &self,
-        host: Host,
-        mut service: Service,
-        verb: Verb,
-    ) -> Result<Outcome, Error> {
-        let name = &self.name.0;
-        let outcome = match self.drive(&host, &mut service, verb).await {
-            Ok(comment) => Outcome::changed(comment, map! { name => self.running }),
-            // Salt gives up here under systemd, and goes on to `enable` elsewhere.
-            Err(Error::Failed(reason)) if service.init != Init::Systemd => Outcome::failed(reason),
-            Err(error) => return Err(error),
-        };
-        self.switch_boot(&host, &mut service, outcome).await
-    }
-
-    /// Does what `enable` asks for, and adds that to `outcome`.
-    async fn switch_boot(
-        &self,
-        host: &Host,
-        service: &mut Service,
-        mut outcome: Outcome,
-    ) -> Result<Outcome, Error> {
-        let name = &self.name.0;
-        if let Some(boot) = self.boot.as_ref().filter(|boot| boot.is_due(service)) {
-            match boot.switch(host, service).await {
-                Ok(()) => {
-                    outcome.comment +=
-                        &format!("\nService {name} was {}", boot.verb().participle());
-                    outcome.changes.set(name, true);
-                }
-                Err(Error::Failed(reason)) => {
-                    outcome.comment += &format!("\n{reason}");
-                    outcome.result = Some(false);
-                }
-                Err(error) => return Err(error),
-            }
-        }
-        Ok(outcome)
-    }
-
-    async fn respond(
-        &self,
-        host: Host,
-        mut service: Service,
-        verb: Verb,
-    ) -> Result<Outcome, Error> {
-        let done = async {
-            if verb == Verb::Restart && self.full_restart && service.init != Init::Systemd {
-                self.control.order(&host, &mut service, Verb::Stop).await?;
-                return self.drive(&host, &mut service, Verb::Start).await;
-            }
-            self.drive(&host, &mut service, verb).await
-        };
-        let outcome = match done.await {
-            Ok(comment) => Outcome::changed(comment, map! { &self.name.0 => true }),
-            Err(Error::Failed(reason)) if service.init != Init::Systemd => {
-                Outcome::failed(reason).with_changes(map! { &self.name.0 => false })
-            }
-            Err(error) => return Err(error),
-        };
-        self.switch_boot(&host, &mut service, outcome).await
+    /// The plan to give the order, and then to do what `enable` asks for.
+    fn order(&self, service: &Service, verb: Verb, is_reaction: bool) -> Plan<'_> {
+        let stops_first =
+            verb == Verb::Restart && self.full_restart && service.init != Init::Systemd;
+        let order = ServiceOp::Order(Box::new(Order {
+            name: self.name.clone(),
+            service: service.clone(),
+            verb: if stops_first { Verb::Start } else { verb },
+            control: self.control,
+            signature: self.signature.clone(),
+            delay: self.init_delay,
+            stops_first,
+            is_reaction,
+        }));
+        let boot = self.boot.as_ref().and_then(|boot| boot.op(service));
+        change(&self.name, service, self.predicted(verb), [order].into_iter().chain(boot)).into()
     }
 }
 
@@ -163,32 +98,34 @@ impl State for Activity {
         self.signature.needs(needs);
     }
 
-    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, Stop> {
+    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, PlanError> {
         let (name, service) = (&self.name.0, self.service(facts)?);
         let verb = if self.running { Verb::Start } else { Verb::Stop };
-        let boot = self.boot.as_ref().filter(|boot| boot.is_due(&service));
+        let boot = self.boot.as_ref().filter(|boot| service.boot.differs_from(boot.enable));
         Ok(match boot {
             _ if !service.exists && self.running => {
-                Plan::blocked(self.forecast(verb), service.absence())
+                Plan::blocked(self.predicted(verb), service.absence())
             }
             _ if !service.exists => {
                 // An earlier state of the run may yet bring it, so Salt's dry run calls this pending.
                 let comment = format!("Nothing to stop: {}", service.absence());
-                let forecast = format!("Service {name} would be stopped, if it were there by then");
-                Plan::task(Outcome::pending(forecast, Map::new()), |_| async {
-                    Ok(Outcome::unchanged(comment))
-                })
+                let predicted =
+                    format!("Service {name} would be stopped, if it were there by then");
+                let predicted = StateReturn::pending(predicted, Map::new());
+                change(&self.name, &service, predicted, [])
+                    .reporting(StateReturn::unchanged(comment))
+                    .into()
             }
-            _ if service.status != Status::of(self.running) => {
-                Plan::task(self.forecast(verb), move |host| self.converge(host, service, verb))
-            }
+            _ if service.status != Status::of(self.running) => self.order(&service, verb, false),
             Some(boot) => boot.plan_for(&service),
-            None if self.running => leave(&service, format!("Service {name} is running")),
-            None => leave(&service, format!("Service {name} is stopped")),
+            None if self.running => {
+                leave(&self.name, &service, format!("Service {name} is running"))
+            }
+            None => leave(&self.name, &service, format!("Service {name} is stopped")),
         })
     }
 
-    fn react(&self, facts: &Facts, _: &Watch) -> Option<Result<Plan<'_>, Stop>> {
+    fn react(&self, facts: &Facts, _: &Watch) -> Option<Result<Plan<'_>, PlanError>> {
         Some(self.service(facts).map(|service| {
             let verb = match (service.status, self.running) {
                 (Status::Stopped, false) => {
@@ -198,9 +135,9 @@ impl State for Activity {
                 (Status::Stopped | Status::AwaitingRestart | Status::Busy, true) => Verb::Start,
             };
             if !service.exists {
-                return Plan::blocked(self.forecast(verb), service.absence());
+                return Plan::blocked(self.predicted(verb), service.absence());
             }
-            Plan::task(self.forecast(verb), move |host| self.respond(host, service, verb))
+            self.order(&service, verb, true)
         }))
     }
 

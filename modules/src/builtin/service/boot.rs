@@ -1,12 +1,11 @@
-use push_value::{Map, map};
+use push_value::Map;
 
-use super::leave;
+use super::{change, leave};
 use crate::args::Arguments;
-use crate::error::Error;
-use crate::facts::{Facts, Needs, Stop, observe};
-use crate::host::Host;
-use crate::plan::{Outcome, Plan, State, Watch};
-use crate::platform::init::{Boot, Control, Service, ServiceNamed, Verb};
+use crate::facts::{Facts, Needs, PlanError};
+use crate::plan::{Plan, State, Watch};
+use crate::platform::init::{Boot, Control, Service, ServiceNamed, ServiceOp, Verb};
+use crate::result::StateReturn;
 
 /// Whether a service starts at boot.
 pub(super) struct AtBoot {
@@ -24,52 +23,35 @@ impl AtBoot {
         if self.enable { Verb::Enable } else { Verb::Disable }
     }
 
-    pub(super) fn is_due(&self, service: &Service) -> bool {
-        match service.boot {
-            Boot::Enabled => !self.enable,
-            Boot::Disabled => self.enable,
-            Boot::Partial => true,
-            Boot::Static => false,
-        }
-    }
-
-    pub(super) async fn switch(&self, host: &Host, service: &mut Service) -> Result<(), Error> {
-        self.control.order(host, service, self.verb()).await?;
-        let after = observe(host, |facts| facts.get(&self.name).cloned()).await?;
-        if self.is_due(&after) {
-            let (name, verb) = (&self.name.0, self.verb());
-            return Err(Error::Failed(format!(
-                "the order to {} {name} was taken, but it is still not {}",
-                verb.word(),
-                verb.participle()
-            )));
-        }
-        Ok(())
+    /// `None` if the service is as it should be.
+    pub(super) fn op(&self, service: &Service) -> Option<ServiceOp> {
+        let Self { enable, control, .. } = *self;
+        let op = || ServiceOp::Boot {
+            name: self.name.clone(),
+            service: service.clone(),
+            enable,
+            control,
+        };
+        service.boot.differs_from(enable).then(op)
     }
 
     pub(super) fn plan_for(&self, service: &Service) -> Plan<'_> {
         let (name, done) = (&self.name.0, self.verb().participle());
-        let forecast = Outcome::pending(format!("Service {name} would be {done}"), Map::new());
+        let predicted = StateReturn::pending(format!("Service {name} would be {done}"), Map::new());
         match service.boot {
-            _ if !service.exists && self.enable => Plan::blocked(forecast, service.absence()),
+            _ if !service.exists && self.enable => Plan::blocked(predicted, service.absence()),
             _ if !service.exists => {
                 Plan::unchanged(format!("Nothing to disable: {}", service.absence()))
             }
             Boot::Static => leave(
+                &self.name,
                 service,
                 format!("Service {name} is static: other units decide whether it starts"),
             ),
-            _ if !self.is_due(service) => leave(service, format!("Service {name} is {done}")),
-            _ => {
-                let mut service = service.clone();
-                Plan::task(forecast, move |host| async move {
-                    self.switch(&host, &mut service).await?;
-                    Ok(Outcome::changed(
-                        format!("Service {name} was {done}"),
-                        map! { name => true },
-                    ))
-                })
-            }
+            _ => match self.op(service) {
+                Some(op) => change(&self.name, service, predicted, [op]).into(),
+                None => leave(&self.name, service, format!("Service {name} is {done}")),
+            },
         }
     }
 }
@@ -79,11 +61,11 @@ impl State for AtBoot {
         needs.fact(self.name.clone());
     }
 
-    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, Stop> {
+    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, PlanError> {
         Ok(self.plan_for(facts.get(&self.name)?))
     }
 
-    fn react(&self, _: &Facts, _: &Watch) -> Option<Result<Plan<'_>, Stop>> {
+    fn react(&self, _: &Facts, _: &Watch) -> Option<Result<Plan<'_>, PlanError>> {
         Some(Err(cannot_react()))
     }
 
@@ -93,6 +75,8 @@ impl State for AtBoot {
 }
 
 /// Salt fails these states too, which is better than leaving a service stale in silence.
-pub(super) fn cannot_react() -> Stop {
-    Stop::failed("a watched state changed, but only service.running and service.dead act on that")
+pub(super) fn cannot_react() -> PlanError {
+    PlanError::failed(
+        "a watched state changed, but only service.running and service.dead act on that",
+    )
 }

@@ -5,13 +5,13 @@ use push_transport::Script;
 use push_value::{Map, Value, fnmatch};
 
 use crate::args::{Arguments, Function};
-use crate::error::Error;
-use crate::facts::{Facts, Stop, observe, observing};
+use crate::facts::{Facts, PlanError, observe, observing};
 use crate::host::Action;
 use crate::platform::init::{
     Boot, Control, SERVICES, Service, ServiceNamed, Signature, Verb, is_masked, reload_units,
     unit_name,
 };
+use crate::result::Error;
 
 #[rustfmt::skip]
 pub(crate) const FUNCTIONS: &[Function] = &[
@@ -53,11 +53,14 @@ fn look(arguments: &mut Arguments, view: fn(&Service) -> bool) -> Action {
 fn order(arguments: &mut Arguments, verb: Verb) -> Action {
     let (name, control) = (name(arguments), Control::parse(arguments));
     Action::new(move |host| async move {
-        let mut service = observe(&host, |facts| facts.get(&name).cloned()).await?;
+        let service = observe(&host, |facts| facts.get(&name).cloned()).await?;
         if !service.exists {
             return Err(Error::Failed(service.absence()));
         }
-        control.order(&host, &mut service, verb).await.map(|()| true)
+        if service.stale {
+            reload_units(&host).await?;
+        }
+        control.order(&host, &service, verb).await.map(|()| true)
     })
 }
 
@@ -67,14 +70,14 @@ fn status(arguments: &mut Arguments) -> Action {
         if !name.0.contains(['*', '?', '[']) {
             return Ok(Value::from(signature.service(facts, &name)?.is_running()));
         }
-        let services = survey(facts, &name.0)?.into_iter();
+        let services = matching(facts, &name.0)?.into_iter();
         Ok(services.map(|(name, service)| (name, service.is_running())).collect::<Map>().into())
     })
 }
 
 fn list(is_listed: fn(&Service) -> bool) -> Action {
     observing(move |facts| {
-        let services = survey(facts, "*")?.into_iter();
+        let services = matching(facts, "*")?.into_iter();
         Ok(services
             .filter(|(_, service)| is_listed(service))
             .map(|(name, _)| name)
@@ -82,20 +85,20 @@ fn list(is_listed: fn(&Service) -> bool) -> Action {
     })
 }
 
-fn survey<'f>(facts: &'f Facts, glob: &str) -> Result<Vec<(String, &'f Service)>, Stop> {
+fn matching<'f>(facts: &'f Facts, glob: &str) -> Result<Vec<(String, &'f Service)>, PlanError> {
     let mut services = Vec::new();
-    Stop::for_each(names(facts)?.into_iter().filter(|name| fnmatch(glob, name)), |name| {
+    PlanError::for_each(names(facts)?.into_iter().filter(|name| fnmatch(glob, name)), |name| {
         services.push((name.clone(), facts.get(&ServiceNamed(name))?));
         Ok(())
     })?;
     Ok(services)
 }
 
-fn names(facts: &Facts) -> Result<Vec<String>, Stop> {
+fn names(facts: &Facts) -> Result<Vec<String>, PlanError> {
     let reply = facts.get(&Script::call(&SERVICES, "service_names"))?;
     let text = reply.text();
     if !reply.succeeded() {
-        return Err(Stop::failed(format!("cannot list the services: {}", text.trim())));
+        return Err(PlanError::failed(format!("cannot list the services: {}", text.trim())));
     }
     let units = text.lines().filter_map(|line| line.split(' ').next());
     let names = units.map(|unit| unit.strip_suffix(".service").unwrap_or(unit).to_owned());

@@ -4,9 +4,10 @@ use push_value::map;
 
 use super::boot::cannot_react;
 use crate::args::Arguments;
-use crate::facts::{Aspect, Facts, Needs, Stop, observe};
-use crate::plan::{Outcome, OutputPath, Plan, State, Watch};
-use crate::platform::init::{Control, is_masked, mask_path, unit_name};
+use crate::facts::{Aspect, Facts, Needs, PlanError};
+use crate::plan::{Change, Op, OutputPath, Plan, ResourceId, State, Watch};
+use crate::platform::init::{ServiceOp, is_masked, mask_path};
+use crate::result::StateReturn;
 
 pub(super) struct Mask {
     name: String,
@@ -22,10 +23,6 @@ impl Mask {
             runtime: arguments.is_set("runtime", "Mean the mask that lasts only until reboot."),
         }
     }
-
-    fn holds(&self, facts: &Facts) -> Result<bool, Stop> {
-        Ok(is_masked(facts, &self.name, self.runtime)? == self.masked)
-    }
 }
 
 impl State for Mask {
@@ -33,26 +30,25 @@ impl State for Mask {
         needs.file(Aspect::LinkTarget, mask_path(&self.name, self.runtime));
     }
 
-    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, Stop> {
+    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, PlanError> {
         let name = &self.name;
         let done = if self.masked { "masked" } else { "unmasked" };
-        if self.holds(facts)? {
+        if is_masked(facts, name, self.runtime)? == self.masked {
             return Ok(Plan::unchanged(format!("Service {name} is {done}")));
         }
         let key = if self.runtime { "runtime masked" } else { "masked" };
         let changes = map! { key => map! { "old" => !self.masked, "new" => self.masked } };
-        let forecast = Outcome::pending(format!("Service {name} would be {done}"), changes.clone());
-        Ok(Plan::task(forecast, move |host| async move {
-            Control::mask(&host, &unit_name(name), self.masked, self.runtime).await?;
-            Ok(if observe(&host, |facts| self.holds(facts)).await? {
-                Outcome::changed(format!("Service {name} was {done}"), changes)
-            } else {
-                Outcome::failed(format!("systemctl took the order, but {name} is still not {done}"))
-            })
-        }))
+        let predicted =
+            StateReturn::pending(format!("Service {name} would be {done}"), changes.clone());
+        let op = ServiceOp::Mask { name: name.clone(), masked: self.masked, runtime: self.runtime };
+        let change =
+            Change::new(ResourceId::Service(name.clone()), predicted).with_ops([Op::Service(op)]);
+        Ok(change
+            .reporting(StateReturn::changed(format!("Service {name} was {done}"), changes))
+            .into())
     }
 
-    fn react(&self, _: &Facts, _: &Watch) -> Option<Result<Plan<'_>, Stop>> {
+    fn react(&self, _: &Facts, _: &Watch) -> Option<Result<Plan<'_>, PlanError>> {
         Some(Err(cannot_react()))
     }
 
@@ -60,7 +56,7 @@ impl State for Mask {
         true
     }
 
-    fn outputs(&self, _: &Facts, _: &Path) -> Result<Vec<OutputPath>, Stop> {
+    fn outputs(&self, _: &Facts, _: &Path) -> Result<Vec<OutputPath>, PlanError> {
         Ok(vec![OutputPath::Entry(mask_path(&self.name, self.runtime).into())])
     }
 }

@@ -9,8 +9,9 @@ use self::activity::Activity;
 use self::boot::AtBoot;
 use self::mask::Mask;
 use super::define;
-use crate::plan::{Definition, Outcome, Plan};
-use crate::platform::init::{Service, reload_units};
+use crate::plan::{Change, Definition, Op, Plan, ResourceId};
+use crate::platform::init::{Service, ServiceNamed, ServiceOp};
+use crate::result::StateReturn;
 
 pub(crate) const STATES: &[Definition] = &[
     define!("service.dead", "Keeps a service stopped.", |a| { Activity::parse(a, false) }),
@@ -32,13 +33,23 @@ pub(crate) const STATES: &[Definition] = &[
 ];
 
 /// The plan for a service that is as it should be. systemd still has to hear of a changed unit.
-fn leave<'s>(service: &Service, comment: String) -> Plan<'s> {
+fn leave<'s>(name: &ServiceNamed, service: &Service, comment: String) -> Plan<'s> {
     if !service.stale {
         return Plan::unchanged(comment);
     }
-    let forecast = Outcome::unchanged(format!("{comment}; systemd would read its changed unit"));
-    Plan::task(forecast, |host| async move {
-        reload_units(&host).await?;
-        Ok(Outcome::unchanged(format!("{comment}; systemd has read its changed unit")))
-    })
+    let predicted =
+        StateReturn::unchanged(format!("{comment}; systemd would read its changed unit"));
+    let done = StateReturn::unchanged(format!("{comment}; systemd has read its changed unit"));
+    change(name, service, predicted, []).reporting(done).into()
+}
+
+/// Has systemd read a changed unit before `ops`.
+fn change(
+    name: &ServiceNamed,
+    service: &Service,
+    predicted: StateReturn,
+    ops: impl IntoIterator<Item = ServiceOp>,
+) -> Change {
+    let ops = service.stale.then_some(ServiceOp::ReloadUnits).into_iter().chain(ops);
+    Change::new(ResourceId::Service(name.0.clone()), predicted).with_ops(ops.map(Op::Service))
 }

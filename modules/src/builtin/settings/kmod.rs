@@ -6,11 +6,11 @@ use push_value::Map;
 
 use super::{runs_systemd, with_line};
 use crate::args::Arguments;
-use crate::edit::{Draft, Permissions, WriteOptions};
-use crate::error::Error;
-use crate::facts::{Aspect, Facts, Needs, Stop, observe};
+use crate::edit::{Draft, Permissions, WriteOptions, edit_with};
+use crate::facts::{Aspect, Facts, Needs, PlanError, observe};
 use crate::host::Host;
-use crate::plan::{Outcome, OutputPath, Plan, State};
+use crate::plan::{OutputPath, Plan, State};
+use crate::result::{Error, StateReturn};
 
 /// Salt's own files, so that either can take over from the other.
 const WITH_SYSTEMD: &str = "/etc/modules-load.d/salt_managed.conf";
@@ -47,7 +47,7 @@ impl Modules {
     }
 
     /// Those that are loaded and should not be, or the reverse.
-    fn wrong(&self, facts: &Facts) -> Result<Vec<&String>, Stop> {
+    fn wrong(&self, facts: &Facts) -> Result<Vec<&String>, PlanError> {
         let mut there = loaded(facts)?;
         if self.are_wanted && !self.names.iter().all(|name| there.contains(&canonical(name))) {
             let built_in = facts.text(&built_in_list(facts))?.unwrap_or_default();
@@ -63,7 +63,7 @@ impl Modules {
     }
 
     /// The edit of the list for boot, and the modules that it is for.
-    fn listing<'f>(&self, facts: &'f Facts) -> Result<(Draft<'f>, Vec<&String>), Stop> {
+    fn listing<'f>(&self, facts: &'f Facts) -> Result<(Draft<'f>, Vec<&String>), PlanError> {
         let (mut draft, mut edited) = (Draft::new(facts), Vec::new());
         if !self.persists {
             return Ok((draft, edited));
@@ -100,7 +100,7 @@ impl Modules {
         host: Host,
         wrong: Vec<&String>,
         before: BTreeSet<String>,
-    ) -> Result<Outcome, Error> {
+    ) -> Result<StateReturn, Error> {
         let (program, verb) =
             if self.are_wanted { ("modprobe", "loaded") } else { ("rmmod", "removed") };
         let mut failures = Vec::new();
@@ -112,15 +112,18 @@ impl Modules {
         let mut changes: Map =
             before.symmetric_difference(&after).map(|name| (name, verb)).collect();
         if !failures.is_empty() {
-            return Ok(Outcome::failed(failures.join("\n")).with_changes(changes));
+            return Ok(StateReturn::failed(failures.join("\n")).with_changes(changes));
         }
         let view = |facts: &Facts| {
             let (draft, edited) = self.listing(facts)?;
-            Ok((draft.into_edits().map_err(Stop::Failed)?, edited))
+            Ok((draft.into_edits().map_err(PlanError::Failed)?, edited))
         };
-        let edited = host.edit_with(view).await?;
+        let edited = edit_with(&host, view).await?;
         edited.into_iter().for_each(|name| changes.set(canonical(name), verb));
-        Ok(Outcome::changed(format!("Kernel modules {verb}: {}", self.names.join(", ")), changes))
+        Ok(StateReturn::changed(
+            format!("Kernel modules {verb}: {}", self.names.join(", ")),
+            changes,
+        ))
     }
 }
 
@@ -134,30 +137,30 @@ impl State for Modules {
         }
     }
 
-    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, Stop> {
-        let (wrong, (_, edited)) = Stop::both(self.wrong(facts), self.listing(facts))?;
+    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, PlanError> {
+        let (wrong, (_, edited)) = PlanError::both(self.wrong(facts), self.listing(facts))?;
         let names = self.names.join(", ");
         if wrong.is_empty() && edited.is_empty() {
             return Ok(Plan::unchanged(format!("Kernel modules are as they should be: {names}")));
         }
         let verb = if self.are_wanted { "loaded" } else { "removed" };
-        let (forecast, before) = (
-            Outcome::pending(format!("Kernel modules would be {verb}: {names}"), Map::new()),
+        let (predicted, before) = (
+            StateReturn::pending(format!("Kernel modules would be {verb}: {names}"), Map::new()),
             loaded(facts)?,
         );
-        Ok(Plan::task(forecast, |host| self.converge(host, wrong, before)))
+        Ok(Plan::opaque(predicted, |host| self.converge(host, wrong, before)))
     }
 
-    fn outputs(&self, _: &Facts, _: &Path) -> Result<Vec<OutputPath>, Stop> {
+    fn outputs(&self, _: &Facts, _: &Path) -> Result<Vec<OutputPath>, PlanError> {
         let lists = [WITH_SYSTEMD, WITHOUT_SYSTEMD].into_iter().filter(|_| self.persists);
         Ok(lists.map(|list| OutputPath::Tree(list.into())).collect())
     }
 }
 
-fn loaded(facts: &Facts) -> Result<BTreeSet<String>, Stop> {
+fn loaded(facts: &Facts) -> Result<BTreeSet<String>, PlanError> {
     let reply = facts.get(&Script::program("lsmod"))?;
     if !reply.succeeded() {
-        return Err(Stop::failed(format!(
+        return Err(PlanError::failed(format!(
             "cannot list the kernel's modules: {}",
             reply.text().trim()
         )));

@@ -5,12 +5,12 @@ use push_value::{Map, map};
 
 use super::{is_debian, runs_systemd, with_line};
 use crate::args::Arguments;
-use crate::edit::{Draft, WriteOptions};
-use crate::error::Error;
-use crate::facts::{Aspect, Facts, Needs, Stop, observe};
+use crate::edit::{Draft, WriteOptions, apply_edits};
+use crate::facts::{Aspect, Facts, Needs, PlanError, observe};
 use crate::fs::Edit;
 use crate::host::Host;
-use crate::plan::{Claim, Outcome, Plan, State};
+use crate::plan::{Claim, Plan, State};
+use crate::result::{Error, StateReturn};
 
 const DEBIAN_DEFAULT: &str = "/etc/default/locale";
 const USUAL_DEFAULT: &str = "/etc/locale.conf";
@@ -38,7 +38,7 @@ impl State for System {
         needs.file(Aspect::Content, Self::path(facts));
     }
 
-    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, Stop> {
+    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, PlanError> {
         let (name, path) = (&self.name, Self::path(facts));
         let old = facts.text(path)?.unwrap_or_default();
         let current = old.as_str().lines().rev().find_map(|line| line.strip_prefix("LANG="));
@@ -51,9 +51,10 @@ impl State for System {
         let text = with_line(old.as_str(), &line, |line| line.starts_with("LANG="));
         let mut draft = Draft::new(facts);
         draft.rewrite(path, old.encode(&text), &WriteOptions::default())?;
-        Ok(draft.finish(
-            Outcome::pending(format!("The host's locale would be set to {name}"), Map::new()),
-            Outcome::changed(
+        Ok(Plan::edit(
+            draft,
+            StateReturn::pending(format!("The host's locale would be set to {name}"), Map::new()),
+            StateReturn::changed(
                 format!("The host's locale was set to {name}"),
                 map! { "locale" => name },
             ),
@@ -77,16 +78,16 @@ impl Present {
         Self { name }
     }
 
-    fn is_there(&self, facts: &Facts) -> Result<bool, Stop> {
+    fn is_there(&self, facts: &Facts) -> Result<bool, PlanError> {
         let wanted = Locale::parse(&self.name);
         Ok(facts.get(&listing())?.text().lines().any(|line| Locale::parse(line).is(&wanted)))
     }
 
     /// The program that makes the locale, once the edits of `draft` are made.
-    fn generator(&self, draft: &mut Draft) -> Result<Script, Stop> {
+    fn generator(&self, draft: &mut Draft) -> Result<Script, PlanError> {
         let (facts, wanted) = (draft.facts, Locale::parse(&self.name));
         let (Some(chosen), Some(supported)) =
-            Stop::both(facts.text(CHOSEN.as_ref()), facts.text(SUPPORTED.as_ref()))?
+            PlanError::both(facts.text(CHOSEN.as_ref()), facts.text(SUPPORTED.as_ref()))?
         else {
             return Ok(wanted.definition());
         };
@@ -112,15 +113,16 @@ impl Present {
         host: Host,
         edits: Vec<Edit>,
         generator: Script,
-    ) -> Result<Outcome, Error> {
+    ) -> Result<StateReturn, Error> {
         let name = &self.name;
-        host.edit(&edits).await?;
+        apply_edits(&host, &edits).await?;
         let failure = Error::reason(host.run_tool(generator).await)?;
         Ok(match observe(&host, |facts| self.is_there(facts)).await? {
-            true => {
-                Outcome::changed(format!("Locale {name} was generated"), map! { "locale" => name })
-            }
-            false => Outcome::failed(format!(
+            true => StateReturn::changed(
+                format!("Locale {name} was generated"),
+                map! { "locale" => name },
+            ),
+            false => StateReturn::failed(format!(
                 "Locale {name} was not generated: {}",
                 failure.as_deref().unwrap_or("the host does not list it")
             )),
@@ -133,17 +135,17 @@ impl State for Present {
         needs.fact(listing());
     }
 
-    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, Stop> {
+    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, PlanError> {
         if self.is_there(facts)? {
             return Ok(Plan::unchanged(format!("Locale {} is there", self.name)));
         }
         let mut draft = Draft::new(facts);
         let generator = self.generator(&mut draft)?;
-        let forecast =
-            Outcome::pending(format!("Locale {} would be generated", self.name), Map::new());
+        let predicted =
+            StateReturn::pending(format!("Locale {} would be generated", self.name), Map::new());
         Ok(match draft.into_edits() {
-            Ok(edits) => Plan::task(forecast, |host| self.generate(host, edits, generator)),
-            Err(reason) => Plan::blocked(forecast, reason),
+            Ok(edits) => Plan::opaque(predicted, |host| self.generate(host, edits, generator)),
+            Err(reason) => Plan::blocked(predicted, reason),
         })
     }
 

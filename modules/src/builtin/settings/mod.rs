@@ -8,7 +8,7 @@ mod timezone;
 pub(crate) use sysctl::FUNCTIONS;
 
 use super::define;
-use crate::facts::{Facts, Stop};
+use crate::facts::{Facts, PlanError};
 use crate::plan::Definition;
 
 pub(crate) const STATES: &[Definition] = &[
@@ -20,7 +20,7 @@ pub(crate) const STATES: &[Definition] = &[
     define!("timezone.system", "Sets the host's time zone.", timezone::System::parse),
 ];
 
-fn runs_systemd(facts: &Facts) -> Result<bool, Stop> {
+fn runs_systemd(facts: &Facts) -> Result<bool, PlanError> {
     facts.is_folder("/run/systemd/system".as_ref())
 }
 

@@ -7,8 +7,9 @@ use push_value::{Map, Value, map};
 use super::{runs_systemd, with_line};
 use crate::args::{Arguments, Function};
 use crate::edit::{Draft, Permissions, WriteOptions};
-use crate::facts::{Aspect, Fact, Facts, Needs, Stop, observing};
-use crate::plan::{Claim, Outcome, Plan, State};
+use crate::facts::{Aspect, Fact, Facts, Needs, PlanError, observing};
+use crate::plan::{Claim, Plan, ResourceId, State};
+use crate::result::StateReturn;
 
 pub(crate) const FUNCTIONS: &[Function] =
     &[Function::new("sysctl.get(name)", "A kernel parameter's value.", |arguments| {
@@ -16,7 +17,9 @@ pub(crate) const FUNCTIONS: &[Function] =
         let parameter = Parameter::parse(&name, arguments);
         observing(move |facts| {
             let value = facts.get(&parameter)?.clone();
-            value.ok_or_else(|| Stop::failed(format!("cannot read the kernel parameter {name}")))
+            value.ok_or_else(|| {
+                PlanError::failed(format!("cannot read the kernel parameter {name}"))
+            })
         })
     })];
 
@@ -46,7 +49,7 @@ impl Present {
         }
     }
 
-    fn config(&self, facts: &Facts) -> Result<PathBuf, Stop> {
+    fn config(&self, facts: &Facts) -> Result<PathBuf, PlanError> {
         match &self.config {
             Some(config) => facts.absolute(config),
             None => Ok(if runs_systemd(facts)? { WITH_SYSTEMD } else { WITHOUT_SYSTEMD }.into()),
@@ -71,11 +74,11 @@ impl State for Present {
         }
     }
 
-    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, Stop> {
+    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, PlanError> {
         let (name, value, config) =
             (&self.name, self.value.to_string().trim().to_owned(), self.config(facts)?);
         let is_value = |other: &str| other.split_whitespace().eq(value.split_whitespace());
-        let (current, old) = Stop::both(facts.get(&self.parameter), facts.text(&config))?;
+        let (current, old) = PlanError::both(facts.get(&self.parameter), facts.text(&config))?;
         let text = old.as_ref().map_or(HEADING, |old| old.as_str());
         let is_kept = text.lines().rev().find_map(|line| self.value_in(line)).is_some_and(is_value);
         let is_set = current.as_deref().is_some_and(is_value);
@@ -94,14 +97,16 @@ impl State for Present {
         let setting = Script::program("tee")
             .arg(&self.parameter.0)
             .input(Input::Bytes(format!("{value}\n").into()));
-        Ok(draft.finish_after(
+        Ok(Plan::run_then_edit(
+            draft,
             (!is_set).then_some(setting).into_iter().collect(),
-            Outcome::pending(format!("{name} would be set to {value}"), Map::new()),
-            Outcome::changed(
+            StateReturn::pending(format!("{name} would be set to {value}"), Map::new()),
+            StateReturn::changed(
                 format!("{name} was set to {value}"),
                 map! { name => self.value.clone() },
             ),
-        ))
+        )
+        .on(ResourceId::Setting(name.clone())))
     }
 
     fn claims(&self) -> Vec<Claim> {

@@ -6,9 +6,10 @@ use push_value::Map;
 use super::{is_debian, runs_systemd};
 use crate::args::Arguments;
 use crate::edit::{Draft, Permissions, WriteOptions};
-use crate::facts::{Aspect, Facts, Needs, Stop};
+use crate::facts::{Aspect, Facts, Needs, PlanError};
 use crate::fs::Kind;
-use crate::plan::{Claim, Outcome, Plan, State};
+use crate::plan::{Claim, Plan, ResourceId, State};
+use crate::result::StateReturn;
 
 const LOCALTIME: &str = "/etc/localtime";
 const TIMEZONE: &str = "/etc/timezone";
@@ -35,7 +36,7 @@ impl System {
     }
 
     /// systemd reads the zone's name from the link, and other programs the rules behind it.
-    fn is_linked(&self, facts: &Facts) -> Result<bool, Stop> {
+    fn is_linked(&self, facts: &Facts) -> Result<bool, PlanError> {
         let (localtime, zone) = (Path::new(LOCALTIME), self.zone_file());
         Ok(match facts.link_target(localtime)? {
             Some(target) => target.ends_with(Path::new("zoneinfo").join(&self.name)),
@@ -48,7 +49,7 @@ impl System {
     }
 
     /// Says whether there is anything to do.
-    fn set_zone(&self, draft: &mut Draft) -> Result<bool, Stop> {
+    fn set_zone(&self, draft: &mut Draft) -> Result<bool, PlanError> {
         let facts = draft.facts;
         let named = facts.text(TIMEZONE.as_ref())?;
         if self.is_linked(facts)?
@@ -83,7 +84,7 @@ impl State for System {
         needs.file(Aspect::Content, ADJTIME);
     }
 
-    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, Stop> {
+    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, PlanError> {
         let (mut draft, mut scripts, mut changes) = (Draft::new(facts), Vec::new(), Map::new());
         if self.set_zone(&mut draft)? {
             changes.set("timezone", &self.name);
@@ -101,11 +102,16 @@ impl State for System {
             return Ok(Plan::unchanged(format!("The time zone is {name}")));
         }
         let clock = if scripts.is_empty() { "" } else { ", and the hardware clock to UTC" };
-        Ok(draft.finish_after(
+        Ok(Plan::run_then_edit(
+            draft,
             scripts,
-            Outcome::pending(format!("The time zone would be set to {name}{clock}"), Map::new()),
-            Outcome::changed(format!("The time zone was set to {name}{clock}"), changes),
-        ))
+            StateReturn::pending(
+                format!("The time zone would be set to {name}{clock}"),
+                Map::new(),
+            ),
+            StateReturn::changed(format!("The time zone was set to {name}{clock}"), changes),
+        )
+        .on(ResourceId::Setting("timezone".into())))
     }
 
     fn claims(&self) -> Vec<Claim> {

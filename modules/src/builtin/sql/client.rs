@@ -6,9 +6,9 @@ use push_transport::{Input, Library, Reply, Script};
 use push_value::Map;
 
 use super::{mysql, postgres};
-use crate::error::Error;
-use crate::facts::{Fact, Facts, Stop};
+use crate::facts::{Fact, Facts, PlanError};
 use crate::host::Host;
+use crate::result::Error;
 
 static CLIENTS: Library = Library::new("sql-clients", include_str!("clients.sh"));
 
@@ -44,7 +44,7 @@ impl Client {
         Self { dialect, script: script.args(settings).arg("--").args(command) }
     }
 
-    pub(super) fn ask<'f>(&self, facts: &'f Facts, sql: String) -> Result<&'f Answer, Stop> {
+    pub(super) fn ask<'f>(&self, facts: &'f Facts, sql: String) -> Result<&'f Answer, PlanError> {
         facts.get(&Query { client: self.clone(), sql })
     }
 
@@ -57,7 +57,7 @@ impl Client {
         let text: String =
             [preamble].into_iter().chain(statements.iter().flat_map(|sql| [sql, ";\n"])).collect();
         let result = host.run_tool(self.script.clone().input(Input::Bytes(text.into()))).await;
-        Error::reason(result)?.map_or(Ok(()), |reason| Err(Error::Failed(complaint(&reason))))
+        Error::reason(result)?.map_or(Ok(()), |reason| Err(Error::Failed(message(&reason))))
     }
 
     fn asking(&self, queries: &[&Query]) -> Script {
@@ -93,7 +93,7 @@ impl Fact for Query {
                 Dialect::Postgres => postgres::answers(&text),
                 Dialect::Mysql => mysql::answers(&text),
             };
-            let cut_short = std::iter::repeat_with(|| Err(complaint(&text)));
+            let cut_short = std::iter::repeat_with(|| Err(message(&text)));
             let own = batch.iter().positions(|query| query.client == *client);
             own.zip(given.into_iter().chain(cut_short))
                 .for_each(|(index, answer)| answers[index] = answer);
@@ -107,7 +107,7 @@ fn clients(batch: &[Query]) -> impl Iterator<Item = &Client> {
 }
 
 /// The client's own words, without the statements and rows around them: those may hold a secret.
-pub(super) fn complaint(output: &str) -> String {
+pub(super) fn message(output: &str) -> String {
     // A message of psql's may take several lines, and is the last thing that it prints.
     if let Some((_, message)) = format!("\n{output}").rsplit_once("\npsql:") {
         let numbered = message.strip_prefix("<stdin>:").and_then(|rest| rest.split_once(' '));

@@ -3,10 +3,10 @@
 use push_value::{Map, Value, map};
 
 use super::client::Client;
-use crate::error::Error;
-use crate::facts::{Facts, Needs, Stop, observe};
+use crate::facts::{Facts, Needs, PlanError, observe};
 use crate::host::Host;
-use crate::plan::{Outcome, Plan, State};
+use crate::plan::{Plan, State};
+use crate::result::{Error, StateReturn};
 
 /// How to reach a server, as a state's arguments say.
 pub(super) trait Connection: Send + Sync {
@@ -23,7 +23,7 @@ pub(super) trait Object: Send + Sync {
     fn query(&self) -> String;
 
     /// What it takes, given the rows of [`Self::query`].
-    fn repair(&self, rows: &[Map]) -> Result<Option<Repair>, Stop>;
+    fn repair(&self, rows: &[Map]) -> Result<Option<Repair>, PlanError>;
 
     /// Whether this error from the server only says that there are no rows.
     fn is_lacking(&self, _complaint: &str) -> bool {
@@ -86,13 +86,13 @@ impl Object for Unwanted {
         self.query.clone()
     }
 
-    fn repair(&self, rows: &[Map]) -> Result<Option<Repair>, Stop> {
+    fn repair(&self, rows: &[Map]) -> Result<Option<Repair>, PlanError> {
         Ok((!rows.is_empty()).then(|| Repair::new("removed", "Absent", self.statements.clone())))
     }
 
-    fn is_lacking(&self, complaint: &str) -> bool {
+    fn is_lacking(&self, message: &str) -> bool {
         self.home.as_ref().is_some_and(|database| {
-            complaint.contains(&format!("database \"{database}\" does not exist"))
+            message.contains(&format!("database \"{database}\" does not exist"))
         })
     }
 }
@@ -106,7 +106,7 @@ pub(super) struct Managed<C, O> {
 }
 
 impl<C: Connection, O: Object> Managed<C, O> {
-    fn client(&self, facts: &Facts) -> Result<Client, Stop> {
+    fn client(&self, facts: &Facts) -> Result<Client, PlanError> {
         let first = self.connection.client(facts.host());
         let Some(second) = self.connection.fallback(facts.host()) else {
             return Ok(first);
@@ -116,30 +116,35 @@ impl<C: Connection, O: Object> Managed<C, O> {
         Ok(if is_turned_away { second } else { first })
     }
 
-    fn rows<'f>(&self, facts: &'f Facts) -> Result<Result<&'f [Map], &'f str>, Stop> {
+    fn rows<'f>(&self, facts: &'f Facts) -> Result<Result<&'f [Map], &'f str>, PlanError> {
         Ok(match self.client(facts)?.ask(facts, self.object.query())? {
             Ok(rows) => Ok(rows),
-            Err(complaint) if self.object.is_lacking(complaint) => Ok(&[]),
-            Err(complaint) => Err(complaint),
+            Err(message) if self.object.is_lacking(message) => Ok(&[]),
+            Err(message) => Err(message),
         })
     }
 
-    async fn apply(&self, host: Host, client: Client, repair: Repair) -> Result<Outcome, Error> {
+    async fn apply(
+        &self,
+        host: Host,
+        client: Client,
+        repair: Repair,
+    ) -> Result<StateReturn, Error> {
         let Self { noun, name, .. } = self;
         let verb = repair.verb;
         let result = client.execute(&host, &repair.statements).await;
         if let Some(reason) = Error::reason(result)? {
-            return Ok(Outcome::failed(format!("{noun} {name} was not {verb}: {reason}")));
+            return Ok(StateReturn::failed(format!("{noun} {name} was not {verb}: {reason}")));
         }
         // The change may be to the very login that asks, so only an answer can speak against it.
         let is_wrong = |facts: &Facts| {
             self.rows(facts)?.map_or(Ok(false), |rows| Ok(self.object.repair(rows)?.is_some()))
         };
         let outcome = match !repair.repeats && observe(&host, is_wrong).await? {
-            true => Outcome::failed(format!(
+            true => StateReturn::failed(format!(
                 "{noun} {name} is still not as it should be, though the server took the change"
             )),
-            false => Outcome::unchanged(format!("{noun} {name} was {verb}")),
+            false => StateReturn::unchanged(format!("{noun} {name} was {verb}")),
         };
         Ok(outcome.with_changes(repair.changes(name)))
     }
@@ -150,16 +155,16 @@ impl<C: Connection, O: Object> State for Managed<C, O> {
         needs.note(self.rows(facts));
     }
 
-    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, Stop> {
+    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, PlanError> {
         let Self { noun, name, .. } = self;
         let rows = match self.rows(facts)? {
             Ok(rows) => rows,
-            Err(complaint) => {
-                let forecast =
-                    Outcome::pending(format!("{noun} {name} may have to change"), Map::new());
+            Err(message) => {
+                let predicted =
+                    StateReturn::pending(format!("{noun} {name} may have to change"), Map::new());
                 return Ok(Plan::blocked(
-                    forecast,
-                    format!("the server cannot be asked: {complaint}"),
+                    predicted,
+                    format!("the server cannot be asked: {message}"),
                 ));
             }
         };
@@ -168,13 +173,13 @@ impl<C: Connection, O: Object> State for Managed<C, O> {
         };
         let foreseen = repair.is_foreseen.then(|| repair.changes(name));
         let client = self.client(facts)?;
-        let forecast = Outcome::pending(
+        let predicted = StateReturn::pending(
             format!("{noun} {name} would be {}", repair.verb),
             foreseen.unwrap_or_default(),
         );
         Ok(match repair.obstacle {
-            Some(reason) => Plan::blocked(forecast, reason),
-            None => Plan::task(forecast, |host| self.apply(host, client, repair)),
+            Some(reason) => Plan::blocked(predicted, reason),
+            None => Plan::opaque(predicted, |host| self.apply(host, client, repair)),
         })
     }
 }

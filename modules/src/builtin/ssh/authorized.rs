@@ -8,10 +8,11 @@ use super::authorized_key::{AuthorizedKey, key_type};
 use super::key_file::KeyFile;
 use crate::args::Arguments;
 use crate::builtin::file::Sources;
-use crate::edit::Draft;
-use crate::facts::{Facts, Needs, Stop};
+use crate::edit::{Draft, edit_with};
+use crate::facts::{Facts, Needs, PlanError};
 use crate::host::Action;
-use crate::plan::{Claim, Outcome, OutputPath, Plan, State};
+use crate::plan::{Claim, OutputPath, Plan, ResourceId, State};
+use crate::result::StateReturn;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Goal {
@@ -48,7 +49,7 @@ impl Keys {
     }
 
     fn parse(names: Vec<String>, goal: Goal, arguments: &mut Arguments) -> Self {
-        arguments.moot(&["fingerprint_hash_type", "saltenv"]);
+        arguments.ignored(&["fingerprint_hash_type", "saltenv"]);
         let about = "The type of a bare key. By default `ssh-rsa`.";
         let kind =
             arguments.typed("enc", about, "a type of SSH key", |name| key_type(name.as_str()?));
@@ -74,7 +75,7 @@ impl Keys {
     }
 
     /// Each key, with its name in `changes`.
-    fn keys(&self, facts: &Facts) -> Result<Vec<(String, AuthorizedKey)>, Stop> {
+    fn keys(&self, facts: &Facts) -> Result<Vec<(String, AuthorizedKey)>, PlanError> {
         let Some(source) = &self.source else {
             let keys = self.names.iter().map(|name| self.usual.completing(name));
             return Ok(keys.map(|key| (key.key.clone(), key)).collect());
@@ -91,14 +92,14 @@ impl Keys {
         let keys: Vec<_> =
             text.as_str().lines().filter_map(AuthorizedKey::parse).map(labelled).collect();
         if keys.is_empty() {
-            return Err(Stop::failed(format!("there is no public key in {}", source.url())));
+            return Err(PlanError::failed(format!("there is no public key in {}", source.url())));
         }
         Ok(keys)
     }
 
     /// The edits and their changes, unless all is as it should be.
-    fn draft<'f>(&self, facts: &'f Facts) -> Result<Option<(Draft<'f>, Map)>, Stop> {
-        let (keys, old) = Stop::both(self.keys(facts), self.file.read(facts))?;
+    fn draft<'f>(&self, facts: &'f Facts) -> Result<Option<(Draft<'f>, Map)>, PlanError> {
+        let (keys, old) = PlanError::both(self.keys(facts), self.file.read(facts))?;
         let mut lines: Vec<String> = old.as_str().lines().map(str::to_owned).collect();
         let mut changes = Map::new();
         lines.retain(|line| {
@@ -136,16 +137,18 @@ impl State for Keys {
         self.file.needs(facts, needs);
     }
 
-    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, Stop> {
-        let subject =
-            format!("The authorized keys of {}", self.file.user.as_deref().unwrap_or_default());
+    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, PlanError> {
+        let user = self.file.user.as_deref().unwrap_or_default();
+        let subject = format!("The authorized keys of {user}");
         let Some((draft, changes)) = self.draft(facts)? else {
             return Ok(Plan::unchanged(format!("{subject} are as they should be")));
         };
-        Ok(draft.finish(
-            Outcome::pending(format!("{subject} would be updated"), Map::new()),
-            Outcome::changed(format!("{subject} were updated"), changes),
-        ))
+        Ok(Plan::edit(
+            draft,
+            StateReturn::pending(format!("{subject} would be updated"), Map::new()),
+            StateReturn::changed(format!("{subject} were updated"), changes),
+        )
+        .on(ResourceId::AuthorizedKeys(user.to_owned())))
     }
 
     fn claims(&self) -> Vec<Claim> {
@@ -153,7 +156,7 @@ impl State for Keys {
         self.file.claims().into_iter().chain(sources).collect()
     }
 
-    fn outputs(&self, facts: &Facts, _: &Path) -> Result<Vec<OutputPath>, Stop> {
+    fn outputs(&self, facts: &Facts, _: &Path) -> Result<Vec<OutputPath>, PlanError> {
         self.file.outputs(facts)
     }
 }
@@ -183,11 +186,11 @@ pub(super) fn set_auth_key(arguments: &mut Arguments) -> Action {
             Some((draft, changes)) => {
                 let is_new = changes.values().all(|change| change.as_str() == Some("New"));
                 Ok((
-                    draft.into_edits().map_err(Stop::Failed)?,
+                    draft.into_edits().map_err(PlanError::Failed)?,
                     if is_new { "new" } else { "replace" },
                 ))
             }
         };
-        host.edit_with(view).await
+        edit_with(&host, view).await
     })
 }

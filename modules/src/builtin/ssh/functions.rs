@@ -10,9 +10,9 @@ use sha2::{Digest, Sha256};
 use super::keyscan::Keyscan;
 use crate::args::{Arguments, Function};
 use crate::builtin::network::machine;
-use crate::error::Error;
 use crate::host::Action;
 use crate::host::tool::NOT_FOUND;
+use crate::result::Error;
 
 pub(crate) const FUNCTIONS: &[Function] = &[Function::new(
     "ssh.recv_known_host_entries(hostname, enc, port, hash_known_hosts, timeout, fingerprint_hash_type)",

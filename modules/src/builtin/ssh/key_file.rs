@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::edit::{Draft, Permissions, WriteOptions};
-use crate::facts::{Aspect, Expected, Facts, Needs, Stop, User};
+use crate::facts::{Aspect, Expected, Facts, Needs, PlanError, User};
 use crate::fs::{Kind, Text};
 use crate::plan::{Claim, OutputPath};
 
@@ -29,19 +29,19 @@ impl KeyFile {
         vec![Claim::Reads("/etc/passwd".into()), Claim::Writes(folder.into())]
     }
 
-    pub(super) fn outputs(&self, facts: &Facts) -> Result<Vec<OutputPath>, Stop> {
+    pub(super) fn outputs(&self, facts: &Facts) -> Result<Vec<OutputPath>, PlanError> {
         if self.lacks_user(facts)? {
             return Ok(Vec::new());
         }
         Ok(vec![OutputPath::Tree(self.path(facts)?)])
     }
 
-    pub(super) fn lacks_user(&self, facts: &Facts) -> Result<bool, Stop> {
+    pub(super) fn lacks_user(&self, facts: &Facts) -> Result<bool, PlanError> {
         Ok(self.user.is_some() && self.owner(facts)?.is_none())
     }
 
     /// Empty if there is no such file or user.
-    pub(super) fn read(&self, facts: &Facts) -> Result<Text, Stop> {
+    pub(super) fn read(&self, facts: &Facts) -> Result<Text, PlanError> {
         if self.lacks_user(facts)? {
             return Ok(Text::default());
         }
@@ -54,7 +54,7 @@ impl KeyFile {
         facts: &'f Facts,
         old: &Text,
         lines: &[String],
-    ) -> Result<Draft<'f>, Stop> {
+    ) -> Result<Draft<'f>, PlanError> {
         let mut draft = Draft::new(facts);
         if let (Some(name), true) = (&self.user, self.lacks_user(facts)?) {
             if !facts.is_expected(&Expected::User(name.clone())) {
@@ -85,18 +85,18 @@ impl KeyFile {
         Ok(draft)
     }
 
-    fn owner<'f>(&self, facts: &'f Facts) -> Result<Option<&'f User>, Stop> {
+    fn owner<'f>(&self, facts: &'f Facts) -> Result<Option<&'f User>, PlanError> {
         self.user.as_ref().map_or(Ok(None), |user| facts.user(user))
     }
 
-    fn path(&self, facts: &Facts) -> Result<PathBuf, Stop> {
+    fn path(&self, facts: &Facts) -> Result<PathBuf, PlanError> {
         match self.owner(facts)? {
             Some(user) => facts.absolute(&self.expand(&user.name, &user.home)?.to_string_lossy()),
             None => facts.absolute(&self.config),
         }
     }
 
-    fn likely_path(&self) -> Result<PathBuf, Stop> {
+    fn likely_path(&self) -> Result<PathBuf, PlanError> {
         match self.user.as_deref() {
             None => Ok(self.config.clone().into()),
             Some("root") => self.expand("root", "/root".as_ref()),
@@ -104,7 +104,7 @@ impl KeyFile {
         }
     }
 
-    fn expand(&self, user: &str, home: &Path) -> Result<PathBuf, Stop> {
+    fn expand(&self, user: &str, home: &Path) -> Result<PathBuf, PlanError> {
         let (mut path, mut letters) = (String::new(), self.config.chars());
         while let Some(letter) = letters.next() {
             match (letter == '%').then(|| letters.next()) {
@@ -112,7 +112,9 @@ impl KeyFile {
                 Some(Some('u')) => path.push_str(user),
                 Some(Some('h')) => path.push_str(&home.to_string_lossy()),
                 Some(_) => {
-                    return Err(Stop::failed("`config` may hold only the tokens %h, %u and %%"));
+                    return Err(PlanError::failed(
+                        "`config` may hold only the tokens %h, %u and %%",
+                    ));
                 }
             }
         }
@@ -121,7 +123,7 @@ impl KeyFile {
 }
 
 /// The home must be there, and no link that its user made may lead the write to someone else's file.
-fn check_home(draft: &mut Draft, user: &User, path: &Path) -> Result<(), Stop> {
+fn check_home(draft: &mut Draft, user: &User, path: &Path) -> Result<(), PlanError> {
     let facts = draft.facts;
     if !facts.is_folder(&user.home)?
         && !facts.is_expected(&Expected::Path(facts.real_path(&user.home)?))
@@ -139,7 +141,7 @@ fn check_home(draft: &mut Draft, user: &User, path: &Path) -> Result<(), Stop> {
             target.ancestors().find_map(|step| facts.stat(step).transpose()).transpose()?;
         if nearest.is_none_or(|stat| stat.uid != user.uid) {
             let (link, target, name) = (link.display(), target.display(), &user.name);
-            return Err(Stop::failed(format!(
+            return Err(PlanError::failed(format!(
                 "{name}'s link {link} leads to {target}, which is not {name}'s"
             )));
         }

@@ -10,11 +10,11 @@ use super::host_key::{HostKey, hide};
 use super::keyscan::Keyscan;
 use super::server::{Server, is_kind};
 use crate::args::Arguments;
-use crate::edit::Draft;
-use crate::error::Error;
-use crate::facts::{Expected, Facts, Needs, Stop};
+use crate::edit::{Draft, edit_with};
+use crate::facts::{Expected, Facts, Needs, PlanError};
 use crate::host::Host;
-use crate::plan::{Claim, Outcome, OutputPath, Plan, State};
+use crate::plan::{Claim, OutputPath, Plan, State};
+use crate::result::{Error, StateReturn};
 
 pub(super) struct Present {
     server: Server,
@@ -27,7 +27,7 @@ pub(super) struct Present {
 
 impl Present {
     pub(super) fn parse(arguments: &mut Arguments) -> Self {
-        arguments.moot(&["fingerprint_hash_type"]);
+        arguments.ignored(&["fingerprint_hash_type"]);
         let port = arguments.number("port", "The server's port.");
         let about = "The type of key, such as `ssh-ed25519`.";
         let state = Self {
@@ -73,7 +73,7 @@ impl Present {
         &self,
         facts: &'f Facts,
         keys: &[(&str, &str)],
-    ) -> Result<(Draft<'f>, Outcome), Stop> {
+    ) -> Result<(Draft<'f>, StateReturn), PlanError> {
         let names = match self.hides_name {
             true => self.server.hosts().collect(),
             false => vec![self.server.hosts().join(",")],
@@ -115,7 +115,7 @@ impl Present {
         Ok(keys)
     }
 
-    async fn learn(&self, host: Host, known: Outcome) -> Result<Outcome, Error> {
+    async fn learn(&self, host: Host, known: StateReturn) -> Result<StateReturn, Error> {
         let scanned = self.scan(&host).await?;
         let keys =
             scanned.iter().map(|entry| (entry.kind.as_str(), entry.key.as_str())).collect_vec();
@@ -129,9 +129,9 @@ impl Present {
                 return Ok((Vec::new(), known.clone()));
             }
             let (draft, done) = self.saving(facts, &keys)?;
-            Ok((draft.into_edits().map_err(Stop::Failed)?, done))
+            Ok((draft.into_edits().map_err(PlanError::Failed)?, done))
         };
-        host.edit_with(view).await
+        edit_with(&host, view).await
     }
 
     fn is_known(&self, entries: &[HostKey]) -> bool {
@@ -146,34 +146,34 @@ impl State for Present {
         self.server.file.needs(facts, needs);
     }
 
-    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, Stop> {
+    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, PlanError> {
         let Server { name, file, .. } = &self.server;
         if let (Some(user), true) = (&file.user, file.lacks_user(facts)?)
             && !facts.is_expected(&Expected::User(user.clone()))
         {
-            return Err(Stop::failed(format!("there is no user `{user}`")));
+            return Err(PlanError::failed(format!("there is no user `{user}`")));
         }
-        let known = Outcome::unchanged(format!("{name} is known in {}", file.config));
-        let forecast = match self.is_known(&self.server.entries(facts)?) {
+        let known = StateReturn::unchanged(format!("{name} is known in {}", file.config));
+        let predicted = match self.is_known(&self.server.entries(facts)?) {
             true if self.key.is_some() || self.fingerprint.is_some() => {
                 return Ok(Plan::Settled(known));
             }
             // Only the server can say whether its keys have changed, and a dry run does not ask it.
             true => known.clone(),
-            false => self.server.forecast("saved in"),
+            false => self.server.predicted("saved in"),
         };
         let (Some(kind), Some(key)) = (self.kind.as_deref().and_then(key_type), &self.key) else {
-            return Ok(Plan::task(forecast, |host| self.learn(host, known)));
+            return Ok(Plan::opaque(predicted, |host| self.learn(host, known)));
         };
         let (draft, done) = self.saving(facts, &[(kind, key)])?;
-        Ok(draft.finish(forecast, done))
+        Ok(Plan::edit(draft, predicted, done))
     }
 
     fn claims(&self) -> Vec<Claim> {
         self.server.file.claims()
     }
 
-    fn outputs(&self, facts: &Facts, _: &Path) -> Result<Vec<OutputPath>, Stop> {
+    fn outputs(&self, facts: &Facts, _: &Path) -> Result<Vec<OutputPath>, PlanError> {
         self.server.file.outputs(facts)
     }
 }
@@ -191,7 +191,7 @@ impl State for Absent {
         self.0.file.needs(facts, needs);
     }
 
-    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, Stop> {
+    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, PlanError> {
         let Self(server) = self;
         if server.entries(facts)?.is_empty() {
             return Ok(Plan::unchanged(format!(
@@ -200,14 +200,14 @@ impl State for Absent {
             )));
         }
         let (draft, done) = server.replace(facts, None, &[])?;
-        Ok(draft.finish(server.forecast("removed from"), done))
+        Ok(Plan::edit(draft, server.predicted("removed from"), done))
     }
 
     fn claims(&self) -> Vec<Claim> {
         self.0.file.claims()
     }
 
-    fn outputs(&self, facts: &Facts, _: &Path) -> Result<Vec<OutputPath>, Stop> {
+    fn outputs(&self, facts: &Facts, _: &Path) -> Result<Vec<OutputPath>, PlanError> {
         self.0.file.outputs(facts)
     }
 }

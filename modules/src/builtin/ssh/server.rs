@@ -8,8 +8,8 @@ use super::host_key::HostKey;
 use super::key_file::KeyFile;
 use crate::args::Arguments;
 use crate::edit::Draft;
-use crate::facts::{Facts, Stop};
-use crate::plan::Outcome;
+use crate::facts::{Facts, PlanError};
+use crate::result::StateReturn;
 
 const SSH_PORT: u16 = 22;
 
@@ -51,7 +51,7 @@ impl Server {
         HostKey::parse(line).filter(|entry| self.hosts().any(|host| entry.is_of(&host)))
     }
 
-    pub(super) fn entries(&self, facts: &Facts) -> Result<Vec<HostKey>, Stop> {
+    pub(super) fn entries(&self, facts: &Facts) -> Result<Vec<HostKey>, PlanError> {
         let text = self.file.read(facts)?;
         Ok(text.as_str().lines().filter_map(|line| self.entry(line)).collect())
     }
@@ -62,7 +62,7 @@ impl Server {
         facts: &'f Facts,
         kind: Option<&str>,
         new: &[HostKey],
-    ) -> Result<(Draft<'f>, Outcome), Stop> {
+    ) -> Result<(Draft<'f>, StateReturn), PlanError> {
         let old = self.file.read(facts)?;
         let remainder = |line: &str| match self.entry(line) {
             Some(entry) if is_kind(&entry, kind) => {
@@ -82,15 +82,15 @@ impl Server {
         };
         let changes = map! { "old" => listed(&self.entries(facts)?), "new" => listed(new) };
         let verb = if new.is_empty() { "removed from" } else { "saved in" };
-        let done = Outcome::changed(
+        let done = StateReturn::changed(
             format!("The keys of {} were {verb} {}", self.name, self.file.config),
             changes,
         );
         Ok((self.file.draft(facts, &old, &lines)?, done))
     }
 
-    pub(super) fn forecast(&self, verb: &str) -> Outcome {
-        Outcome::pending(
+    pub(super) fn predicted(&self, verb: &str) -> StateReturn {
+        StateReturn::pending(
             format!("The keys of {} would be {verb} {}", self.name, self.file.config),
             Map::new(),
         )

@@ -2,13 +2,14 @@
 
 use std::time::Duration;
 
-use push_transport::{Command, Script};
+use push_transport::{Command, Library, Script};
 
 use crate::args::{Arguments, Function};
-use crate::builtin::shell::LIBRARY;
-use crate::error::Error;
 use crate::host::tool::stdout_of;
 use crate::host::{Action, Host};
+use crate::result::Error;
+
+static REBOOT: Library = Library::new("reboot", include_str!("reboot.sh"));
 
 pub(crate) const FUNCTIONS: &[Function] = &[Function::new(
     "system.reboot(at_time)",
@@ -37,7 +38,7 @@ impl Reboot {
 
     pub(crate) async fn run(&self, host: &Host) -> Result<(), Error> {
         let when = if self.minutes == 0 { "now".to_owned() } else { format!("+{}", self.minutes) };
-        let command = Command::script(Script::call(&LIBRARY, "functions_reboot").arg(when));
+        let command = Command::script(Script::call(&REBOOT, "reboot_host").arg(when));
         let patience = self.patience.saturating_add(Duration::from_mins(self.minutes.into()));
         match host.session().reboot(&command, patience).await? {
             Some(failure) => stdout_of(failure).map(drop),

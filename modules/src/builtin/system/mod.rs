@@ -5,8 +5,9 @@ pub(crate) mod functions;
 use push_value::{Map, map};
 
 use super::define;
-use crate::facts::{Facts, Stop};
-use crate::plan::{Definition, Outcome, Plan, State};
+use crate::facts::{Facts, PlanError};
+use crate::plan::{Definition, Plan, State};
+use crate::result::StateReturn;
 use functions::Reboot;
 
 pub(crate) const STATES: &[Definition] = &[define!(
@@ -16,14 +17,14 @@ pub(crate) const STATES: &[Definition] = &[define!(
 )];
 
 impl State for Reboot {
-    fn plan(&self, _: &Facts) -> Result<Plan<'_>, Stop> {
+    fn plan(&self, _: &Facts) -> Result<Plan<'_>, PlanError> {
         let changes = || -> Map {
             map! { "reboot" => true }
         };
-        let forecast = Outcome::pending("The host would be rebooted", changes());
-        Ok(Plan::task(forecast, move |host| async move {
+        let predicted = StateReturn::pending("The host would be rebooted", changes());
+        Ok(Plan::opaque(predicted, move |host| async move {
             self.run(&host).await?;
-            Ok(Outcome::changed("The host has rebooted and is back", changes()))
+            Ok(StateReturn::changed("The host has rebooted and is back", changes()))
         }))
     }
 }

@@ -3,8 +3,8 @@
 use push_value::{Value, map};
 
 use crate::args::{Arguments, Function};
-use crate::error::Error;
 use crate::host::{Action, Host, Returned};
+use crate::result::Error;
 
 pub(crate) const FUNCTIONS: &[Function] = &[
     Function::new("test.arg(*args)", "The arguments, as they were understood.", |arguments| {

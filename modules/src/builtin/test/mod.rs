@@ -6,8 +6,10 @@ use push_value::{Map, Value, map};
 
 use super::define;
 use crate::args::Arguments;
-use crate::facts::{Facts, Stop};
-use crate::plan::{Claim, Definition, Outcome, Plan, State, Watch};
+use crate::edit::Draft;
+use crate::facts::{Facts, PlanError};
+use crate::plan::{Claim, Definition, Plan, State, Watch};
+use crate::result::StateReturn;
 
 pub(crate) const STATES: &[Definition] = &[
     define!(
@@ -18,43 +20,46 @@ pub(crate) const STATES: &[Definition] = &[
     define!(
         "test.configurable_test_state",
         "Reports the result and changes that it is given.",
-        Pretence::configurable
+        TestState::configurable
     ),
-    define!("test.fail_with_changes", "Fails, and reports a change.", |a| Pretence::fixed(
+    define!("test.fail_with_changes", "Fails, and reports a change.", |a| TestState::fixed(
         a, false, true
     )),
-    define!("test.fail_without_changes", "Fails.", |a| Pretence::fixed(a, false, false)),
-    define!("test.nop", "Does nothing; a place to hang requisites on.", |a| Pretence::fixed(
+    define!("test.fail_without_changes", "Fails.", |a| TestState::fixed(a, false, false)),
+    define!("test.nop", "Does nothing; a place to hang requisites on.", |a| TestState::fixed(
         a, true, false
     )),
-    define!("test.show_notification", "Shows a text among the results.", Pretence::notification),
-    define!("test.succeed_with_changes", "Succeeds, and reports a change.", |a| Pretence::fixed(
+    define!("test.show_notification", "Shows a text among the results.", TestState::notification),
+    define!("test.succeed_with_changes", "Succeeds, and reports a change.", |a| TestState::fixed(
         a, true, true
     )),
-    define!("test.succeed_without_changes", "Succeeds.", |a| { Pretence::fixed(a, true, false) }),
+    define!("test.succeed_without_changes", "Succeeds.", |a| { TestState::fixed(a, true, false) }),
 ];
 
-struct Pretence {
-    outcome: Outcome,
+struct TestState {
+    outcome: StateReturn,
     /// The result in a dry run.
-    foreseen: Option<bool>,
+    predicted_result: Option<bool>,
     /// Salt hands the state's own `result` and `changes` on to its reaction.
     reaction: (bool, Option<bool>),
 }
 
-impl Pretence {
+impl TestState {
     fn new(succeeds: bool, changes: bool, comment: String) -> Self {
         let pretended = map! { "testing" => map! { "old" => "Unchanged", "new" => "Something pretended to change" } };
         let changes_made = if changes { pretended } else { Map::new() };
         Self {
-            outcome: Outcome { result: Some(succeeds), ..Outcome::changed(comment, changes_made) },
-            foreseen: (!changes).then_some(succeeds),
+            outcome: StateReturn {
+                result: Some(succeeds),
+                ..StateReturn::changed(comment, changes_made)
+            },
+            predicted_result: (!changes).then_some(succeeds),
             reaction: (true, None),
         }
     }
 
     fn fixed(arguments: &mut Arguments, succeeds: bool, changes: bool) -> Self {
-        arguments.moot(&["runas", "umask"]);
+        arguments.ignored(&["runas", "umask"]);
         let comment = arguments.text("comment", "The comment to report.");
         let usual = if succeeds { "Success!" } else { "Failure!" };
         Self::new(succeeds, changes, comment.unwrap_or_else(|| usual.to_owned()))
@@ -75,32 +80,32 @@ impl Pretence {
             choice("result", "`True` (the default), `False` or `Random`.").unwrap_or(true);
         let changes = choice("changes", "`True` (the default), `False` or `Random`.");
         let comment = arguments.text("comment", "The comment to report.").unwrap_or_default();
-        let mut pretence = Self::new(succeeds, changes.unwrap_or(true), comment);
-        pretence.outcome.warnings = arguments.list("warnings", "Warnings to report.");
-        pretence.reaction = (succeeds, changes);
-        pretence.foreseen =
+        let mut state = Self::new(succeeds, changes.unwrap_or(true), comment);
+        state.outcome.warnings = arguments.list("warnings", "Warnings to report.");
+        state.reaction = (succeeds, changes);
+        state.predicted_result =
             match arguments.is_set("allow_test_mode_failure", "Fail in a dry run too.") {
                 true if !succeeds => Some(false),
                 _ => (changes == Some(false)).then_some(true),
             };
-        pretence
+        state
     }
 }
 
-impl State for Pretence {
-    fn plan(&self, _: &Facts) -> Result<Plan<'_>, Stop> {
-        let forecast = Outcome { result: self.foreseen, ..self.outcome.clone() };
-        Ok(Plan::edits(Vec::new(), forecast, self.outcome.clone()))
+impl State for TestState {
+    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, PlanError> {
+        let predicted = StateReturn { result: self.predicted_result, ..self.outcome.clone() };
+        Ok(Plan::edit(Draft::new(facts), predicted, self.outcome.clone()))
     }
 
-    fn react(&self, _: &Facts, watch: &Watch) -> Option<Result<Plan<'_>, Stop>> {
+    fn react(&self, _: &Facts, watch: &Watch) -> Option<Result<Plan<'_>, PlanError>> {
         let (succeeds, changes) = self.reaction;
         let changes = match changes {
             Some(false) => Map::new(),
             _ => map! { "Requisites with changes" => watch.changed.clone() },
         };
-        let outcome = Outcome::changed("A watched state has changed", changes);
-        Some(Ok(Plan::Settled(Outcome { result: Some(succeeds), ..outcome })))
+        let outcome = StateReturn::changed("A watched state has changed", changes);
+        Some(Ok(Plan::Settled(StateReturn { result: Some(succeeds), ..outcome })))
     }
 
     fn claims(&self) -> Vec<Claim> {

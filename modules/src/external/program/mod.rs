@@ -7,12 +7,12 @@ use push_value::{Map, Value, map};
 
 use crate::args::Arguments;
 use crate::builtin::cmd::interpreter;
-use crate::error::Error;
-use crate::facts::{Facts, Stop};
+use crate::facts::{Facts, PlanError};
 use crate::host::Host;
 use crate::host::tool::stdout_of;
-use crate::plan::invocation::Setting;
-use crate::plan::{Controls, Outcome, Plan, State};
+use crate::plan::{Controls, Plan, State};
+use crate::platform::exec::ExecOptions;
+use crate::result::{Error, StateReturn};
 
 const LAUNCHER: &str = include_str!("custom.sh");
 const FOLDER: &str = "_states";
@@ -47,14 +47,14 @@ impl Program {
     }
 
     pub(crate) fn parse(self, function: &str, arguments: &mut Arguments) -> Box<dyn State> {
-        let mut setting = Setting::default();
-        setting.runas = arguments.text("runas", "The user to run as.");
+        let mut options = ExecOptions::default();
+        options.runas = arguments.text("runas", "The user to run as.");
         let common = Controls::parameters();
         let mut values = map! { "name" => arguments.name() };
         values.extend(arguments.take(|key| {
             !key.starts_with("__") && common.iter().all(|parameter| parameter.name != key)
         }));
-        Box::new(Custom { program: self, function: function.to_owned(), values, setting })
+        Box::new(Custom { program: self, function: function.to_owned(), values, options })
     }
 }
 
@@ -62,7 +62,7 @@ struct Custom {
     program: Program,
     function: String,
     values: Map,
-    setting: Setting,
+    options: ExecOptions,
 }
 
 impl Custom {
@@ -83,7 +83,7 @@ impl Custom {
                 command = command.env(name, text);
             }
         }
-        Ok(self.setting.apply(command))
+        Ok(self.options.apply(command))
     }
 
     /// The changes that the program prints.
@@ -99,31 +99,32 @@ impl Custom {
         })
     }
 
-    async fn check(&self, host: Host) -> Result<Outcome, Error> {
+    async fn check(&self, host: Host) -> Result<StateReturn, Error> {
         Ok(match self.run(&host, "check").await? {
             changes if changes.is_empty() => {
-                Outcome::unchanged(format!("{} found nothing to do", self.program.path))
+                StateReturn::unchanged(format!("{} found nothing to do", self.program.path))
             }
             changes => {
-                Outcome::pending(format!("{} would make changes", self.program.path), changes)
+                StateReturn::pending(format!("{} would make changes", self.program.path), changes)
             }
         })
     }
 
-    async fn apply(&self, host: Host) -> Result<Outcome, Error> {
+    async fn apply(&self, host: Host) -> Result<StateReturn, Error> {
         let found = self.check(host.clone()).await?;
         if found.changes.is_empty() {
             return Ok(found);
         }
         let made = self.run(&host, "apply").await?;
         let changes = if made.is_empty() { found.changes } else { made };
-        Ok(Outcome::changed(format!("{} made changes", self.program.path), changes))
+        Ok(StateReturn::changed(format!("{} made changes", self.program.path), changes))
     }
 }
 
 impl State for Custom {
-    fn plan(&self, _: &Facts) -> Result<Plan<'_>, Stop> {
-        let forecast = Outcome::pending(format!("{} would run", self.program.path), Map::new());
-        Ok(Plan::task(forecast, |host| self.apply(host)).rehearsed_by(|host| self.check(host)))
+    fn plan(&self, _: &Facts) -> Result<Plan<'_>, PlanError> {
+        let predicted =
+            StateReturn::pending(format!("{} would run", self.program.path), Map::new());
+        Ok(Plan::opaque(predicted, |host| self.apply(host)).with_dry_run(|host| self.check(host)))
     }
 }

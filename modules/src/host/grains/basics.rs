@@ -6,7 +6,7 @@ use push_value::{Map, Value, map};
 use sha2::{Digest, Sha256};
 
 use super::distribution::ReleaseFiles;
-use crate::error::Error;
+use crate::result::Error;
 
 pub(super) static BASICS: Library = Library::new("grains", include_str!("basics.sh"));
 

@@ -11,8 +11,8 @@ mod network;
 mod software;
 mod virtualization;
 
+use parking_lot::{RwLock, RwLockReadGuard};
 use std::collections::HashSet;
-use std::sync::{PoisonError, RwLock, RwLockReadGuard};
 
 use push_compiler::Renderer;
 use push_transport::Session;
@@ -21,7 +21,7 @@ use push_value::{Map, Value};
 use self::basics::STATIC_GRAINS;
 use self::groups::Group;
 pub(crate) use self::groups::Probe;
-use crate::error::Error;
+use crate::result::Error;
 
 /// These follow from the roster. A host that could set them would be given another host's pillar.
 pub(crate) const IDENTITY_GRAINS: [&str; 2] = ["id", "server_id"];
@@ -57,7 +57,7 @@ impl Grains {
 
     pub(crate) async fn reload(&self) -> Result<(), Error> {
         let fresh = Known::read(&self.session, &self.renderer, &self.from_roster).await?;
-        let mut known = self.known.write().unwrap_or_else(PoisonError::into_inner);
+        let mut known = self.known.write();
         *known = Known { reloads: known.reloads + 1, ..fresh };
         Ok(())
     }
@@ -110,7 +110,7 @@ impl Grains {
         }
         let replies = self.session.ask(&Probe::scripts(probes)).await?;
         let answers = Probe::read(probes, &replies).map_err(Error::Failed)?;
-        let mut known = self.known.write().unwrap_or_else(PoisonError::into_inner);
+        let mut known = self.known.write();
         known.groups.extend(probes.iter().map(|probe| probe.group));
         for (name, value) in answers.into_iter().flatten() {
             known.grains.entry(name).or_insert(value);
@@ -119,7 +119,7 @@ impl Grains {
     }
 
     fn known(&self) -> RwLockReadGuard<'_, Known> {
-        self.known.read().unwrap_or_else(PoisonError::into_inner)
+        self.known.read()
     }
 }
 

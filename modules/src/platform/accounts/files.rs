@@ -10,10 +10,10 @@ use push_transport::{Library, Script};
 use super::naming::{check_id, check_name, free_id};
 use super::table::Table;
 use super::{Action, Creation, Fields};
-use crate::edit::Draft;
-use crate::error::Error;
-use crate::facts::{Facts, Group, Stop, User};
+use crate::edit::{Draft, edit_with};
+use crate::facts::{Facts, Group, PlanError, User};
 use crate::host::Host;
+use crate::result::Error;
 
 static HOME: Library = Library::new("home", include_str!("home.sh"));
 
@@ -30,17 +30,16 @@ const FIRST_DAY: usize = 2;
 const USERS_GID: u32 = 100;
 
 pub(super) async fn perform(host: &Host, name: &str, action: &Action) -> Result<(), Error> {
-    let chores = host
-        .edit_with(|facts| {
-            let mut files = Files::read(facts)?;
-            files.apply(name, action)?;
-            let mut draft = Draft::new(facts);
-            for table in [&files.group, &files.shadow, &files.passwd] {
-                table.write(&mut draft)?;
-            }
-            Ok((draft.into_edits().map_err(Stop::Failed)?, files.chores))
-        })
-        .await?;
+    let chores = edit_with(&host, |facts| {
+        let mut files = Files::read(facts)?;
+        files.apply(name, action)?;
+        let mut draft = Draft::new(facts);
+        for table in [&files.group, &files.shadow, &files.passwd] {
+            table.write(&mut draft)?;
+        }
+        Ok((draft.into_edits().map_err(PlanError::Failed)?, files.chores))
+    })
+    .await?;
     for chore in chores {
         host.run_tool(chore).await?;
     }
@@ -56,14 +55,16 @@ struct Files {
 }
 
 impl Files {
-    fn read(facts: &Facts) -> Result<Self, Stop> {
+    fn read(facts: &Facts) -> Result<Self, PlanError> {
         let read = |path| Table::read(facts, path);
-        let (passwd, (group, shadow)) =
-            Stop::both(read("/etc/passwd"), Stop::both(read("/etc/group"), read("/etc/shadow")))?;
+        let (passwd, (group, shadow)) = PlanError::both(
+            read("/etc/passwd"),
+            PlanError::both(read("/etc/group"), read("/etc/shadow")),
+        )?;
         Ok(Self { passwd, group, shadow, chores: Vec::new() })
     }
 
-    fn apply(&mut self, name: &str, action: &Action) -> Result<(), Stop> {
+    fn apply(&mut self, name: &str, action: &Action) -> Result<(), PlanError> {
         match action {
             Action::AddUser(fields, creation) => self.add_user(name, fields, *creation),
             Action::ChangeUser(fields) => self.change_user(name, fields),
@@ -75,9 +76,9 @@ impl Files {
                 let hash = self.shadow_of(name)?.get(name, HASH).unwrap_or_default();
                 match (locked, hash.trim_start_matches('!')) {
                     (true, hash) => self.shadow.set(name, HASH, format!("!{hash}")),
-                    (false, "") => {
-                        Err(Stop::failed("unlocking would leave the account without a password"))
-                    }
+                    (false, "") => Err(PlanError::failed(
+                        "unlocking would leave the account without a password",
+                    )),
                     (false, hash) => self.shadow.set(name, HASH, hash),
                 }
             }
@@ -106,7 +107,12 @@ impl Files {
         }
     }
 
-    fn add_user(&mut self, name: &str, fields: &Fields, creation: Creation) -> Result<(), Stop> {
+    fn add_user(
+        &mut self,
+        name: &str,
+        fields: &Fields,
+        creation: Creation,
+    ) -> Result<(), PlanError> {
         check_name(name)?;
         let uid = fields.uid.map_or_else(|| free_id(&self.uids(), creation.system), Ok)?;
         check_id(uid, &self.uids(), fields.shares_id)?;
@@ -135,7 +141,7 @@ impl Files {
         self.join(name, fields)
     }
 
-    fn change_user(&mut self, name: &str, fields: &Fields) -> Result<(), Stop> {
+    fn change_user(&mut self, name: &str, fields: &Fields) -> Result<(), PlanError> {
         let user = self.user(name)?;
         if let Some(uid) = fields.uid {
             check_id(uid, &self.uids(), fields.shares_id)?;
@@ -158,12 +164,12 @@ impl Files {
         self.join(name, fields)
     }
 
-    fn join(&mut self, user: &str, fields: &Fields) -> Result<(), Stop> {
+    fn join(&mut self, user: &str, fields: &Fields) -> Result<(), PlanError> {
         let Some(wanted) = &fields.groups else {
             return Ok(());
         };
         let wanted = wanted.iter().map(|group| Ok(self.group(group)?.name));
-        let wanted: Vec<_> = wanted.collect::<Result<_, Stop>>()?;
+        let wanted: Vec<_> = wanted.collect::<Result<_, PlanError>>()?;
         for group in self.group.entries(Group::parse) {
             let is_wanted = wanted.contains(&group.name);
             if is_wanted || !fields.keeps_groups {
@@ -173,7 +179,7 @@ impl Files {
         Ok(())
     }
 
-    fn enrol(&mut self, group: &Group, user: &str, is_member: bool) -> Result<(), Stop> {
+    fn enrol(&mut self, group: &Group, user: &str, is_member: bool) -> Result<(), PlanError> {
         let mut members: Vec<&str> = group.members.iter().map(String::as_str).collect();
         if members.contains(&user) == is_member {
             return Ok(());
@@ -183,7 +189,7 @@ impl Files {
         self.group.set(&group.name, MEMBERS, members.join(","))
     }
 
-    fn remove_user(&mut self, name: &str, purge: bool) -> Result<(), Stop> {
+    fn remove_user(&mut self, name: &str, purge: bool) -> Result<(), PlanError> {
         let user = self.user(name)?;
         self.passwd.remove(name);
         self.shadow.remove(name);
@@ -200,17 +206,17 @@ impl Files {
         Ok(())
     }
 
-    fn add_group(&mut self, name: &str, gid: u32, shares_id: bool) -> Result<(), Stop> {
+    fn add_group(&mut self, name: &str, gid: u32, shares_id: bool) -> Result<(), PlanError> {
         check_name(name)?;
         if self.group(name).is_ok() {
-            return Err(Stop::failed(format!("there is a group `{name}` already")));
+            return Err(PlanError::failed(format!("there is a group `{name}` already")));
         }
         check_id(gid, &self.gids(), shares_id)?;
         self.group.add(format!("{name}:x:{gid}:"));
         Ok(())
     }
 
-    fn renumber(&mut self, name: &str, gid: u32, shares_id: bool) -> Result<(), Stop> {
+    fn renumber(&mut self, name: &str, gid: u32, shares_id: bool) -> Result<(), PlanError> {
         check_id(gid, &self.gids(), shares_id)?;
         for user in self.primary_members(self.group(name)?.gid) {
             self.passwd.set(&user, PRIMARY_GROUP, gid)?;
@@ -218,16 +224,16 @@ impl Files {
         self.group.set(name, ID, gid)
     }
 
-    fn remove_group(&mut self, group: &Group) -> Result<(), Stop> {
+    fn remove_group(&mut self, group: &Group) -> Result<(), PlanError> {
         if let Some(user) = self.primary_members(group.gid).first() {
-            return Err(Stop::failed(format!("it is the primary group of `{user}`")));
+            return Err(PlanError::failed(format!("it is the primary group of `{user}`")));
         }
         self.group.remove(&group.name);
         Ok(())
     }
 
     /// The shadow file, with an entry for `name`.
-    fn shadow_of(&mut self, name: &str) -> Result<&mut Table, Stop> {
+    fn shadow_of(&mut self, name: &str) -> Result<&mut Table, PlanError> {
         if self.shadow.get(name, HASH).is_none() {
             let hash = Some(self.user(name)?.passwd).filter(|hash| hash != "x");
             self.shadow.add(format!("{name}:{}:{}::::::", hash.as_deref().unwrap_or("!"), today()));
@@ -236,18 +242,18 @@ impl Files {
         Ok(&mut self.shadow)
     }
 
-    fn user(&self, name: &str) -> Result<User, Stop> {
+    fn user(&self, name: &str) -> Result<User, PlanError> {
         let mut users = self.passwd.entries(User::parse).into_iter();
         users
             .find(|user| user.name == name)
-            .ok_or_else(|| Stop::failed(format!("there is no user `{name}` in /etc/passwd")))
+            .ok_or_else(|| PlanError::failed(format!("there is no user `{name}` in /etc/passwd")))
     }
 
-    fn group(&self, key: &str) -> Result<Group, Stop> {
+    fn group(&self, key: &str) -> Result<Group, PlanError> {
         let mut groups = self.group.entries(Group::parse).into_iter();
         groups
             .find(|group| group.name == key || key.parse() == Ok(group.gid))
-            .ok_or_else(|| Stop::failed(format!("there is no group `{key}` in /etc/group")))
+            .ok_or_else(|| PlanError::failed(format!("there is no group `{key}` in /etc/group")))
     }
 
     fn primary_members(&self, gid: u32) -> Vec<String> {

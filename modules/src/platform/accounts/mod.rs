@@ -1,16 +1,29 @@
 //! Changing users and groups: with the shadow tools, or in the files where a host lacks them.
 
 mod files;
+mod group;
 mod naming;
+mod ops;
 mod shadow_tools;
 mod table;
+mod user;
+
+pub(crate) use group::{GroupSpec, group_named};
+pub(crate) use ops::AccountOp;
+pub(crate) use user::{
+    Account, Password, Profile, Repairs, UserSnapshot, UserSpec, UserUpdate, user_named,
+};
 
 use std::path::PathBuf;
 
-use crate::error::Error;
+use serde::{Deserialize, Serialize};
+
+use crate::args::Arguments;
 use crate::host::Host;
+use crate::result::Error;
 
 /// One change to a user or a group.
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) enum Action {
     AddUser(Fields, Creation),
     ChangeUser(Fields),
@@ -39,7 +52,7 @@ pub(crate) enum Action {
 }
 
 /// What is `None` is left as it is, or to the host's defaults.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Fields {
     pub(crate) uid: Option<u32>,
     /// The primary group, by name or number.
@@ -57,7 +70,7 @@ pub(crate) struct Fields {
     pub(crate) moves_home: bool,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct Creation {
     pub(crate) system: bool,
     pub(crate) makes_home: bool,
@@ -67,11 +80,7 @@ pub(crate) struct Creation {
 }
 
 /// Takes `actions` in order on the user or group `name`, and gives the reason if one fails.
-pub(crate) async fn perform(
-    host: &Host,
-    name: &str,
-    actions: &[Action],
-) -> Result<Option<String>, Error> {
+async fn perform(host: &Host, name: &str, actions: &[Action]) -> Result<Option<String>, Error> {
     for action in actions {
         let result = match shadow_tools::perform(host, name, action).await {
             Ok(false) => files::perform(host, name, action).await,
@@ -87,4 +96,17 @@ pub(crate) async fn perform(
 /// Whether `text` can stand in a field of the account files.
 pub(crate) fn fits_field(text: &str) -> bool {
     !text.contains([':', '\n'])
+}
+
+/// Formulas write an empty text for an id that their pillar leaves open.
+pub(crate) fn id_argument(
+    arguments: &mut Arguments,
+    name: &'static str,
+    about: &'static str,
+) -> Option<u32> {
+    let read = |value: &push_value::Value| match value.to_string().as_str() {
+        "" => Some(None),
+        digits => digits.parse().ok().map(Some),
+    };
+    arguments.typed(name, about, "a whole number", read)?
 }

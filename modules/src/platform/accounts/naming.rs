@@ -1,22 +1,22 @@
 //! The names and ids that a new account may have.
 
 use super::fits_field;
-use crate::facts::Stop;
+use crate::facts::PlanError;
 
 /// From the ranges that BusyBox's own `adduser` uses.
-pub(super) fn free_id(taken: &[u32], system: bool) -> Result<u32, Stop> {
+pub(super) fn free_id(taken: &[u32], system: bool) -> Result<u32, PlanError> {
     let mut range = if system { 100..1000 } else { 1000..60_000 };
-    range.find(|id| !taken.contains(id)).ok_or_else(|| Stop::failed("no id is free"))
+    range.find(|id| !taken.contains(id)).ok_or_else(|| PlanError::failed("no id is free"))
 }
 
-pub(super) fn check_id(id: u32, taken: &[u32], is_shared: bool) -> Result<(), Stop> {
+pub(super) fn check_id(id: u32, taken: &[u32], is_shared: bool) -> Result<(), PlanError> {
     if taken.contains(&id) && !is_shared {
-        return Err(Stop::failed(format!("the id {id} is taken")));
+        return Err(PlanError::failed(format!("the id {id} is taken")));
     }
     Ok(())
 }
 
-pub(super) fn check_name(name: &str) -> Result<(), Stop> {
+pub(super) fn check_name(name: &str) -> Result<(), PlanError> {
     let is_odd = |letter: char| letter.is_whitespace() || ",/".contains(letter);
     let is_number = name.bytes().all(|byte| byte.is_ascii_digit());
     if !fits_field(name)
@@ -24,7 +24,7 @@ pub(super) fn check_name(name: &str) -> Result<(), Stop> {
         || name.starts_with(['-', '+', '~', '#', '.'])
         || is_number
     {
-        return Err(Stop::failed(format!("{name:?} cannot be the name of an account")));
+        return Err(PlanError::failed(format!("{name:?} cannot be the name of an account")));
     }
     Ok(())
 }

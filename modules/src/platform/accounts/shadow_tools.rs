@@ -5,9 +5,9 @@ use std::os::unix::ffi::OsStrExt;
 use push_transport::{Command, End, Input, Script};
 
 use super::{Action, Creation, Fields};
-use crate::error::Error;
 use crate::host::Host;
 use crate::host::tool::{NOT_FOUND, stdout_of};
+use crate::result::Error;
 
 /// `false` if the host lacks the tool.
 pub(super) async fn perform(host: &Host, name: &str, action: &Action) -> Result<bool, Error> {

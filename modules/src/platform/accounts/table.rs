@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use crate::edit::{Draft, WriteOptions};
-use crate::facts::{Facts, Stop};
+use crate::facts::{Facts, PlanError};
 use crate::fs::Content;
 
 pub(super) struct Table {
@@ -14,7 +14,7 @@ pub(super) struct Table {
 }
 
 impl Table {
-    pub(super) fn read(facts: &Facts, path: &'static str) -> Result<Self, Stop> {
+    pub(super) fn read(facts: &Facts, path: &'static str) -> Result<Self, PlanError> {
         let path = Path::new(path);
         let content = facts.content(path)?;
         let lines = content.iter().flat_map(|content| content.split(|byte| *byte == b'\n'));
@@ -46,8 +46,8 @@ impl Table {
         name: &str,
         column: usize,
         value: impl ToString,
-    ) -> Result<(), Stop> {
-        let absent = || Stop::failed(format!("`{name}` is not in {}", self.path.display()));
+    ) -> Result<(), PlanError> {
+        let absent = || PlanError::failed(format!("`{name}` is not in {}", self.path.display()));
         let position = self.position(name).ok_or_else(absent)?;
         let value = value.to_string();
         let mut row: Vec<&[u8]> = fields(&self.lines[position]).collect();
@@ -69,7 +69,7 @@ impl Table {
         removed.is_some()
     }
 
-    pub(super) fn write(&self, draft: &mut Draft) -> Result<(), Stop> {
+    pub(super) fn write(&self, draft: &mut Draft) -> Result<(), PlanError> {
         if self.is_changed {
             let mut text = self.lines.join(&b'\n');
             text.push(b'\n');

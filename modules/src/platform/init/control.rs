@@ -1,14 +1,15 @@
 //! Telling a service's manager what to do.
 
 use push_transport::{Command, Script};
+use serde::{Deserialize, Serialize};
 
 use super::{Init, SERVICES, Service, Status};
 use crate::args::Arguments;
-use crate::error::Error;
 use crate::host::Host;
 use crate::host::tool::stdout_of;
+use crate::result::Error;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Verb {
     Start,
     Stop,
@@ -45,7 +46,7 @@ impl Verb {
 }
 
 /// How systemd is told things. The other managers have nothing of the kind.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Control {
     pub(crate) no_block: bool,
     unmask: bool,
@@ -54,7 +55,7 @@ pub(crate) struct Control {
 
 impl Control {
     pub(crate) fn parse(arguments: &mut Arguments) -> Self {
-        arguments.missing(&["root", "runlevels"]);
+        arguments.unsupported(&["root", "runlevels"]);
         Self {
             no_block: arguments.is_set("no_block", "Do not wait for systemd to finish the job."),
             unmask: arguments.is_set("unmask", "Unmask the systemd unit first."),
@@ -63,17 +64,16 @@ impl Control {
         }
     }
 
-    /// Has systemd read a changed unit first, and then counts it as read.
     pub(crate) async fn order(
         self,
         host: &Host,
-        service: &mut Service,
+        service: &Service,
         verb: Verb,
     ) -> Result<(), Error> {
         let purpose = format!("{} {}", verb.word(), service.id);
         let manager = match service.init {
             Init::Systemd => {
-                self.prepare(host, service, verb).await?;
+                self.unmask(host, service, verb).await?;
                 for command in self.unit_commands(service, verb) {
                     run(host, &purpose, &command).await?;
                 }
@@ -106,10 +106,7 @@ impl Control {
         }
     }
 
-    async fn prepare(self, host: &Host, service: &mut Service, verb: Verb) -> Result<(), Error> {
-        if std::mem::take(&mut service.stale) {
-            reload_units(host).await?;
-        }
+    async fn unmask(self, host: &Host, service: &Service, verb: Verb) -> Result<(), Error> {
         if !matches!(verb, Verb::Stop | Verb::Disable) {
             for (wanted, runtime) in [(self.unmask, false), (self.unmask_runtime, true)] {
                 if wanted {
@@ -139,8 +136,8 @@ pub(crate) async fn reload_units(host: &Host) -> Result<(), Error> {
 
 /// `purpose` follows "cannot".
 async fn run(host: &Host, purpose: &str, command: &Command) -> Result<(), Error> {
-    let complaint = |error| Error::Failed(format!("cannot {purpose}: {error}"));
-    stdout_of(host.run(command).await?).map(drop).map_err(complaint)
+    let message = |error| Error::Failed(format!("cannot {purpose}: {error}"));
+    stdout_of(host.run(command).await?).map(drop).map_err(message)
 }
 
 fn systemctl() -> Command {

@@ -1,12 +1,15 @@
 //! Services under systemd, SysV init or OpenRC.
 
 mod control;
+mod ops;
 mod signature;
 mod systemd;
 
 use push_transport::{Library, Reply, Script};
+use serde::{Deserialize, Serialize};
 
 pub(crate) use control::{Control, Verb, reload_units};
+pub(crate) use ops::{Order, ServiceOp};
 pub(crate) use signature::Signature;
 pub(crate) use systemd::{is_masked, mask_path, unit_name};
 
@@ -14,14 +17,14 @@ use crate::facts::Fact;
 
 pub(crate) static SERVICES: Library = Library::new("services", include_str!("services.sh"));
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Init {
     Systemd,
     OpenRc,
     SysV,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Status {
     Running,
     Stopped,
@@ -34,7 +37,7 @@ pub(crate) enum Status {
 }
 
 /// What happens to a service at boot.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Boot {
     Enabled,
     Disabled,
@@ -44,7 +47,7 @@ pub(crate) enum Boot {
     Static,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Service {
     pub(crate) init: Init,
     /// The name that its manager knows it by.
@@ -109,12 +112,22 @@ impl Status {
 }
 
 impl Boot {
+    /// Whether enabling the service, or else disabling it, has anything to do.
+    pub(crate) fn differs_from(self, enabled: bool) -> bool {
+        match self {
+            Self::Enabled => !enabled,
+            Self::Disabled => enabled,
+            Self::Partial => true,
+            Self::Static => false,
+        }
+    }
+
     fn of(enabled: bool) -> Self {
         if enabled { Self::Enabled } else { Self::Disabled }
     }
 }
 
-#[derive(Clone, PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct ServiceNamed(pub(crate) String);
 
 impl Fact for ServiceNamed {
@@ -122,7 +135,7 @@ impl Fact for ServiceNamed {
 
     fn scripts(batch: &[Self]) -> Vec<Script> {
         let names = batch.iter().flat_map(|Self(name)| [name.clone(), systemd::probe(name)]);
-        vec![Script::call(&SERVICES, "service_survey").args(names)]
+        vec![Script::call(&SERVICES, "service_query").args(names)]
     }
 
     fn read(batch: &[Self], replies: &[Reply]) -> Result<Vec<Service>, String> {
@@ -133,7 +146,7 @@ impl Fact for ServiceNamed {
                 let cause = text.lines().last().unwrap_or_default();
                 return Err(format!("cannot look at services: {cause}"));
             }
-            Some(("systemd", survey)) => return Ok(systemd::read(names, survey)),
+            Some(("systemd", listing)) => return Ok(systemd::read(names, listing)),
             Some(("openrc", marks)) => (Init::OpenRc, marks),
             Some(("sysv", marks)) => (Init::SysV, marks),
             _ => return Err(format!("cannot look at services: {}", text.trim())),

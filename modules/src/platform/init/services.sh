@@ -11,13 +11,13 @@ service_manager() {
 	fi
 }
 
-# service_survey NAME UNIT [NAME UNIT]...: prints the manager, then what it knows of each service.
-service_survey() {
+# service_query NAME UNIT [NAME UNIT]...: prints the manager, then what it knows of each service.
+service_query() {
 	local manager level=''
 	service_manager
 	echo "$manager"
 	if [ "$manager" = systemd ]; then
-		service_survey_units "$@"
+		service_query_units "$@"
 		return
 	fi
 	while [ $# -gt 0 ]; do
@@ -63,7 +63,7 @@ service_starts_at_boot() {
 
 # Three sections, ended by `--`: links and scripts, the manager's view, and the unit files.
 # The last is read from disk, as the manager misses links that were made behind its back.
-service_survey_units() {
+service_query_units() {
 	local units='' shown line listed unit state
 	while [ $# -gt 0 ]; do
 		if service_has_script "${2%.service}"; then

@@ -2,20 +2,22 @@
 
 use fancy_regex::Regex;
 use push_transport::{Reply, Script};
+use serde::{Deserialize, Serialize};
 
 use super::{Init, SERVICES, Service, ServiceNamed, Status};
 use crate::args::Arguments;
-use crate::facts::{Fact, Facts, Needs, Stop};
+use crate::facts::{Fact, Facts, Needs, PlanError};
 
 /// The argument `sig`, which may be left out.
-pub(crate) struct Signature(Option<Regex>);
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Signature(Option<String>);
 
 impl Signature {
     pub(crate) fn parse(arguments: &mut Arguments) -> Self {
         let about = "Without systemd, the service runs if a process's command line matches this.";
         let pattern = arguments
             .typed("sig", about, "a regular expression", |sig| Regex::new(&sig.to_string()).ok());
-        Self(pattern.filter(|pattern| !pattern.as_str().is_empty()))
+        Self(pattern.map(|pattern| pattern.as_str().to_owned()).filter(|text| !text.is_empty()))
     }
 
     pub(crate) fn needs(&self, needs: &mut Needs) {
@@ -24,9 +26,10 @@ impl Signature {
         }
     }
 
-    pub(crate) fn service(&self, facts: &Facts, name: &ServiceNamed) -> Result<Service, Stop> {
+    pub(crate) fn service(&self, facts: &Facts, name: &ServiceNamed) -> Result<Service, PlanError> {
         let mut service = facts.get(name)?.clone();
         if let Some(pattern) = self.0.as_ref().filter(|_| service.init != Init::Systemd) {
+            let pattern = Regex::new(pattern).map_err(PlanError::failed)?;
             let matches = |line: &String| pattern.is_match(line).unwrap_or(false);
             service.status = Status::of(facts.get(&Processes)?.iter().any(matches));
         }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use super::{Boot, Init, Service, Status};
-use crate::facts::{Facts, Stop};
+use crate::facts::{Facts, PlanError};
 
 const UNIT_TYPES: [&str; 11] = [
     "service",
@@ -41,7 +41,7 @@ pub(crate) fn mask_path(name: &str, runtime: bool) -> PathBuf {
     format!("/{root}/systemd/system/{}", unit_name(name)).into()
 }
 
-pub(crate) fn is_masked(facts: &Facts, name: &str, runtime: bool) -> Result<bool, Stop> {
+pub(crate) fn is_masked(facts: &Facts, name: &str, runtime: bool) -> Result<bool, PlanError> {
     Ok(facts.link_target(&mask_path(name, runtime))? == Some(Path::new("/dev/null")))
 }
 
@@ -60,9 +60,9 @@ pub(super) fn probe(name: &str) -> String {
     unit
 }
 
-/// Reads the output of `service_survey_units`.
-pub(super) fn read<'n>(names: impl Iterator<Item = &'n str>, survey: &str) -> Vec<Service> {
-    let mut lines = survey.lines();
+/// Reads the output of `service_query_units`.
+pub(super) fn read<'n>(names: impl Iterator<Item = &'n str>, listing: &str) -> Vec<Service> {
+    let mut lines = listing.lines();
     let mut section = || -> Vec<&str> { lines.by_ref().take_while(|line| *line != "--").collect() };
     let (marks, shown, listed) = (section(), section(), section());
     let files: HashMap<&str, &str> =

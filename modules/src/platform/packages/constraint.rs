@@ -2,8 +2,9 @@ use std::cmp::Ordering::{self, Equal, Greater, Less};
 use std::fmt;
 
 use push_value::fnmatch;
+use serde::{Deserialize, Serialize};
 
-use super::Inventory;
+use super::InstalledPackages;
 use super::version::without_epoch;
 
 /// Longer signs first.
@@ -21,7 +22,7 @@ const SIGNS: [(&str, &[Ordering]); 10] = [
 ];
 
 /// The versions that will do: `1.2-1`, `1.*`, or `>=1.2, <2`.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Constraint {
     text: String,
     ignore_epoch: Option<bool>,
@@ -42,7 +43,7 @@ impl Constraint {
     }
 
     /// `inventory` gives the order of versions.
-    pub(crate) fn admits(&self, found: &str, inventory: &Inventory) -> bool {
+    pub(crate) fn admits(&self, found: &str, packages: &InstalledPackages) -> bool {
         self.conditions().all(|(orders, wanted)| {
             let is_range = orders.contains(&Less) != orders.contains(&Greater);
             let ignore_epoch = self.ignore_epoch.unwrap_or(!is_range && !wanted.contains(':'));
@@ -54,7 +55,7 @@ impl Constraint {
             if orders == [Equal] && wanted.contains(['*', '?', '[']) {
                 return fnmatch(wanted, found);
             }
-            orders.contains(&inventory.compare(found, wanted))
+            orders.contains(&packages.compare(found, wanted))
         })
     }
 

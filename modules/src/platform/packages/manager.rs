@@ -8,14 +8,15 @@ use std::time::Duration;
 use indexmap::IndexMap;
 use push_transport::{Command, End, Output, Script};
 use push_value::Map;
+use serde::{Deserialize, Serialize};
 use tokio::sync::{Mutex, OwnedMutexGuard};
 use tokio::time::{Instant, sleep};
 
 use super::backend::Words;
-use super::{AllPackages, Inventory, Offer, Options, PACKAGES, Presence, Target};
-use crate::error::Error;
+use super::{AllPackages, InstalledPackages, Offer, Options, PACKAGES, Presence, Target};
 use crate::facts::observe;
 use crate::host::Host;
+use crate::result::Error;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
 const LONGEST_PAUSE: Duration = Duration::from_secs(4);
@@ -24,27 +25,27 @@ const LINES_QUOTED: usize = 20;
 
 /// What the package states of one host's run share.
 #[derive(Default)]
-pub(crate) struct Turns {
+pub(crate) struct PackageLock {
     /// How the repositories were set up when the lists were last refreshed. Its holder has the turn.
     refreshed_for: Arc<Mutex<Option<Vec<u8>>>>,
-    in_doubt: AtomicBool,
+    is_index_stale: AtomicBool,
 }
 
-impl Turns {
+impl PackageLock {
     /// Notes that a repository may have new packages, which `refresh: True` then looks for.
-    pub(crate) fn doubt_lists(&self) {
-        self.in_doubt.store(true, Ordering::Relaxed);
+    pub(crate) fn mark_index_stale(&self) {
+        self.is_index_stale.store(true, Ordering::Relaxed);
     }
 }
 
 /// When to refresh the lists.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Refresh {
     Never,
     /// Once a run, and again after the repositories' settings have changed.
     Once,
     /// Also again after a user's command, or a refresh that failed.
-    IfInDoubt,
+    IfStale,
     Always,
 }
 
@@ -63,18 +64,18 @@ pub(crate) struct Manager<'h> {
     options: &'h Options,
     refreshed_for: OwnedMutexGuard<Option<Vec<u8>>>,
     /// All the packages, as the turn began.
-    pub(crate) before: Inventory,
+    pub(crate) before: InstalledPackages,
 }
 
 impl<'h> Manager<'h> {
     pub(crate) async fn take(host: &'h Host, options: &'h Options) -> Result<Self, Error> {
-        let refreshed_for = host.per_run::<Turns>().refreshed_for.clone().lock_owned().await;
+        let refreshed_for = host.per_run::<PackageLock>().refreshed_for.clone().lock_owned().await;
         let before = observe(host, |facts| facts.get(&AllPackages).cloned()).await?;
         Ok(Self { host, options, refreshed_for, before })
     }
 
     /// All the packages now, and how the installed ones have changed in this turn.
-    pub(crate) async fn review(&self) -> Result<(Inventory, Map), Error> {
+    pub(crate) async fn review(&self) -> Result<(InstalledPackages, Map), Error> {
         let after = observe(self.host, |facts| facts.get(&AllPackages).cloned()).await?;
         let changes = self.before.changes(&after, Presence::Installed);
         Ok((after, changes))
@@ -85,13 +86,13 @@ impl<'h> Manager<'h> {
         if when == Refresh::Never {
             return Ok(None);
         }
-        let in_doubt = &self.host.per_run::<Turns>().in_doubt;
+        let is_index_stale = &self.host.per_run::<PackageLock>().is_index_stale;
         let stamp = Script::call(&PACKAGES, "package_repositories_stamp");
         let stamp = observe(self.host, |facts| Ok(facts.get(&stamp)?.output.clone())).await?;
         let is_due = match (self.refreshed_for.as_ref(), when) {
             (None, _) => !self.are_lists_young().await?,
             (Some(last), _) if *last != stamp => true,
-            (Some(_), Refresh::IfInDoubt) => in_doubt.load(Ordering::Relaxed),
+            (Some(_), Refresh::IfStale) => is_index_stale.load(Ordering::Relaxed),
             (Some(_), _) => when == Refresh::Always,
         };
         *self.refreshed_for = Some(stamp);
@@ -100,7 +101,7 @@ impl<'h> Manager<'h> {
         }
         let words = self.before.backend.refresh(self.options);
         let said = self.run("refresh the package lists", &words).await;
-        in_doubt.store(said.is_err(), Ordering::Relaxed);
+        is_index_stale.store(said.is_err(), Ordering::Relaxed);
         said.map(Some)
     }
 
@@ -229,7 +230,7 @@ impl<'h> Manager<'h> {
             }
             let mut lines = said.iter().flat_map(|text| text.lines());
             let Some(lock) = lines.find(|line| backend.tells_of_lock(line)) else {
-                return Err(complaint(purpose, &output));
+                return Err(message(purpose, &output));
             };
             let (lock, seconds) = (lock.trim_start_matches("E: "), limit.as_secs());
             let Some(left) = limit.checked_sub(started.elapsed()) else {
@@ -253,7 +254,7 @@ impl<'h> Manager<'h> {
 }
 
 /// Quotes both streams, since dpkg tells of a failed script on the one and apt on the other.
-fn complaint(purpose: &str, output: &Output) -> Error {
+fn message(purpose: &str, output: &Output) -> Error {
     let ending = match &output.end {
         End::Exited(status) => format!("exit status {status}"),
         End::TimedOut => "timed out".to_owned(),

@@ -1,25 +1,25 @@
 //! Packages, through whichever manager the host has.
 
-mod apk;
-mod apt;
 mod backend;
 mod constraint;
-mod dnf;
-mod inventory;
+mod installed;
 mod manager;
+mod ops;
 mod options;
-mod pacman;
-mod rpm;
+mod spec;
 pub(crate) mod version;
-mod zypper;
 
 use push_transport::Library;
 
 pub(crate) use backend::{Offer, Target};
 pub(crate) use constraint::Constraint;
-pub(crate) use inventory::{AllPackages, Inventory, PackageNamed, Presence, package_manager};
-pub(crate) use manager::{Lists, Manager, Refresh, Turns};
+pub(crate) use installed::{
+    AllPackages, InstalledPackages, PackageNamed, Presence, package_manager,
+};
+pub(crate) use manager::{Lists, Manager, PackageLock, Refresh};
+pub(crate) use ops::{Install, PackageOp, Remove, conclude};
 pub(crate) use options::Options;
+pub(crate) use spec::{PackageSpec, Version, select};
 
 static PACKAGES: Library = Library::new("packages", include_str!("packages.sh"));
 

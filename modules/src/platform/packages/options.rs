@@ -1,9 +1,10 @@
 use std::time::Duration;
 
 use crate::args::Arguments;
+use serde::{Deserialize, Serialize};
 
 /// Settings for the manager. As in Salt, each manager takes those that mean something to it.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Options {
     pub(crate) from_repository: Option<String>,
     pub(crate) skip_verify: bool,
@@ -25,7 +26,7 @@ pub(crate) struct Options {
 
 impl Options {
     pub(crate) fn parse(arguments: &mut Arguments) -> Self {
-        arguments.missing(&[
+        arguments.unsupported(&[
             "downloadonly",
             "download_only",
             "debconf",
@@ -38,7 +39,7 @@ impl Options {
             "sysupgrade",
             "minimal",
         ]);
-        arguments.moot(&["batch", "refresh_modules", "watch_flags"]);
+        arguments.ignored(&["batch", "refresh_modules", "watch_flags"]);
         let from_repository =
             arguments.text("fromrepo", "The repository to use; under apt, the release.");
         let repository = arguments.text("repo", "Another name for `fromrepo`.");

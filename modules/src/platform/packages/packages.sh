@@ -21,14 +21,14 @@ package_manager() {
 	manager=${manager%-get}
 }
 
-# package_survey [NAME...]: prints the manager, then at least these packages; without names, all.
-package_survey() {
+# package_query [NAME...]: prints the manager, then at least these packages; without names, all.
+package_query() {
 	local manager
 	package_manager
 	echo "$manager"
 	case $manager in
-	apt) package_survey_dpkg "$@" ;;
-	dnf | yum | zypper) package_survey_rpm "$@" ;;
+	apt) package_query_dpkg "$@" ;;
+	dnf | yum | zypper) package_query_rpm "$@" ;;
 	pacman) pacman --query || [ $? -eq 1 ] ;;
 	apk) grep '^[PV]:' /lib/apk/db/installed || [ $? -eq 1 ] ;;
 	esac
@@ -36,7 +36,7 @@ package_survey() {
 
 # Scanning the status file takes a tenth of the time that dpkg-query does. But while dpkg runs,
 # and after it was killed, the file is behind the journal in updates/, which only dpkg can read.
-package_survey_dpkg() {
+package_query_dpkg() {
 	local entry status=/var/lib/dpkg/status
 	for entry in /var/lib/dpkg/updates/[0-9]*; do
 		[ -e "$entry" ] || [ ! -r "$status" ] || break
@@ -57,7 +57,7 @@ Package: ${entry%%:*}"
 	fi || [ $? -eq 1 ]
 }
 
-package_survey_rpm() {
+package_query_rpm() {
 	local list line
 	uname -m
 	for list in /etc/dnf/plugins/versionlock.list /etc/yum/pluginconf.d/versionlock.list \

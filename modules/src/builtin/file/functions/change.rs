@@ -3,16 +3,18 @@
 use push_transport::Script;
 use push_value::{Map, Value, map};
 
+use super::FILE_FUNCTIONS;
 use super::read::not_a_file;
 use crate::args::{Arguments, Function};
 use crate::builtin;
-use crate::builtin::shell::{LIBRARY, located};
-use crate::edit::{Draft, WriteOptions};
-use crate::error::Error;
-use crate::facts::{Facts, Stop, observe};
+use crate::builtin::shell::located;
+use crate::edit::{Draft, WriteOptions, edit_with};
+use crate::facts::{Facts, PlanError, observe};
 use crate::fs::Kind;
 use crate::host::{Action, Host};
-use crate::plan::{Outcome, State};
+use crate::plan::State;
+use crate::plan::converge;
+use crate::result::{Error, StateReturn};
 
 pub(crate) const FUNCTIONS: &[Function] = &[
     Function::new("file.append(path, *args)", "Adds lines to the end of a file.", |a| {
@@ -41,12 +43,12 @@ pub(crate) const FUNCTIONS: &[Function] = &[
 ];
 
 /// Applies one state, whose failure is the function's.
-pub(crate) async fn converge(
+pub(crate) async fn apply_state(
     host: &Host,
     function: &str,
     name: &str,
     values: Map,
-) -> Result<Outcome, Error> {
+) -> Result<StateReturn, Error> {
     let definition = builtin::find_state(function)
         .ok_or_else(|| Error::Failed(format!("push has no state {function}")))?;
     let name = Value::from(name);
@@ -61,8 +63,8 @@ pub(crate) async fn converge(
 }
 
 /// Plans and applies a state, whose failure is an error.
-pub(crate) async fn carry_out(host: &Host, state: &dyn State) -> Result<Outcome, Error> {
-    host.converge(|facts| state.plan(facts)).await
+pub(crate) async fn carry_out(host: &Host, state: &dyn State) -> Result<StateReturn, Error> {
+    converge(host, |facts| state.plan(facts)).await
 }
 
 /// Runs `script` with the argument `key` as its last word, and then gives `value`.
@@ -83,8 +85,10 @@ fn write(arguments: &mut Arguments, keeps_old: bool) -> Action {
         let edits = |facts: &Facts| {
             let (file, mut bytes) = (facts.absolute(&name)?, Vec::new());
             if keeps_old {
-                bytes =
-                    facts.content(&file)?.ok_or_else(|| Stop::failed(not_a_file(&path)))?.into();
+                bytes = facts
+                    .content(&file)?
+                    .ok_or_else(|| PlanError::failed(not_a_file(&path)))?
+                    .into();
                 bytes.extend(bytes.last().filter(|last| **last != b'\n').map(|_| b'\n'));
             }
             bytes.extend(lines.iter().flat_map(|line| line.bytes().chain([b'\n'])));
@@ -95,9 +99,9 @@ fn write(arguments: &mut Arguments, keeps_old: bool) -> Action {
                 true => draft.rewrite(&file, bytes, &options)?,
                 false => draft.write(&facts.real_path(&file)?, bytes.into(), &options)?,
             };
-            Ok((draft.into_edits().map_err(Stop::Failed)?, ()))
+            Ok((draft.into_edits().map_err(PlanError::Failed)?, ()))
         };
-        host.edit_with(edits).await?;
+        edit_with(&host, edits).await?;
         Ok(format!("Wrote {} lines to \"{path}\"", lines.len()))
     })
 }
@@ -113,7 +117,7 @@ fn make_folder(arguments: &mut Arguments) -> Action {
     Action::new(|host| async move {
         let path = located(&host, &path).await?;
         if !observe(&host, |facts| facts.is_folder(&facts.absolute(&path)?)).await? {
-            converge(&host, "file.directory", &path, values).await?;
+            apply_state(&host, "file.directory", &path, values).await?;
         }
         Ok(true)
     })
@@ -122,7 +126,7 @@ fn make_folder(arguments: &mut Arguments) -> Action {
 fn remove(arguments: &mut Arguments) -> Action {
     let path = arguments.required("path", "The path, which must be absolute.");
     Action::new(|host| async move {
-        let outcome = converge(&host, "file.absent", &path, Map::new()).await?;
+        let outcome = apply_state(&host, "file.absent", &path, Map::new()).await?;
         Ok(!outcome.changes.is_empty())
     })
 }
@@ -142,7 +146,8 @@ fn rename(arguments: &mut Arguments) -> Action {
         let objection = observe(&host, |facts| {
             let (from, to) = (facts.absolute(&source)?, facts.absolute(&path)?);
             let is_folder = |kind| kind == Kind::Folder;
-            let (moved, replaced) = Stop::both(facts.entry_kind(&from), facts.entry_kind(&to))?;
+            let (moved, replaced) =
+                PlanError::both(facts.entry_kind(&from), facts.entry_kind(&to))?;
             Ok(match (moved.map(is_folder), replaced.map(is_folder)) {
                 (None, _) => Some(format!("there is nothing at {source}")),
                 (Some(true), Some(false)) => Some(format!("{path} is not a folder")),
@@ -155,7 +160,7 @@ fn rename(arguments: &mut Arguments) -> Action {
         });
         match objection.await? {
             Some(reason) => Err(Error::Failed(reason)),
-            None => converge(&host, "file.rename", &path, values).await.map(|_| true),
+            None => apply_state(&host, "file.rename", &path, values).await.map(|_| true),
         }
     })
 }
@@ -182,5 +187,5 @@ fn touch(arguments: &mut Arguments) -> Action {
         time("atime", "The time of last access, in seconds since 1970. By default now."),
         time("mtime", "The time of last change, likewise."),
     ];
-    on_path(arguments, "name", Script::call(&LIBRARY, "functions_touch").args(times), true.into())
+    on_path(arguments, "name", Script::call(&FILE_FUNCTIONS, "file_touch").args(times), true.into())
 }

@@ -2,10 +2,11 @@
 
 use push_transport::Script;
 
+use super::FILE_FUNCTIONS;
 use crate::args::{Arguments, Function};
-use crate::builtin::shell::{LIBRARY, located};
-use crate::error::Error;
+use crate::builtin::shell::located;
 use crate::host::{Action, Host};
+use crate::result::Error;
 
 pub(crate) const FUNCTIONS: &[Function] = &[
     Function::new("file.check_hash(path, file_hash)", "Whether a file has this hash.", check),
@@ -33,7 +34,7 @@ pub(super) fn algorithm(
 /// Detached, since a large file takes long.
 pub(super) async fn of_file(host: &Host, algorithm: &str, path: &str) -> Result<String, Error> {
     let script =
-        Script::call(&LIBRARY, "functions_hash").args([algorithm, &located(host, path).await?]);
+        Script::call(&FILE_FUNCTIONS, "file_hash").args([algorithm, &located(host, path).await?]);
     let line = host.run_tool(script).await?;
     Ok(line.split(' ').next().unwrap_or_default().to_owned())
 }
@@ -41,7 +42,7 @@ pub(super) async fn of_file(host: &Host, algorithm: &str, path: &str) -> Result<
 fn get(arguments: &mut Arguments) -> Action {
     let path = arguments.required("path", "The path.");
     let algorithm = algorithm(arguments, "form", "The kind of hash. By default `sha256`.");
-    arguments.moot(&["chunk_size"]);
+    arguments.ignored(&["chunk_size"]);
     Action::new(
         move |host| async move { of_file(&host, algorithm.unwrap_or("sha256"), &path).await },
     )

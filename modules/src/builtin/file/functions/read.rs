@@ -5,13 +5,34 @@ use push_compiler::regex::{Flags, Regex};
 use push_transport::{Reply, Script};
 use push_value::{Map, Value, map};
 
+use super::FILE_FUNCTIONS;
 use crate::args::{Arguments, Function, items};
-use crate::builtin::shell::{LIBRARY, located, output};
-use crate::error::Error;
-use crate::facts::observe;
+use crate::builtin::shell::{located, output};
+use crate::facts::{observe, observing};
 use crate::host::{Action, Host, Returned, ask};
+use crate::result::Error;
 
 pub(crate) const FUNCTIONS: &[Function] = &[
+    Function::new(
+        "file.group_to_gid(group)",
+        "A group's number; empty text if there is no such group.",
+        |arguments| {
+            let name = arguments.required("group", "The group.");
+            observing(move |facts| {
+                Ok(facts.group(&name)?.map_or(Value::from(""), |group| group.gid.into()))
+            })
+        },
+    ),
+    Function::new(
+        "file.user_to_uid(user)",
+        "A user's number; empty text if there is no such user.",
+        |arguments| {
+            let name = arguments.required("user", "The user.");
+            observing(move |facts| {
+                Ok(facts.user(&name)?.map_or(Value::from(""), |user| user.uid.into()))
+            })
+        },
+    ),
     Function::new(
         "file.access(path, mode)",
         "Whether the login may use a path in some way.",
@@ -95,7 +116,7 @@ fn flag_word(is_set: bool) -> &'static str {
 }
 
 fn read_folder(arguments: &mut Arguments) -> Action {
-    about_path(arguments, Script::call(&LIBRARY, "functions_list"), |reply| {
+    about_path(arguments, Script::call(&FILE_FUNCTIONS, "file_list"), |reply| {
         let names = output(&reply)?;
         Ok(Value::from_iter([".", ".."].into_iter().chain(names.split_terminator('\0'))))
     })
@@ -103,14 +124,14 @@ fn read_folder(arguments: &mut Arguments) -> Action {
 
 fn read_link(arguments: &mut Arguments) -> Action {
     let follows = arguments.is_set("canonicalize", "Follow all links, to an absolute path.");
-    let script = Script::call(&LIBRARY, "functions_readlink").arg(flag_word(follows));
+    let script = Script::call(&FILE_FUNCTIONS, "file_readlink").arg(flag_word(follows));
     about_path(arguments, script, |reply| output(&reply))
 }
 
 fn stats_script(arguments: &mut Arguments) -> Script {
     let follows =
         arguments.flag("follow_symlinks", "Look at what a link points to. On by default.");
-    Script::call(&LIBRARY, "functions_stats").arg(flag_word(follows != Some(false)))
+    Script::call(&FILE_FUNCTIONS, "file_stats").arg(flag_word(follows != Some(false)))
 }
 
 fn detail(arguments: &mut Arguments, key: &'static str) -> Action {
@@ -244,7 +265,7 @@ fn search(arguments: &mut Arguments) -> Action {
     let also =
         if arguments.is_set("multiline", "Add `MULTILINE` to the flags.") { MULTILINE } else { 0 };
     let flags = Flags::from_bits(bits.unwrap_or(MULTILINE) | also);
-    arguments.moot(&["bufsize"]);
+    arguments.ignored(&["bufsize"]);
     let is_needed = !arguments.is_set("ignore_if_missing", "Give false if there is no such file.");
     text_passes(arguments, is_needed, move |text| {
         Ok(Regex::new(&pattern, flags)?.search(text)?.is_some())

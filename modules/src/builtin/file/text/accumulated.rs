@@ -1,17 +1,17 @@
 //! `file.accumulated`: lines that states hand to a later `file.blockreplace` or template.
 
+use parking_lot::{Mutex, MutexGuard};
 use std::collections::HashMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use indexmap::{IndexMap, IndexSet};
 use push_value::{Map, Value};
 
 use crate::args::{Arguments, items};
 use crate::builtin::file::{reject_null_items, writes};
-use crate::error::Error;
-use crate::facts::{Facts, Stop};
+use crate::facts::{Facts, PlanError};
 use crate::host::Host;
-use crate::plan::{Claim, Outcome, Plan, State};
+use crate::plan::{Claim, Plan, State};
+use crate::result::{Error, StateReturn};
 
 /// What one host's run has collected, by the file's name and then the accumulator's.
 #[derive(Default)]
@@ -47,7 +47,7 @@ impl Accumulators {
     }
 
     fn lock(&self) -> MutexGuard<'_, ByFile> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock()
     }
 }
 
@@ -91,11 +91,11 @@ impl Accumulated {
         }
     }
 
-    fn outcome(&self) -> Outcome {
-        Outcome::unchanged(format!("Collected `{}` for {}", self.name, self.file))
+    fn outcome(&self) -> StateReturn {
+        StateReturn::unchanged(format!("Collected `{}` for {}", self.name, self.file))
     }
 
-    async fn collect(&self, host: Host) -> Result<Outcome, Error> {
+    async fn collect(&self, host: Host) -> Result<StateReturn, Error> {
         let accumulators = host.per_run::<Accumulators>();
         let mut files = accumulators.lock();
         let file = files.entry(self.file.clone()).or_default();
@@ -112,9 +112,9 @@ impl State for Accumulated {
     }
 
     /// A plan may be made for a state that is then skipped, so the collecting is a task.
-    fn plan(&self, _: &Facts) -> Result<Plan<'_>, Stop> {
+    fn plan(&self, _: &Facts) -> Result<Plan<'_>, PlanError> {
         let collect = |host| self.collect(host);
-        Ok(Plan::task(self.outcome(), collect).rehearsed_by(collect))
+        Ok(Plan::opaque(self.outcome(), collect).with_dry_run(collect))
     }
 
     fn claims(&self) -> Vec<Claim> {

@@ -8,7 +8,7 @@ use super::{MULTILINE, Target, terminated};
 use crate::args::{Arguments, items};
 use crate::builtin::file::contents::{reject_null_items, reject_printed_null};
 use crate::edit::{Draft, Permissions, WriteOptions};
-use crate::facts::{Facts, Needs, Stop};
+use crate::facts::{Facts, Needs, PlanError};
 use crate::plan::{Claim, Plan, State};
 
 pub(super) struct Addition {
@@ -106,7 +106,7 @@ impl State for Addition {
         self.snippets.needs(facts, needs, &self.target.name);
     }
 
-    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, Stop> {
+    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, PlanError> {
         let old = self.target.text(facts)?.unwrap_or_default();
         let sourced = self.snippets.texts(facts, &self.target.name)?;
         let chunks = if sourced.is_empty() { &self.chunks } else { &sourced };

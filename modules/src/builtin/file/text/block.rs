@@ -5,7 +5,7 @@ use super::{Target, checked, lines, terminated};
 use crate::args::Arguments;
 use crate::builtin::file::contents::reject_printed_null;
 use crate::builtin::file::text::Accumulators;
-use crate::facts::{Facts, Needs, Stop};
+use crate::facts::{Facts, Needs, PlanError};
 use crate::plan::{Claim, Plan, State};
 
 pub(super) struct Block {
@@ -95,7 +95,7 @@ impl Block {
         }
     }
 
-    fn content(&self, facts: &Facts) -> Result<String, Stop> {
+    fn content(&self, facts: &Facts) -> Result<String, PlanError> {
         let name = &self.target.name;
         let mut content = self.content.clone();
         for line in facts.host().per_run::<Accumulators>().lines_for(name, &self.id) {
@@ -111,7 +111,7 @@ impl Block {
         Ok(content.replace("\r\n", "\n"))
     }
 
-    fn edit(&self, text: &str, content: &str) -> Result<String, Stop> {
+    fn edit(&self, text: &str, content: &str) -> Result<String, PlanError> {
         let Self { start, end, .. } = self;
         // Markers inside the content would be taken for the block's own on the next run.
         if (content.contains(start) || content.contains(end))
@@ -133,7 +133,7 @@ impl Block {
             }
         }
         match (is_inside, is_found) {
-            (true, _) => Err(Stop::failed(format!(
+            (true, _) => Err(PlanError::failed(format!(
                 "the block has a start, but no line with `{end}` after it"
             ))),
             (false, true) => Ok(edited),
@@ -144,10 +144,10 @@ impl Block {
         }
     }
 
-    fn position(&self, text: &str) -> Result<usize, Stop> {
+    fn position(&self, text: &str) -> Result<usize, PlanError> {
         let (pattern, is_after) = match &self.place {
             None => {
-                return Err(Stop::failed(format!(
+                return Err(PlanError::failed(format!(
                     "no line has `{}`; `append_if_not_found: True` would add the block",
                     self.start
                 )));
@@ -164,7 +164,7 @@ impl Block {
             }
             position += line.len();
         }
-        Err(Stop::failed("the block is missing, and so is the line to put it beside"))
+        Err(PlanError::failed("the block is missing, and so is the line to put it beside"))
     }
 }
 
@@ -179,7 +179,7 @@ impl State for Block {
         self.snippets.needs(facts, needs, &self.target.name);
     }
 
-    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, Stop> {
+    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, PlanError> {
         let Some(old) = self.target.text(facts)? else {
             return self.target.missing(facts, false);
         };

@@ -1,12 +1,14 @@
 //! `file.comment` and `file.uncomment`.
 
-use push_compiler::regex::{self, Flags, Regex, escape};
+use push_compiler::regex;
+use push_compiler::regex::{Flags, Regex, escape};
 use push_value::Map;
 
 use super::{MULTILINE, Target, checked, lines};
 use crate::args::Arguments;
-use crate::facts::{Facts, Needs, Stop};
-use crate::plan::{Claim, Outcome, Plan, State};
+use crate::facts::{Facts, Needs, PlanError};
+use crate::plan::{Claim, Plan, State};
+use crate::result::StateReturn;
 
 pub(super) struct Comment {
     target: Target,
@@ -62,7 +64,7 @@ impl Comment {
         }
     }
 
-    fn edit(&self, text: &str, pattern: &Regex) -> Result<String, Stop> {
+    fn edit(&self, text: &str, pattern: &Regex) -> Result<String, PlanError> {
         let mut edited = String::new();
         for line in lines(text) {
             match (pattern.is_match(line)?, self.adds_mark) {
@@ -121,12 +123,12 @@ impl State for Comment {
         self.target.needs(needs);
     }
 
-    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, Stop> {
+    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, PlanError> {
         let Some(old) = self.target.text(facts)? else {
             return self.target.missing(facts, false);
         };
         let (name, text) = (&self.target.name, old.as_str());
-        let patterns = self.patterns.as_ref().map_err(Stop::failed)?;
+        let patterns = self.patterns.as_ref().map_err(PlanError::failed)?;
         let is_pending = patterns.pending.is_match(text)?;
         let edited = if is_pending { self.edit(text, &patterns.line)? } else { text.to_owned() };
         if edited != text || patterns.done.is_match(text)? {
@@ -134,12 +136,13 @@ impl State for Comment {
         }
         let reason = format!("no line of {name} starts with a match for `{}`", self.regex);
         if is_pending {
-            let forecast = Outcome::pending(format!("File {name} would be updated"), Map::new());
-            Ok(Plan::blocked(forecast, reason))
+            let predicted =
+                StateReturn::pending(format!("File {name} would be updated"), Map::new());
+            Ok(Plan::blocked(predicted, reason))
         } else if self.ignores_missing {
             Ok(Plan::unchanged(format!("Nothing to do: {reason}")))
         } else {
-            Err(Stop::Failed(reason))
+            Err(PlanError::Failed(reason))
         }
     }
 

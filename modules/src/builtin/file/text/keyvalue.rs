@@ -4,7 +4,7 @@ use super::{Target, lines, terminated};
 use crate::args::Arguments;
 use crate::builtin::file::reject_null_items;
 use crate::edit::Draft;
-use crate::facts::{Facts, Needs, Stop};
+use crate::facts::{Facts, Needs, PlanError};
 use crate::plan::{Claim, Plan, State};
 
 pub(super) struct KeyValue {
@@ -132,7 +132,7 @@ impl State for KeyValue {
         self.target.needs(needs);
     }
 
-    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, Stop> {
+    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, PlanError> {
         let (old, append) = match self.target.text(facts)? {
             Some(old) => (old, self.append),
             None if self.create => (Default::default(), true),

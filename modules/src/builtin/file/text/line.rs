@@ -4,7 +4,7 @@ use super::Target;
 use crate::args::Arguments;
 use crate::builtin::file::contents::reject_printed_null;
 use crate::edit::{Draft, Ownership, WriteOptions};
-use crate::facts::{Facts, Needs, Stop};
+use crate::facts::{Facts, Needs, PlanError};
 use crate::plan::{Claim, Plan, State};
 
 pub(super) struct Line {
@@ -42,7 +42,7 @@ struct Selector {
 
 impl Line {
     pub(super) fn parse(arguments: &mut Arguments) -> Self {
-        arguments.moot(&["quiet"]);
+        arguments.ignored(&["quiet"]);
         let location = arguments.typed(
             "location",
             "Where `insert` puts the line: `start` or `end`.",
@@ -98,7 +98,7 @@ impl Line {
         }
     }
 
-    fn edit(&self, text: &str) -> Result<String, Stop> {
+    fn edit(&self, text: &str) -> Result<String, PlanError> {
         let mut lines: Vec<&str> = super::lines(text).collect();
         // As in Salt, the nothing after the last line ending is a line that can be picked.
         if text.ends_with('\n') {
@@ -155,7 +155,7 @@ impl Line {
         lines: &[&str],
         after: Option<usize>,
         before: Option<usize>,
-    ) -> Result<Option<Splice>, Stop> {
+    ) -> Result<Option<Splice>, PlanError> {
         let like = |index: usize| self.indented_like(lines[index]);
         Ok(match (after, before) {
             (Some(after), Some(before)) if self.mode == Mode::Ensure => {
@@ -164,7 +164,7 @@ impl Line {
                 let is_there = lines.iter().any(|line| line.trim_start() == self.content)
                     || between.concat() == ended(&line);
                 if !is_there && (before <= after || between.len() > 1) {
-                    return Err(Stop::failed(
+                    return Err(PlanError::failed(
                         "`after` and `before` must pick lines with at most one between them",
                     ));
                 }
@@ -184,7 +184,7 @@ impl Line {
                 (!is_next).then_some((after + 1..after + 1, line))
             }
             (None, None) => {
-                return Err(Stop::failed(
+                return Err(PlanError::failed(
                     "there is no place for the line: neither `before` nor `after` picks one",
                 ));
             }
@@ -211,10 +211,10 @@ impl Line {
 /// Some lines, and the one that takes their place.
 type Splice = (std::ops::Range<usize>, String);
 
-fn only(argument: &str, picked: &[usize]) -> Result<Option<usize>, Stop> {
+fn only(argument: &str, picked: &[usize]) -> Result<Option<usize>, PlanError> {
     match picked {
         [] | [_] => Ok(picked.first().copied()),
-        _ => Err(Stop::failed(format!(
+        _ => Err(PlanError::failed(format!(
             "`{argument}` picks {} lines, but must pick one",
             picked.len()
         ))),
@@ -244,7 +244,7 @@ impl Selector {
     }
 
     /// Text that is no regular expression can still be found as it is.
-    fn pick(&self, lines: &[&str]) -> Result<Vec<usize>, Stop> {
+    fn pick(&self, lines: &[&str]) -> Result<Vec<usize>, PlanError> {
         let mut picked = Vec::new();
         for (index, line) in lines.iter().enumerate() {
             let matches = self.pattern.as_ref().map_or(Ok(false), |pattern| pattern.is_match(line));
@@ -262,7 +262,7 @@ impl State for Line {
         self.ownership.needs(facts, needs);
     }
 
-    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, Stop> {
+    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, PlanError> {
         let Some(old) = self.target.text(facts)?.or_else(|| self.create.then(Default::default))
         else {
             return self.target.missing(facts, false);

@@ -4,7 +4,7 @@ use push_value::Value;
 use super::{MULTILINE, Target, checked, terminated};
 use crate::args::{Arguments, items};
 use crate::builtin::file::encoding::Encoding;
-use crate::facts::{Facts, Needs, Stop};
+use crate::facts::{Facts, Needs, PlanError};
 use crate::fs::{Text, bytewise};
 use crate::plan::{Claim, Plan, State};
 
@@ -30,7 +30,7 @@ struct Fallback {
 
 impl Replace {
     pub(super) fn parse(arguments: &mut Arguments) -> Self {
-        arguments.moot(&["bufsize"]);
+        arguments.ignored(&["bufsize"]);
         let encoding = Encoding::parse(arguments);
         let as_matched = |text: String| match encoding {
             Some(_) => text,
@@ -90,8 +90,8 @@ impl Replace {
         }
     }
 
-    fn edit(&self, text: &str) -> Result<String, Stop> {
-        let pattern = self.pattern.as_ref().map_err(Stop::failed)?;
+    fn edit(&self, text: &str) -> Result<String, PlanError> {
+        let pattern = self.pattern.as_ref().map_err(PlanError::failed)?;
         let (edited, matches) = pattern.replace(text, &self.template, self.count)?;
         Ok(match &self.fallback {
             Some(fallback) if matches == 0 && !fallback.is_in(text) => fallback.add_to(text),
@@ -155,7 +155,7 @@ impl State for Replace {
         self.target.needs(needs);
     }
 
-    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, Stop> {
+    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, PlanError> {
         let name = &self.target.name;
         let Some(bytes) = self.target.bytes(facts)? else {
             return self.target.missing(facts, self.ignores_missing);

@@ -2,7 +2,7 @@
 
 use crate::args::Arguments;
 use crate::builtin::file::{Sources, Templating};
-use crate::facts::{Facts, Needs, Stop};
+use crate::facts::{Facts, Needs, PlanError};
 use crate::plan::Claim;
 
 pub(super) struct Snippets {
@@ -31,9 +31,9 @@ impl Snippets {
     }
 
     /// One text for each source, for the file `name`.
-    pub(super) fn texts(&self, facts: &Facts, name: &str) -> Result<Vec<String>, Stop> {
+    pub(super) fn texts(&self, facts: &Facts, name: &str) -> Result<Vec<String>, PlanError> {
         let mut texts = Vec::new();
-        Stop::for_each(&self.sources, |sources| {
+        PlanError::for_each(&self.sources, |sources| {
             let text = sources.first(facts)?.text(facts, name, self.templating.as_ref())?;
             texts.push(text.as_str().to_owned());
             Ok(())

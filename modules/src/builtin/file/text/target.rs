@@ -9,9 +9,10 @@ use push_value::Map;
 use crate::args::Arguments;
 use crate::builtin::file::{IN_PLACE, path_name, writes};
 use crate::edit::{Draft, Permissions, WriteOptions};
-use crate::facts::{Aspect, Expected, Facts, Needs, Stop};
+use crate::facts::{Aspect, Expected, Facts, Needs, PlanError};
 use crate::fs::{Kind, Text};
-use crate::plan::{Claim, Outcome, Plan};
+use crate::plan::{Claim, Plan};
+use crate::result::StateReturn;
 
 pub(crate) struct Target {
     pub(crate) name: String,
@@ -60,26 +61,26 @@ impl Target {
     }
 
     /// `None` if nothing is there.
-    pub(crate) fn bytes(&self, facts: &Facts) -> Result<Option<Bytes>, Stop> {
+    pub(crate) fn bytes(&self, facts: &Facts) -> Result<Option<Bytes>, PlanError> {
         let path = facts.absolute(&self.name)?;
         match facts.content(&path)? {
             None if facts.kind(&path)?.is_some() => {
-                Err(Stop::failed(format!("{} is not a file", self.name)))
+                Err(PlanError::failed(format!("{} is not a file", self.name)))
             }
             bytes => Ok(bytes),
         }
     }
 
     /// `None` if nothing is there.
-    pub(crate) fn text(&self, facts: &Facts) -> Result<Option<Text>, Stop> {
+    pub(crate) fn text(&self, facts: &Facts) -> Result<Option<Text>, PlanError> {
         self.bytes(facts)?;
         let text = facts.text(&facts.absolute(&self.name)?)?;
         text.map(|text| self.checked(text)).transpose()
     }
 
-    pub(crate) fn checked(&self, text: Text) -> Result<Text, Stop> {
+    pub(crate) fn checked(&self, text: Text) -> Result<Text, PlanError> {
         if text.is_binary() {
-            return Err(Stop::failed(format!(
+            return Err(PlanError::failed(format!(
                 "{} is binary, so it cannot be edited as text",
                 self.name
             )));
@@ -88,16 +89,20 @@ impl Target {
     }
 
     /// What comes of a missing file that the state does not create.
-    pub(super) fn missing<'s>(&self, facts: &Facts, is_tolerated: bool) -> Result<Plan<'s>, Stop> {
+    pub(super) fn missing<'s>(
+        &self,
+        facts: &Facts,
+        is_tolerated: bool,
+    ) -> Result<Plan<'s>, PlanError> {
         let name = &self.name;
         if facts.is_expected(&Expected::Path(facts.real_path(&facts.absolute(name)?)?)) {
             let comment = format!("File {name} would be edited once an earlier state has made it");
-            return Ok(Plan::Settled(Outcome::pending(comment, Map::new())));
+            return Ok(Plan::Settled(StateReturn::pending(comment, Map::new())));
         }
         if is_tolerated {
             return Ok(Plan::unchanged(format!("There is no file {name} to edit")));
         }
-        Err(Stop::failed(format!("there is no file {name}")))
+        Err(PlanError::failed(format!("there is no file {name}")))
     }
 
     pub(crate) fn options(&self) -> WriteOptions {
@@ -109,14 +114,14 @@ impl Target {
     }
 
     /// The plan for the file to hold `bytes`.
-    pub(super) fn plan<'s>(&self, facts: &Facts, bytes: Vec<u8>) -> Result<Plan<'s>, Stop> {
+    pub(super) fn plan<'s>(&self, facts: &Facts, bytes: Vec<u8>) -> Result<Plan<'s>, PlanError> {
         let mut draft = Draft::new(facts);
         let changes = self.draft(&mut draft, bytes, &self.options())?;
         Ok(self.conclude(draft, changes))
     }
 
     pub(crate) fn conclude<'s>(&self, draft: Draft, changes: Map) -> Plan<'s> {
-        draft.conclude(&format!("File {}", self.name), changes)
+        Plan::update(draft, &format!("File {}", self.name), changes)
     }
 
     pub(crate) fn draft(
@@ -124,19 +129,19 @@ impl Target {
         draft: &mut Draft,
         bytes: Vec<u8>,
         options: &WriteOptions,
-    ) -> Result<Map, Stop> {
+    ) -> Result<Map, PlanError> {
         let path = draft.facts.absolute(&self.name)?;
         let old = draft.facts.content(&path)?.filter(|old| *old != bytes);
         let backup = match (&self.backup, old) {
             (Some(suffix), Some(old)) => back_up(draft, &path, suffix, old),
             _ => Ok(()),
         };
-        Stop::both(backup, draft.rewrite(&path, bytes, options)).map(|((), changes)| changes)
+        PlanError::both(backup, draft.rewrite(&path, bytes, options)).map(|((), changes)| changes)
     }
 }
 
 /// Copies the file with its owner and mode. If `path` is a link, the copy gets a link too.
-fn back_up(draft: &mut Draft, path: &Path, suffix: &str, old: Bytes) -> Result<(), Stop> {
+fn back_up(draft: &mut Draft, path: &Path, suffix: &str, old: Bytes) -> Result<(), PlanError> {
     let facts = draft.facts;
     let suffixed =
         |path: &Path| PathBuf::from(OsString::from_iter([path.as_os_str(), suffix.as_ref()]));

@@ -4,7 +4,7 @@ use super::{Server, identifier, literal};
 use crate::args::Arguments;
 use crate::builtin::sql::given;
 use crate::builtin::sql::object::{Managed, Object, Repair, Unwanted, text};
-use crate::facts::Stop;
+use crate::facts::PlanError;
 use crate::plan::State;
 
 pub(super) fn present(arguments: &mut Arguments) -> impl State + use<> {
@@ -53,7 +53,7 @@ impl Object for Database {
         query(&self.name)
     }
 
-    fn repair(&self, rows: &[Map]) -> Result<Option<Repair>, Stop> {
+    fn repair(&self, rows: &[Map]) -> Result<Option<Repair>, PlanError> {
         let settings = [
             ("character_set", "CHARACTER SET", &self.character_set),
             ("collate", "COLLATE", &self.collation),

@@ -6,7 +6,7 @@ use push_value::{Map, Value};
 use super::{Account, Server, identifier, literal};
 use crate::args::Arguments;
 use crate::builtin::sql::object::{Managed, Object, Repair};
-use crate::facts::Stop;
+use crate::facts::PlanError;
 use crate::plan::State;
 
 const ALL: &str = "ALL PRIVILEGES";
@@ -86,7 +86,7 @@ fn target(text: &str, escapes: bool) -> Option<String> {
 
 fn requirement(arguments: &mut Arguments) -> Option<String> {
     if arguments.peek("ssl_option").is_some_and(|options| !options.is_truthy()) {
-        arguments.moot(&["ssl_option"]);
+        arguments.ignored(&["ssl_option"]);
         return None;
     }
     let about = "What to require of the user's connections when granting: `SSL`, `X509`, `CIPHER`, `ISSUER`, `SUBJECT`.";
@@ -205,11 +205,11 @@ impl Object for Grant {
         format!("SHOW GRANTS FOR {}", self.account.sql())
     }
 
-    fn is_lacking(&self, complaint: &str) -> bool {
-        complaint.starts_with(NO_SUCH_USER)
+    fn is_lacking(&self, message: &str) -> bool {
+        message.starts_with(NO_SUCH_USER)
     }
 
-    fn repair(&self, rows: &[Map]) -> Result<Option<Repair>, Stop> {
+    fn repair(&self, rows: &[Map]) -> Result<Option<Repair>, PlanError> {
         let held = self.held(rows);
         if !self.is_wanted {
             let is_held =

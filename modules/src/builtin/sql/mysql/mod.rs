@@ -6,7 +6,7 @@ mod user;
 
 use push_value::Map;
 
-use super::client::{Answer, CONNECT_TIMEOUT, Client, Dialect, complaint};
+use super::client::{Answer, CONNECT_TIMEOUT, Client, Dialect, message};
 use super::object::Connection;
 use super::{given, or_setting};
 use crate::args::Arguments;
@@ -59,8 +59,8 @@ struct Server {
 
 impl Server {
     fn parse(arguments: &mut Arguments) -> Self {
-        arguments.moot(&["connection_charset", "connection_use_unicode", "connection_conv"]);
-        arguments.missing(&["connection_ssl", "connection_default_group", "client_flags"]);
+        arguments.ignored(&["connection_charset", "connection_use_unicode", "connection_conv"]);
+        arguments.unsupported(&["connection_ssl", "connection_default_group", "client_flags"]);
         Self {
             host: given(arguments, "connection_host", "The server's address."),
             port: given(arguments, "connection_port", "The server's port."),
@@ -133,7 +133,7 @@ pub(super) fn questions<'a>(queries: impl Iterator<Item = &'a str>) -> String {
 pub(super) fn answers(output: &str) -> Vec<Answer> {
     let answer = |text: &str| {
         if text.lines().any(|line| line.starts_with("ERROR ") && !line.contains('\t')) {
-            return Err(complaint(text));
+            return Err(message(text));
         }
         let mut lines = text.split_terminator('\n').map(|line| line.split('\t'));
         let columns = lines.next().into_iter().flatten();

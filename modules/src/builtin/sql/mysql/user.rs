@@ -5,13 +5,13 @@ use super::{Account, Server, identifier, literal};
 use crate::args::Arguments;
 use crate::builtin::sql::given;
 use crate::builtin::sql::object::{Managed, Object, Repair, Unwanted, text};
-use crate::facts::Stop;
+use crate::facts::PlanError;
 use crate::plan::State;
 
 const NATIVE: &str = "mysql_native_password";
 
 pub(super) fn present(arguments: &mut Arguments) -> impl State + use<> {
-    arguments.moot(&["password_column"]);
+    arguments.ignored(&["password_column"]);
     let name = arguments.name();
     let password = given(arguments, "password", "The password, which is hashed before it is sent.");
     let hash = given(arguments, "password_hash", "The password's hash.");
@@ -75,8 +75,8 @@ impl Object for User {
         )
     }
 
-    fn repair(&self, rows: &[Map]) -> Result<Option<Repair>, Stop> {
-        let row = rows.first().ok_or_else(|| Stop::failed("the server's answer is empty"))?;
+    fn repair(&self, rows: &[Map]) -> Result<Option<Repair>, PlanError> {
+        let row = rows.first().ok_or_else(|| PlanError::failed("the server's answer is empty"))?;
         let (plugin, hash) = match &self.login {
             Some((plugin, hash)) => (plugin.as_str(), hash.as_str()),
             None if text(row, "version").contains("MariaDB") => ("unix_socket", ""),

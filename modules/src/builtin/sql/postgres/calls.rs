@@ -4,7 +4,7 @@ use super::role::Role;
 use super::{Server, lookup};
 use crate::args::{Arguments, Function};
 use crate::builtin::sql::object::Connection;
-use crate::facts::{Facts, Stop, observe, observing};
+use crate::facts::{Facts, PlanError, observe, observing};
 use crate::host::Action;
 
 pub(crate) const FUNCTIONS: &[Function] = &[
@@ -30,9 +30,9 @@ fn server(arguments: &mut Arguments) -> Server {
     Server::named(arguments, ["runas", "maintenance_db", "host", "port", "user", "password"])
 }
 
-fn finds(facts: &Facts, server: &Server, query: &str) -> Result<bool, Stop> {
+fn finds(facts: &Facts, server: &Server, query: &str) -> Result<bool, PlanError> {
     let answer = server.client(facts.host()).ask(facts, query.to_owned())?;
-    Ok(!answer.as_ref().map_err(Stop::failed)?.is_empty())
+    Ok(!answer.as_ref().map_err(PlanError::failed)?.is_empty())
 }
 
 fn exists(arguments: &mut Arguments, catalog: &str, column: &str) -> Action {

@@ -6,8 +6,9 @@ use push_value::{Map, map};
 
 use crate::args::Arguments;
 use crate::builtin::sql::given;
-use crate::facts::{Facts, Needs, Stop};
-use crate::plan::{Outcome, Plan, State};
+use crate::facts::{Facts, Needs, PlanError};
+use crate::plan::{Change, Op, Plan, ResourceId, State};
+use crate::result::StateReturn;
 
 pub(super) struct Cluster {
     version: String,
@@ -85,7 +86,7 @@ impl State for Cluster {
         needs.fact(listing());
     }
 
-    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, Stop> {
+    fn plan(&self, facts: &Facts) -> Result<Plan<'_>, PlanError> {
         let Self { version, name, wanted } = self;
         let (label, reply) = (format!("{version}/{name}"), facts.get(&listing())?);
         let differs = |wanted: &Option<String>, actual: &str| {
@@ -97,7 +98,7 @@ impl State for Cluster {
             (Some(wanted), Some((port, folder)))
                 if differs(&wanted.port, &port) || differs(&wanted.folder, &folder) =>
             {
-                return Err(Stop::failed(format!(
+                return Err(PlanError::failed(format!(
                     "Cluster {label} has port {port} and its data in {folder}; push does not move a cluster"
                 )));
             }
@@ -113,7 +114,7 @@ impl State for Cluster {
                 Script::program("pg_dropcluster").args(["--stop", version, name]),
             ),
             (None, None) if !reply.succeeded() => {
-                return Err(Stop::failed(format!(
+                return Err(PlanError::failed(format!(
                     "cannot list the clusters: {}",
                     reply.text().trim()
                 )));
@@ -122,18 +123,17 @@ impl State for Cluster {
                 return Ok(Plan::unchanged(format!("Cluster {label} is as it should be")));
             }
         };
-        let forecast = Outcome::pending(format!("Cluster {label} would be {verb}"), Map::new());
+        let predicted =
+            StateReturn::pending(format!("Cluster {label} would be {verb}"), Map::new());
         if !reply.succeeded() {
             return Ok(Plan::blocked(
-                forecast,
+                predicted,
                 format!("the clusters cannot be listed: {}", reply.text().trim()),
             ));
         }
-        Ok(Plan::running(
-            forecast,
-            vec![script],
-            Outcome::changed(format!("Cluster {label} was {verb}"), changes),
-        ))
+        let done = StateReturn::changed(format!("Cluster {label} was {verb}"), changes);
+        let change = Change::new(ResourceId::PostgresCluster(label.to_string()), predicted);
+        Ok(change.with_ops([Op::tool(script)]).reporting(done).into())
     }
 }
 

@@ -4,11 +4,11 @@ use super::{Server, clause, dropping, identifier, literal, lookup};
 use crate::args::Arguments;
 use crate::builtin::sql::given;
 use crate::builtin::sql::object::{Managed, Object, Repair, is_true, text};
-use crate::facts::Stop;
+use crate::facts::PlanError;
 use crate::plan::State;
 
 pub(super) fn present(arguments: &mut Arguments) -> impl State + use<> {
-    arguments.missing(&["owner_recurse"]);
+    arguments.unsupported(&["owner_recurse"]);
     let object = Database {
         name: arguments.name(),
         owner: given(arguments, "owner", "The role that owns it."),
@@ -61,7 +61,7 @@ impl Object for Database {
         )
     }
 
-    fn repair(&self, rows: &[Map]) -> Result<Option<Repair>, Stop> {
+    fn repair(&self, rows: &[Map]) -> Result<Option<Repair>, PlanError> {
         let name = identifier(&self.name);
         let Some(row) = rows.first() else {
             let options = [
@@ -85,7 +85,7 @@ impl Object for Database {
                 .or(other(&self.character_classes, "datctype"))
                 .is_some()
         {
-            return Err(Stop::failed(format!(
+            return Err(PlanError::failed(format!(
                 "Database {} has another encoding or locale, which cannot be changed",
                 self.name
             )));

@@ -4,12 +4,12 @@ use super::{Server, clause, dropping, identifier, literal, lookup};
 use crate::args::Arguments;
 use crate::builtin::sql::given;
 use crate::builtin::sql::object::{Managed, Object, Repair, is_true, text};
-use crate::facts::Stop;
+use crate::facts::PlanError;
 use crate::plan::State;
 
 pub(super) fn present(arguments: &mut Arguments) -> impl State + use<> {
-    arguments.moot(&["if_not_exists"]);
-    arguments.missing(&["from_version"]);
+    arguments.ignored(&["if_not_exists"]);
+    arguments.unsupported(&["from_version"]);
     let object = Extension {
         name: arguments.name(),
         schema: given(arguments, "schema", "The schema for its objects."),
@@ -28,7 +28,7 @@ pub(super) fn present(arguments: &mut Arguments) -> impl State + use<> {
 }
 
 pub(super) fn absent(arguments: &mut Arguments) -> impl State + use<> {
-    arguments.moot(&["if_exists"]);
+    arguments.ignored(&["if_exists"]);
     let cascades =
         arguments.flag("cascade", "Drop what depends on it too. On by default.") != Some(false);
     let restricts = arguments.is_set("restrict", "Fail if anything depends on it.");
@@ -53,7 +53,7 @@ impl Object for Extension {
         )
     }
 
-    fn repair(&self, rows: &[Map]) -> Result<Option<Repair>, Stop> {
+    fn repair(&self, rows: &[Map]) -> Result<Option<Repair>, PlanError> {
         let name = identifier(&self.name);
         let Some(row) = rows.first() else {
             let options = clause("SCHEMA", &self.schema, identifier)

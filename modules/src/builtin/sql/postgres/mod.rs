@@ -14,7 +14,7 @@ pub(crate) use calls::FUNCTIONS;
 
 use push_value::Value;
 
-use super::client::{Answer, CONNECT_TIMEOUT, Client, Dialect, complaint};
+use super::client::{Answer, CONNECT_TIMEOUT, Client, Dialect, message};
 use super::object::{Connection, Managed, Unwanted};
 use super::{given, or_setting};
 use crate::args::Arguments;
@@ -180,7 +180,7 @@ pub(super) fn questions<'a>(queries: impl Iterator<Item = &'a str>) -> String {
 pub(super) fn answers(output: &str) -> Vec<Answer> {
     let answer = |text: &str| {
         let json = text.lines().find_map(|line| line.strip_prefix(ROWS));
-        let rows: Vec<Value> = serde_json::from_str(json.ok_or_else(|| complaint(text))?)
+        let rows: Vec<Value> = serde_json::from_str(json.ok_or_else(|| message(text))?)
             .map_err(|error| format!("psql's answer is not JSON: {error}"))?;
         Ok(rows.iter().filter_map(Value::as_map).cloned().collect())
     };

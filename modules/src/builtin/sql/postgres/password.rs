@@ -9,7 +9,7 @@ use md5::Md5;
 use push_value::Value;
 use sha2::{Digest, Sha256};
 
-use crate::facts::Stop;
+use crate::facts::PlanError;
 
 const SCRAM: &str = "SCRAM-SHA-256$";
 const ITERATIONS: NonZeroU32 = NonZeroU32::new(4096).unwrap();
@@ -36,11 +36,12 @@ impl Method {
     }
 
     /// What to hand the server.
-    pub(super) fn verifier(self, role: &str, password: &str) -> Result<String, Stop> {
+    pub(super) fn verifier(self, role: &str, password: &str) -> Result<String, PlanError> {
         Ok(match self {
             Self::Md5 if !is_hashed(password) => md5_of(role, password),
             Self::Scram if !is_hashed(password) => {
-                scram(password, &rand::random::<[u8; 16]>(), ITERATIONS).map_err(Stop::failed)?
+                scram(password, &rand::random::<[u8; 16]>(), ITERATIONS)
+                    .map_err(PlanError::failed)?
             }
             _ => password.to_owned(),
         })

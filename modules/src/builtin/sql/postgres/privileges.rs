@@ -5,7 +5,7 @@ use super::{Server, identifier, literal};
 use crate::args::Arguments;
 use crate::builtin::sql::given;
 use crate::builtin::sql::object::{Managed, Object, Repair, text};
-use crate::facts::Stop;
+use crate::facts::PlanError;
 use crate::plan::State;
 
 /// A kind of object that has privileges.
@@ -164,7 +164,7 @@ impl Object for Grant {
         )
     }
 
-    fn repair(&self, rows: &[Map]) -> Result<Option<Repair>, Stop> {
+    fn repair(&self, rows: &[Map]) -> Result<Option<Repair>, PlanError> {
         let targets =
             rows.iter().filter(|row| !self.is_right(row)).map(|row| text(row, "target")).join(", ");
         let (verb, change) =

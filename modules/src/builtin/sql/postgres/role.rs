@@ -5,7 +5,7 @@ use super::{Server, clause, dropping, identifier, literal, lookup};
 use crate::args::Arguments;
 use crate::builtin::sql::given;
 use crate::builtin::sql::object::{Managed, Object, Repair, is_true, text};
-use crate::facts::Stop;
+use crate::facts::PlanError;
 use crate::plan::State;
 
 /// Each attribute's argument, keyword, column and description.
@@ -88,7 +88,7 @@ impl Role {
     }
 
     /// `more` are further options for `CREATE ROLE`.
-    pub(super) fn creation(&self, more: &str) -> Result<Vec<String>, Stop> {
+    pub(super) fn creation(&self, more: &str) -> Result<Vec<String>, PlanError> {
         let mut options = more.to_owned();
         for ((name, keyword, ..), wanted) in ATTRIBUTES.into_iter().zip(self.attributes) {
             let wanted = wanted.or((name == "login").then_some(self.is_user));
@@ -101,7 +101,7 @@ impl Role {
         Ok(self.transaction("CREATE", &options, &self.groups))
     }
 
-    fn password_clause(&self, password: &str) -> Result<String, Stop> {
+    fn password_clause(&self, password: &str) -> Result<String, PlanError> {
         Ok(match password {
             "" => " PASSWORD NULL".to_owned(),
             password => {
@@ -140,7 +140,7 @@ impl Object for Role {
         )
     }
 
-    fn repair(&self, rows: &[Map]) -> Result<Option<Repair>, Stop> {
+    fn repair(&self, rows: &[Map]) -> Result<Option<Repair>, PlanError> {
         let Some(role) = rows.first() else {
             return Ok(Some(Repair::create(self.creation("")?)));
         };

@@ -4,7 +4,7 @@ use super::{Server, clause, dropping, identifier, lookup};
 use crate::args::Arguments;
 use crate::builtin::sql::given;
 use crate::builtin::sql::object::{Managed, Object, Repair};
-use crate::facts::Stop;
+use crate::facts::PlanError;
 use crate::plan::State;
 
 pub(super) fn present(arguments: &mut Arguments) -> impl State + use<> {
@@ -42,7 +42,7 @@ impl Object for Schema {
         query(&self.name)
     }
 
-    fn repair(&self, rows: &[Map]) -> Result<Option<Repair>, Stop> {
+    fn repair(&self, rows: &[Map]) -> Result<Option<Repair>, PlanError> {
         let owner = clause("AUTHORIZATION", &self.owner, identifier);
         let statement = format!("CREATE SCHEMA {}{owner}", identifier(&self.name));
         Ok(rows.is_empty().then(|| Repair::create(vec![statement])))

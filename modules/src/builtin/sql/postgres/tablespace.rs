@@ -7,7 +7,7 @@ use super::{Server, clause, dropping, identifier, literal, lookup};
 use crate::args::Arguments;
 use crate::builtin::sql::given;
 use crate::builtin::sql::object::{Managed, Object, Repair, text};
-use crate::facts::Stop;
+use crate::facts::PlanError;
 use crate::plan::State;
 
 pub(super) fn present(arguments: &mut Arguments) -> impl State + use<> {
@@ -48,7 +48,7 @@ impl Object for Tablespace {
         )
     }
 
-    fn repair(&self, rows: &[Map]) -> Result<Option<Repair>, Stop> {
+    fn repair(&self, rows: &[Map]) -> Result<Option<Repair>, PlanError> {
         let name = identifier(&self.name);
         let Some(row) = rows.first() else {
             let (owner, options) =
@@ -62,7 +62,7 @@ impl Object for Tablespace {
         };
         let folder = text(row, "folder");
         if Path::new(folder) != Path::new(&self.folder) {
-            return Err(Stop::failed(format!(
+            return Err(PlanError::failed(format!(
                 "Tablespace {} is in {folder}, and cannot be moved",
                 self.name
             )));

@@ -1,0 +1,74 @@
+//! The grains that hosts had when they were last visited, for compiling without them. No run that
+//! reaches a host ever reads them in place of the real ones.
+
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use push_inventory::RosterEntry;
+use push_modules::Host;
+use push_value::{Map, Value, map};
+
+use crate::model::private_files;
+use crate::secrets::Secrets;
+
+const FORMAT: i32 = 1;
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
+
+/// One file for each host.
+pub(crate) struct GrainsCache {
+    folder: PathBuf,
+}
+
+impl GrainsCache {
+    pub(crate) fn new(state_dir: &Path) -> Self {
+        let folder = state_dir.join("grains");
+        Self { folder }
+    }
+
+    pub(crate) fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    /// A file that is damaged, or in another format, counts as none. The next visit replaces it.
+    pub(crate) fn load(&self, entry: &RosterEntry) -> Option<Map> {
+        let text = fs::read(self.path(entry)).ok()?;
+        let Ok(Value::Map(mut record)) = serde_json::from_slice(&text) else {
+            return None;
+        };
+        match (record.swap_remove("format")?, record.swap_remove("grains")?) {
+            (format, Value::Map(mut grains)) if format == FORMAT.into() => {
+                // Only the roster names a host, whatever the file holds.
+                grains.set("id", &entry.id);
+                Some(grains)
+            }
+            _ => None,
+        }
+    }
+
+    pub(crate) fn save(
+        &self,
+        entry: &RosterEntry,
+        host: &Host,
+        secrets: &Secrets,
+    ) -> io::Result<()> {
+        let earlier = self.load(entry);
+        let mut grains = host.grains_seen(earlier.clone().unwrap_or_default());
+        // The roster speaks for itself, and may have changed by then.
+        grains.retain(|name, _| !entry.grains.contains_key(name));
+        // Left out and not masked, so that no template is ever given a mask.
+        grains.retain(|_, value| !secrets.value(value));
+        if earlier.as_ref() == Some(&grains) {
+            return Ok(());
+        }
+        let record = serde_json::to_vec(&map! { "format" => FORMAT, "grains" => grains })?;
+        private_files::replace(&self.path(entry), &record)
+    }
+
+    /// The address is part of the name, because two rosters may use one id for different hosts.
+    fn path(&self, entry: &RosterEntry) -> PathBuf {
+        let [id, host] = [&entry.id, &entry.host].map(|it| utf8_percent_encode(it, ESCAPED));
+        let port = entry.port.map(|port| format!(":{port}")).unwrap_or_default();
+        self.folder.join(format!("{id}@{host}{port}.json"))
+    }
+}

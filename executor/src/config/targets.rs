@@ -1,0 +1,128 @@
+//! Which hosts a job means.
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use push_compiler::Tree;
+use push_inventory::{RosterEntry, Target};
+use push_transport::Endpoint;
+
+use super::FleetConfig;
+use crate::model::{Error, Job, Task};
+
+/// A host that the target may mean.
+#[derive(Clone)]
+pub(crate) struct Candidate {
+    pub(crate) id: Arc<str>,
+    pub(crate) entry: Arc<RosterEntry>,
+    pub(crate) endpoint: Arc<Endpoint>,
+    /// False until its grains or pillar have settled the matter.
+    pub(crate) is_targeted: bool,
+}
+
+/// A job whose options, target and SLS files have been checked against the fleet.
+pub(crate) struct PreparedJob {
+    pub(crate) fleet: Arc<FleetConfig>,
+    pub(crate) job: Job,
+    pub(crate) target: Target,
+    pub(crate) tree: Arc<Tree>,
+}
+
+impl FleetConfig {
+    pub(crate) fn prepare(
+        self: &Arc<Self>,
+        mut job: Job,
+    ) -> Result<(PreparedJob, Vec<Candidate>), Error> {
+        let Self { layout, inventory, .. } = &**self;
+        refuse_idle_options(&job)?;
+        let target = match &job.target_type {
+            Some(matcher) => Target::new(matcher, &job.target, inventory.nodegroups()),
+            None => inventory.target(&job.target),
+        };
+        let target = target
+            .map_err(|error| Error::Hosts(format!("the target '{}': {error}", job.target)))?;
+        let candidates = self.candidates(&job, &target)?;
+        let tree = layout.tree();
+        if let Task::Apply(selection) | Task::Show(selection) | Task::Orchestrate(selection) =
+            &mut job.task
+        {
+            layout.resolve(&tree, job.saltenv.as_deref().unwrap_or("base"), selection)?;
+        }
+
+        Ok((PreparedJob { fleet: self.clone(), job, target, tree }, candidates))
+    }
+
+    fn candidates(&self, job: &Job, target: &Target) -> Result<Vec<Candidate>, Error> {
+        if matches!(job.task, Task::Orchestrate(_)) {
+            let controller = controller_entry(job, self.settings.state_dir())?;
+            return Ok(vec![self.candidate(&controller, true)]);
+        } else if !self.has_roster() {
+            return Err(Error::NoRoster);
+        }
+        let only = job.only.as_ref().map(HashSet::<_>::from_iter);
+        let selected = self.inventory.select(target).enumerate();
+        let candidates: Vec<_> = selected
+            .filter(|(position, _)| job.shard.is_none_or(|shard| shard.holds(*position)))
+            .filter(|(_, (entry, _))| only.as_ref().is_none_or(|only| only.contains(&entry.id)))
+            .map(|(_, (entry, is_sure))| self.candidate(entry, is_sure))
+            .collect();
+        // A retry names its own hosts, and reports each one that has left the roster since.
+        match self.inventory.check_names(target).err().filter(|_| only.is_none()) {
+            Some(unknown) if unknown.has_suggestion() || !candidates.is_empty() => {
+                Err(Error::Hosts(unknown.to_string()))
+            }
+            _ if candidates.is_empty() => Err(Error::NoMatch(job.target.clone())),
+            _ => Ok(candidates),
+        }
+    }
+
+    /// Or hosts named in its place.
+    pub(super) fn has_roster(&self) -> bool {
+        self.layout.roster.is_some() || self.settings.names_hosts()
+    }
+
+    pub(crate) fn candidate(&self, entry: &RosterEntry, is_targeted: bool) -> Candidate {
+        // A Salt roster means root where it names no user. Other lists of hosts mean what `ssh` would.
+        let default_user = self.in_salt_roster.contains(&entry.id).then_some("root");
+        Candidate {
+            id: entry.id.as_str().into(),
+            entry: Arc::new(entry.clone()),
+            endpoint: Arc::new(self.connections.endpoint(entry, default_user)),
+            is_targeted,
+        }
+    }
+}
+
+/// An orchestration's only host. The records of its commands go with the controller's own data.
+fn controller_entry(job: &Job, state_dir: Option<PathBuf>) -> Result<RosterEntry, Error> {
+    if job.target != "*" || job.shard.is_some() || !job.rollout.waves.is_empty() {
+        let problem =
+            "an orchestration takes no --target, --shard or --batch: its steps name their hosts";
+        return Err(Error::Argument(problem.into()));
+    }
+    let folder = state_dir.and_then(|dir| std::path::absolute(dir.join("commands")).ok());
+    let mut entry = RosterEntry::local("controller");
+    entry.state_dir = folder.map(|folder| folder.display().to_string());
+    Ok(entry)
+}
+
+/// Above all, a command must not run for real when a dry run was asked for.
+fn refuse_idle_options(job: &Job) -> Result<(), Error> {
+    if job.output_dir.is_some() && !matches!(job.task, Task::Run(_)) {
+        return Err(Error::argument("--out-dir is only for shell commands"));
+    }
+    let only_compiles =
+        matches!(&job.task, Task::Call { function, .. } if function.starts_with("state."));
+    let options = [
+        (job.test && !only_compiles, "--test"),
+        (job.parallel, "--parallel"),
+        (job.fail_on_change, "--fail-on-change"),
+    ];
+    match (&job.task, options.iter().find(|(is_set, _)| *is_set)) {
+        (Task::Run(_) | Task::Call { .. } | Task::Copy { .. }, Some((_, name))) => {
+            Err(Error::Argument(format!("{name} is only for applying states")))
+        }
+        _ => Ok(()),
+    }
+}

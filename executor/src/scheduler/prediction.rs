@@ -1,0 +1,139 @@
+//! What a state will come to if its guards and edits go as assumed, so that it can join a batch.
+
+use push_modules::{Check, Edit, Facts, Needs, PlanError, StateReturn};
+use push_transport::{Reply, Script};
+
+use super::evaluate::{Action, Evaluator, GuardProgress};
+use super::requisites::RequisiteStatus;
+
+#[derive(Default)]
+pub(super) struct Prediction {
+    /// Its guards' tests, each with the verdict that is assumed.
+    tests: Vec<(Script, bool)>,
+    pub(super) edits: Vec<Edit>,
+    /// `None` if the tests must be run before more can be said.
+    pub(super) outcome: Option<StateReturn>,
+    /// The outcome if the last test goes the other way, where other states cannot tell the two apart.
+    alternative: Option<StateReturn>,
+    /// They show that the facts behind `alternative` still hold once the tests have run.
+    checks: Vec<Script>,
+}
+
+pub(super) enum NoPrediction {
+    Needs(Needs),
+    /// The state must run alone. The reason follows "it".
+    NotBatchable(&'static str),
+}
+
+impl Prediction {
+    pub(super) fn of(outcome: StateReturn, edits: Vec<Edit>) -> Self {
+        Self { outcome: Some(outcome), edits, ..Self::default() }
+    }
+
+    /// `verdicts` are those of the tests that have run already.
+    pub(super) fn new(
+        evaluator: &Evaluator,
+        facts: &mut Facts,
+        verdicts: Vec<bool>,
+    ) -> Result<Self, NoPrediction> {
+        use NoPrediction::NotBatchable;
+        if !evaluator.declaration.controls.are_plain() {
+            return Err(NotBatchable("has `retry`, `check_cmd` or `reload_grains`"));
+        }
+        let mut guards = GuardProgress { verdicts, ..GuardProgress::default() };
+        let mut tests = Vec::new();
+        let (outcome, edits) = loop {
+            match evaluator.evaluate(facts, &guards) {
+                Ok(Action::Test { test, likely }) => {
+                    let script = test.script(facts.host());
+                    let reason = "has a guard that needs more than an exit status";
+                    tests.push((script.ok_or(NotBatchable(reason))?, likely));
+                    guards.add(likely);
+                }
+                Ok(Action::Reread) => return Ok(Self { tests, ..Self::default() }),
+                Ok(Action::Skip(outcome)) => {
+                    let skipped = Self { tests, ..Self::of(outcome, Vec::new()) };
+                    return skipped.with_alternative(evaluator, facts, guards);
+                }
+                Ok(Action::Finish(outcome, _)) => break (outcome, Vec::new()),
+                Ok(Action::Edit(edits, outcome)) => break (outcome, edits),
+                Ok(Action::Apply(_)) => return Err(NotBatchable("runs a command")),
+                Ok(Action::Report(plan)) => {
+                    plan.record_prediction(facts);
+                    let reason = "runs a command to find out what it would do";
+                    break (plan.predicted().ok_or(NotBatchable(reason))?.clone(), Vec::new());
+                }
+                Err(PlanError::Unknown(needs)) => return Err(NoPrediction::Needs(needs)),
+                Err(PlanError::AsksHost(_)) => {
+                    return Err(NotBatchable("has a template that asks the host"));
+                }
+                Err(PlanError::Downloads(_)) => return Err(NotBatchable("downloads a file")),
+                Err(PlanError::Failed(reason)) => break (StateReturn::failed(reason), Vec::new()),
+            }
+        };
+        match evaluator.reaction_after(facts, &outcome) {
+            Some(_) => Err(NotBatchable("reacts to a watched change")),
+            None => Ok(Self { tests, ..Self::of(outcome, edits) }),
+        }
+    }
+
+    /// A state that is in order anyway need not stop the batch when its guard lets it run.
+    fn with_alternative(
+        mut self,
+        evaluator: &Evaluator,
+        facts: &Facts,
+        mut guards: GuardProgress,
+    ) -> Result<Self, NoPrediction> {
+        let Some(last) = guards.verdicts.last_mut().filter(|_| !self.tests.is_empty()) else {
+            return Ok(self);
+        };
+        *last = !*last;
+        // The checks stand in for reading the facts again.
+        guards.facts_are_older = false;
+        let (outcome, checks) = match evaluator.evaluate(facts, &guards) {
+            Ok(Action::Skip(outcome)) => (outcome, Vec::new()),
+            Ok(Action::Finish(outcome, Some(checks)))
+                if evaluator.reaction_after(facts, &outcome).is_none() =>
+            {
+                (outcome, checks)
+            }
+            Err(PlanError::Unknown(needs)) => return Err(NoPrediction::Needs(needs)),
+            _ => return Ok(self),
+        };
+        let status = |outcome: &StateReturn| RequisiteStatus::of(outcome, true);
+        if self.outcome.as_ref().map(status) == Some(status(&outcome)) {
+            (self.alternative, self.checks) = (Some(outcome), Check::scripts(&checks));
+        }
+        Ok(self)
+    }
+
+    pub(super) fn needs_host(&self) -> bool {
+        !self.tests.is_empty() || !self.edits.is_empty()
+    }
+
+    /// Each succeeds if its test gives the verdict that is assumed. The checks follow.
+    pub(super) fn test_scripts(&self) -> impl Iterator<Item = Script> {
+        let tests = self.tests.iter().enumerate().map(|(index, (test, assumed))| {
+            let script = test.clone().read_only();
+            let script = if *assumed { script } else { script.negated() };
+            let may_differ = self.alternative.is_some() && index + 1 == self.tests.len();
+            if may_differ { script.tolerated() } else { script }
+        });
+        tests.chain(self.checks.iter().cloned())
+    }
+
+    /// The outcome that the replies to those scripts confirm, or else the verdicts that they give.
+    pub(super) fn confirm(&mut self, replies: &[Reply]) -> Result<StateReturn, Vec<bool>> {
+        let (replies, rest) = replies.split_at(self.tests.len().min(replies.len()));
+        let checks = rest.get(..self.checks.len());
+        let outcome = match replies.iter().position(|reply| !reply.succeeded()) {
+            _ if !checks.is_some_and(|checks| checks.iter().all(Reply::succeeded)) => None,
+            Some(wrong) if wrong + 1 == self.tests.len() => self.alternative.take(),
+            None if replies.len() == self.tests.len() => self.outcome.take(),
+            _ => None,
+        };
+        let verdicts = (self.tests.iter().zip(replies))
+            .map(|((_, assumed), reply)| *assumed == reply.succeeded());
+        outcome.ok_or_else(|| verdicts.collect())
+    }
+}

@@ -1,0 +1,66 @@
+//! How far to work ahead of the state whose turn it is.
+
+use push_modules::{Declaration, Facts, Needs, Plan};
+use push_transport::{Error, Failure};
+
+use super::ParsedGraph;
+use super::queue::ReadyQueue;
+
+/// How many states are read for, and batched, just after an invalidation.
+const LEAST: usize = 64;
+
+/// Unlimited at first. After an invalidation it grows with each state that goes as predicted, so
+/// that the work that invalidations waste stays in proportion to the number of states.
+#[derive(Default)]
+pub(super) struct PrefetchWindow {
+    streak: Option<usize>,
+}
+
+impl PrefetchWindow {
+    pub(super) fn states(&self) -> usize {
+        self.streak.map_or(usize::MAX, |streak| LEAST.max(4 * streak))
+    }
+
+    pub(super) fn note_state(&mut self) {
+        self.streak = self.streak.map(|streak| streak + 1);
+    }
+
+    /// Facts have gone stale, or a batch has been stopped.
+    pub(super) fn note_invalidation(&mut self) {
+        self.streak = Some(0);
+    }
+
+    /// What the coming states are known to need.
+    pub(super) fn needs(
+        &self,
+        parsed: &ParsedGraph,
+        queue: &ReadyQueue,
+        facts: &Facts,
+        is_dry_run: bool,
+    ) -> Needs {
+        let mut needs = Needs::default();
+        for step in queue.upcoming().take(self.states()) {
+            let Declaration { state, controls, .. } = &parsed.declarations[step.chunk];
+            controls.guards.needs(facts, &mut needs);
+            state.needs(facts, &mut needs);
+            let plan = state.plan(facts);
+            let invalidates = plan.as_ref().is_ok_and(Plan::invalidates_facts);
+            if invalidates && !is_dry_run && controls.guards.is_empty() && step.is_unconditional() {
+                // Whatever was read for the states after it would be stale.
+                break;
+            }
+            needs.note(plan);
+        }
+        needs
+    }
+}
+
+/// Tells whether the read worked. If not, each state reads for itself and reports why it cannot.
+pub(super) async fn read(facts: &mut Facts, needs: Needs) -> Result<bool, Error> {
+    match facts.read(needs).await {
+        Err(push_modules::Error::Transport(error)) if error.failure() != Failure::Request => {
+            Err(error)
+        }
+        read => Ok(read.is_ok()),
+    }
+}

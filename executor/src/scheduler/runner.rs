@@ -1,0 +1,413 @@
+//! The loop that takes a host through its states.
+
+use std::collections::HashMap;
+
+use futures::channel::mpsc::{UnboundedReceiver, UnboundedSender, unbounded};
+use futures::future::BoxFuture;
+use futures::{FutureExt, StreamExt};
+use push_modules::{Declaration, Facts, Host, Needs, StateReturn, TriggerKind, Watch};
+use push_transport::Error;
+use tracing::debug;
+
+use super::batch::{Batch, BatchEntry, EntryResult};
+use super::checkpoints::Checkpoints;
+use super::evaluate::{Evaluator, Mode};
+use super::execution::{PartialRun, StateExecution};
+use super::pending_triggers::PendingTriggers;
+use super::prediction::{NoPrediction, Prediction};
+use super::prefetch::PrefetchWindow;
+use super::queue::{Next, ReadyQueue, Step};
+use super::requisites::{Decision, RequisiteStatus};
+use super::results::{Results, Stopwatch, Timing};
+use super::{Ending, Options, ParsedGraph, Progress, Report, listeners, prefetch};
+
+/// A state that has run alone.
+struct Completion {
+    step: usize,
+    run_number: usize,
+    outcome: Result<StateReturn, Error>,
+    timing: Timing,
+    has_acted: bool,
+}
+
+/// A step in the batch, whose result is assumed.
+struct Assumed {
+    step: usize,
+    ran: bool,
+    timing: Timing,
+    needs_host: bool,
+}
+
+struct Runner<'r> {
+    host: &'r Host,
+    parsed: &'r ParsedGraph,
+    options: &'r Options<'r>,
+    report: Report<'r>,
+    queue: ReadyQueue<'r>,
+    results: Results<'r>,
+    facts: Facts,
+    batch: Batch,
+    /// One for each entry of the batch.
+    assumed: Vec<Assumed>,
+    may_merge: bool,
+    /// By step.
+    partial_runs: HashMap<usize, PartialRun>,
+    prefetch: PrefetchWindow,
+    triggers: PendingTriggers<'r>,
+    /// A `failhard` state has failed.
+    is_halted: bool,
+    launches: UnboundedSender<BoxFuture<'r, Completion>>,
+    completions: UnboundedReceiver<Completion>,
+}
+
+pub(super) async fn run(
+    host: &Host,
+    parsed: &ParsedGraph,
+    options: &Options<'_>,
+    report: Report<'_>,
+) -> Result<Ending, Error> {
+    let (launches, launched) = unbounded();
+    let (completed, completions) = unbounded();
+    let runner = Runner {
+        host,
+        parsed,
+        options,
+        report,
+        queue: ReadyQueue::new(parsed, options.parallel),
+        results: Results::new(parsed, Checkpoints::new(options.journal, parsed), report),
+        facts: Facts::new(host),
+        batch: Batch::default(),
+        may_merge: true,
+        assumed: Vec::new(),
+        partial_runs: HashMap::new(),
+        prefetch: PrefetchWindow::default(),
+        triggers: PendingTriggers::new(host, parsed, options, report),
+        is_halted: false,
+        launches,
+        completions,
+    };
+    let concurrent =
+        launched.buffer_unordered(options.at_once.max(1)).map(Ok).forward(completed).boxed();
+    let (ending, ()) = tokio::try_join!(runner.run(), concurrent.map(|_| Ok(())))?;
+    Ok(ending)
+}
+
+impl<'r> Runner<'r> {
+    async fn run(mut self) -> Result<Ending, Error> {
+        let needs = self.with_prefetch(Needs::default());
+        tokio::try_join!(self.triggers.load(), prefetch::read(&mut self.facts, needs))?;
+
+        let mut ending = Ending::Complete;
+        while !self.is_halted {
+            while let Some(Some(completion)) = self.completions.next().now_or_never() {
+                self.complete(completion)?;
+            }
+            self.triggers.send().await?;
+            match self.queue.next() {
+                Next::End if self.assumed.is_empty() => break,
+                _ if self.options.stop.is_cancelled() => {
+                    ending = Ending::Stopped;
+                    break;
+                }
+                Next::Step(step) if !self.is_halted => self.advance(step).await?,
+                Next::Wait if self.assumed.is_empty() => self.await_completion().await?,
+                _ => drop(self.flush("no other state can start").await?),
+            }
+        }
+        for Assumed { step, .. } in std::mem::take(&mut self.assumed) {
+            self.reopen(step);
+        }
+        while self.queue.has_concurrent_steps() {
+            self.await_completion().await?;
+        }
+        if ending == Ending::Complete {
+            let Self { parsed, options, facts, results, triggers, .. } = &mut self;
+            ending = listeners::run(parsed, options, facts, results, triggers).await?;
+        }
+        self.triggers.finish(&self.results.statuses).await?;
+        Ok(ending)
+    }
+
+    /// Takes `step`, unless what it had to wait for has changed the queue.
+    async fn advance(&mut self, step: usize) -> Result<(), Error> {
+        let Step { chunk, looks_ahead, links, .. } = self.queue.steps[step];
+        if self.results.statuses[chunk].is_some() {
+            // Its requisites settled it when it was looked ahead at.
+            self.queue.finish(step);
+            return Ok(());
+        }
+        if !looks_ahead && let Some((outcome, ran, timing)) = self.results.load(chunk) {
+            if self.flush("the next state has a result from an earlier controller").await? {
+                let run_number = self.results.next_run_number();
+                self.record(step, outcome, ran, timing, run_number);
+                self.queue.finish(step);
+            }
+            return Ok(());
+        }
+        let stopwatch = Stopwatch::start();
+        let changed_earlier = |source, now| self.triggers.has_changed_earlier(chunk, source, now);
+        match self.results.decide(links, changed_earlier) {
+            decision if looks_ahead => self.look_ahead(step, decision).await,
+            Decision::NotRun(outcome) => {
+                self.assume(step, Prediction::of(outcome, Vec::new()), false, stopwatch.read())
+                    .await
+            }
+            Decision::Run(None) if self.triggers.is_due_without_watch(chunk) => {
+                self.run_state(step, Some(Watch::default())).await
+            }
+            Decision::Run(watch) => self.run_state(step, watch).await,
+        }
+    }
+
+    async fn run_state(&mut self, step: usize, watch: Option<Watch>) -> Result<(), Error> {
+        let (declaration, chunk) = (self.declaration(step), self.queue.steps[step].chunk);
+        let evaluator = Evaluator::new(declaration, self.options.mode(), watch);
+        let (id, mut stopwatch) = (&self.parsed.chunk(chunk).id, Stopwatch::start());
+        loop {
+            let partial = self.partial_runs.get(&step);
+            let verdicts = partial.map(|it| it.verdicts.clone()).unwrap_or_default();
+            let prediction = match self.reason_to_run_alone(step) {
+                Some(reason) => Err(NoPrediction::NotBatchable(reason)),
+                None => Prediction::new(&evaluator, &mut self.facts, verdicts),
+            };
+            let (needs, reason) = match prediction {
+                Ok(prediction) => {
+                    return self.assume(step, prediction, true, stopwatch.read()).await;
+                }
+                Err(NoPrediction::Needs(needs)) => (Some(needs), "needs facts that are not known"),
+                Err(NoPrediction::NotBatchable(reason)) => (None, reason),
+            };
+            if !self.assumed.is_empty() {
+                if !self.flush(&format!("'{id}' {reason}")).await? {
+                    return Ok(());
+                }
+                stopwatch = Stopwatch::start();
+            }
+            let Some(needs) = needs.map(|needs| self.with_prefetch(needs)) else {
+                debug!("'{id}' runs alone: it {reason}");
+                break;
+            };
+            debug!("facts are read for '{id}' and the states after it");
+            if !prefetch::read(&mut self.facts, needs).await? {
+                break;
+            }
+        }
+        self.run_alone(step, evaluator).await
+    }
+
+    /// The reason follows "it".
+    fn reason_to_run_alone(&self, step: usize) -> Option<&'static str> {
+        let checkpoint = self.results.checkpoints.state(self.queue.steps[step].chunk);
+        if !self.options.batching {
+            Some("is in a job without batches")
+        } else if self.partial_runs.get(&step).is_some_and(|it| it.stale.is_some()) {
+            Some("must be planned again")
+        } else if checkpoint.is_some_and(|it| it.has_begun()) {
+            Some("was begun by an earlier controller")
+        } else if self.options.parallel && self.declaration(step).controls.guards.has_tests() {
+            Some("has a guard that could hold up the other states")
+        } else {
+            None
+        }
+    }
+
+    /// Adds a step to the batch, and carries on as if it had gone as predicted.
+    async fn assume(
+        &mut self,
+        step: usize,
+        prediction: Prediction,
+        ran: bool,
+        timing: Timing,
+    ) -> Result<(), Error> {
+        let status = prediction.outcome.as_ref().map(|outcome| RequisiteStatus::of(outcome, ran));
+        let (chunk, edits) = (self.queue.steps[step].chunk, &prediction.edits);
+        let triggers = if edits.is_empty() { Vec::new() } else { self.triggers.add(chunk) };
+        self.results.statuses[chunk] = status;
+        self.queue.finish(step);
+        let can_merge = self.may_merge && self.facts.only_adds_files(edits);
+        self.facts.assume(edits);
+        self.assumed.push(Assumed { step, ran, timing, needs_host: prediction.needs_host() });
+        self.batch.push(BatchEntry { prediction, triggers, can_merge });
+        let reason = match status {
+            None => "later states depend on what a guard says",
+            Some(status) if self.halts(step, status) => "a `failhard` state fails",
+            _ if !self.batch.needs_host() => "it needs nothing from the host",
+            _ if self.batch.is_full() || self.assumed.len() >= self.prefetch.states() => {
+                "it is full"
+            }
+            _ => return Ok(()),
+        };
+        self.flush(reason).await.map(drop)
+    }
+
+    /// Sends the batch, and tells whether the run may go on from where it had got to.
+    async fn flush(&mut self, reason: &str) -> Result<bool, Error> {
+        let assumed = std::mem::take(&mut self.assumed);
+        let chunk = |it: &Assumed| self.parsed.chunk(self.queue.steps[it.step].chunk);
+        if let Some(first) = assumed.iter().find(|it| it.needs_host) {
+            debug!("a batch of {} from '{}' ends: {reason}", assumed.len(), chunk(first).id);
+            self.results.announce(chunk(first));
+        }
+        let result = std::mem::take(&mut self.batch).send(self.host).await?;
+        self.may_merge &= !result.merge_failed;
+        if let Some((index, reason)) = result.misprediction {
+            debug!("the host stopped the batch at '{}': {reason}", chunk(&assumed[index]).id);
+        }
+        for (Assumed { step, ran, mut timing, .. }, (entry, time)) in
+            assumed.into_iter().zip(result.entries)
+        {
+            timing.duration += time;
+            let outcome = match entry {
+                EntryResult::Confirmed(outcome) => outcome,
+                EntryResult::Failed(push_modules::Error::Stale(stale)) => {
+                    self.reopen(step).stale = Some(stale);
+                    continue;
+                }
+                EntryResult::Failed(error) => StateReturn::failed(error.to_string()),
+                EntryResult::Undecided(verdicts) => {
+                    self.reopen(step).verdicts.extend(verdicts);
+                    continue;
+                }
+            };
+            let run_number = self.results.next_run_number();
+            self.record(step, outcome, ran, timing, run_number);
+        }
+        if result.outdates_facts {
+            self.facts.invalidate("the host stopped a batch");
+        }
+        if result.misprediction.is_some() {
+            self.prefetch.note_invalidation();
+        }
+        Ok(result.misprediction.is_none() && !self.is_halted && !self.options.stop.is_cancelled())
+    }
+
+    /// Takes back a step that was assumed. Gives how far it has got.
+    fn reopen(&mut self, step: usize) -> &mut PartialRun {
+        self.results.statuses[self.queue.steps[step].chunk] = None;
+        self.queue.reopen(step);
+        self.partial_runs.entry(step).or_default()
+    }
+
+    /// `needs`, and with them what the coming states will need.
+    fn with_prefetch(&self, mut needs: Needs) -> Needs {
+        if self.options.batching {
+            needs.extend(self.prefetch.needs(
+                self.parsed,
+                &self.queue,
+                &self.facts,
+                self.options.test,
+            ));
+        }
+        needs
+    }
+
+    async fn run_alone(&mut self, step: usize, evaluator: Evaluator<'r>) -> Result<(), Error> {
+        let Step { chunk: index, is_concurrent, .. } = self.queue.steps[step];
+        let (chunk, report) = (self.parsed.chunk(index), self.report);
+        let mut execution = StateExecution::new(&chunk.id, evaluator);
+        execution.partial = self.partial_runs.remove(&step).unwrap_or_default();
+        execution.triggers = self.triggers.add(index);
+        execution.checkpoint = self.results.checkpoints.state(index);
+        let run_number = self.results.next_run_number();
+        let mut run = async move |facts: &mut Facts| {
+            report(Progress::Started(chunk));
+            let stopwatch = Stopwatch::start();
+            let outcome = execution.run(facts).await;
+            Completion {
+                step,
+                run_number,
+                outcome,
+                timing: stopwatch.read(),
+                has_acted: execution.has_acted,
+            }
+        };
+        if is_concurrent {
+            let mut facts = self.facts.fresh();
+            self.queue.start_concurrent(step);
+            drop(self.launches.unbounded_send(async move { run(&mut facts).await }.boxed()));
+            return Ok(());
+        }
+        if !self.options.batching {
+            self.facts = self.facts.fresh();
+        }
+        let completion = run(&mut self.facts).await;
+        self.complete(completion)
+    }
+
+    async fn look_ahead(&mut self, step: usize, decision: Decision) -> Result<(), Error> {
+        if !self.flush("the next state is looked ahead at, for a `prereq`").await? {
+            return Ok(());
+        }
+        let chunk = self.queue.steps[step].chunk;
+        if let Decision::NotRun(outcome) = decision {
+            self.results.predicted[chunk] = Some(RequisiteStatus::of(&outcome, false));
+            let run_number = self.results.next_run_number();
+            self.record(step, outcome, false, Stopwatch::start().read(), run_number);
+        } else {
+            let evaluator = Evaluator::new(self.declaration(step), Mode::LookAhead, None);
+            let mut execution = StateExecution::new(&self.parsed.chunk(chunk).id, evaluator);
+            let outcome = execution.run(&mut self.facts).await?;
+            self.results.predicted[chunk] = Some(RequisiteStatus::of(&outcome, true));
+        }
+        self.queue.finish(step);
+        Ok(())
+    }
+
+    async fn await_completion(&mut self) -> Result<(), Error> {
+        match self.completions.next().await {
+            Some(completion) => self.complete(completion),
+            None => Ok(()),
+        }
+    }
+
+    fn complete(&mut self, completion: Completion) -> Result<(), Error> {
+        self.record(
+            completion.step,
+            completion.outcome?,
+            true,
+            completion.timing,
+            completion.run_number,
+        );
+        self.queue.finish(completion.step);
+        if completion.has_acted {
+            let id = &self.parsed.chunk(self.queue.steps[completion.step].chunk).id;
+            self.facts.invalidate(format_args!("'{id}' has run"));
+            self.prefetch.note_invalidation();
+        }
+        Ok(())
+    }
+
+    fn record(
+        &mut self,
+        step: usize,
+        mut outcome: StateReturn,
+        ran: bool,
+        timing: Timing,
+        run_number: usize,
+    ) {
+        let (chunk, status) = (self.queue.steps[step].chunk, RequisiteStatus::of(&outcome, ran));
+        self.results.statuses[chunk] = Some(status);
+        self.is_halted |= self.halts(step, status);
+        self.prefetch.note_state();
+        if let Some(checkpoint) = self.results.checkpoints.state(chunk) {
+            checkpoint.save(&self.declaration(step).controls, &outcome, ran, timing);
+        }
+        let key = (chunk, TriggerKind::React);
+        self.triggers.conclude(key, &mut outcome, ran, &self.results.statuses);
+        self.results.publish(
+            self.parsed.chunk(chunk),
+            &self.declaration(step).controls,
+            outcome,
+            timing,
+            run_number,
+        );
+    }
+
+    fn halts(&self, step: usize, status: RequisiteStatus) -> bool {
+        status.failed() && self.declaration(step).controls.failhard && !self.options.test
+    }
+
+    fn declaration(&self, step: usize) -> &'r Declaration {
+        &self.parsed.declarations[self.queue.steps[step].chunk]
+    }
+}

@@ -1,0 +1,70 @@
+//! Changes to accounts, as data.
+
+use push_value::{Map, map};
+use serde::{Deserialize, Serialize};
+
+use super::{Action, GroupSpec, UserUpdate, perform, user_named};
+use crate::facts::{PlanError, observe};
+use crate::host::Host;
+use crate::result::{Error, StateReturn};
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum AccountOp {
+    User(Box<UserUpdate>),
+    RemoveUser { name: String, purge: bool, force: bool, has_own_group: bool },
+    Group { spec: GroupSpec, actions: Vec<Action>, is_new: bool },
+    RemoveGroup(String),
+}
+
+impl AccountOp {
+    pub(crate) async fn apply(&self, host: &Host) -> Result<StateReturn, Error> {
+        match self {
+            Self::User(update) => update.apply(host).await,
+            &Self::RemoveUser { ref name, purge, force, has_own_group } => {
+                let failure = perform(host, name, &[Action::RemoveUser { purge, force }]).await?;
+                report_removal(host, name, has_own_group, failure).await
+            }
+            Self::Group { spec, actions, is_new } => spec.apply(host, actions, *is_new).await,
+            Self::RemoveGroup(name) => {
+                Ok(match perform(host, name, &[Action::RemoveGroup]).await? {
+                    Some(reason) => {
+                        StateReturn::failed(format!("Group {name} was not removed: {reason}"))
+                    }
+                    None => StateReturn::changed(
+                        format!("Group {name} was removed"),
+                        map! { name => "" },
+                    ),
+                })
+            }
+        }
+    }
+}
+
+/// `userdel` may fail after it has removed the user, as when it cannot remove the home.
+async fn report_removal(
+    host: &Host,
+    name: &str,
+    has_own_group: bool,
+    failure: Option<String>,
+) -> Result<StateReturn, Error> {
+    let (user_is_left, group_is_left) = observe(host, |facts| {
+        let (user, group) = PlanError::both(user_named(facts, name), facts.group(name))?;
+        Ok((user.is_some(), group.is_some()))
+    })
+    .await?;
+    if user_is_left {
+        let reason = failure.as_deref().unwrap_or("the host still lists it");
+        return Ok(StateReturn::failed(format!("User {name} was not removed: {reason}")));
+    }
+    let mut changes = Map::new();
+    if has_own_group && !group_is_left {
+        changes.set(format!("{name} group"), "removed");
+    }
+    changes.set(name, "removed");
+    Ok(match failure {
+        Some(reason) => StateReturn::failed(format!("User {name} was removed, but: {reason}"))
+            .with_changes(changes),
+        None => StateReturn::changed(format!("User {name} was removed"), changes),
+    })
+}
