@@ -60,7 +60,7 @@ fn only_what_changes_the_host_waits() {
         let _first = occupy(lab);
         for command in [
             "run h1 true",
-            "call h1 cmd.run true",
+            "call h1 cmd.run :",
             "call h1 test.ping",
             "call h1 file.read /etc/passwd",
             "call h1 grains.items",

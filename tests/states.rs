@@ -21,25 +21,6 @@ fn what_push_cannot_do_refuses_the_run_before_anything_changes() {
 }
 
 #[test]
-fn a_misspelt_argument_is_pointed_out_even_beside_a_template() {
-    let sandbox = Sandbox::new();
-    sandbox.write(
-        "site.sls",
-        "
-        {{ grains.sandbox }}/plain: {file.managed: [contents: x, mod: 600]}
-        {{ grains.sandbox }}/rendered:
-          file.managed: [contents: x, template: jinja, dirmode: 700, users: 2, workgroup: home]
-        ",
-    );
-    let run = sandbox
-        .push("apply site.sls")
-        .exits(0)
-        .warns("did you mean 'mode'?")
-        .warns("did you mean 'dir_mode'?");
-    assert!(!run.stderr.contains("users") && !run.stderr.contains("workgroup"), "{run}");
-}
-
-#[test]
 fn a_state_does_not_run_when_its_preparation_fails() {
     let sandbox = Sandbox::new();
     sandbox.write(

@@ -31,6 +31,10 @@ static ALLOCATOR: push_executor::CountingAllocator = push_executor::CountingAllo
 
 fn main() -> ExitCode {
     let terminal = Arc::new(Terminal::new());
+    if let Err(error) = ui::log::start(&terminal) {
+        terminal.error(error);
+        return ExitCode::from(Exit::Refused as u8);
+    }
     let arguments: Vec<_> = std::env::args_os().collect();
     if let Some(arguments) = commands::salt_ssh::arguments(&arguments) {
         return commands::salt_ssh::run(arguments, &terminal).into();

@@ -18,12 +18,12 @@ pub trait Log: Send + Sync {
 }
 
 /// A fault that may last. It is logged when it begins, changes and ends, not at every try.
-pub(crate) struct Trouble {
+pub(crate) struct FailureLog {
     recovery: &'static str,
     cause: Mutex<Option<String>>,
 }
 
-impl Trouble {
+impl FailureLog {
     pub(crate) fn new(recovery: &'static str) -> Self {
         Self { recovery, cause: Mutex::default() }
     }

@@ -2,7 +2,8 @@ use itertools::Itertools;
 use push_executor::{Jobs, ReactorConfig, Settings};
 use push_store::{ReactionRecord, ReactionState, ReactorRecord, Store};
 
-use crate::{Error, Reaction, ReactorStatus, Status};
+use crate::error::Error;
+use crate::status::{Reaction, ReactorStatus, Status};
 
 /// The reactions in a store, whether or not a reactor runs.
 pub struct Queue {

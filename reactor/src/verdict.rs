@@ -7,8 +7,8 @@ const ITEMS_SHOWN: usize = 3;
 const CHARACTERS_SHOWN: usize = 300;
 
 /// `None` if it went well on this host.
-pub(crate) fn complaint(report: &HostReport) -> Option<String> {
-    let complaint = match &report.outcome {
+pub(crate) fn failure_message(report: &HostReport) -> Option<String> {
+    let failure_message = match &report.outcome {
         outcome if outcome.verdict() <= Verdict::Changed => return None,
         Outcome::Applied(states) => {
             let failed = states.iter().find(|state| state.result == Some(false))?;
@@ -19,7 +19,7 @@ pub(crate) fn complaint(report: &HostReport) -> Option<String> {
         Outcome::Unfinished { status, error, .. } => format!("{}: {error}", status.keyword()),
         other => other.to_value().to_string(),
     };
-    Some(format!("{}: {}", report.host, brief(&complaint)))
+    Some(format!("{}: {}", report.host, brief(&failure_message)))
 }
 
 /// `a; b; c; and 12 more`.

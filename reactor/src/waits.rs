@@ -12,13 +12,13 @@ use crate::verdict::{brief, some_of};
 
 /// The waits of all running reactions, and which of them the store has yet to hear of.
 #[derive(Default)]
-pub(crate) struct Board {
-    entries: Mutex<Entries>,
+pub(crate) struct Waits {
+    entries: Mutex<WaitsByReaction>,
     changed: Notify,
 }
 
 #[derive(Default)]
-struct Entries {
+struct WaitsByReaction {
     waits: HashMap<i64, Wait>,
     unsaved: HashSet<i64>,
 }
@@ -40,8 +40,8 @@ struct Host {
     held: Option<String>,
 }
 
-impl Board {
-    pub(crate) fn say(&self, reaction: i64, what: String) {
+impl Waits {
+    pub(crate) fn log(&self, reaction: i64, what: String) {
         self.change(reaction, |wait| *wait = Wait::Said(what));
     }
 
@@ -65,7 +65,7 @@ impl Board {
     }
 
     pub(crate) fn take_unsaved(&self) -> Vec<(i64, String)> {
-        let Entries { waits, unsaved } = &mut *self.entries();
+        let WaitsByReaction { waits, unsaved } = &mut *self.entries();
         let describe = |id| match waits.get(&id)? {
             Wait::Said(what) => Some((id, what.clone())),
             Wait::Job(hosts) => Some((id, hosts.describe()?)),
@@ -83,7 +83,7 @@ impl Board {
         self.save_again([reaction]);
     }
 
-    fn entries(&self) -> MutexGuard<'_, Entries> {
+    fn entries(&self) -> MutexGuard<'_, WaitsByReaction> {
         self.entries.lock()
     }
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use url::Url;
 
-use crate::{Error, EventRetention};
+use crate::error::Error;
 
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -140,5 +140,27 @@ mod tests {
     fn a_misspelt_parameter_is_refused() {
         assert!("postgres://db/push?sslmode=require".parse::<PostgresUrl>().is_ok());
         assert!("postgres://db/push?ssl_mode=require".parse::<PostgresUrl>().is_err());
+    }
+}
+
+/// An event goes once it is past any of these, unless a reaction to it is unfinished or has failed.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct EventRetention {
+    /// Also how long a key merges repeats, and how long an absent reactor's rules hold.
+    pub age: Duration,
+    pub count: u64,
+    pub bytes: u64,
+}
+
+impl Default for EventRetention {
+    fn default() -> Self {
+        Self { age: Duration::from_secs(7 * 86_400), count: 100_000, bytes: 256 << 20 }
+    }
+}
+
+impl EventRetention {
+    pub(crate) fn milliseconds(&self) -> i64 {
+        self.age.as_millis().try_into().unwrap_or(i64::MAX)
     }
 }

@@ -32,7 +32,7 @@ fn new_content_keeps_the_acl_and_the_extended_attributes() {
         plan.run(|lab| {
             let host = lab.host("h1");
             let mut paths: Vec<_> = (0..9).map(|number| format!("/srv/folder/{number}")).collect();
-            paths.iter().for_each(|path| drop(lab.write(&path[5..], "a=new\n")));
+            paths.iter().for_each(|path| _ = lab.write(&path[5..], "a=new\n"));
             paths.extend(
                 ["managed", "owned", "replaced", "ini", "copied", "written"]
                     .map(|name| format!("/srv/{name}")),

@@ -28,11 +28,11 @@ impl Server {
                 let length = if head.starts_with("GET /cut") { 400 } else { 4 };
                 let status: u16 = head.get(5..8).and_then(|path| path.parse().ok()).unwrap_or(200);
                 requests.lock().unwrap().push(head);
-                write!(
+                // A client may hang up once it has seen the status.
+                let _ = write!(
                     stream,
                     "HTTP/1.1 {status} OK\r\nContent-Length: {length}\r\nConnection: close\r\n\r\none\n"
-                )
-                .unwrap();
+                );
             }
         });
         server

@@ -52,7 +52,7 @@ fn a_large_fleet_fits_the_window_with_its_failures_first() {
           motd: all('#matrix tbody tr')
             .filter(row => row.textContent.includes('motd')).map(row => [...row.cells].map(it => it.textContent.trim())),
           diff: [texts('#details .red'), texts('#details .green')],
-          lanes: all('.lanes i.visit').filter(bar => bar.offsetWidth > 0).length,
+          lanes: all('.lanes i.run').filter(bar => bar.offsetWidth > 0).length,
           broken: all('a').filter(link => !document.getElementById(link.getAttribute('href').slice(1))).length,
           fetched: performance.getEntriesByType('resource').length,
           overflows: [document.documentElement, ...all('.scroll')].some(it => it.scrollWidth > it.clientWidth),

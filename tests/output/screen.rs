@@ -8,11 +8,13 @@ struct Screen<'a>(&'a Sandbox);
 
 impl<'a> Screen<'a> {
     fn open(sandbox: &'a Sandbox, columns: u16, rows: u16, arguments: &str) -> Self {
+        Self::running(sandbox, columns, rows, &format!("\"$PUSH\" {arguments}"))
+    }
+
+    fn running(sandbox: &'a Sandbox, columns: u16, rows: u16, command: &str) -> Self {
         let screen = Self(sandbox);
-        sandbox.write(
-            "session",
-            &format!("seq 40; echo before; \"$PUSH\" {arguments}; echo exit $?; read -r _"),
-        );
+        sandbox
+            .write("session", &format!("seq 40; echo before; {command}; echo exit $?; read -r _"));
         screen.tmux(&format!("new-session -d -x {columns} -y {rows} sh session"));
         screen
     }
@@ -106,4 +108,28 @@ fn results_do_not_wait_for_a_straggler_and_stay_above_the_panel() {
     });
     assert!(lines[lines.len() - 2].contains("] 4/5 hosts, "), "{lines:#?}");
     assert_eq!(lines.iter().filter(|line| line.contains("/5 hosts")).count(), 1, "{lines:#?}");
+}
+
+/// This is why push draws its own panel. If a release of indicatif passes, use that instead.
+#[test]
+#[ignore = "needs tmux: use tests/run"]
+fn indicatif_leaves_rows_behind_when_the_screen_shrinks() {
+    if std::env::var_os("DRAW_BARS").is_some() {
+        let panel = indicatif::MultiProgress::new();
+        let bars = [(); 3].map(|()| panel.add(indicatif::ProgressBar::new(10)));
+        while !std::path::Path::new("go").exists() {
+            bars.iter().for_each(indicatif::ProgressBar::tick);
+            std::thread::sleep(std::time::Duration::from_millis(20));
+        }
+        return bars.iter().for_each(indicatif::ProgressBar::finish_and_clear);
+    }
+    let (sandbox, tests) = (Sandbox::new(), std::env::current_exe().unwrap());
+    let command =
+        format!("DRAW_BARS=1 '{}' --ignored indicatif_leaves >/dev/null", tests.display());
+    let screen = Screen::running(&sandbox, 100, 30, &command);
+    screen.lines_when("the bars are drawn", |text| text.matches("0/10").count() == 3);
+    screen.tmux("resize-window -x 40 -y 30");
+    sandbox.write("go", "");
+    let lines = screen.lines_when("the bars are cleared", |text| text.contains("exit 0"));
+    assert!(lines.iter().any(|line| line.contains('░')), "{lines:#?}");
 }

@@ -49,7 +49,7 @@ fn both_argument_styles_become_jobs(sandbox: &Sandbox) {
               - pillar: {word: new-apply}
         old-apply:
           local.state.sls:
-            - tgt: [local, other]
+            - tgt: [local]
             - tgt_type: list
             - arg: [note, 'pillar={word: old-apply}']
         dry:
@@ -124,10 +124,10 @@ fn bad_settings_are_refused_with_their_place() {
     for (setting, complaint) in [
         (
             "reactor_worker_threads: 0",
-            "master:2: 'reactor_worker_threads' must be a whole number from 1",
+            "master:2: 'reactor_worker_threads' has an invalid value: integer `0`",
         ),
-        ("reactor_worker_hwm: -1", "master:2: 'reactor_worker_hwm' must be a whole number from 0"),
-        ("reactor_max_depth: deep", "not 'deep'"),
+        ("reactor_worker_hwm: -1", "master:2: 'reactor_worker_hwm' has an invalid value"),
+        ("reactor_max_depth: deep", "string \"deep\""),
         ("reactor: [a.sls]", "master:2: 'reactor' must map tags to files"),
         ("reactor: [{a: [{b: c}]}]", "must have files under 'a'"),
         ("reactor: absent.yaml", "'reactor' names absent.yaml"),

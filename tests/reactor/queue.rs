@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use futures::future::{join_all, try_join_all};
 use push_store::{
-    Config, Ending, NewEvent, Origin, Part, PlannedJob, PublishError, QueueRules, ReactionState,
-    Store,
+    Config, Ending, NewEvent, PlannedJob, PublishError, QueueRules, ReactionOrigin, ReactionPart,
+    ReactionState, Store,
 };
 
 use crate::on_both_stores;
@@ -67,8 +67,8 @@ fn a_dead_reactors_work_comes_back_with_its_job(sandbox: &Sandbox) {
         let (first, second) = (open(sandbox).await, open(sandbox).await);
         first.publish(event("work/a", 0)).await.unwrap();
         let id = first.claim_reactions(9).await.unwrap()[0].id;
-        let part = |job: &str| Part {
-            origin: Origin::default(),
+        let part = |job: &str| ReactionPart {
+            origin: ReactionOrigin::default(),
             job: PlannedJob { id: job.into(), request: "{}".into() },
         };
         let parts = vec![part("one"), part("two")];

@@ -104,7 +104,7 @@ fn what_a_state_gives_under_a_secret_name_is_hidden() {
     for command in [
         "show site more",
         "graph site more",
-        "call local state.show_sls site more",
+        "call local state.show_sls site,more",
         "apply site --test",
         "apply site -vv",
     ] {

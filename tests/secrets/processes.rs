@@ -21,7 +21,7 @@ fn a_secret_in_a_commands_text_is_no_argument_of_its_shell() {
     }
     sandbox.write("site.sls", &states).push("apply site.sls").exits(0);
     sandbox.push(&format!("run local '{}'", at("run"))).exits(0);
-    sandbox.push(&format!("call local cmd.run '{}'", at("call"))).exits(0);
+    sandbox.push(&format!("call local cmd.run 'cmd={}'", at("call"))).exits(0);
     for name in ["jinja", "state", "guard", "check", "run", "call"] {
         let seen = sandbox.read(name);
         let shell = seen.split('\0').take(3).collect::<Vec<_>>().join(" ");
@@ -45,7 +45,7 @@ fn a_secret_is_no_argument_of_what_changes_the_user() {
         plan.run(|lab| {
             let command = probe(SECRET, "/tmp/seen");
             let state =
-                format!("a: {{cmd.run: [name: '{command}', runas: nobody, shell: /bin/sh]}}");
+                format!("a: {{cmd.run: [name: '{command}', runas: deploy, shell: /bin/sh]}}");
             lab.write("site.sls", &state);
             lab.push(&format!("apply site.sls -t h1 --pillar '{{token: {SECRET}}}'")).exits(0);
             let host = lab.host("h1");

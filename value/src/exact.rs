@@ -6,7 +6,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::de::{Deserialize, Deserializer, Error};
 use serde::ser::{Serialize, Serializer};
 
-use crate::{Map, Value};
+use crate::value::{Map, Value};
 
 /// A type that is made of values.
 pub trait Exact: Sized {

@@ -2,6 +2,7 @@
 
 pub(crate) mod escape;
 pub(crate) mod host_ranges;
+pub(crate) mod log;
 pub(crate) mod page;
 pub(crate) mod panel;
 mod prompt;

@@ -26,6 +26,8 @@ pub trait SecretObserver: Send + Sync {
 
     /// Whether `text` has any of the secrets that it has learnt.
     fn holds_secret(&self, text: &[u8]) -> bool;
+
+    fn redact(&self, text: &str) -> String;
 }
 
 /// A diff that a state may report, with the files that it shows only a part of.

@@ -1,5 +1,7 @@
 //! The reactor's settings in `master`.
 
+use serde::Deserialize;
+use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -35,6 +37,14 @@ struct Rule {
     files: Vec<String>,
 }
 
+#[derive(Deserialize)]
+struct Limits {
+    reactor_worker_threads: Option<NonZeroU32>,
+    reactor_worker_hwm: Option<u32>,
+    reactor_max_depth: Option<NonZeroU32>,
+    reactor_stats_interval: Option<u32>,
+}
+
 impl ReactorConfig {
     /// Reads `master` and `master.d` in the folder. With no folder, gives the defaults and no rules.
     pub fn load(config_dir: Option<&Path>) -> Result<Self, Error> {
@@ -48,24 +58,15 @@ impl ReactorConfig {
             let problem = Diagnostic::new(master.place_of(key), format!("'{key}' {problem}"));
             Error::Unreadable(problem.into())
         };
-        let number = |key: &str, least: u32, default: u32| match master.opts.get(key) {
-            None | Some(Value::Null) => Ok(default),
-            Some(value) => {
-                let number = value.as_int().and_then(|number| u32::try_from(number).ok());
-                number.filter(|number| *number >= least).ok_or_else(|| {
-                    let most = u32::MAX;
-                    refusal(
-                        key,
-                        format!("must be a whole number from {least} to {most}, not '{value}'"),
-                    )
-                })
-            }
-        };
-        let stats_seconds = number("reactor_stats_interval", 0, 60)?;
+        let json = serde_json::to_value(&master.opts).map_err(Error::argument)?;
+        let limits: Limits = serde_path_to_error::deserialize(json).map_err(|error| {
+            refusal(&error.path().to_string(), format!("has an {}", error.inner()))
+        })?;
+        let stats_seconds = limits.reactor_stats_interval.unwrap_or(60);
         Ok(Self {
-            worker_threads: number("reactor_worker_threads", 1, 1_000)?,
-            worker_hwm: number("reactor_worker_hwm", 0, QueueRules::DEFAULT_LIMIT)?,
-            max_depth: number("reactor_max_depth", 1, 10)?,
+            worker_threads: limits.reactor_worker_threads.map_or(1_000, NonZeroU32::get),
+            worker_hwm: limits.reactor_worker_hwm.unwrap_or(QueueRules::DEFAULT_LIMIT),
+            max_depth: limits.reactor_max_depth.map_or(10, NonZeroU32::get),
             stats_interval: (stats_seconds > 0).then(|| Duration::from_secs(stats_seconds.into())),
             rules: rules(master.opts.get("reactor").unwrap_or(&Value::Null), &folder)
                 .map_err(|problem| refusal("reactor", problem))?,
@@ -104,12 +105,10 @@ fn rules(setting: &Value, folder: &Path) -> Result<Vec<Rule>, String> {
         return listed_rules(setting);
     };
     let path = MasterConfig::locate(file, folder);
-    let failure_message = |problem: String| format!("names {}: {problem}", path.display());
-    let text =
-        std::fs::read_to_string(&path).map_err(|error| failure_message(error.to_string()))?;
+    let message = |problem: String| format!("names {}: {problem}", path.display());
+    let text = std::fs::read_to_string(&path).map_err(|error| message(error.to_string()))?;
     let listed = yaml::load(text.trim_start_matches('\u{feff}'));
-    listed_rules(&listed.map_err(|error| failure_message(error.to_string()))?)
-        .map_err(failure_message)
+    listed_rules(&listed.map_err(|error| message(error.to_string()))?).map_err(message)
 }
 
 fn listed_rules(list: &Value) -> Result<Vec<Rule>, String> {
@@ -122,9 +121,8 @@ fn listed_rules(list: &Value) -> Result<Vec<Rule>, String> {
         };
         for (tags, files) in mapping {
             let file = |file: &Value| {
-                let failure_message =
-                    || format!("must have files under '{tags}', not {}", file.kind());
-                file.as_str().map(String::from).ok_or_else(failure_message)
+                let message = || format!("must have files under '{tags}', not {}", file.kind());
+                file.as_str().map(String::from).ok_or_else(message)
             };
             let files = items(files).iter().map(file).try_collect()?;
             rules.push(Rule { tags: tags.to_string(), files });

@@ -8,7 +8,6 @@ use futures::future::join_all;
 use push_modules::Controller;
 use tokio::task;
 use tokio::task::{JoinError, JoinSet};
-use tracing::Instrument;
 
 use super::JobContext;
 use super::host_run::{BUDGET_SPENT, HostRun, INTERRUPTED_EARLY};
@@ -131,12 +130,11 @@ impl<'a> Dispatcher<'a> {
             Some(reason) => self.give_up(position, Status::NotStarted, reason),
             None => {
                 let (context, host) = (self.context.clone(), self.candidates[position].clone());
-                let (controller, span) =
-                    (self.controller.clone(), tracing::debug_span!("host", id = &*host.id));
+                let controller = self.controller.clone();
                 let run = async move {
                     HostRun::new(&context, &controller, &host).run(&context.job.task).await
                 };
-                self.positions.insert(self.runs.spawn(run.instrument(span)).id(), position);
+                self.positions.insert(self.runs.spawn(run).id(), position);
             }
         }
     }

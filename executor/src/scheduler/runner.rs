@@ -7,7 +7,6 @@ use futures::future::BoxFuture;
 use futures::{FutureExt, StreamExt};
 use push_modules::{Declaration, Facts, Host, Needs, StateReturn, TriggerKind, Watch};
 use push_transport::Error;
-use tracing::debug;
 
 use super::batch::{Batch, BatchEntry, EntryResult};
 use super::checkpoints::Checkpoints;
@@ -184,10 +183,10 @@ impl<'r> Runner<'r> {
                 stopwatch = Stopwatch::start();
             }
             let Some(needs) = needs.map(|needs| self.with_prefetch(needs)) else {
-                debug!("'{id}' runs alone: it {reason}");
+                self.host.log(format_args!("'{id}' runs alone: it {reason}"));
                 break;
             };
-            debug!("facts are read for '{id}' and the states after it");
+            self.host.log(format_args!("facts are read for '{id}' and the states after it"));
             if !prefetch::read(&mut self.facts, needs).await? {
                 break;
             }
@@ -245,13 +244,20 @@ impl<'r> Runner<'r> {
         let assumed = std::mem::take(&mut self.assumed);
         let chunk = |it: &Assumed| self.parsed.chunk(self.queue.steps[it.step].chunk);
         if let Some(first) = assumed.iter().find(|it| it.needs_host) {
-            debug!("a batch of {} from '{}' ends: {reason}", assumed.len(), chunk(first).id);
+            self.host.log(format_args!(
+                "a batch of {} from '{}' ends: {reason}",
+                assumed.len(),
+                chunk(first).id
+            ));
             self.results.announce(chunk(first));
         }
         let result = std::mem::take(&mut self.batch).send(self.host).await?;
         self.may_merge &= !result.merge_failed;
         if let Some((index, reason)) = result.misprediction {
-            debug!("the host stopped the batch at '{}': {reason}", chunk(&assumed[index]).id);
+            self.host.log(format_args!(
+                "the host stopped the batch at '{}': {reason}",
+                chunk(&assumed[index]).id
+            ));
         }
         for (Assumed { step, ran, mut timing, .. }, (entry, time)) in
             assumed.into_iter().zip(result.entries)

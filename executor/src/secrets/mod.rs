@@ -251,6 +251,10 @@ impl Secrets {
 }
 
 impl SecretObserver for Secrets {
+    fn redact(&self, text: &str) -> String {
+        self.text(text).into_owned()
+    }
+
     fn pillar(&self, pillar: &Map) {
         let mut found = Vec::new();
         self.0.keys.collect(pillar, &mut found);

@@ -5,6 +5,7 @@
 # unpack_stages STAGE...: the stream's names are relative to the root.
 unpack_stages() {
 	local stage
+	push_note_temporaries "$@"
 	for stage; do
 		[ ! -e "$stage" ] || rm -rf -- "$stage"
 	done

@@ -8,7 +8,7 @@ use crate::host::Host;
 /// A larger file is reported as changed without its lines.
 pub(super) const LARGEST_DIFFED: u64 = 1 << 20;
 /// After this long the diff is finished coarsely: still right, but not the shortest.
-const PATIENCE: Duration = Duration::from_secs(1);
+const TIMEOUT: Duration = Duration::from_secs(1);
 
 /// Whether a file of this mode is closed to all but its owner.
 pub(crate) fn is_private(mode: u32) -> bool {
@@ -21,7 +21,7 @@ pub(crate) fn unified_diff(host: &Host, old: &[u8], new: &[u8], is_private: bool
     let (Some(old), Some(new)) = (text(old), text(new)) else {
         return "Replace binary file".to_owned();
     };
-    let lines = TextDiff::configure().timeout(PATIENCE).diff_lines(old, new);
+    let lines = TextDiff::configure().timeout(TIMEOUT).diff_lines(old, new);
     let diff = lines.unified_diff().header("", "").to_string();
     if let Some(observer) = host.renderer().tree().secret_observer() {
         observer.file_change(&FileChange { diff: &diff, old, new, is_private });

@@ -12,6 +12,7 @@ is_there() {
 stage_file() {
 	local temp="$1" mask="$2" usual_mask="$3" status
 	shift 3
+	push_note_temporaries "$temp" "$temp.d"
 	[ ! -e "$temp" ] || rm -f -- "$temp"
 	umask "$mask"
 	set -C

@@ -169,7 +169,7 @@ impl Facts {
 
     /// Drops all that was read from the host, because something may have changed it.
     pub fn invalidate(&mut self, reason: impl Display) {
-        tracing::debug!("facts will be read again: {reason}");
+        self.host.log(format_args!("facts will be read again: {reason}"));
         self.files = FileTree::default();
         self.tables = Tables::default();
     }

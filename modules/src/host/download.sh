@@ -10,8 +10,7 @@ download() {
 	elif wget --version >/dev/null 2>&1; then
 		keep "$1" with_wget "$2" "$3" "$4"
 	elif [ -z "$5" ] && command -v wget >/dev/null; then
-		# It takes only 2xx by itself. Some builds crash when given a timeout.
-		keep "$1" wget -q -O - -- "$2"
+		keep "$1" with_busybox "$2"
 	else
 		return 127
 	fi
@@ -42,8 +41,23 @@ with_wget() {
 		refuse_redirect
 		return 1
 	fi
+	check_log "$1" "$log"
+}
+
+# Some builds crash when given a timeout.
+with_busybox() {
+	local log
+	if ! log=$(wget -q -S -O "$partial" -- "$1" 2>&1); then
+		printf '%s\n' "$log" | grep -v '^  ' >&2 || echo 'wget failed' >&2
+		return 1
+	fi
+	check_log "$1" "$log"
+}
+
+# check_log URL LOG: goes by the last answer that wget has logged.
+check_log() {
 	case $1 in ftp:*) return ;; esac
-	check_status "$(printf '%s\n' "$log" | sed -n 's|^  HTTP/[^ ]* *\([0-9]*\).*|\1|p' | tail -n 1)"
+	check_status "$(printf '%s\n' "$2" | sed -n 's|^  HTTP/[^ ]* *\([0-9]*\).*|\1|p' | tail -n 1)"
 }
 
 # check_status STATUS: curl and wget take a 3xx that leads nowhere for a success.

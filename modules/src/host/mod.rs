@@ -12,6 +12,7 @@ pub(crate) mod rendering;
 pub(crate) mod shared;
 pub(crate) mod tool;
 
+use std::fmt::Display;
 use std::sync::Arc;
 
 use push_compiler::Renderer;
@@ -147,6 +148,15 @@ impl Host {
     /// Reads the grains again, after a state that may have changed them.
     pub async fn reload_grains(&self) -> Result<(), Error> {
         self.grains.reload().await
+    }
+
+    /// Logs why push does something. The message is redacted first, so no subscriber sees a secret.
+    pub fn log(&self, message: impl Display) {
+        if tracing::enabled!(target: "push", tracing::Level::DEBUG) {
+            let (message, observer) = (message.to_string(), self.renderer.tree().secret_observer());
+            let redacted = observer.map(|observer| observer.redact(&message));
+            tracing::debug!(target: "push", "{}: {}", self.renderer.id(), redacted.unwrap_or(message));
+        }
     }
 
     /// Runs a detached command, at most once.

@@ -111,6 +111,7 @@ impl Change {
 
     /// Stops at the first op that gives an error, and reports what was done until then.
     pub async fn apply(&self, host: &Host) -> Result<StateReturn, Error> {
+        host.log(format_args!("applying a change to {:?}", self.resource));
         let (mut report, mut index) = (StateReturn::unchanged(""), 0);
         for ops in self.ops.chunk_by(|one, next| one.edit().and(next.edit()).is_some()) {
             let result = match ops {

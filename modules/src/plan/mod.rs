@@ -23,7 +23,8 @@ pub use guards::{GuardDecision, Guards, Test};
 pub(crate) use op::Op;
 pub(crate) use replan::converge;
 pub use replan::replan;
-pub use state::{Claim, OutputPath, State, Watch};
+pub(crate) use state::OutputPath;
+pub use state::{Claim, State, Watch};
 
 use crate::edit::Draft;
 use crate::facts::{Expected, Facts};

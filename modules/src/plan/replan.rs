@@ -15,7 +15,7 @@ pub async fn replan<'s>(
 ) -> Result<StateReturn, Error> {
     let (mut plans, mut changes) = (1, Map::new());
     while let Err(Error::Stale(mut stale)) = result {
-        tracing::debug!("facts are read again: {stale}");
+        host.log(format_args!("facts are read again: {stale}"));
         changes.extend(std::mem::take(&mut *stale.changes));
         result = match plans {
             Stale::MAX_PLANS => Ok(StateReturn::failed(stale.final_message())),

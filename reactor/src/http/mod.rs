@@ -30,8 +30,8 @@ use self::routes::Response;
 use self::settings::Settings;
 use self::tally::Tally;
 use self::token::Token;
-use crate::Level;
-use crate::reactor::Shared as Reactor;
+use crate::log::Level;
+use crate::shared::Shared as Reactor;
 
 /// Clients past `max_connections` that are told so at one time. Any further ones are only dropped.
 const TURNED_AWAY_AT_ONCE: usize = 64;
@@ -148,20 +148,20 @@ impl Shared {
             &self.settings;
         let scheme = if self.tls.is_some() { "https" } else { "http" };
         let (max_rate, timeout) = (max_rate.map_or(0, NonZeroU32::get), timeout.as_secs());
-        self.reactor.say(Level::Info, format!(
+        self.reactor.log(Level::Info, format!(
             "listening on {scheme}://{address} (push_http max_body: {max_body}, max_rate: {max_rate}, \
              max_connections: {max_connections}, timeout: {timeout})"
         ));
         if self.tls.is_none() && !address.ip().is_loopback() {
             let warning =
                 "push_http has no tls_cert, so its token crosses the network in the clear";
-            self.reactor.say(Level::Warning, warning.into());
+            self.reactor.log(Level::Warning, warning.into());
         }
         if token.is_short {
             let least = Token::ADVISED_LENGTH;
             let warning =
                 format!("push_http's token has under {least} characters, and may be guessed");
-            self.reactor.say(Level::Warning, warning);
+            self.reactor.log(Level::Warning, warning);
         }
     }
 
@@ -174,7 +174,7 @@ impl Shared {
 
     fn complain(&self, reason: &'static str, level: Level, cause: impl Display) {
         if let Some(total) = self.tally.count(reason) {
-            self.reactor.say(level, format!("push_http: {cause}; {total} so far"));
+            self.reactor.log(level, format!("push_http: {cause}; {total} so far"));
         }
     }
 }

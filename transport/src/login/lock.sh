@@ -1,4 +1,4 @@
-# shellcheck shell=sh disable=SC2154,SC3043
+# shellcheck shell=sh disable=SC2154,SC3043,SC3067
 # The host's lock. Whoever wants it writes a file of its own and then looks for anybody else's.
 # Of two who do so at once, at least one sees the other and withdraws. A file counts only while
 # its shell lives, so no lock ever has to be broken.
@@ -24,9 +24,30 @@ push_lock() {
     push_unlock "$1"
     return 4
   fi
-  push_uncontested "$1" && return
+  push_uncontested "$1" && push_remove_temporaries && return
   push_unlock "$1"
   return 1
+}
+
+# Takes the place of the serving shell's own. The list outlasts a lost link, as the files must.
+push_note_temporaries() {
+  [ -z "$push_held" ] || [ ! -O "$push_folder" ] || printf '%s\0' "$@" >>"$push_folder/staged.$push_held" || :
+} 2>/dev/null
+
+# Removes the temporary files of runs that were cut short.
+push_remove_temporaries() {
+  local push_path
+  for push_path in "$push_folder"/staged.*; do
+    { [ -O "$push_path" ] && [ "${push_path##*.}" != "$push_held" ]; } || continue
+    xargs -0 rm -rf -- <"$push_path"
+    rm -f "$push_path"
+  done
+  return 0
+} >/dev/null 2>&1
+
+# For a run that has ended, and so has put its temporary files in place or removed them.
+push_release() {
+  push_unlock "$1" "$push_folder/staged.$1"
 }
 
 # Takes the place of the serving shell's own, which does nothing. One of the two files is enough.
@@ -36,7 +57,6 @@ push_renew() {
   push_read_clock
   push_expiry=$((push_now + push_lease))
   ! push_publish 2>/dev/null || push_status=0
-  # shellcheck disable=SC3067  # every sh in use has -O
   [ -O "$push_folder" ] && push_lock_line "$push_self" 1<>"$push_folder/lock.$push_held" && return
   return "$push_status"
 }
@@ -65,7 +85,6 @@ push_publish() {
 }
 
 push_is_own_file() {
-  # shellcheck disable=SC3067  # every sh in use has -O
   [ ! -h "$1" ] && [ -O "$1" ]
 }
 
@@ -85,14 +104,14 @@ push_publish_runner() {
   ! push_is_own_file "$push_public" || echo "$1" >>"$push_public"
 }
 
-# The public copy stays while one of its commands runs.
+# push_unlock TOKEN [FILE]: FILE is removed too. The public copy stays while one of its commands runs.
 push_unlock() {
   [ "$1" = "$push_held" ] || return 0
   if push_is_own_file "$push_public" && push_any_alive <"$push_public"; then
     push_lock_line - 1<>"$push_public"
     push_public=''
   fi
-  rm -f "$push_folder/lock.$1" ${push_public:+"$push_public"}
+  rm -f "$push_folder/lock.$1" ${2:+"$2"} ${push_public:+"$push_public"}
   push_held='' push_public=''
 } 2>/dev/null
 

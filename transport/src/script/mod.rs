@@ -20,7 +20,9 @@ pub(crate) use quote::{printf_format, push_words};
 ///
 /// They run in that shell itself, with `LC_ALL=C` and the `sbin` folders on `PATH`. So they must
 /// keep their variables `local`, and may exit, change folder or change the umask only in a
-/// subshell. Descriptors 4 to 9 and names that begin with `push_` are taken.
+/// subshell. Descriptors 4 to 9 and names that begin with `push_` are taken. A function that makes
+/// temporary files passes them to `push_note_temporaries` first: if its run is cut short, the next
+/// one to lock the host removes them.
 pub struct Library {
     pub(crate) name: &'static str,
     pub(crate) source: &'static str,

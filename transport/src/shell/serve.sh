@@ -153,7 +153,8 @@ push_take() {
   kill -s USR1 $$
 }
 
-# lock.sh replaces these three.
+# lock.sh replaces these four.
+push_note_temporaries() { :; }
 push_renew() { :; }
 push_confirm_lock() { :; }
 push_publish_runner() { :; }

@@ -72,8 +72,8 @@ impl Managed {
         match origin {
             Origin::Sources(sources) => {
                 let source = self.source(facts, sources)?;
-                match source.flaw(facts)? {
-                    Some(flaw) => Ok(Err(flaw)),
+                match source.error(facts)? {
+                    Some(error) => Ok(Err(error)),
                     None => source.content(facts, &self.name, templating).map(Ok),
                 }
             }
@@ -126,13 +126,13 @@ impl State for Managed {
         let content = match content.transpose() {
             Ok(content) => content.map(|content| || Ok(content)),
             // Salt's dry run does not check the hash.
-            Err(flaw) => {
+            Err(error) => {
                 return Ok(Plan::blocked(
                     StateReturn::pending(
                         format!("File {} would be updated", self.name),
                         Map::new(),
                     ),
-                    flaw,
+                    error,
                 ));
             }
         };

@@ -58,7 +58,7 @@ impl Source {
     }
 
     /// Why it is not what its hash says, if it is not.
-    pub(super) fn flaw(&self, facts: &Facts) -> Result<Option<String>, PlanError> {
+    pub(super) fn error(&self, facts: &Facts) -> Result<Option<String>, PlanError> {
         let (Some(wanted), Location::Host(path)) = (&self.checksum, &self.location) else {
             return Ok(None);
         };

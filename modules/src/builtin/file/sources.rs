@@ -117,10 +117,10 @@ impl Sources {
     /// The first source that exists. It must be what its hash says.
     pub(crate) fn first(&self, facts: &Facts) -> Result<Source, PlanError> {
         let source = self.find(facts, None)?;
-        source.flaw(facts)?.map_or(Ok(source), |flaw| Err(PlanError::Failed(flaw)))
+        source.error(facts)?.map_or(Ok(source), |error| Err(PlanError::Failed(error)))
     }
 
-    /// The first source that exists, whatever its [`Source::flaw`]. A file at `stand_in` that has
+    /// The first source that exists, whatever its [`Source::error`]. A file at `stand_in` that has
     /// the hash of a URL is taken for its download.
     pub(crate) fn find(&self, facts: &Facts, stand_in: Option<&Path>) -> Result<Source, PlanError> {
         let mut reasons = Vec::new();
@@ -185,7 +185,7 @@ impl Sources {
             url,
             location: Location::Host(path.to_owned()),
         };
-        copy.flaw(facts)?.map_or(Ok(()), |flaw| Err(PlanError::Failed(flaw)))
+        copy.error(facts)?.map_or(Ok(()), |error| Err(PlanError::Failed(error)))
     }
 
     /// A text that changes when the content does, found without a download where that can be.

@@ -12,7 +12,7 @@ use crate::host::Host;
 use crate::result::Error;
 
 /// Seconds to wait for another program that is changing the rules.
-const PATIENCE: &str = "10";
+const TIMEOUT: &str = "10";
 
 pub(super) struct Table {
     name: String,
@@ -41,7 +41,7 @@ impl Table {
     }
 
     pub(super) fn command(&self, flag: &str) -> Script {
-        Script::program(self.program()).args(["-w", PATIENCE, "-t", &self.name, flag])
+        Script::program(self.program()).args(["-w", TIMEOUT, "-t", &self.name, flag])
     }
 
     /// Where the host's own service loads rules from at boot.
