@@ -92,7 +92,7 @@ fn concurrent_functions_lose_no_change() {
             call.finish().exits(0);
         }
         let run = lab.push("call h1 grains.get roles --out json").exits(0);
-        let mut roles = run.json()["h1"].as_array().unwrap().clone();
+        let mut roles = run.json()["h1"]["return"].as_array().unwrap().clone();
         roles.sort_by_key(ToString::to_string);
         assert_eq!(roles, Vec::from_iter((1..=8).map(|n| json!(format!("r{n}")))));
     });

@@ -1,5 +1,7 @@
 //! Every function of the registry is known wherever a function can be named.
 
+use std::collections::BTreeSet;
+
 use push_executor::Reference;
 
 use crate::support::{Lab, Sandbox, json};
@@ -14,41 +16,36 @@ fn functions() -> Vec<&'static str> {
 /// The names that `text` says push lacks.
 fn unknown(text: &str) -> Vec<&str> {
     let rests = text.split("has no function ").skip(1);
-    rests
-        .filter_map(|rest| rest.split(|c: char| !c.is_alphanumeric() && !"._".contains(c)).next())
-        .collect()
+    let names: BTreeSet<_> = rests.filter_map(|rest| rest.split(|c: char| !c.is_alphanumeric() && !"._".contains(c)).next()).collect();
+    Vec::from_iter(names)
 }
 
 #[test]
-fn templates_guards_module_run_and_check_know_every_function() {
+fn templates_know_every_function() {
     let (sandbox, names) = (Sandbox::new(), [functions(), vec!["no.such"]].concat());
-    let mut site = format!("{{% for name in {} if name not in salt %}}\n", json!(names));
-    site += "jinja has no function {{ name }}: test.nop\n{% endfor %}\n";
-    sandbox.write("jinja.sls", &site);
-    assert_eq!(unknown(&sandbox.push("show jinja --out yaml").exits(0).stdout), ["no.such"; 2]);
-
-    let guard = |name| json!({ "test.nop": [{ "onlyif": [{ "fun": name }] }] });
-    let module = |name: &str| json!({ "module.run": [{ name: [] }] });
-    for (kind, state) in [("guard", &guard as &dyn Fn(_) -> _), ("module", &module)] {
-        let states =
-            names.iter().enumerate().map(|(at, name)| format!("s{at}: {}\n", state(*name)));
-        sandbox.write(&format!("{kind}.sls"), &states.collect::<String>());
-        for command in ["check", "apply --test"] {
-            let run = sandbox.push(&format!("{command} {kind}")).exits(1);
-            assert_eq!(unknown(&(run.stdout + &run.stderr)), ["no.such"], "{command} {kind}");
-        }
-    }
+    let site = format!("{{% for name in {} if name not in salt %}}", json!(names));
+    sandbox.write("site.sls", &(site + "\nhas no function {{ name }}: test.nop\n{% endfor %}"));
+    assert_eq!(unknown(&sandbox.push("show site --out json").exits(0).stdout), ["no.such"]);
 }
 
+/// Guards run in a dry run too, so this must have a host of its own. The unknown argument has
+/// nearly every call refused before it does anything.
 #[test]
 #[ignore = "needs root and sshd: use tests/run"]
-fn push_call_knows_every_function() {
+fn push_call_guards_module_run_and_check_know_every_function() {
     Lab::hosts(1).run(|lab| {
-        // The argument has nearly every call refused before it does anything.
-        for name in [functions(), vec!["no.such"]].concat() {
+        let names = [functions(), vec!["no.such"]].concat();
+        let (mut guards, mut modules) = (String::new(), String::new());
+        for name in names {
             let run = lab.push(&format!("call h1 {name} no_such_argument=1"));
-            let is_unknown = (run.stdout + &run.stderr).contains("has no function");
-            assert_eq!(is_unknown, name == "no.such", "{name}");
+            assert_eq!(unknown(&run.stdout).is_empty(), name != "no.such", "{run}");
+            guards += &format!("{name}: {{test.nop: [onlyif: [{{fun: {name}, no_such_argument: 1}}]]}}\n");
+            modules += &format!("{name}: {{module.run: [{name}: [no_such_argument: 1]]}}\n");
+        }
+        lab.write("guards.sls", &guards).write("modules.sls", &modules);
+        for command in ["check guards", "check modules", "apply guards --test", "apply modules --test"] {
+            let run = lab.push(command);
+            assert_eq!(unknown(&(run.stdout + &run.stderr)), ["no.such"], "{command}");
         }
     });
 }
@@ -76,6 +73,6 @@ fn a_function_of_the_controller_gives_one_answer_everywhere() {
     assert_eq!(run.state("local", "jinja")["comment"], "True");
     assert_eq!(run.state("local", "module")["changes"], json!({ "state.sls_exists": true }));
     let run = sandbox.push("call local state.sls_exists site --out json").exits(0);
-    assert_eq!(run.json()["local"], true);
+    assert_eq!(run.json()["local"]["return"], true);
     sandbox.push("check site").exits(0);
 }

@@ -21,6 +21,8 @@ pub(crate) struct RunScript {
     args: Option<Vec<String>>,
     templating: Option<Templating>,
     runner: Runner,
+    /// Of its file on the host. It is chosen once, as each plan asks for the facts of that path.
+    stem: String,
 }
 
 impl RunScript {
@@ -45,6 +47,7 @@ impl RunScript {
             name,
             args: args.filter(|args: &Vec<String>| !args.is_empty()),
             runner: Runner::parse(arguments),
+            stem: temporary_name(),
             templating: Templating::parse(arguments, Map::new),
         }
     }
@@ -68,7 +71,7 @@ impl RunScript {
             Path::new(source.url()).extension().and_then(|extension| extension.to_str());
         let extension = extension.filter(|extension| extension.chars().all(char::is_alphanumeric));
         let suffix = extension.map(|extension| format!(".{extension}")).unwrap_or_default();
-        let path = facts.real_path(Path::new(STAGING_FOLDER))?.join(temporary_name() + &suffix);
+        let path = facts.real_path(Path::new(STAGING_FOLDER))?.join(self.stem.clone() + &suffix);
 
         let exec_options = &self.runner.spec.options;
         let start = match &content {
