@@ -26,7 +26,7 @@ fn rust_files(folder: &Path) -> Vec<PathBuf> {
 fn names_used(code: &str, depth: usize) -> Vec<String> {
     let (code, tests) = code.split_once("\nmod tests {").unwrap_or((code, ""));
     let to_root =
-        |depth| format!(r"(?<![\w:])(?:crate::|(?:super::){{{depth}}})(?!super|\w+!)(\w+|\{{|\*)");
+        |depth| format!(r"(?<![\w:$])(?:crate::|(?:super::){{{depth}}})(?!super|\w+!)(\w+|\{{|\*)");
     [matches(&to_root(depth), code), matches(&to_root(depth + 1), tests)].concat()
 }
 

@@ -133,13 +133,12 @@ impl Exact for Vec<u8> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::map;
 
     #[test]
     fn what_plain_json_would_change_comes_back() {
-        let value = Value::from(map! {
-            "keys" => map! { 1 => "int", "1" => "text", Value::Null => vec![0.1, 1.0, f64::NAN] },
-            "lookalike" => map! { "$int" => "7" },
+        let value = Value::from(crate::map! {
+            "keys" => crate::map! { 1 => "int", "1" => "text", Value::Null => vec![0.1, 1.0, f64::NAN] },
+            "lookalike" => crate::map! { "$int" => "7" },
             "bytes" => vec![Value::Bytes(b"text".to_vec()), Value::Bytes(vec![0, 255])],
             "huge" => i128::MIN,
             "nul" => "\0",

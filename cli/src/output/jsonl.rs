@@ -1,4 +1,4 @@
-//! `--out jsonl`: one object a line for each event, as it happens. docs/formats.md has the schema,
+//! `--out jsonl`: one object a line for each event, as it happens. docs/output.md has the schema,
 //! to which keys and events may only be added.
 
 use std::sync::Arc;

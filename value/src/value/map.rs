@@ -77,7 +77,7 @@ impl<'a> IntoIterator for &'a Map {
 
 #[cfg(test)]
 mod tests {
-    use crate::Value;
+    use crate::value::Value;
 
     #[test]
     fn keys_that_python_holds_equal_are_one_key() {

@@ -93,12 +93,12 @@ fn write_quoted(
 
 #[cfg(test)]
 mod tests {
-    use crate::{Value, map};
+    use crate::value::Value;
 
     #[test]
     fn containers_are_spelled_as_python_does() {
         let list = vec![Value::Null, true.into(), "it's\n".into(), Value::Bytes(vec![b'a', 255])];
-        let value = Value::from(map! { "k" => list, 2 => 1.0 });
+        let value = Value::from(crate::map! { "k" => list, 2 => 1.0 });
         assert_eq!(value.to_string(), r#"{'k': [None, True, "it's\n", b'a\xff'], 2: 1.0}"#);
     }
 

@@ -76,11 +76,11 @@ impl<'de> Visitor<'de> for AnyValue {
 
 #[cfg(test)]
 mod tests {
-    use crate::{Value, map};
+    use crate::value::Value;
 
     #[test]
     fn json_keeps_order_and_turns_keys_into_text() {
-        let value = Value::from(map! { "z" => vec![1, 2], false => Value::Null, 7 => 0.5 });
+        let value = Value::from(crate::map! { "z" => vec![1, 2], false => Value::Null, 7 => 0.5 });
         let json = serde_json::to_string(&value).unwrap();
         assert_eq!(json, r#"{"z":[1,2],"false":null,"7":0.5}"#);
         let read: Value = serde_json::from_str(&json).unwrap();

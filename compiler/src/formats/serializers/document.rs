@@ -265,7 +265,8 @@ mod tests {
 
     fn updated(serializer: &str, text: &str, new: &str) -> Result<String, Error> {
         let new = yaml::load(new).unwrap();
-        Document::parse(serializer, text)?.updated(&new, &map! { "default_flow_style" => false })
+        let block_style = (serializer == "yaml").then(|| map! { "default_flow_style" => false });
+        Document::parse(serializer, text)?.updated(&new, &block_style.unwrap_or_default())
     }
 
     #[test]

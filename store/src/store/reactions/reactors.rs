@@ -103,7 +103,7 @@ impl Store {
 /// Those of a reactor that has stayed away for long are no reason to go on queueing.
 pub(crate) async fn stored_rules(
     database: &mut sqlx::AnyConnection,
-    keep: &crate::EventRetention,
+    keep: &EventRetention,
 ) -> Result<Option<QueueRules>, sqlx::Error> {
     let rules = sqlx::query_as("SELECT tags, queue_limit FROM queue_rules WHERE renewed > $1");
     let rules = rules.bind(now() - keep.milliseconds());
