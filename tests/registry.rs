@@ -16,7 +16,9 @@ fn functions() -> Vec<&'static str> {
 /// The names that `text` says push lacks.
 fn unknown(text: &str) -> Vec<&str> {
     let rests = text.split("has no function ").skip(1);
-    let names: BTreeSet<_> = rests.filter_map(|rest| rest.split(|c: char| !c.is_alphanumeric() && !"._".contains(c)).next()).collect();
+    let names: BTreeSet<_> = rests
+        .filter_map(|rest| rest.split(|c: char| !c.is_alphanumeric() && !"._".contains(c)).next())
+        .collect();
     Vec::from_iter(names)
 }
 
@@ -39,11 +41,15 @@ fn push_call_guards_module_run_and_check_know_every_function() {
         for name in names {
             let run = lab.push(&format!("call h1 {name} no_such_argument=1"));
             assert_eq!(unknown(&run.stdout).is_empty(), name != "no.such", "{run}");
-            guards += &format!("{name}: {{test.nop: [onlyif: [{{fun: {name}, no_such_argument: 1}}]]}}\n");
+            guards += &format!(
+                "{name}: {{test.nop: [onlyif: [{{fun: {name}, no_such_argument: 1}}]]}}\n"
+            );
             modules += &format!("{name}: {{module.run: [{name}: [no_such_argument: 1]]}}\n");
         }
         lab.write("guards.sls", &guards).write("modules.sls", &modules);
-        for command in ["check guards", "check modules", "apply guards --test", "apply modules --test"] {
+        for command in
+            ["check guards", "check modules", "apply guards --test", "apply modules --test"]
+        {
             let run = lab.push(command);
             assert_eq!(unknown(&(run.stdout + &run.stderr)), ["no.such"], "{command}");
         }

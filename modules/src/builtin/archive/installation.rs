@@ -219,7 +219,7 @@ impl Installation<'_> {
         else {
             return Ok((manifest, Map::new()));
         };
-        apply_edits(&host, &edits).await?;
+        apply_edits(host, &edits).await?;
         host.run_tool(
             Script::call(&ARCHIVE, "merge").args([bytes(&tree(stage)), bytes(&self.target)]),
         )

@@ -136,7 +136,7 @@ impl Unpacker {
             draft.write(&facts.entry_path(&path)?, content.clone(), &WriteOptions::default())?;
             draft.into_edits().map_err(PlanError::Failed)
         });
-        apply_edits(&host, &upload.await?).await?;
+        apply_edits(host, &upload.await?).await?;
         observe(host, |facts| self.sources.check_copy(facts, &path)).await?;
         Ok(path)
     }

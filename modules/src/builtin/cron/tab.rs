@@ -77,8 +77,9 @@ impl Tab {
     ) -> Option<bool> {
         let was_displaced = self.release_displaced(identifier, command);
         let is_right = |old: &Listed| wanted(&old.job).schedule == old.job.schedule;
-        let (named, unnamed): (Vec<_>, Vec<_>) = (self.jobs.iter().cloned())
+        let (named, unnamed): (Vec<_>, Vec<_>) = (self.jobs.iter())
             .filter(|old| old.job.is(identifier, command))
+            .cloned()
             .sorted_by_key(|old| (old.job.command != command, !is_right(old)))
             .partition(|old| old.job.identifier.is_some());
         // A job without an identifier is taken over unless it is a further run, added by hand.

@@ -265,10 +265,10 @@ impl CheckCommand {
     async fn run(&self, host: &Host, candidate: Edit) -> Result<(), Error> {
         let path = candidate.path.clone();
         let quoted = shlex::try_quote(&path.to_string_lossy()).map_err(Error::failed)?.into_owned();
-        apply_edits(&host, &[candidate]).await?;
+        apply_edits(host, &[candidate]).await?;
         let output =
             host.run(&Command::shell(format!("{} {quoted}", self.command.trim_end()))).await?;
-        apply_edits(&host, &[Edit::unchecked(path, Operation::Remove)]).await?;
+        apply_edits(host, &[Edit::unchecked(path, Operation::Remove)]).await?;
         if output.end == End::Exited(0) {
             return Ok(());
         }

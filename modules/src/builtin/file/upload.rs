@@ -53,7 +53,7 @@ impl TempUpload {
         };
         let (paths, edits) = observe(host, draft).await?;
         if !edits.is_empty() {
-            apply_edits(&host, &edits).await?;
+            apply_edits(host, &edits).await?;
         }
         Ok(Self { paths, copies: edits.into_iter().map(|edit| edit.path).collect() })
     }
@@ -61,6 +61,6 @@ impl TempUpload {
     pub(crate) async fn end(self, host: &Host) -> Result<(), Error> {
         let removals: Vec<_> =
             self.copies.into_iter().map(|path| Edit::unchecked(path, Operation::Remove)).collect();
-        if removals.is_empty() { Ok(()) } else { apply_edits(&host, &removals).await }
+        if removals.is_empty() { Ok(()) } else { apply_edits(host, &removals).await }
     }
 }

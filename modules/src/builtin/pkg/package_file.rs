@@ -52,6 +52,6 @@ pub(super) async fn fetch(host: &Host, url: &str, saltenv: &str) -> Result<PathB
         }
         draft.into_edits().map_err(PlanError::Failed)
     });
-    apply_edits(&host, &edits.await?).await?;
+    apply_edits(host, &edits.await?).await?;
     Ok(path)
 }

@@ -57,6 +57,6 @@ impl State for Mask {
     }
 
     fn outputs(&self, _: &Facts, _: &Path) -> Result<Vec<OutputPath>, PlanError> {
-        Ok(vec![OutputPath::Entry(mask_path(&self.name, self.runtime).into())])
+        Ok(vec![OutputPath::Entry(mask_path(&self.name, self.runtime))])
     }
 }

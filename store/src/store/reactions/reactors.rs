@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::storable;
+use crate::config::EventRetention;
 use crate::database::now;
 use crate::database::writer::Durability;
 use crate::error::Error;
