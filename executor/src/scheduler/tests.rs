@@ -82,7 +82,7 @@ impl FakeHost {
             }
         };
         let ending = super::run(&host, &parsed, &options, &report).await.unwrap();
-        let round_trips = (session.round_trips() - before);
+        let round_trips = session.round_trips() - before;
         let log = fs::read_to_string(self.folder.path().join("root/log")).unwrap_or_default();
         (Report { states: states.into_inner(), log, ending }, round_trips)
     }

@@ -46,7 +46,7 @@ push_remove_temporaries() {
 } >/dev/null 2>&1
 
 # For a run that has ended, and so has put its temporary files in place or removed them.
-push_release() {
+push_give_up_lock() {
   push_unlock "$1" "$push_folder/staged.$1"
 }
 

@@ -102,6 +102,6 @@ impl Drop for Lock {
             state.holder.lock().clear();
             state.login.claims.lock().retain(|claim| claim.token != self.claim.token);
         }
-        state.login.send_and_forget(self.claim.script("push_release"));
+        state.login.send_and_forget(self.claim.script("push_give_up_lock"));
     }
 }
