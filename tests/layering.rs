@@ -109,3 +109,14 @@ fn every_way_round_the_order_is_found() {
     ];
     assert_eq!(Vec::from_iter(faults(&sandbox.path("src"))), expected);
 }
+
+/// The serving shell loads them all, so one would replace the other.
+#[test]
+fn no_two_shell_libraries_define_the_same_function() {
+    let search = r"grep -rhoE '^[a-z_]+\(\) [{(]$' --include '*.sh' transport/src modules/src";
+    let defined = Sandbox::new().sh(&format!("cd '{}' && {search}", repository("").display()));
+    let mut seen = BTreeSet::new();
+    let repeated: Vec<_> =
+        defined.stdout.lines().filter(|line| !seen.insert(line.split('(').next())).collect();
+    assert!(seen.len() > 100 && repeated.is_empty(), "{repeated:?}");
+}

@@ -149,4 +149,5 @@ pub use {
     history::Cipher,
     model::{REACTION_LABEL, inherited_depth, private_files},
     push_compiler::yaml::{DumpError, dump_portable as dump_yaml},
+    push_compiler::{ModuleKind, Salt},
 };

@@ -15,7 +15,7 @@
 //! 7. `platform`: facts and ops for accounts, packages, services, crontabs and commands.
 //! 8. `plan`: states, guards and their plans.
 //! 9. `builtin`: one folder or file for each of Salt's modules.
-//! 10. `external`: the states that a tree brings.
+//! 10. `external`: the states that a tree brings, and those of Salt.
 //! 11. `registry`: from a name to one of those.
 
 #![cfg_attr(not(test), warn(unused_crate_dependencies))]
@@ -41,8 +41,8 @@ pub use fs::{Check, Edit};
 pub use host::rendering::render_without_host;
 pub use host::shared::Shared;
 pub use host::{
-    Action, CallError, Controller, EventReader, Host, Resolver, ReturnLog, Step, StepKind,
-    StepTargets,
+    Action, CallError, Controller, EventReader, Host, MineQuery, Resolver, ReturnLog, Step,
+    StepKind, StepTargets, uses_salt_call,
 };
 pub use plan::{
     Change, Claim, Controls, Declaration, GuardDecision, Guards, Plan, Retry, State, Test, Watch,

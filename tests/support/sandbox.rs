@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use tempfile::TempDir;
 
-use super::{PUSH, Postgres, Run, Running, block, read_file, write_file};
+use super::{PUSH, Postgres, Run, Running, block, read_file, repository, write_file};
 
 /// A scratch folder to run push in. It needs no root: its roster has one entry, `local`, which is
 /// this machine, so states must name paths inside it. Templates find it as `{{ grains.sandbox }}`.
@@ -27,6 +27,21 @@ impl Sandbox {
     /// From now on, push keeps its jobs and events in this server.
     pub fn store_in(&self, server: &Postgres) -> &Self {
         self.store.set(server.url()).unwrap();
+        self
+    }
+
+    /// From now on, push has Salt. The first test to ask installs it, for all.
+    pub fn install_salt(&self) -> &Self {
+        let shared = PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join("salt");
+        if !shared.join("python/venv/bin/python").exists() {
+            let mut install = self.command("python install saltext.dockermod saltext.vault");
+            install.env("PUSH_STATE_DIR", &shared).env("PATH", "/usr/bin:/bin");
+            install.env("PIP_NO_INDEX", "1").env("PIP_FIND_LINKS", repository("target/wheels"));
+            Running::spawn(&mut install).finish().exits(0);
+        }
+        std::fs::create_dir_all(self.path(".state/controller")).unwrap();
+        std::os::unix::fs::symlink(shared.join("python"), self.path(".state/controller/python"))
+            .unwrap();
         self
     }
 

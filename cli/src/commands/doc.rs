@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use console::Style;
 use itertools::Itertools;
-use push_executor::{Diagnostic, Exit, Parameter, Place, Reference, Support};
+use push_executor::{
+    Diagnostic, Exit, ModuleKind, Parameter, Place, Reference, Salt, Settings, Support,
+};
 
 use crate::ui::page::Page;
 use crate::ui::terminal::{Failure, Terminal};
@@ -32,7 +34,19 @@ impl Doc {
         match markdown {
             Some(folder) => write_pages(folder, &all)
                 .map_err(|error| format!("cannot write in {}: {error}", folder.display()))?,
-            None => explain(&mut terminal.stdout(), topic.as_deref(), &all)?,
+            None => {
+                let mut page = terminal.stdout();
+                let built_in = explain(&mut page, topic.as_deref(), &all);
+                let is_name =
+                    |topic: &&str| topic != &COMMON && all.iter().all(|it| it.name != *topic);
+                let salts = topic
+                    .as_deref()
+                    .filter(is_name)
+                    .map(|topic| explain_salts(&mut page, topic, &all));
+                if salts.transpose()? != Some(true) {
+                    built_in?;
+                }
+            }
         }
         Ok(Exit::Success)
     }
@@ -55,6 +69,44 @@ fn explain(page: &mut Page, topic: Option<&str>, all: &[Reference]) -> Result<()
         }
     }
     Ok(())
+}
+
+/// Lists what only Salt has under a name or a module, if it is installed. False if that is nothing.
+fn explain_salts(page: &mut Page, topic: &str, all: &[Reference]) -> Result<bool, Failure> {
+    let salt = Salt::find(Settings::default().python_folder());
+    let Some(catalog) = salt.is_installed().then(|| salt.catalog()).transpose()? else {
+        return Ok(false);
+    };
+    let kinds = [
+        (ModuleKind::State, "States"),
+        (ModuleKind::Function, "Execution functions"),
+        (ModuleKind::Runner, "Runners"),
+    ];
+    let mut has_any = false;
+    for (kind, title) in kinds {
+        let is_built_in = |name: &str| {
+            kind != ModuleKind::Runner
+                && all.iter().any(|it| {
+                    it.name == name && it.signature.is_none() == (kind == ModuleKind::State)
+                })
+        };
+        let is_meant = |name: &&str| {
+            (*name == topic || name.split('.').next() == Some(topic)) && !is_built_in(name)
+        };
+        let names = catalog.names(kind).filter(is_meant).sorted().collect_vec();
+        if !names.is_empty() {
+            page.add(0, &Style::new().bold(), format_args!("{title} of Salt, which need Python"));
+            for (name, (parameters, summary)) in
+                names.iter().filter_map(|it| Some((it, catalog.describe(kind, it)?)))
+            {
+                page.plain(1, format_args!("{name}{parameters}"));
+                page.plain(2, summary);
+            }
+            page.gap();
+            has_any = true;
+        }
+    }
+    Ok(has_any)
 }
 
 fn unknown(topic: &str, all: &[Reference]) -> String {
@@ -124,7 +176,7 @@ fn honoured(parameters: &[Parameter]) -> impl Iterator<Item = (&'static str, &'s
 fn notes(parameters: &[Parameter]) -> impl Iterator<Item = String> {
     let kinds = [
         (Support::Moot, "Accepted, with no effect under push"),
-        (Support::Missing, "Not supported, and refused"),
+        (Support::Missing, "Only through Salt, which needs Python"),
     ];
     kinds.into_iter().filter_map(|(support, title)| {
         let mut names = parameters.iter().filter(|it| it.support == support).peekable();

@@ -12,6 +12,7 @@ mod init;
 mod jobs;
 mod man;
 mod orchestrate;
+mod python;
 mod reactor;
 mod run;
 pub(crate) mod salt_ssh;
@@ -88,6 +89,9 @@ pub(crate) enum Command {
     /// Send events, and follow them
     #[command(subcommand)]
     Event(event::Command),
+    /// Install Salt, for trees that have Python or use what is not built in
+    #[command(subcommand, after_help = "Examples:\n  push python install")]
+    Python(python::Command),
     /// Write a starter tree, which applies without root; nothing is overwritten
     Init(init::Init),
     /// Print a shell's completion script
@@ -123,6 +127,7 @@ impl Command {
             Self::Reactor(command) => command.run(terminal),
             Self::Doc(command) => command.run(terminal),
             Self::Event(command) => command.run(terminal),
+            Self::Python(command) => command.run(terminal),
             Self::Init(command) => command.run(terminal),
             Self::Completions(command) => command.run(Self::command(), terminal),
             Self::Man(command) => command.run(Self::command(), terminal),

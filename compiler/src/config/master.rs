@@ -9,20 +9,8 @@ use push_inventory::Nodegroups;
 use push_value::{Map, Value};
 
 use crate::diagnostic::{Diagnostic, Error, Place};
-use crate::files::Roots;
+use crate::files::{IgnoredFiles, Roots};
 use crate::render::pipeline::Document;
-
-/// Settings that change what a tree means, and that push cannot follow.
-const UNSUPPORTED: [(&str, &str); 8] = [
-    ("ext_pillar", "write that data to a pillar file first"),
-    ("gitfs_remotes", "clone them, and list the clones in file_roots"),
-    ("master_tops", "use a top file"),
-    ("decrypt_pillar", "start those files with '#!yaml|gpg'"),
-    ("disabled_requisites", "remove those requisites"),
-    ("state_runs_disabled", "use 'exclude'"),
-    ("file_ignore_glob", "move those files out of the roots"),
-    ("file_ignore_regex", "move those files out of the roots"),
-];
 
 /// What push takes from `master` and `master.d/*.conf`.
 #[derive(Clone, Debug, Default)]
@@ -34,6 +22,7 @@ pub struct MasterConfig {
     pub opts: Map,
     pub roster_defaults: Map,
     pub nodegroups: Nodegroups,
+    pub ignored: IgnoredFiles,
     places: HashMap<String, Place>,
 }
 
@@ -141,15 +130,23 @@ impl MasterConfig {
                     self.roster_defaults.set(name, value.clone());
                 }
             }
+            "master_tops" => drop(mapping()?),
+            "ext_pillar"
+                if value.as_list().is_none_or(|all| all.iter().any(|it| it.as_map().is_none())) =>
+            {
+                return Err(
+                    "must be a list of mappings, as in \"- cmd_yaml: cat /etc/data.yaml\"".into()
+                );
+            }
             "pillar_source_merging_strategy" => {
                 one_of(value, &["smart", "recurse", "overwrite", "none"])?;
             }
             "top_file_merging_strategy" => one_of(value, &["merge", "merge_all", "same"])?,
-            _ => {
-                if let Some((_, instead)) = UNSUPPORTED.iter().find(|(name, _)| *name == key) {
-                    return Err(format!("is not supported: {instead}"));
-                }
+            "file_ignore_glob" | "file_ignore_regex" => {
+                self.ignored = IgnoredFiles::of(&self.opts)?
             }
+            "state_runs_disabled" => return Err("is not supported: use 'exclude'".into()),
+            _ => {}
         }
         Ok(())
     }

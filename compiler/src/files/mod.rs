@@ -1,11 +1,14 @@
 //! The controller's files and programs, each read once for the fleet.
 
+mod ignored;
 mod listing;
 mod memo;
 pub(crate) mod program;
 mod python_modules;
 mod roots;
+pub(crate) mod salt;
 
+pub use ignored::IgnoredFiles;
 pub use listing::{ListedPath, Listing, PathKind};
 pub(crate) use memo::Memo;
 pub use python_modules::PythonModules;

@@ -1,6 +1,6 @@
 //! Runs a program on the controller, within limits.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::path::Path;
 use std::time::Duration;
 use std::{env, io};
@@ -27,7 +27,7 @@ pub(crate) fn run(
         stdin: Redirection::Pipe,
         stdout: Redirection::Pipe,
         stderr: Redirection::Pipe,
-        env: Some(env::vars_os().filter(|(name, _)| !is_credential(name)).collect()),
+        env: Some(environment().collect()),
         ..PopenConfig::default()
     };
     let mut child = Popen::create(&words, pipes).map_err(io::Error::other)?;
@@ -41,6 +41,11 @@ pub(crate) fn run(
         }
         _ => error,
     })
+}
+
+/// That of push, for a program that it starts.
+pub(crate) fn environment() -> impl Iterator<Item = (OsString, OsString)> {
+    env::vars_os().filter(|(name, _)| !is_credential(name))
 }
 
 /// The variables that push logs in with.

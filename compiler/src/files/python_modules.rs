@@ -1,13 +1,9 @@
-//! The Python modules of a tree. Salt would load them and push does not, so whatever one of them
-//! could change is refused.
+//! The Python modules of a tree, and what each provides, as far as that shows in its text.
 
 use itertools::Itertools;
 
 use super::Files;
 use crate::diagnostic::{Diagnostic, Place};
-
-/// The renderers that push has built in.
-const RENDERERS: [&str; 5] = ["gpg", "jinja", "json", "text", "yaml"];
 
 /// Salt's states that work through an execution module of another name.
 const BACKING_MODULES: [(&str, &str); 5] = [
@@ -29,11 +25,20 @@ struct Module {
     /// Under these it adds its own functions, or replaces Salt's.
     virtual_names: Vec<String>,
     functions: Vec<String>,
+    mentions_reaction: bool,
 }
 
 impl PythonModules {
     pub(crate) fn find(files: &Files) -> Self {
-        let folders = ["_grains", "_matchers", "_modules", "_renderers", "_serializers", "_states"];
+        let folders = [
+            "_grains",
+            "_matchers",
+            "_modules",
+            "_renderers",
+            "_runners",
+            "_serializers",
+            "_states",
+        ];
         let environments = files.environments().chain(["base"]).unique().collect_vec();
         let mut modules = Vec::new();
         for (saltenv, folder) in environments.into_iter().cartesian_product(folders) {
@@ -50,26 +55,38 @@ impl PythonModules {
         Self(modules)
     }
 
-    /// Refuses the use of any grain, as a module in `_grains/` may set any.
-    pub fn check_grains(&self) -> Result<(), Diagnostic> {
-        let help = "set its grains in the roster or in /etc/salt/grains, and remove it";
-        self.within("_grains").next().map_or(Ok(()), |it| Err(it.refusal("grains").with_help(help)))
+    /// The path of a module in `_grains/`, any of which may set any grain.
+    pub fn grains_provider(&self) -> Option<&str> {
+        self.within("_grains").next().map(|module| module.path.as_str())
     }
 
-    /// Refuses to compile a tree that brings its own grains, matchers or renderers.
-    pub(crate) fn check_compiling(&self) -> Result<(), Diagnostic> {
-        self.check_grains()?;
-        let renderer = self.within("_renderers").find(|module| {
-            RENDERERS.iter().any(|name| module.provides(name, |function| function == "render"))
-        });
-        let module = renderer.or(self.within("_matchers").next());
-        module.map_or(Ok(()), |module| Err(module.refusal("what the tree compiles to")))
+    /// The path of the module that replaces a renderer that push has built in.
+    pub(crate) fn renderer_provider(&self, name: &str) -> Option<&str> {
+        self.provider("_renderers", &format!("{name}.render")).map(|module| module.path.as_str())
     }
 
-    /// Refuses an execution function, such as `file.search`, that the tree replaces.
-    pub fn check_function(&self, name: &str) -> Result<(), Diagnostic> {
+    /// Refuses to compile a tree that brings its own matchers.
+    pub(crate) fn check_matchers(&self) -> Result<(), Diagnostic> {
+        let Some(module) = self.within("_matchers").next() else { return Ok(()) };
+        let message =
+            "under Salt this module decides which hosts a target means, and push runs no matchers";
+        Err(Diagnostic::new(Place::new(module.path.as_str(), 0), message))
+    }
+
+    /// The path of the module that provides an execution function, such as `file.search`.
+    pub fn function_provider(&self, name: &str) -> Option<&str> {
         let module = self.provider("_modules", name).or_else(|| self.serializer_of(name));
-        module.map_or(Ok(()), |module| Err(module.refusal(name)))
+        module.map(|module| module.path.as_str())
+    }
+
+    pub fn runner_provider(&self, name: &str) -> Option<&str> {
+        self.provider("_runners", name).map(|module| module.path.as_str())
+    }
+
+    /// Whether the tree's state module `name` may have a `mod_watch`.
+    pub fn has_reaction(&self, name: &str) -> bool {
+        self.within("_states")
+            .any(|module| module.mentions_reaction && module.provides(name, |_| true))
     }
 
     /// The path of the module that provides a state function, such as `file.managed`.
@@ -77,13 +94,9 @@ impl PythonModules {
         self.provider("_states", name).map(|module| module.path.as_str())
     }
 
-    /// Refuses a built-in state that the tree replaces, itself or in the execution functions that
-    /// Salt's state calls. `is_built_in` tells which of those are not the tree's own invention.
-    pub fn check_state(
-        &self,
-        name: &str,
-        is_built_in: impl Fn(&str) -> bool,
-    ) -> Result<(), Diagnostic> {
+    /// The path of the module that replaces what Salt's state `name` calls. `is_built_in` tells
+    /// which execution functions are not the tree's own invention.
+    pub fn backing_provider(&self, name: &str, is_built_in: impl Fn(&str) -> bool) -> Option<&str> {
         let state = name.split('.').next().unwrap_or_default();
         let family = state.split('_').next().unwrap_or_default();
         let backing = BACKING_MODULES.iter().find(|(own, _)| *own == state).map(|(_, it)| *it);
@@ -92,10 +105,8 @@ impl PythonModules {
                 module.provides(name, |function| is_built_in(&format!("{name}.{function}")))
             })
         };
-        let module = (self.provider("_states", name))
-            .or_else(|| self.within("_modules").find(backs))
-            .or_else(|| self.serializer_of(name));
-        module.map_or(Ok(()), |module| Err(module.refusal(name)))
+        let module = self.within("_modules").find(backs).or_else(|| self.serializer_of(name));
+        module.map(|module| module.path.as_str())
     }
 
     fn serializer_of(&self, name: &str) -> Option<&Module> {
@@ -122,22 +133,29 @@ impl Module {
                 // `list_` is how a module spells `list`.
                 functions.push(current.trim_end_matches('_').to_owned());
             }
+            // `alias = function` makes one too.
+            let assigned = line.split_once(" = ").map(|(name, _)| name);
+            functions.extend(
+                assigned.filter(|name| name.starts_with(char::is_lowercase)).map(str::to_owned),
+            );
             let returns_name = current == "__virtual__" && line.trim_start().starts_with("return");
             if returns_name || line.starts_with("__virtualname__") {
                 virtual_names.extend(line.split(['"', '\'']).nth(1).map(str::to_owned));
             }
         }
-        Self { folder, path, stem: stem.to_owned(), virtual_names, functions }
+        Self {
+            folder,
+            path,
+            stem: stem.to_owned(),
+            virtual_names,
+            functions,
+            mentions_reaction: source.contains("mod_watch"),
+        }
     }
 
     fn provides(&self, module: &str, is_function: impl Fn(&str) -> bool) -> bool {
         self.stem == module
             || self.virtual_names.iter().any(|name| name == module)
                 && self.functions.iter().any(|function| is_function(function))
-    }
-
-    fn refusal(&self, subject: &str) -> Diagnostic {
-        let message = format!("under Salt this module decides {subject}, and push runs no Python");
-        Diagnostic::new(Place::new(self.path.as_str(), 0), message)
     }
 }

@@ -7,9 +7,10 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 use itertools::Itertools;
+use push_value::{Map, Value};
 use walkdir::{DirEntry, WalkDir};
 
-use super::{Listing, Memo, listing};
+use super::{IgnoredFiles, Listing, Memo, listing};
 
 const MAX_TEXT_BYTES: u64 = 64 << 20;
 
@@ -39,6 +40,43 @@ impl Roots {
             .map(|it| it.to_string_lossy().replace(ANY_ENVIRONMENT, &saltenv))
             .map(PathBuf::from)
             .collect()
+    }
+
+    pub(crate) fn all_folders(&self) -> Vec<PathBuf> {
+        self.0.values().flatten().cloned().collect()
+    }
+
+    /// As Salt's settings have them.
+    pub(crate) fn to_map(&self) -> Map {
+        let text = |folder: &PathBuf| {
+            std::path::absolute(folder).unwrap_or_default().display().to_string()
+        };
+        self.0
+            .iter()
+            .map(|(name, folders)| (name, folders.iter().map(text).collect::<Value>()))
+            .collect()
+    }
+
+    /// For each folder, these roots with that one first, so that its top file counts.
+    pub(crate) fn rotations(&self) -> Vec<Self> {
+        let rotation = |saltenv: &String, folders: &Vec<PathBuf>, index| {
+            let mut folders = folders.clone();
+            folders[..=index].rotate_right(1);
+            Self::from_iter([(saltenv.clone(), folders)])
+        };
+        let all = self.0.iter().flat_map(|(saltenv, folders)| {
+            (0..folders.len()).map(move |at| rotation(saltenv, folders, at))
+        });
+        all.collect()
+    }
+
+    #[must_use]
+    pub fn followed_by(mut self, later: Self) -> Self {
+        later
+            .0
+            .into_iter()
+            .for_each(|(name, folders)| self.0.entry(name).or_default().extend(folders));
+        self
     }
 
     /// The text of each SLS, YAML, JSON and Jinja file that can be read, in all environments.
@@ -93,6 +131,7 @@ type Cache<T> = Memo<(String, String), T>;
 
 pub(crate) struct Files {
     pub(crate) roots: Roots,
+    pub(crate) ignored: IgnoredFiles,
     found: Cache<Option<PathBuf>>,
     texts: Cache<Result<Arc<str>, FileError>>,
     listings: Cache<Result<Arc<Listing>, FileError>>,
@@ -100,7 +139,13 @@ pub(crate) struct Files {
 
 impl Files {
     pub(crate) fn new(roots: Roots) -> Self {
-        Self { roots, found: Memo::default(), texts: Memo::default(), listings: Memo::default() }
+        Self {
+            roots,
+            ignored: IgnoredFiles::default(),
+            found: Memo::default(),
+            texts: Memo::default(),
+            listings: Memo::default(),
+        }
     }
 
     pub(crate) fn environments(&self) -> impl Iterator<Item = &str> {
@@ -112,7 +157,9 @@ impl Files {
         self.found.get((saltenv.into(), path.into()), || {
             let path = confine(path).ok()?;
             let folders = self.folders(saltenv).into_iter();
-            folders.map(|root| root.join(&path)).find(|it| it.is_file())
+            let is_served =
+                |real: &PathBuf| real.is_file() && !self.ignored.contains(&real.to_string_lossy());
+            folders.map(|root| root.join(&path)).find(is_served)
         })
     }
 
@@ -133,7 +180,12 @@ impl Files {
             if tops.is_empty() {
                 return Err(FileError::not_found(saltenv, folder));
             }
-            listing::walk(&tops).map(Arc::new)
+            let mut listing = listing::walk(&tops)?;
+            // As in Salt, a listing goes by the path from the root, and a lookup by the whole path.
+            listing.retain(|it| {
+                !self.ignored.contains(&Path::new(&relative).join(&it.path).to_string_lossy())
+            });
+            Ok(Arc::new(listing))
         })
     }
 

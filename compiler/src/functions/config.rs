@@ -4,11 +4,10 @@ use push_value::fnmatch;
 
 use super::merging::merge;
 use crate::python::{
-    Arguments, Dict, KeyOrder, Operator, Python, Result, Value, View, fail, from_data, item,
-    traverse,
+    Arguments, Dict, KeyOrder, Operator, Python, Result, Value, View, from_data, item, traverse,
 };
 use crate::render::context::RenderContext;
-use crate::render::defaults;
+use crate::render::{calls, defaults};
 
 /// The places to look, less those that are to be omitted: opts, grains, pillar and its `master`.
 fn sources(context: &RenderContext, omit: [bool; 4]) -> Result<Vec<Value>> {
@@ -42,9 +41,11 @@ pub(super) fn get(context: &RenderContext, call: Arguments) -> Result {
     for source in sources.into_iter().map(Ok).chain(std::iter::once_with(module_defaults)) {
         match traverse(&source?, key, delimiter)? {
             Some(found) if found.as_str().is_some_and(|text| text.starts_with("sdb://")) => {
-                return Err(fail(format!(
-                    "'{key}' is an sdb:// address, and push has no sdb: put the value in pillar"
-                )));
+                let positional = &[found];
+                return calls::call(
+                    context,
+                    Arguments { function: "sdb.get", positional, keywords: Vec::new() },
+                );
             }
             Some(found) => return Ok(found),
             None => {}

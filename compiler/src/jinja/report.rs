@@ -10,6 +10,8 @@ use super::{MAX_STEPS_OPTION, globals};
 use crate::diagnostic::{Diagnostic, Error, HostError, Place};
 use crate::python::Hint;
 
+const NOT_BUILT_IN: &str = "a function that is not built in needs `push python install`, and its module must load on the host";
+
 /// `fallback` is the place of an error that has none. `variables` are those the render started with.
 pub(crate) fn explain(
     error: &minijinja::Error,
@@ -41,7 +43,16 @@ pub(crate) fn explain(
         None => Diagnostic::new(fallback, message(error)),
     };
     match causes().find_map(|cause| cause.downcast_ref()) {
-        Some(Hint::Spelling { word, candidates }) => diagnostic.with_suggestion(word, candidates),
+        Some(Hint::Spelling { word, candidates }) => {
+            match diagnostic.with_suggestion(word, candidates) {
+                bare if bare.help.is_none()
+                    && bare.message.split([' ', '.']).next() == Some("salt") =>
+                {
+                    bare.with_help(NOT_BUILT_IN)
+                }
+                diagnostic => diagnostic,
+            }
+        }
         Some(Hint::Variable(name)) => {
             let own = template.iter().flat_map(|it| &it.names).map(String::as_str);
             diagnostic.with_suggestion(

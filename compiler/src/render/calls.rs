@@ -6,25 +6,32 @@ use super::context::RenderContext;
 use super::host::Call;
 use super::resolver::Callee;
 use crate::diagnostic::{Error, HostError, Place};
+use crate::files::TreeKind;
 use crate::jinja;
 use crate::python::{
     Arguments, KeyOrder, Result, Value, fail, from_data, limits, pairs_from_data, to_data,
 };
 
 /// Calls a function from a template.
-pub(super) fn call(context: &RenderContext, arguments: Arguments) -> Result {
-    match context.renderer.resolver().resolve(arguments.function) {
+pub(crate) fn call(context: &RenderContext, arguments: Arguments) -> Result {
+    let is_for_controller = match context.renderer.resolver().resolve(arguments.function) {
         Some(Callee::Controller(function)) => return (function.run)(context, arguments),
         Some(Callee::Refused(problem)) => return Err(fail(problem)),
-        Some(Callee::Host) | None => {}
-    }
+        Some(Callee::Python) => context.kind == TreeKind::Pillar,
+        Some(Callee::Host) | None => false,
+    };
     let keywords =
         arguments.keywords.iter().map(|(name, value)| Ok((to_data(name)?, to_data(value)?)));
     let call = Call {
         args: arguments.positional.iter().map(to_data).collect::<Result<_>>()?,
         kwargs: keywords.collect::<Result<_>>()?,
     };
-    let answer = limits::while_waiting(|| context.host.call(arguments.function, call));
+    let answer = limits::while_waiting(|| match is_for_controller {
+        true => {
+            context.renderer.ask_salt(&context.host, "call", call.into_details(arguments.function))
+        }
+        false => context.host.call(arguments.function, call),
+    });
     from_data(&answer.map_err(|error| host_failure(arguments.function, error))?, KeyOrder::Plain)
 }
 
@@ -45,8 +52,8 @@ pub(super) fn call_with_data(
 ) -> std::result::Result<Data, Error> {
     let function = match context.renderer.resolver().resolve(name) {
         Some(Callee::Controller(function)) => function,
-        Some(Callee::Refused(problem)) => return Err(problem.into()),
-        Some(Callee::Host) | None => return Ok(context.host.call(name, call)?),
+        Some(Callee::Refused(reason)) => return Err(HostError::Failed(reason).into()),
+        Some(Callee::Host | Callee::Python) | None => return Ok(context.host.call(name, call)?),
     };
     let answer = limits::within(jinja::max_steps(context.renderer.opts()), || {
         let positional: Vec<Value> =

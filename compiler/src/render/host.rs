@@ -15,6 +15,16 @@ pub trait Host: Send + Sync {
 
     /// Calls an execution function that needs the target.
     fn call(&self, function: &str, call: Call) -> Result<Value, HostError>;
+
+    /// Whether a Python function loads on the target, as far as is known.
+    fn has_function(&self, _function: &str) -> bool {
+        true
+    }
+
+    /// Has the target's Python worker render a file. `None` if there is no real target.
+    fn render_in_python(&self, _request: &Map) -> Option<Result<Value, HostError>> {
+        None
+    }
 }
 
 /// The arguments of an execution function.

@@ -10,3 +10,4 @@ pub(crate) mod resolver;
 mod salt_object;
 pub(crate) mod targeting;
 pub(crate) mod tree;
+mod workers;

@@ -25,6 +25,7 @@ pub struct Renderer {
     resolver: Arc<dyn Resolver>,
     id: Arc<str>,
     opts: Arc<Map>,
+    minion_opts: Arc<Map>,
     pillar: Arc<SharedPillar>,
     warnings: Arc<Mutex<IndexSet<String>>>,
 }
@@ -37,9 +38,19 @@ impl Renderer {
             resolver,
             id: id.into(),
             opts: Arc::new(opts),
+            minion_opts: Arc::default(),
             pillar: Arc::default(),
             warnings: Arc::default(),
         }
+    }
+
+    /// Those of its `opts` that are the host's own, and so may be sent to it.
+    pub fn with_minion_opts(self, own: Map) -> Self {
+        Self { minion_opts: Arc::new(own), ..self }
+    }
+
+    pub fn minion_opts(&self) -> &Map {
+        &self.minion_opts
     }
 
     pub fn with_pillar(self, pillar: Map) -> Self {
@@ -49,6 +60,11 @@ impl Renderer {
     /// A renderer for the same host with other settings, and with no pillar yet.
     pub(crate) fn with_opts(&self, opts: Map) -> Self {
         Self { opts: Arc::new(opts), pillar: Arc::default(), ..self.clone() }
+    }
+
+    /// A renderer for the same host and another tree.
+    pub(crate) fn with_tree(&self, tree: Arc<Tree>) -> Self {
+        Self { tree, ..self.clone() }
     }
 
     pub fn resolver(&self) -> &dyn Resolver {

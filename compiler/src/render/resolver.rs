@@ -1,7 +1,6 @@
 //! From the name of an execution function to what runs it.
 
 use super::context::RenderContext;
-use crate::diagnostic::Diagnostic;
 use crate::python::{Arguments, Result};
 
 /// A job's registry of execution functions, as rendering sees it.
@@ -18,8 +17,10 @@ pub enum Callee {
     Controller(&'static ControllerFunction),
     /// Through [`Host::call`](super::host::Host::call).
     Host,
-    /// Nowhere: Salt would run code that push cannot.
-    Refused(Diagnostic),
+    /// In a Python worker: the host's, or for a pillar file the controller's.
+    Python,
+    /// Nowhere: it is Python, and Salt is not installed.
+    Refused(String),
 }
 
 /// An execution function that needs only grains, pillar, opts and the tree.

@@ -1,12 +1,15 @@
 //! The `salt` of templates: `salt['cmd.run']` and `salt.cmd.run`.
 
-use std::fmt::{self, Debug, Formatter};
+use std::fmt;
+use std::fmt::{Debug, Formatter};
 use std::sync::Arc;
 
 use minijinja::value::{Enumerator, Object, ObjectRepr};
 
 use super::calls;
 use super::context::RenderContext;
+use super::resolver::Callee;
+use crate::files::TreeKind;
 use crate::jinja::callable;
 use crate::python::Value;
 
@@ -23,7 +26,12 @@ impl Salt {
 
     fn function(&self, name: &str) -> Option<Value> {
         let context = Arc::clone(&self.context);
-        let exists = context.renderer.resolver().resolve(name).is_some();
+        let exists = match context.renderer.resolver().resolve(name) {
+            Some(Callee::Python) if context.kind == TreeKind::State => {
+                context.host.has_function(name)
+            }
+            callee => callee.is_some(),
+        };
         exists.then(|| callable(name, move |_, call| calls::call(&context, call)))
     }
 }

@@ -8,8 +8,11 @@ use parking_lot::Mutex;
 use push_value::{Map, Value};
 
 use super::pipeline::Plaintexts;
-use crate::diagnostic::Diagnostic;
-use crate::files::{FileError, Files, Listing, Memo, PythonModules, Roots, TreeKind, sls_paths};
+use crate::diagnostic::{Diagnostic, Place};
+use crate::files::salt::{INSTALL_SALT, Salt};
+use crate::files::{
+    FileError, Files, IgnoredFiles, Listing, Memo, PythonModules, Roots, TreeKind, sls_paths,
+};
 use crate::jinja::TemplateCache;
 
 /// Is shown what may be secret, before anything is made of it.
@@ -44,6 +47,13 @@ pub struct Tree {
     states: Files,
     pillar: Files,
     python: OnceLock<PythonModules>,
+    salt: Arc<Salt>,
+    /// What the hosts have taken from Python, each with where that comes from.
+    python_uses: Mutex<IndexSet<(String, String)>>,
+    /// Files and folders that may lie in the roots, and that no host may ask for.
+    private: Vec<PathBuf>,
+    /// One for each remote of each `git` entry of `ext_pillar`.
+    pub(crate) git_pillars: Vec<Vec<Arc<Tree>>>,
     pub(crate) templates: TemplateCache,
     warnings: Mutex<IndexSet<(TreeKind, Diagnostic)>>,
     pub(crate) plaintexts: Plaintexts,
@@ -56,6 +66,10 @@ impl Tree {
             states: Files::new(file_roots),
             pillar: Files::new(pillar_roots),
             python: OnceLock::new(),
+            salt: Arc::default(),
+            python_uses: Mutex::default(),
+            private: Vec::new(),
+            git_pillars: Vec::new(),
             templates: TemplateCache::default(),
             warnings: Mutex::default(),
             plaintexts: Memo::default(),
@@ -63,8 +77,64 @@ impl Tree {
         }
     }
 
+    /// `private` are the roster, the settings and the like.
+    #[must_use]
+    pub fn with_salt(self, salt: Arc<Salt>, private: Vec<PathBuf>) -> Self {
+        Self { salt, private, ..self }
+    }
+
+    #[must_use]
+    pub fn ignoring(mut self, ignored: IgnoredFiles) -> Self {
+        self.states.ignored = ignored;
+        self
+    }
+
+    /// Takes the pillar roots of each remote of each `git` entry of `ext_pillar`.
+    #[must_use]
+    pub fn with_git_pillars(self, entries: Vec<Vec<Roots>>) -> Self {
+        let tree =
+            |roots| Self { salt: self.salt.clone(), ..Self::new(self.states.roots.clone(), roots) };
+        let git_pillars =
+            entries.into_iter().map(|entry| entry.into_iter().map(tree).map(Arc::new).collect());
+        Self { git_pillars: git_pillars.collect(), ..self }
+    }
+
+    pub fn salt(&self) -> &Salt {
+        &self.salt
+    }
+
+    /// Whether the tree has grains of its own. An error says that they cannot be had.
+    pub fn has_python_grains(&self) -> Result<bool, Diagnostic> {
+        let Some(path) = self.python().grains_provider() else { return Ok(false) };
+        self.note_python_use("grains".into(), path);
+        let problem = || Diagnostic::new(Place::new(path, 0), "the tree's own grains need Python");
+        self.salt.is_installed().then_some(true).ok_or_else(|| problem().with_help(INSTALL_SALT))
+    }
+
+    /// `name` is such as `state odd.present`, and `provider` a module's path or `Salt`.
+    pub fn note_python_use(&self, name: String, provider: &str) {
+        self.python_uses.lock().insert((name, provider.to_owned()));
+    }
+
+    pub fn python_uses(&self) -> Vec<(String, String)> {
+        self.python_uses.lock().iter().cloned().collect()
+    }
+
+    /// The real paths of what a host may not ask for. A pillar root counts unless it is a file root too.
+    pub(crate) fn private_paths(&self) -> Vec<PathBuf> {
+        let real = |paths: Vec<PathBuf>| paths.into_iter().filter_map(|it| it.canonicalize().ok());
+        let file_roots: Vec<_> = real(self.states.roots.all_folders()).collect();
+        let pillar_roots = real(self.pillar.roots.all_folders());
+        let private = pillar_roots.chain(real(self.private.clone()));
+        private.filter(|path| !file_roots.iter().any(|root| root.starts_with(path))).collect()
+    }
+
     /// It takes the place of any earlier one.
     pub fn set_secret_observer(&self, observer: Arc<dyn SecretObserver>) {
+        self.git_pillars
+            .iter()
+            .flatten()
+            .for_each(|tree| tree.set_secret_observer(observer.clone()));
         *self.observer.lock() = Some(observer);
     }
 

@@ -111,13 +111,38 @@ impl<'a> CompileContext<'a> {
             Err(error) => Err(Diagnostic::new(Place::new(path, 0), error.to_string()).into()),
         };
         match rendered {
-            Ok(document) => return Ok(Some(document)),
-            Err(Error::Refused(all)) => all.into_iter().for_each(|it| self.refuse_file(it)),
             Err(Error::Host(HostError::Failed(message))) => {
-                self.refuse_file(Diagnostic::new(Place::new(path, 0), message));
+                self.take(Err(Diagnostic::new(Place::new(path, 0), message).into()))
             }
+            rendered => self.take(rendered),
+        }
+    }
+
+    /// The value, or else nothing and a note of each problem.
+    pub(crate) fn take<T>(&mut self, result: Result<T, Error>) -> Result<Option<T>, HostError> {
+        match result {
+            Ok(value) => return Ok(Some(value)),
+            Err(Error::Refused(all)) => all.into_iter().for_each(|it| self.refuse_file(it)),
             Err(Error::Host(error)) => return Err(error),
         }
+        Ok(None)
+    }
+
+    /// Has Salt carry out a `setting` of the master, which must give a mapping.
+    pub(crate) fn ask_salt(
+        &mut self,
+        setting: &str,
+        op: &str,
+        request: Map,
+    ) -> Result<Option<Map>, HostError> {
+        self.renderer.tree().note_python_use(setting.to_owned(), "the master file");
+        let reason = match self.renderer.ask_salt(self.host, op, request) {
+            Ok(Value::Map(data)) => return Ok(Some(data)),
+            Ok(other) => format!("it gave {}, not a mapping", other.kind()),
+            Err(HostError::Failed(reason)) => reason,
+            Err(error) => return Err(error),
+        };
+        self.refuse_file(Diagnostic::new(Place::new("master", 0), format!("{setting}: {reason}")));
         Ok(None)
     }
 }

@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 use itertools::Itertools;
 use push_inventory::{Nodegroups, Target, TargetError};
-use push_value::{Map, Value};
+use push_value::{Map, Value, map};
 
 use super::context::CompileContext;
 use super::names::SlsRequest;
@@ -163,6 +163,28 @@ impl<'a> CompileContext<'a> {
                     for sls in rule.wanted {
                         wanted.entry(sls.saltenv.clone()).or_default().push(sls);
                     }
+                }
+            }
+        }
+        for name in
+            self.option("master_tops").and_then(Value::as_map).into_iter().flat_map(|it| it.keys())
+        {
+            let top = self.ask_salt(
+                &format!("master_tops {name}"),
+                "top",
+                map! { "name" => name.clone() },
+            )?;
+            for (saltenv, names) in top.iter().flatten() {
+                let saltenv = saltenv.to_string();
+                let request = |name: &Value| SlsRequest {
+                    saltenv: saltenv.clone(),
+                    name: name.to_string(),
+                    place: Place::new("master", 0),
+                };
+                if only.is_none_or(|only| only == saltenv) {
+                    let known = wanted.entry(saltenv.clone()).or_default();
+                    let at = if self.flag("master_tops_first") { 0 } else { known.len() };
+                    known.splice(at..at, names.as_list().unwrap_or_default().iter().map(request));
                 }
             }
         }

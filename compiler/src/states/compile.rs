@@ -103,7 +103,8 @@ fn show_to_observer(renderer: &Renderer, graph: &Graph) {
 /// The SLS names that the top files give the host, by environment.
 pub fn compile_top(renderer: &Renderer, host: &Arc<dyn Host>) -> Result<Map, Error> {
     let mut context = CompileContext::new(renderer, host, TreeKind::State);
-    context.accept(renderer.tree().python().check_compiling());
+    context.accept(renderer.tree().python().check_matchers());
+    context.accept(renderer.tree().has_python_grains());
     let (wanted, _) = context.matches_in_top(context.top_path())?;
     let names =
         |wanted: Vec<SlsRequest>| Value::from_iter(wanted.into_iter().map(|it| it.name).unique());
@@ -116,7 +117,8 @@ fn read<'a>(
     high: &mut High,
     selection: &'a Selection,
 ) -> Result<Option<&'a str>, HostError> {
-    context.accept(context.renderer.tree().python().check_compiling());
+    context.accept(context.renderer.tree().python().check_matchers());
+    context.accept(context.renderer.tree().has_python_grains());
     let origin = SlsRequest {
         saltenv: context.text_option("saltenv").unwrap_or("base").to_owned(),
         name: String::new(),

@@ -32,6 +32,9 @@ pub struct Findings {
     pub problems: IndexMap<Diagnostic, Vec<Arc<str>>>,
     /// Where a real run may go otherwise.
     pub caveats: IndexMap<String, Vec<Arc<str>>>,
+    /// What the tree takes from Python, such as `state npm.installed`, each with the path of its
+    /// module or with `Salt`.
+    pub python: Vec<(String, String)>,
 }
 
 impl Fleet {
@@ -155,7 +158,9 @@ impl<'a> Offline<'a> {
         if results.is_empty() {
             return Err(Error::NoMatch(self.context.job.target.clone()));
         }
-        let mut findings = Findings::default();
+        let mut findings =
+            Findings { python: self.context.tree().python_uses(), ..Findings::default() };
+        findings.python.sort();
         for warning in &self.context.fleet.warnings {
             findings.caveats.entry(warning.clone()).or_default();
         }
@@ -179,6 +184,7 @@ impl<'a> Offline<'a> {
         let secrets = &self.context.secrets;
         Findings {
             hosts: findings.hosts,
+            python: findings.python,
             problems: regrouped(findings.problems, |problem| secrets.problem(problem)),
             caveats: regrouped(findings.caveats, |caveat| secrets.text(&caveat).into_owned()),
         }

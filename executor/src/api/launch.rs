@@ -215,9 +215,11 @@ async fn run_recorded(
     let record = unconstrained(record);
     // Dropping the work leaves its commands running, for the new controller to collect.
     match tokio::try_join!(biased; record, work) {
-        Ok((is_recorded, summary)) => {
-            Summary { is_recorded, is_final: context.job.is_invalid_call(), ..summary }
-        }
+        Ok((is_recorded, summary)) => Summary {
+            is_recorded,
+            is_final: context.job.is_invalid_call(&context.registry),
+            ..summary
+        },
         Err(TakenOver) => {
             let reason = "another controller took the job over";
             context.sink.warn(reason);

@@ -17,7 +17,7 @@ impl Fleet {
     #[doc(hidden)]
     pub async fn refuse(&self, job: Job, reason: &str) -> Result<(), Error> {
         let id = job.id.clone().unwrap_or_else(JobId::generate);
-        let secrets = self.0.secrets(&job, &self.0.layout.tree());
+        let secrets = self.0.secrets(&job, &self.0.layout.tree(self.0.layout.cached_git()));
         let problem = Diagnostic::new(Place::new("not started", 0), secrets.text(reason));
         let report = HostReport::without_run(HOST.into(), Outcome::Refused(vec![problem]));
         let entries = [LogRecord::Hosts(vec![HOST.into()]), LogRecord::Finished(report)];

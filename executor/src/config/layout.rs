@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use itertools::Itertools;
-use push_compiler::{MasterConfig, Roots, Selection, Tree};
+use push_compiler::{Diagnostic, GitRoots, MasterConfig, Roots, Salt, Selection, Tree};
+use push_value::Value;
 
 use crate::model::{Error, Settings};
 
@@ -15,6 +16,8 @@ pub(crate) struct Layout {
     pub(crate) config_dir: Option<PathBuf>,
     file_roots: Roots,
     pillar_roots: Roots,
+    state_dir: Option<PathBuf>,
+    python_folder: Option<PathBuf>,
 }
 
 impl Layout {
@@ -65,12 +68,48 @@ impl Layout {
             config_dir: settings.config_dir.clone(),
             file_roots,
             pillar_roots,
+            state_dir: settings.state_dir(),
+            python_folder: settings.python_folder(),
         })
     }
 
     /// A fresh one for each job, because a tree keeps what it has read.
-    pub(crate) fn tree(&self) -> Arc<Tree> {
-        Arc::new(Tree::new(self.file_roots.clone(), self.pillar_roots.clone()))
+    pub(crate) fn tree(&self, git: GitRoots) -> Arc<Tree> {
+        let backends = self.master.opts.get("fileserver_backend").and_then(Value::as_list);
+        let position =
+            |names: &[&str]| backends?.iter().position(|it| names.contains(&&*it.to_string()));
+        let (first, second) = match (position(&["git", "gitfs"]), position(&["roots"])) {
+            (Some(_), None) => (git.files, Roots::default()),
+            (Some(remote), Some(local)) if remote < local => (git.files, self.file_roots.clone()),
+            _ => (self.file_roots.clone(), git.files),
+        };
+        let settings = ["master", "master.d", "gpgkeys", "pki", "roster", "roster.d"];
+        let folders = self.config_dir.iter().cloned().chain([PathBuf::new()]);
+        let private = folders.cartesian_product(settings).map(|(folder, name)| folder.join(name));
+        let private = private.chain(self.roster.clone()).chain(self.state_dir.clone()).collect();
+        let salt = Arc::new(Salt::find(self.python_folder.clone()));
+        let tree = Tree::new(first.followed_by(second), self.pillar_roots.clone())
+            .with_salt(salt, private);
+        Arc::new(tree.ignoring(self.master.ignored.clone()).with_git_pillars(git.pillars))
+    }
+
+    /// Fetches `gitfs_remotes` and the git pillars.
+    pub(crate) fn fetch_git(&self, pillarenv: Option<&str>) -> Result<GitRoots, Error> {
+        let fetches =
+            std::env::var_os("PUSH_GIT_OFFLINE").is_none_or(|it| it.is_empty() || it == "0");
+        self.git_roots(pillarenv, fetches)
+            .map_err(|problem| push_compiler::Error::from(problem).into())
+    }
+
+    /// What was last fetched, for a job that reads the pillar only to hide its secrets.
+    pub(crate) fn cached_git(&self) -> GitRoots {
+        self.git_roots(None, false).unwrap_or_default()
+    }
+
+    fn git_roots(&self, pillarenv: Option<&str>, fetches: bool) -> Result<GitRoots, Diagnostic> {
+        let cache = self.state_dir.clone().unwrap_or_default().join("git");
+        let usual = self.master.opts.get("pillarenv").and_then(Value::as_str);
+        GitRoots::open(&self.master, &cache, pillarenv.or(usual), fetches)
     }
 
     /// Places name a file from its root, and one of the pillar with `pillar/` before that.

@@ -4,8 +4,9 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use push_compiler::Tree;
+use push_compiler::{GitRoots, Tree};
 use push_inventory::{RosterEntry, Target};
+use push_modules::uses_salt_call;
 use push_transport::Endpoint;
 
 use super::FleetConfig;
@@ -43,7 +44,17 @@ impl FleetConfig {
         let target = target
             .map_err(|error| Error::Hosts(format!("the target '{}': {error}", job.target)))?;
         let candidates = self.candidates(&job, &target)?;
-        let tree = layout.tree();
+        let is_settled = candidates.iter().all(|candidate| candidate.is_targeted);
+        let git = match &job.task {
+            Task::List if is_settled => GitRoots::default(),
+            Task::Run(command) if is_settled && !uses_salt_call(command) => layout.cached_git(),
+            _ => {
+                let git = layout.fetch_git(job.pillarenv.as_deref())?;
+                job.labels.extend(git.commits.clone());
+                git
+            }
+        };
+        let tree = layout.tree(git);
         if let Task::Apply(selection) | Task::Show(selection) | Task::Orchestrate(selection) =
             &mut job.task
         {

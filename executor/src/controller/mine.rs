@@ -11,7 +11,7 @@ use itertools::Itertools;
 use parking_lot::Mutex;
 use push_compiler::{Call, compile_pillar};
 use push_inventory::{RosterEntry, Target};
-use push_modules::{Error, Host};
+use push_modules::{Error, Host, MineQuery};
 use push_value::{Map, Value};
 use tokio::sync::OnceCell;
 
@@ -22,41 +22,20 @@ const MAX_NAMED: usize = 5;
 
 #[derive(Default)]
 pub(super) struct Mine {
-    /// By matcher, target and function.
-    queries: Once<[String; 3], Result<Map, String>>,
-    /// By host and function. `None` where the host has no such function.
-    answers: Once<[String; 2], Result<Option<Value>, Error>>,
+    queries: Once<MineQuery, Result<Map, String>>,
+    /// By host, function and whether a host asks. `None` where the host has no such function.
+    answers: Once<(String, String, bool), Result<Option<Value>, Error>>,
     /// A host that was out of reach is not waited for again.
     lost: Mutex<HashMap<String, Error>>,
 }
 
-struct Query<'a> {
-    matcher: &'a str,
-    /// The target as it was written.
-    text: &'a str,
-    target: Target,
-    function: &'a str,
-}
-
 impl Mine {
-    pub(super) async fn get(
-        &self,
-        context: &JobContext,
-        matcher: &str,
-        target: &str,
-        function: &str,
-    ) -> Result<Map, String> {
-        let key = [matcher, target, function].map(String::from);
-        self.queries.get(key, self.query(context, matcher, target, function)).await
+    pub(super) async fn get(&self, context: &JobContext, query: &MineQuery) -> Result<Map, String> {
+        self.queries.get(query.clone(), self.query(context, query)).await
     }
 
-    async fn query(
-        &self,
-        context: &JobContext,
-        matcher: &str,
-        text: &str,
-        function: &str,
-    ) -> Result<Map, String> {
+    async fn query(&self, context: &JobContext, query: &MineQuery) -> Result<Map, String> {
+        let MineQuery { matcher, target: text, function, .. } = query;
         let inventory = &context.fleet.inventory;
         let target = Target::new(matcher, text, inventory.nodegroups())
             .map_err(|error| format!("the target '{text}': {error}"))?;
@@ -65,11 +44,10 @@ impl Mine {
             Err(unknown) if matcher == "glob" => context.sink.warn(format!("mine.get: {unknown}")),
             checked => checked.map_err(|unknown| unknown.to_string())?,
         }
-        let query = Query { matcher, text, target, function };
-        let hosts: Vec<_> = inventory.select(&query.target).collect();
+        let hosts: Vec<_> = inventory.select(&target).collect();
         let answers = hosts
             .iter()
-            .map(|&(entry, is_sure)| Box::pin(self.ask(context, entry, is_sure, &query)));
+            .map(|&(entry, is_sure)| Box::pin(self.ask(context, entry, is_sure, query, &target)));
         let (mut found, mut missing) = (Map::new(), Vec::new());
         for (answer, (entry, _)) in join_all(answers).await.into_iter().zip(&hosts) {
             match answer {
@@ -97,12 +75,29 @@ impl Mine {
         context: &JobContext,
         entry: &RosterEntry,
         is_sure: bool,
-        query: &Query<'_>,
+        query: &MineQuery,
+        target: &Target,
     ) -> Result<Option<Value>, Error> {
-        let Query { matcher, text, target, function } = query;
         let opened = OnceCell::new();
+        let answer =
+            self.ask_through(&opened, context, entry, (!is_sure).then_some(target), query).await;
+        if let Some(host) = opened.get() {
+            host.clear_scratch().await;
+        }
+        answer
+    }
+
+    async fn ask_through(
+        &self,
+        opened: &OnceCell<Host>,
+        context: &JobContext,
+        entry: &RosterEntry,
+        unsettled: Option<&Target>,
+        query: &MineQuery,
+    ) -> Result<Option<Value>, Error> {
+        let MineQuery { matcher, target: text, function, is_from_host } = query;
         let host = || opened.get_or_try_init(|| self.open(context, entry));
-        if !is_sure {
+        if let Some(target) = unsettled {
             let test = async { is_targeted(host().await?, target, &context.job.pillar).await };
             let verdict = test.await.map(|verdict| Some(verdict.into()));
             let (question, about) = (format!("{matcher} {text}"), format!("the target '{text}'"));
@@ -111,11 +106,13 @@ impl Mine {
             }
         }
         let work = async {
-            let answer =
-                async { call(context, entry, host().await?.clone(), function).await }.await;
-            or_last_known(context, entry, &definition(context, entry, function), function, answer)
+            let answer = async { call(context, entry, host().await?.clone(), query).await }.await;
+            let definition = definition(context, entry, function);
+            let question =
+                if *is_from_host { format!("declared {definition}") } else { definition };
+            or_last_known(context, entry, &question, function, answer)
         };
-        self.answers.get([entry.id.clone(), function.to_string()], work).await
+        self.answers.get((entry.id.clone(), function.clone(), *is_from_host), work).await
     }
 
     /// The hosts that wait for the mine keep their places in the pool, so this must not need one.
@@ -193,8 +190,9 @@ async fn call(
     context: &JobContext,
     entry: &RosterEntry,
     mut host: Host,
-    name: &str,
+    query: &MineQuery,
 ) -> Result<Option<Value>, Error> {
+    let name = query.function.as_str();
     let in_roster = entry.mine_functions.get(name).map(|spec| read_spec(name, spec));
     let reads_pillar =
         |function: &str| ["pillar.", "config."].iter().any(|module| function.starts_with(module));
@@ -212,7 +210,7 @@ async fn call(
         .or_else(|| declared_in(host.renderer().opts()));
     let (function, call) = match declared {
         Some(declared) => declared,
-        None if host.renderer().resolver().resolve(name).is_some() => {
+        None if !query.is_from_host && host.renderer().resolver().resolve(name).is_some() => {
             (name.to_owned(), Call::default())
         }
         None => return Ok(None),

@@ -1,9 +1,10 @@
-//! What a job does for its hosts' states: the mine, events, and the steps of an orchestration.
+//! What a job does for its hosts' states: the mine, events, `salt-call`, and the steps of an orchestration.
 
 mod event_cursor;
 mod events;
 mod mine;
 mod return_log;
+mod salt_call;
 mod step;
 mod verdict;
 
@@ -13,7 +14,7 @@ use std::time::Duration;
 use futures::FutureExt;
 use futures::future::BoxFuture;
 use push_compiler::Chunk;
-use push_modules::{Controller, EventReader, Host, StateReturn, Step};
+use push_modules::{Controller, EventReader, Host, MineQuery, StateReturn, Step};
 use push_value::{Map, Value};
 
 use self::event_cursor::EventCursor;
@@ -48,13 +49,16 @@ impl Controller for JobController {
         self.context.fleet.inventory.entries().map(|entry| entry.id.clone()).collect()
     }
 
-    fn mine<'a>(
+    fn mine<'a>(&'a self, query: &'a MineQuery) -> BoxFuture<'a, Result<Map, String>> {
+        self.mine.get(&self.context, query).boxed()
+    }
+
+    fn salt_call<'a>(
         &'a self,
-        matcher: &'a str,
-        target: &'a str,
-        function: &'a str,
-    ) -> BoxFuture<'a, Result<Map, String>> {
-        self.mine.get(&self.context, matcher, target, function).boxed()
+        host: &'a Host,
+        words: &'a [String],
+    ) -> BoxFuture<'a, Result<(u8, String), String>> {
+        salt_call::answer(host, words).boxed()
     }
 
     fn send_event<'a>(

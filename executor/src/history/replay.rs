@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
+use push_modules::Registry;
 use tokio::time::sleep;
 
 use super::jobs::CONTROLLER_DIED;
@@ -86,7 +87,8 @@ impl Replay {
         };
         if report.summary.is_worth_retrying() {
             let rerun = self.jobs.to_retry(&self.info.id).await.ok().flatten();
-            report.summary.is_final = rerun.is_none_or(|rerun| rerun.job.is_invalid_call());
+            report.summary.is_final =
+                rerun.is_none_or(|rerun| rerun.job.is_invalid_call(&Registry::built_in()));
         }
         Ok(report)
     }

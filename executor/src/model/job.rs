@@ -132,9 +132,8 @@ impl Job {
     }
 
     /// Whether it calls a function that does not exist, or with arguments that are refused.
-    pub(crate) fn is_invalid_call(&self) -> bool {
-        matches!(&self.task, Task::Call { function, call }
-            if !push_modules::Registry::built_in().is_valid_call(function, call.clone()))
+    pub(crate) fn is_invalid_call(&self, registry: &push_modules::Registry) -> bool {
+        matches!(&self.task, Task::Call { function, call } if !registry.is_valid_call(function, call.clone()))
     }
 
     /// The SLS files that the job names by path, for [`Settings::sls_files`](crate::Settings).

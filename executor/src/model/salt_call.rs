@@ -2,7 +2,7 @@
 
 use push_compiler::{Call, Selection, merge, yaml};
 use push_modules::Step;
-use push_value::{Map, Value};
+use push_value::{Map, Value, map};
 
 use super::{Error, Job, Task, salt_args};
 
@@ -29,7 +29,10 @@ impl Job {
     /// One of Salt's runners, of which push has `state.orchestrate` and its other names.
     pub(crate) fn of_runner(function: &str, call: Call) -> Result<Self, Error> {
         if !Step::ORCHESTRATORS.contains(&function) {
-            return Err(Error::Argument(format!("push has no runner '{function}'")));
+            let arguments = vec![map! { "arg" => call.args }, map! { "kwarg" => call.kwargs }];
+            let step = map! { function => map! { "salt.runner" => arguments } };
+            let task = Task::Orchestrate(Selection::High(step));
+            return Ok(Self { resumable: true, ..Self::new(task) });
         }
         let mut job = Self::of_call("state.sls", call)?;
         if let Task::Apply(selection) = job.task {

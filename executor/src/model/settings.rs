@@ -81,4 +81,10 @@ impl Settings {
         let given = self.state_dir.clone().or_else(|| named("PUSH_STATE_DIR"));
         given.or_else(|| Some(usual()?.join("push")))
     }
+
+    /// Where `push python install` keeps its virtual environment.
+    #[doc(hidden)]
+    pub fn python_folder(&self) -> Option<PathBuf> {
+        Some(self.state_dir()?.join("python"))
+    }
 }

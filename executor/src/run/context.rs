@@ -131,6 +131,7 @@ impl JobContext {
             }
         }
         Renderer::new(self.tree.clone(), self.registry.clone(), &entry.id, opts)
+            .with_minion_opts(entry.options.clone())
     }
 
     /// As in Salt, `test: True` in an entry's `minion_opts` or in `master` also makes one.

@@ -17,7 +17,7 @@ use crate::model::{
 /// How long a host gets to confirm that its commands were ended.
 const ABORT_TIMEOUT: Duration = Duration::from_secs(5);
 
-/// Why a visit ends before its task does.
+/// Why a host's run ends before its task does.
 pub(crate) enum EarlyExit {
     NotTargeted,
     Refused(Vec<push_compiler::Diagnostic>),
@@ -28,7 +28,7 @@ pub(crate) struct HostRun<'a> {
     pub(crate) context: &'a JobContext,
     pub(crate) controller: &'a Arc<dyn Controller>,
     pub(crate) host: &'a Candidate,
-    /// Held until the visit is over, and so while its commands are being ended.
+    /// Held until the host's run is over, and so while its commands are being ended.
     pub(crate) lock: OnceLock<Lock>,
     /// Set once its grains have been read.
     pub(crate) opened: OnceLock<push_modules::Host>,
@@ -163,10 +163,21 @@ impl<'a> HostRun<'a> {
             self.enter(Stage::Working("what an earlier controller began".into()));
             journal.resume(session).await?;
         }
-        tokio::select! {
+        let result = tokio::select! {
             biased;
             never = self.report_waits(session) => match never {},
             result = self.perform(session, task) => result,
+        };
+        // A host that was lost is not waited for again.
+        if !matches!(result, Err(EarlyExit::Unfinished(Status::Unknown | Status::Unreachable, _))) {
+            self.clear_scratch().await;
+        }
+        result
+    }
+
+    async fn clear_scratch(&self) {
+        if let Some(host) = self.opened.get() {
+            host.clear_scratch().await;
         }
     }
 
@@ -224,7 +235,10 @@ impl<'a> HostRun<'a> {
             return Err(EarlyExit::Unfinished(status, format!("{cause}, while logging in")));
         };
         let commands = match tokio::time::timeout(ABORT_TIMEOUT, session.abort()).await {
-            Ok(Ok(())) => "what was running has been ended",
+            Ok(Ok(())) => {
+                let _ = tokio::time::timeout(ABORT_TIMEOUT, self.clear_scratch()).await;
+                "what was running has been ended"
+            }
             _ => "the host did not confirm that its commands have ended",
         };
         Err(EarlyExit::Unfinished(status, format!("{cause}; {commands}")))

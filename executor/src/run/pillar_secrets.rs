@@ -9,7 +9,7 @@ use push_value::{Map, Value};
 
 use super::{JobContext, StubHost};
 
-/// Tells whether the pillar reads grains that `stand_in` lacks.
+/// Tells whether the pillar reads grains that `stub` lacks.
 pub(crate) async fn learn_offline(
     context: &JobContext,
     entry: &RosterEntry,

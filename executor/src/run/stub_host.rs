@@ -13,7 +13,7 @@ use crate::config::FleetConfig;
 /// Has the grains that are known, and otherwise answers as a host with nothing on it would.
 pub(crate) struct StubHost {
     pub(crate) grains: Map,
-    /// Whether any grains come from a visit or from the caller.
+    /// Whether any grains come from an earlier run or from the caller.
     pub(crate) is_informed: bool,
     missed_grains: Notes,
     assumed_calls: Notes,

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use push_compiler::{Call, SecretObserver, Selection, compile, compile_pillar};
-use push_modules::Host;
+use push_modules::{Host, uses_salt_call};
 use push_transport::{Command, End, Listener, Output, ResumeScope, Session, Stream};
 use push_value::Value;
 use sha2::{Digest, Sha256};
@@ -98,6 +98,7 @@ impl HostRun<'_> {
         selection: &Selection,
     ) -> Result<(Host, ParsedGraph), EarlyExit> {
         let host = self.open_to_change(session).await?;
+        host.load_tree_grains().await?;
         let selection = selection.clone();
         let is_orchestration = self.is_controller();
         let registry = self.context.registry.clone();
@@ -107,6 +108,9 @@ impl HostRun<'_> {
                 .map_err(push_compiler::Error::Refused)
         });
         let program = program.await?;
+        if program.uses_salt_call {
+            host.offer_salt_call();
+        }
         Ok((host, program))
     }
 
@@ -151,18 +155,28 @@ impl HostRun<'_> {
     async fn run_command(&self, session: &Session, command: &str) -> Result<Outcome, EarlyExit> {
         self.unless_stopped(self.confirm_target(session)).await?;
         self.unless_stopped(self.learn_pillar_secrets(session)).await?;
+        let host = match uses_salt_call(command) {
+            true => Some(Box::pin(self.unless_stopped(self.open_with_pillar(session))).await?),
+            false => None,
+        };
         self.enter(Stage::Working(command.to_owned()));
-        let session = self.begin(session).await?.map_or(session.clone(), |it| session.within(&it));
+        let session = &self.begin(session).await?.map_or(session.clone(), |it| session.within(&it));
         let tell = |stream, lines: &[u8]| {
             let (host, lines) = (self.host.id.clone(), lines.to_vec());
             self.context.sink.emit(Event::Output { host, stream, lines });
         };
         let listener = self.context.job.follow_output.then_some::<Listener>(&tell);
+        let run = |command| async move {
+            match &self.context.job.output_dir {
+                Some(folder) => self.run_saved(session, command, listener, folder).await,
+                None => Ok(session.run_followed(&command, listener).await?),
+            }
+        };
         let command =
             Command::shell(command).hiding_text_if(|text| self.context.secrets.holds_secret(text));
-        let output = match &self.context.job.output_dir {
-            Some(folder) => self.run_saved(&session, command, listener, folder).await?,
-            None => session.run_followed(&command, listener).await?,
+        let output = match host {
+            Some(host) => Box::pin(host.with_salt_call(command, run)).await?,
+            None => run(command).await?,
         };
         let (retcode, stderr) = match output.end {
             End::Exited(status) => (status, output.stderr),
@@ -229,9 +243,7 @@ impl HostRun<'_> {
         };
         self.enter(Stage::Working(function.to_owned()));
         let host = self.begin(session).await?.map_or(host.clone(), |it| host.within(&it));
-        let result = host.call_for_operator(function, call.clone()).await;
-        host.clear_scratch().await;
-        returned(result)
+        returned(host.call_for_operator(function, call.clone()).await)
     }
 
     async fn copy(
@@ -257,11 +269,7 @@ impl HostRun<'_> {
         let mut grains = entry.grains.clone();
         grains.set("id", &entry.id);
         if pillar_secrets::learn_offline(self.context, entry, StubHost::new(grains, true)).await {
-            let host = match self.opened.get() {
-                Some(host) => Ok(host.clone()),
-                None => self.open(session).await,
-            };
-            match host {
+            match self.open(session).await {
                 Ok(host) => pillar_secrets::learn_with_grains(self.context, &host).await,
                 // A tree that cannot be used must not keep a command from running.
                 Err(EarlyExit::Refused(_)) => {}
@@ -289,6 +297,9 @@ impl HostRun<'_> {
 
     /// Reads the host's grains, and turns back if the target does not mean it after all.
     async fn read_host(&self, session: &Session) -> Result<Host, EarlyExit> {
+        if let Some(host) = self.opened.get() {
+            return Ok(host.clone());
+        }
         let (context, entry) = (self.context, &self.host.entry);
         let host = Host::open(
             session.clone(),

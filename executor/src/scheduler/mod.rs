@@ -81,7 +81,5 @@ pub(crate) async fn run(
     options: &Options<'_>,
     report: Report<'_>,
 ) -> Result<Ending, Error> {
-    let ending = runner::run(host, parsed, options, report).await?;
-    host.clear_scratch().await;
-    Ok(ending)
+    runner::run(host, parsed, options, report).await
 }

@@ -7,6 +7,8 @@ pub(crate) struct ParsedGraph {
     /// One for each chunk.
     pub(super) declarations: Vec<Declaration>,
     warnings: Vec<Diagnostic>,
+    /// Whether a command may reach `salt-call` through a file that the states bring.
+    pub(crate) uses_salt_call: bool,
 }
 
 impl ParsedGraph {
@@ -37,7 +39,10 @@ impl ParsedGraph {
                 Err(diagnostics) => refusals.extend(diagnostics),
             }
         }
-        (Self { graph, declarations, warnings }, refusals)
+        let chunks = graph.chunks();
+        let uses_salt_call = chunks.iter().any(|chunk| chunk.state == "cmd")
+            && chunks.iter().any(|chunk| registry.brings_salt_call(chunk));
+        (Self { graph, declarations, warnings, uses_salt_call }, refusals)
     }
 
     /// Fails if it has the steps of an orchestration.

@@ -27,7 +27,7 @@ pub enum Support {
     Honoured(&'static str),
     /// It tunes something of Salt's that push does not have, such as a cache or a log.
     Moot,
-    /// Salt honours it and push does not, so a tree that sets it is refused.
+    /// It is not built in, so a call that sets it goes to Salt.
     Missing,
 }
 
@@ -44,6 +44,10 @@ pub(crate) struct Arguments<'a> {
     warnings: Vec<(&'static str, String)>,
     rest_is_used: bool,
     taken: Vec<Value>,
+    /// Whether Salt gets the arguments, and so fills their slots.
+    pub(crate) are_for_salt: bool,
+    /// Whether what push refuses is beyond Salt too.
+    pub(crate) is_refusal_final: bool,
 }
 
 impl<'a> Arguments<'a> {
@@ -62,6 +66,8 @@ impl<'a> Arguments<'a> {
             warnings: Vec::new(),
             rest_is_used: false,
             taken: Vec::new(),
+            are_for_salt: false,
+            is_refusal_final: false,
         }
     }
 
@@ -90,6 +96,10 @@ impl<'a> Arguments<'a> {
         let check =
             |resolver: &dyn Resolver| resolver.prepare(function, call.clone(), self.saltenv);
         self.resolver.map(check).transpose().map(drop)
+    }
+
+    pub(crate) fn check_runner(&self, runner: &str) -> Result<(), String> {
+        self.resolver.map_or(Ok(()), |resolver| resolver.check_runner(runner))
     }
 
     /// The arguments that an execution function reads, if it runs on the host.
@@ -224,7 +234,7 @@ impl<'a> Arguments<'a> {
         self.warnings.push((argument, reason.into()));
     }
 
-    /// Refuses the host's whole run, for a value that Salt honours and push does not.
+    /// For a value that only Salt honours. Without Salt, it refuses the host's whole run.
     pub(crate) fn refuse(&mut self, argument: &'static str, reason: impl Into<String>) {
         self.refusals.push((argument, reason.into()));
     }
@@ -284,8 +294,10 @@ impl<'a> Arguments<'a> {
 
     /// The arguments that ask for something that push lacks, each with a message.
     pub(crate) fn refusals(&self) -> impl Iterator<Item = (&'static str, String)> {
-        let is_missing =
-            |name| self.parameters.iter().all(|p| p.name != name || p.support == Support::Missing);
+        let is_missing = |name| {
+            self.parameters.iter().all(|p| p.name != name || p.support == Support::Missing)
+                && !self.taken.contains(&Value::from(name))
+        };
         (self.parameters.iter())
             .filter(|p| {
                 p.support == Support::Missing && self.peek(p.name).is_some_and(Value::is_truthy)
@@ -299,6 +311,16 @@ impl<'a> Arguments<'a> {
 /// A list's items, or a single value alone.
 pub(crate) fn items(value: &Value) -> &[Value] {
     value.as_list().unwrap_or(std::slice::from_ref(value))
+}
+
+/// Whether it is or holds a call for Salt to make when its state runs.
+pub(crate) fn has_slot(value: &Value) -> bool {
+    match value {
+        Value::Str(text) => text.starts_with("__slot__:"),
+        Value::List(items) => items.iter().any(has_slot),
+        Value::Map(map) => map.values().any(has_slot),
+        _ => false,
+    }
 }
 
 pub(crate) fn scalar(value: &Value) -> Option<String> {

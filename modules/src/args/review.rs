@@ -4,7 +4,7 @@ use itertools::Itertools;
 use push_compiler::{Chunk, Diagnostic, Tree};
 use push_value::Value;
 
-use super::{Arguments, Support, items};
+use super::{Arguments, Support, has_slot, items};
 
 /// The compiler takes these out, but their misspellings end up among the arguments.
 const COMPILERS_OWN: &str = "name names order require require_in require_any watch watch_in watch_any \
@@ -20,32 +20,38 @@ pub(crate) struct Review<'r> {
 }
 
 impl Review<'_> {
-    /// What push cannot do, and what it could only guess at.
-    pub(crate) fn refusals(&self) -> Vec<Diagnostic> {
-        let mut refusals: Vec<_> = self
-            .arguments
-            .refusals()
-            .unique()
-            .map(|(name, reason)| self.about(name, reason))
-            .collect();
-        let given =
-            self.chunk.arguments.iter().filter_map(|(key, value)| Some((key.as_str()?, value)));
-        for (name, value) in given.chain([("name", &self.chunk.name)]) {
-            // No path or command can hold one, and it would spoil a request that states share.
-            if has_nul(value) && !matches!(name, "contents" | "stdin" | "context" | "defaults") {
-                refusals.push(self.about(name, format!("`{name}` holds a NUL character")));
-            }
-            if items(value)
-                .iter()
-                .filter_map(Value::as_str)
-                .any(|text| text.starts_with("__slot__:"))
-            {
-                refusals
-                    .push(self.about(name, format!("push does not support the slot in `{name}`")));
-            }
-        }
-        refusals.extend(self.misspellings());
-        refusals
+    /// What only Salt can do.
+    pub(crate) fn gaps(&self) -> Vec<Diagnostic> {
+        let is_gap = |(_, value): &(&str, &Value)| !self.arguments.are_for_salt && has_slot(value);
+        let slots = self.given().filter(is_gap).filter(|_| spells_slots(self.tree, self.chunk));
+        let slots = slots.map(|(name, _)| {
+            self.about(name, format!("push does not support the slot in `{name}`"))
+        });
+        let refusals = self.arguments.refusals().unique();
+        refusals.map(|(name, reason)| self.about(name, reason)).chain(slots).collect()
+    }
+
+    /// What cannot be done, or could only be guessed at.
+    pub(crate) fn faults(&self) -> Vec<Diagnostic> {
+        // No path or command can hold one, and it would spoil a request that states share.
+        let spoilt = self.given().filter(|(name, value)| {
+            has_nul(value) && !matches!(*name, "contents" | "stdin" | "context" | "defaults")
+        });
+        let spoilt =
+            spoilt.map(|(name, _)| self.about(name, format!("`{name}` holds a NUL character")));
+        let is_slot = |item: &Value| item.as_str().is_some() && has_slot(item);
+        let slots = self.given().filter(|(_, value)| items(value).iter().any(is_slot));
+        let slots = slots.filter(|_| !spells_slots(self.tree, self.chunk)).map(|(name, _)| {
+            self.about(name, format!("the slot in `{name}` comes from data, and push makes only the calls that a state file spells out"))
+        });
+        spoilt.chain(slots).chain(self.misspellings()).collect()
+    }
+
+    fn given(&self) -> impl Iterator<Item = (&str, &Value)> {
+        let arguments = self.chunk.arguments.iter();
+        arguments
+            .filter_map(|(key, value)| Some((key.as_str()?, value)))
+            .chain([("name", &self.chunk.name)])
     }
 
     /// What Salt lets pass, or fails only this state for.
@@ -117,6 +123,14 @@ impl Review<'_> {
         let message = format!("state '{}': {message}", self.chunk.id);
         Diagnostic::new(self.chunk.place_of(argument), message).with_word(argument)
     }
+}
+
+/// Whether a file that declares the chunk has a slot in its own text. An event or a grain that only
+/// looks like one must not be run.
+pub(crate) fn spells_slots(tree: &Tree, chunk: &Chunk) -> bool {
+    let names = chunk.arguments.keys().filter_map(Value::as_str).chain(["name"]);
+    let mut files = names.map(|name| chunk.place_of(name).file).unique();
+    files.any(|file| tree.read(&chunk.saltenv, &file).is_ok_and(|text| text.contains("__slot__:")))
 }
 
 /// One slip of the keys apart, or two in a long name. Case and separators do not count.

@@ -10,7 +10,7 @@ const READING: &[&str] = &[
     "dig.*", "disk.usage", "dnsutil.*",
     "environ.get", "environ.has_value", "environ.item*", "event.*",
     "file.access", "file.check_hash", "file.contains*", "file.*_exists", "file.get_*",
-    "file.group_to_gid", "file.is_link", "file.read*", "file.search", "file.stats", "file.user_to_uid",
+    "file.group_to_gid", "file.is_link", "file.list_backups", "file.read*", "file.search", "file.stats", "file.user_to_uid",
     "group.getent", "group.info",
     "http.query",
     "mine.*", "minion.list",

@@ -3,7 +3,7 @@
 use push_value::{Map, Value, map};
 
 use crate::args::{Arguments, Function};
-use crate::host::{Action, Controller};
+use crate::host::{Action, Controller, MineQuery};
 use crate::result::Error;
 
 pub(crate) const FUNCTIONS: &[Function] = &[
@@ -50,8 +50,9 @@ pub(super) fn get(arguments: &mut Arguments) -> Action {
         let Some(controller) = host.controller() else {
             return Ok(Map::new());
         };
-        let answers = controller.mine(matcher.as_deref().unwrap_or("glob"), &target, &function);
-        let mut answers = answers.await.map_err(Error::Failed)?;
+        let matcher = matcher.unwrap_or("glob".into());
+        let query = MineQuery { matcher, target, function, is_from_host: host.may_be_caller() };
+        let mut answers = controller.mine(&query).await.map_err(Error::Failed)?;
         if leaves_self_out {
             answers.shift_remove(host.renderer().id());
         }

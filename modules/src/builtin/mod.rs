@@ -1,8 +1,11 @@
 //! The states and execution functions that push has built in, by Salt's module.
 
+mod acl;
 mod alias;
 pub(crate) mod alternatives;
+mod apache;
 pub(crate) mod archive;
+mod blockdev;
 pub(crate) mod cmd;
 pub(crate) mod cp;
 mod cron;
@@ -19,6 +22,7 @@ pub(crate) mod host;
 pub(crate) mod http;
 mod ini;
 mod iptables;
+mod logrotate;
 pub(crate) mod mine;
 mod module;
 mod mount;
@@ -58,9 +62,12 @@ macro_rules! define {
 use define;
 
 static STATES: &[&[Definition]] = &[
+    acl::STATES,
     alias::STATES,
     alternatives::STATES,
+    apache::STATES,
     archive::STATES,
+    blockdev::STATES,
     cmd::STATES,
     cron::STATES,
     debconf::STATES,
@@ -72,8 +79,10 @@ static STATES: &[&[Definition]] = &[
     grains::STATES,
     group::STATES,
     host::STATES,
+    http::STATES,
     ini::STATES,
     iptables::STATES,
+    logrotate::STATES,
     module::STATES,
     mount::STATES,
     pkg::STATES,
@@ -99,7 +108,9 @@ static FUNCTIONS: &[&[Function]] = &[
     dns::FUNCTIONS,
     environ::functions::FUNCTIONS,
     event::functions::FUNCTIONS,
+    file::functions::backups::FUNCTIONS,
     file::functions::change::FUNCTIONS,
+    file::functions::find::FUNCTIONS,
     file::functions::hash::FUNCTIONS,
     file::functions::read::FUNCTIONS,
     grains::functions::FUNCTIONS,

@@ -62,7 +62,10 @@ impl Calls {
             match arguments.check_call(&step.function, &step.call) {
                 Ok(()) => {}
                 Err(CallError::Mistake(reason)) => mistakes.push(reason),
-                Err(CallError::Unsupported(reason)) => arguments.refuse("name", reason),
+                Err(CallError::Unsupported(reason)) => {
+                    arguments.is_refusal_final = true;
+                    arguments.refuse("name", reason);
+                }
             }
         }
         Self { steps, mistakes }

@@ -1,13 +1,13 @@
 //! `salt.*`: the steps of an orchestration. Carrying them out is the executor's part.
 
 use push_compiler::Call;
-use push_value::{Map, Value};
+use push_value::{Map, Value, map};
 
 use super::define;
 use crate::args::{Arguments, items};
 use crate::facts::{Facts, PlanError};
 use crate::host::{CallError, Host, ReturnLog, Step, StepKind, StepTargets};
-use crate::plan::{Claim, Definition, Plan, State};
+use crate::plan::{Claim, Controls, Definition, Plan, State};
 use crate::platform::exec::comma_list;
 use crate::result::{Error, StateReturn};
 
@@ -17,11 +17,16 @@ pub(crate) const STATES: &[Definition] = &[
         "In an orchestration: calls the function `name` on hosts.",
         StepState::function
     ),
-    define!(
-        "salt.runner",
-        "In an orchestration: runs another one. `name` is `state.orchestrate`.",
-        StepState::runner
-    ),
+    Definition {
+        name: "salt.runner",
+        summary: "In an orchestration: runs another one, if `name` is `state.orchestrate`. Any other runner needs Python.",
+        parse: |arguments| match arguments.chunk().is_none()
+            || Step::ORCHESTRATORS.contains(&&*arguments.name())
+        {
+            true => Box::new(StepState::runner(arguments)),
+            false => Box::new(PythonRunner::parse(arguments)),
+        },
+    },
     define!("salt.state", "In an orchestration: applies states to hosts.", StepState::state),
 ];
 
@@ -73,10 +78,6 @@ impl StepState {
 
     fn runner(arguments: &mut Arguments) -> Self {
         let runner = arguments.name();
-        if !Step::ORCHESTRATORS.contains(&runner.as_str()) {
-            arguments
-                .refuse("name", format!("push has no runner {runner}, only state.orchestrate"));
-        }
         let mut mods = arguments.list("mods", "The orchestration's SLS files.");
         mods.extend(arguments.list("arg", "Another name for `mods`."));
         if mods.is_empty() {
@@ -162,5 +163,43 @@ impl State for StepState {
     /// Steps follow the controller's own states, whose files they may use, but not each other.
     fn claims(&self) -> Vec<Claim> {
         vec![Claim::Reads("/".into())]
+    }
+}
+
+/// A runner of Salt's or of the tree's.
+struct PythonRunner {
+    name: String,
+    call: Call,
+}
+
+impl PythonRunner {
+    fn parse(arguments: &mut Arguments) -> Self {
+        let name = arguments.name();
+        if let Err(reason) = arguments.check_runner(&name) {
+            arguments.refuse("name", reason);
+        }
+        let args = arguments.value("arg", "Its arguments.").map(items).unwrap_or_default().to_vec();
+        let mut kwargs = arguments.map("kwarg", "Its keywords.");
+        kwargs.extend(Controls::own_arguments(arguments));
+        Self { name, call: Call { args, kwargs } }
+    }
+
+    async fn run(&self, host: Host) -> Result<StateReturn, Error> {
+        let returned = host.call_runner(&self.name, self.call.clone()).await?;
+        let outcome = match returned.retcode {
+            0 => StateReturn::unchanged(format!("The runner {} has run", self.name)),
+            code => {
+                StateReturn::failed(format!("The runner {} had the return code {code}", self.name))
+            }
+        };
+        Ok(outcome.with_changes(map! { "return" => returned.value }))
+    }
+}
+
+impl State for PythonRunner {
+    fn plan(&self, _: &Facts) -> Result<Plan<'_>, PlanError> {
+        let predicted =
+            StateReturn::pending(format!("The runner {} would run", self.name), Map::new());
+        Ok(Plan::opaque(predicted, |host| self.run(host)))
     }
 }

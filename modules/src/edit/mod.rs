@@ -16,4 +16,4 @@ pub(crate) use draft::Draft;
 pub use editor::Editor;
 pub(crate) use ownership::{Ownership, Permissions};
 pub use request::{EditFailure, EditRequest};
-pub(crate) use write::{NEW_FILE, WriteOptions, write_needs};
+pub(crate) use write::{NEW_FILE, WriteOptions, backup_path, backup_suffix, write_needs};

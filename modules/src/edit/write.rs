@@ -13,6 +13,7 @@ use crate::facts::{Aspect, Needs, PlanError, Preservation};
 use crate::fs::{
     Access, Attributes, Check, Condition, Content, Digest, Kind, Operation, SET_ID_BITS, Stat,
 };
+use crate::host::Host;
 
 /// What stands for the diff of a file that was not there.
 pub(crate) const NEW_FILE: &str = "New file";
@@ -48,6 +49,18 @@ impl WriteOptions {
             ..Self::default()
         }
     }
+}
+
+/// Where the host keeps an old version of the file at `entry`.
+pub(crate) fn backup_path(host: &Host, entry: &Path, suffix: &str) -> PathBuf {
+    let mut copy = host.cache_folder().join("file_backup").into_os_string();
+    copy.extend([entry.as_os_str(), suffix.as_ref()]);
+    copy.into()
+}
+
+/// For a backup that is made now.
+pub(crate) fn backup_suffix() -> String {
+    jiff::Timestamp::now().strftime("_%Y-%m-%dT%H:%M:%S%.6fZ").to_string()
 }
 
 /// What [`Draft::write`] will ask about `name`. A large file is digested only if its size fits.
@@ -149,10 +162,9 @@ impl Draft<'_> {
         )?;
         let mut changes = map! { "diff" => diff };
         if let Some(suffix) = &options.backup {
-            let mut copy = facts.host().cache_folder().join("file_backup").into_os_string();
-            copy.extend([entry.as_os_str(), suffix.as_ref()]);
+            let copy = backup_path(facts.host(), entry, suffix);
             let content = Content::OnHost { path: entry.to_owned(), size: old.size };
-            let copy = facts.real_path(copy.as_ref())?;
+            let copy = facts.real_path(&copy)?;
             self.back_up(entry, &copy, content, WriteOptions::for_cache())?;
         }
         let preservation = match &options.attributes_of {

@@ -1,3 +1,4 @@
-//! States that a tree brings with it.
+//! States that are not built in.
 
 pub(crate) mod program;
+pub(crate) mod python;

@@ -57,6 +57,14 @@ pub(crate) struct Returned {
     pub(crate) retcode: i32,
 }
 
+impl Returned {
+    pub(super) fn from_worker(answer: Value) -> Self {
+        let field = |key| answer.as_map()?.get(key);
+        let retcode = field("retcode").and_then(Value::as_int).and_then(|it| it.try_into().ok());
+        Self { value: field("value").cloned().unwrap_or_default(), retcode: retcode.unwrap_or(1) }
+    }
+}
+
 impl<T: Into<Value>> From<T> for Returned {
     fn from(value: T) -> Self {
         Self { value: value.into(), retcode: 0 }

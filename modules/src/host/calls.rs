@@ -1,6 +1,6 @@
 //! Calling execution functions by name.
 
-use push_compiler::{Call, Callee, Diagnostic, Place};
+use push_compiler::{Call, Callee};
 use push_value::Value;
 
 use super::{Action, Host, Returned};
@@ -10,6 +10,9 @@ use crate::result::Error;
 pub trait Resolver: push_compiler::Resolver {
     /// Checks a call's arguments. Gives `None` for a function that the controller answers.
     fn prepare(&self, name: &str, call: Call, saltenv: &str) -> Result<Option<Action>, CallError>;
+
+    /// An error says why Python cannot run the runner `name`.
+    fn check_runner(&self, name: &str) -> Result<(), String>;
 
     /// The arguments that a function reads, if it runs on the host.
     fn parameter_names(&self, name: &str) -> Option<Vec<&'static str>>;
@@ -23,12 +26,6 @@ pub enum CallError {
     Mistake(String),
     #[error("{0}")]
     Unsupported(String),
-}
-
-pub(crate) fn unknown_function(name: &str, known: Vec<&str>) -> CallError {
-    let help = Diagnostic::new(Place::new("", 0), "").with_suggestion(name, known).help;
-    let help = help.map(|help| format!("; {help}")).unwrap_or_default();
-    CallError::Unsupported(format!("push has no function {name}{help}"))
 }
 
 impl Host {

@@ -14,13 +14,15 @@ pub trait Controller: Send + Sync {
     /// The id of every host in the roster.
     fn hosts(&self) -> Vec<String>;
 
-    /// What `function` gives on each host that `target` means, read by Salt's `matcher`.
-    fn mine<'a>(
+    /// What a function gives on each host that a target means.
+    fn mine<'a>(&'a self, query: &'a MineQuery) -> BoxFuture<'a, Result<Map, String>>;
+
+    /// Does what `salt-call` would for these words. Gives its exit status and its output, or a complaint.
+    fn salt_call<'a>(
         &'a self,
-        matcher: &'a str,
-        target: &'a str,
-        function: &'a str,
-    ) -> BoxFuture<'a, Result<Map, String>>;
+        host: &'a Host,
+        words: &'a [String],
+    ) -> BoxFuture<'a, Result<(u8, String), String>>;
 
     /// Returns once the event is on disk. `beside` goes next to `data` in the event, not inside it.
     fn send_event<'a>(
@@ -53,6 +55,16 @@ pub trait Controller: Send + Sync {
         host: &'a Host,
         is_dry_run: bool,
     ) -> BoxFuture<'a, StateReturn>;
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct MineQuery {
+    /// One of Salt's matchers.
+    pub matcher: String,
+    pub target: String,
+    pub function: String,
+    /// A host may ask only for what the others list in their `mine_functions`.
+    pub is_from_host: bool,
 }
 
 pub trait EventReader: Send {

@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
 use push_transport::{Command, End, Input, Library, Script};
-use push_value::Value;
 use tokio::io::AsyncWriteExt;
 use tokio::sync::OnceCell;
 
@@ -78,7 +77,8 @@ impl Host {
         Ok(self.scratch().0.get_or_try_init(make).await?.join(temporary_name()))
     }
 
-    /// Removes what this run has downloaded and not kept. Its results stand even if that fails.
+    /// Removes what this run has downloaded and not kept, which also ends its Python workers. Its
+    /// results stand even if that fails.
     pub async fn clear_scratch(&self) {
         if let Some(folder) = self.scratch().0.get() {
             let remove = Script::program("rm").arg("-rf").arg(folder.as_os_str().as_bytes());
@@ -89,8 +89,7 @@ impl Host {
     /// Gives the path of the download on the host.
     pub(crate) async fn download(&self, download: &Download) -> Result<PathBuf, Error> {
         let url = &download.url;
-        let is_dry_run = self.renderer().opts().get("test").is_some_and(Value::is_truthy);
-        let path = if download.is_kept && !is_dry_run {
+        let path = if download.is_kept && !self.is_dry_run() {
             self.cached("sources", url)
         } else {
             self.scratch_path().await?
@@ -116,11 +115,16 @@ impl Host {
         let folder = tempfile::tempdir().map_err(Error::failed)?;
         let file = folder.path().join("download");
         download.run_here(&file).await?;
+        self.send_file(&file, path).await
+    }
+
+    /// Puts a file of the controller at `path`, whole or not at all, for the login's user alone.
+    pub(super) async fn send_file(&self, file: &Path, path: &Path) -> Result<(), Error> {
         let size = file.metadata().map_err(Error::failed)?.len();
         let receive = Script::call(&DOWNLOAD, "receive")
             .arg(path.as_os_str().as_bytes())
             .arg(size.to_string());
-        self.perform(&[receive.input(Input::File(file))]).await.map(drop)
+        self.perform(&[receive.input(Input::File(file.into()))]).await.map(drop)
     }
 }
 

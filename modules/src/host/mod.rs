@@ -8,7 +8,9 @@ pub(crate) mod environment;
 mod extensions;
 pub(crate) mod grains;
 pub(crate) mod network;
+mod python;
 pub(crate) mod rendering;
+mod salt_call;
 pub(crate) mod shared;
 pub(crate) mod tool;
 
@@ -22,13 +24,13 @@ use push_value::{Map, Value};
 use crate::result::Error;
 pub use action::Action;
 pub(crate) use action::{Returned, ask};
-pub(crate) use calls::unknown_function;
 pub use calls::{CallError, Resolver};
-pub use controller::{Controller, EventReader, ReturnLog, Step, StepKind, StepTargets};
+pub use controller::{Controller, EventReader, MineQuery, ReturnLog, Step, StepKind, StepTargets};
 use download::Scratch;
 use environment::Environment;
 use extensions::Extensions;
 use grains::Grains;
+pub use salt_call::uses_salt_call;
 use shared::Shared;
 use tool::script_error;
 
@@ -47,6 +49,8 @@ pub struct Host {
     scratch: Arc<Scratch>,
     /// The level at which files' content is compressed on its way to the host.
     pub(crate) gzip: Option<u32>,
+    /// Whether a program on the host has asked for the function that is being called.
+    is_caller: bool,
 }
 
 impl Host {
@@ -73,6 +77,7 @@ impl Host {
             extensions: Arc::default(),
             scratch: Arc::default(),
             gzip: None,
+            is_caller: false,
         })
     }
 
@@ -117,6 +122,10 @@ impl Host {
         self.extensions.get()
     }
 
+    pub(crate) fn is_dry_run(&self) -> bool {
+        self.renderer.opts().get("test").is_some_and(Value::is_truthy)
+    }
+
     pub(crate) fn environment(&self) -> &Environment {
         &self.environment
     }
@@ -147,7 +156,9 @@ impl Host {
 
     /// Reads the grains again, after a state that may have changed them.
     pub async fn reload_grains(&self) -> Result<(), Error> {
-        self.grains.reload().await
+        let included_trees = self.grains.includes_trees();
+        self.grains.reload().await?;
+        if included_trees { self.load_tree_grains().await } else { Ok(()) }
     }
 
     /// Logs why push does something. The message is redacted first, so no subscriber sees a secret.

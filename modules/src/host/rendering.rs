@@ -65,7 +65,7 @@ impl Host {
         work: impl FnOnce(&Renderer, &Asker) -> Result<T, push_compiler::Error>,
     ) -> Option<Result<T, Error>> {
         let bridge = Bridge::new(self, None);
-        match work(self.renderer(), &(bridge.clone() as Asker)) {
+        match bridge.perform(work) {
             Err(push_compiler::Error::Host(HostError::WouldWait)) => None,
             result => Some(result.map_err(|error| bridge.explain(error))),
         }
@@ -78,7 +78,7 @@ impl Host {
         let bridge = Bridge::new(self, Some(Handle::current()));
         let (sender, receiver) = oneshot::channel();
         let render = move || {
-            let result = work(bridge.host.renderer(), &(bridge.clone() as Asker));
+            let result = bridge.perform(work);
             drop(sender.send(result.map_err(|error| bridge.explain(error))));
         };
         thread::Builder::new().stack_size(STACK_SIZE).spawn(render).map_err(Error::failed)?;
@@ -93,11 +93,26 @@ struct Bridge {
     runtime: Option<Handle>,
     /// The compiler carries only text, so the typed error waits here.
     lost: OnceLock<push_transport::Error>,
+    /// From a question that has no way to fail. What was rendered after it is void.
+    unanswered: OnceLock<HostError>,
 }
 
 impl Bridge {
     fn new(host: &Host, runtime: Option<Handle>) -> Arc<Self> {
-        Arc::new(Self { host: host.clone(), runtime, lost: OnceLock::new() })
+        Arc::new(Self {
+            host: host.clone(),
+            runtime,
+            lost: OnceLock::new(),
+            unanswered: OnceLock::new(),
+        })
+    }
+
+    fn perform<T>(
+        self: &Arc<Self>,
+        work: impl FnOnce(&Renderer, &Asker) -> Result<T, push_compiler::Error>,
+    ) -> Result<T, push_compiler::Error> {
+        let result = work(self.host.renderer(), &(self.clone() as Asker));
+        self.unanswered.get().map_or(result, |error| Err(error.clone().into()))
     }
 
     /// `answer` is polled offline only if `is_local` says that it will not touch the network.
@@ -118,8 +133,10 @@ impl Bridge {
     }
 
     fn usable_grains(&self) -> Result<&Grains, HostError> {
-        let checked = self.host.renderer().tree().python().check_grains();
-        checked.map_err(|problem| HostError::Failed(problem.to_string()))?;
+        let (host, tree) = (&self.host, self.host.renderer().tree());
+        if tree.python().grains_provider().is_some() && !host.grains().includes_trees() {
+            self.wait(false, host.load_tree_grains())?;
+        }
         Ok(self.host.grains())
     }
 
@@ -148,6 +165,16 @@ impl push_compiler::Host for Bridge {
             .map_err(|error| HostError::Failed(error.to_string()))?;
         let returned = self.wait(action.is_local(), action.run(&self.host))?;
         Ok(returned.value)
+    }
+
+    fn has_function(&self, function: &str) -> bool {
+        let remember = |error| drop(self.unanswered.set(error));
+        self.host.has_loaded(function)
+            || self.wait(false, self.host.can_load(function)).map_err(remember).unwrap_or(false)
+    }
+
+    fn render_in_python(&self, request: &Map) -> Option<Result<Value, HostError>> {
+        Some(self.wait(false, self.host.render_in_worker(request.clone())))
     }
 }
 

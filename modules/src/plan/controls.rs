@@ -60,6 +60,8 @@ impl Controls {
             ["runas", "umask"].into_iter().filter(|name| !arguments.has_read(name)).collect();
         arguments.unsupported(&unread);
         arguments.unsupported(&["provider", "runas_password", "onfail_stop"]);
+        // It is about the order of states, which Salt has no say in here.
+        arguments.is_refusal_final |= arguments.peek("onfail_stop").is_some_and(Value::is_truthy);
         arguments.ignored(&["aggregate", "reload_modules", "reload_pillar"]);
         arguments.text("saltenv", "The environment in which `salt://` sources are looked up.");
         Self {

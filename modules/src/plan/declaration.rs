@@ -30,21 +30,28 @@ pub struct Declaration {
     path: Option<String>,
 }
 
+/// Why a chunk cannot be declared.
+pub(crate) struct Refusal {
+    pub(crate) problems: Vec<Diagnostic>,
+    /// Whether Salt's own state could do what it asks.
+    pub(crate) is_gap: bool,
+}
+
 impl Declaration {
-    /// Reads the arguments that `state` has left, and reviews them all. An error means that push
-    /// cannot do what the chunk asks.
+    /// Reads the arguments that `state` has left, and reviews them all.
     pub(crate) fn new(
         mut state: Box<dyn State>,
         mut arguments: Arguments,
         chunk: &Chunk,
         tree: &Tree,
-    ) -> Result<Self, Vec<Diagnostic>> {
+    ) -> Result<Self, Refusal> {
         let controls = Controls::parse(&mut arguments);
 
         let review = Review { chunk, arguments: &arguments, tree };
-        let refusals = review.refusals();
-        if !refusals.is_empty() {
-            return Err(refusals);
+        let (gaps, faults) = (review.gaps(), review.faults());
+        if !gaps.is_empty() || !faults.is_empty() {
+            let is_gap = faults.is_empty() && !arguments.is_refusal_final;
+            return Err(Refusal { problems: [gaps, faults].concat(), is_gap });
         }
 
         let warnings = review.warnings();

@@ -9,7 +9,7 @@ use push_value::{Map, Value};
 use super::{Claim, StateReturn};
 use crate::args::{Arguments, items};
 use crate::facts::{Aspect, Expected, Facts, Needs, PlanError};
-use crate::host::Host;
+use crate::host::{CallError, Host};
 use crate::platform::exec::ExecOptions;
 use crate::result::Error;
 
@@ -43,6 +43,9 @@ pub enum GuardDecision<'g> {
 
 impl Guards {
     pub(super) fn parse(arguments: &mut Arguments) -> Self {
+        if arguments.has_read("onlyif") || arguments.has_read("unless") {
+            return Self::default();
+        }
         let onlyif = arguments.value("onlyif", "Run the state only if all these commands succeed.");
         let unless = arguments.value("unless", "Skip the state if all these commands succeed.");
         let creates = arguments.list("creates", "Skip the state if all these paths exist.");
@@ -71,10 +74,16 @@ impl Guards {
                 arguments.warn(name, format!("an entry of `{name}` that is neither a command nor a mapping with `fun` skips nothing"));
             }
             for Test(kind) in tests.iter().flatten() {
-                if let Kind::Function { name: function, call, .. } = kind
-                    && let Err(error) = arguments.check_call(function, call)
-                {
-                    arguments.warn(name, format!("`{name}` will fail: {error}"));
+                let Kind::Function { name: function, call, .. } = kind else { continue };
+                match arguments.check_call(function, call) {
+                    Ok(()) => {}
+                    Err(CallError::Mistake(reason)) => {
+                        arguments.warn(name, format!("`{name}` will fail: {reason}"))
+                    }
+                    Err(CallError::Unsupported(reason)) => {
+                        arguments.is_refusal_final = true;
+                        arguments.refuse(name, reason);
+                    }
                 }
             }
             tests
@@ -218,7 +227,9 @@ impl Test {
     /// A script that succeeds if the test is true, for those that a plain exit status settles.
     pub fn script(&self, host: &Host) -> Option<Script> {
         match &self.0 {
-            Kind::Shell { command, also_true, has_timeout: false } if also_true.is_empty() => {
+            Kind::Shell { command, also_true, has_timeout: false }
+                if also_true.is_empty() && !host.needs_salt_call(command) =>
+            {
                 Some(host.launchable(command).check())
             }
             _ => None,
@@ -227,10 +238,12 @@ impl Test {
 
     pub async fn run(&self, host: &Host) -> Result<bool, Error> {
         match &self.0 {
-            Kind::Shell { command, also_true, .. } => Ok(match host.run(command).await?.end {
-                End::Exited(status) => status == 0 || also_true.contains(&status),
-                _ => false,
-            }),
+            Kind::Shell { command, also_true, .. } => {
+                Ok(match host.run_users((**command).clone()).await?.end {
+                    End::Exited(status) => status == 0 || also_true.contains(&status),
+                    _ => false,
+                })
+            }
             Kind::Function { name, call, get_return } => {
                 let (answer, retcode) = host.call_with_status(name, call.clone()).await?;
                 let picked =

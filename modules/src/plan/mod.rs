@@ -18,7 +18,7 @@ pub use change::Change;
 pub(crate) use change::ResourceId;
 pub use controls::{Controls, Retry};
 pub use declaration::Declaration;
-pub(crate) use declaration::Definition;
+pub(crate) use declaration::{Definition, Refusal};
 pub use guards::{GuardDecision, Guards, Test};
 pub(crate) use op::Op;
 pub(crate) use replan::converge;

@@ -3,91 +3,77 @@
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
-use push_compiler::{Chunk, ControllerFunction, Diagnostic, Tree, controller_functions};
+use push_compiler::{Chunk, ControllerFunction, ModuleKind, Tree, controller_functions};
 
-use crate::args::{Arguments, Function};
+use crate::args::Function;
 use crate::builtin;
 use crate::external::program::Program;
-use crate::plan::{Definition, State};
+use crate::plan::Definition;
 
-pub(super) type StateParser = Box<dyn FnOnce(&mut Arguments) -> Box<dyn State>>;
+/// What Salt itself is called where a tree's module is named by its path.
+const SALT: &str = "Salt";
 
 /// An error from a provider refuses the name: no later one is asked.
-pub(super) trait Provider: Sync {
-    fn state(
-        &self,
-        tree: &Tree,
-        name: &str,
-        chunk: &Chunk,
-    ) -> Option<Result<StateParser, Diagnostic>>;
+pub(super) type Found<T> = Option<Result<T, String>>;
 
-    fn function(&self, _tree: &Tree, _name: &str) -> Option<Result<Callable, Diagnostic>> {
+pub(super) trait Provider: Sync {
+    fn state(&self, tree: &Tree, name: &str, chunk: &Chunk) -> Found<Implementation>;
+
+    fn function(&self, _tree: &Tree, _name: &str) -> Found<Callable> {
         None
     }
+}
 
-    /// The states that it can describe.
-    fn states(&self) -> Vec<&'static Definition> {
-        Vec::new()
-    }
-
-    /// The execution functions that it can describe.
-    fn functions(&self) -> Vec<Callable> {
-        Vec::new()
-    }
+/// What carries out a state.
+pub(super) enum Implementation {
+    BuiltIn(&'static Definition),
+    Program(Program),
+    Python { provider: String, can_react: bool },
 }
 
 /// An execution function, by where it runs.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub(super) enum Callable {
     Controller(&'static ControllerFunction),
     Host(&'static Function),
+    Python { provider: String },
 }
 
-impl Callable {
-    pub(super) fn name(self) -> &'static str {
-        match self {
-            Self::Controller(function) => function.name,
-            Self::Host(function) => function.name(),
-        }
-    }
-}
-
-/// The tree's Python. Under Salt it takes the place of what is built in, so its names are refused.
+/// The tree's Python. As under Salt, it takes the place of what is built in.
 pub(super) struct TreePython;
 
 impl Provider for TreePython {
-    fn state(&self, tree: &Tree, name: &str, _: &Chunk) -> Option<Result<StateParser, Diagnostic>> {
-        // Any other state may have a program beside its Python.
-        builtin::find_state(name)?;
-        tree.python().check_state(name, |name| FUNCTIONS.contains_key(name)).err().map(Err)
+    fn state(&self, tree: &Tree, name: &str, chunk: &Chunk) -> Found<Implementation> {
+        let (python, is_built_in) = (tree.python(), builtin::find_state(name).is_some());
+        let backing = || python.backing_provider(name, |name| FUNCTIONS.contains_key(name));
+        let path = python.state_provider(name).or_else(|| backing().filter(|_| is_built_in))?;
+        // A program beside the Python was written to stand in for it.
+        if !is_built_in && Program::find(tree, chunk).is_some() {
+            return None;
+        }
+        let can_react = python.has_reaction(&chunk.state) || salt_can_react(tree, chunk);
+        Some(Ok(Implementation::Python { provider: path.into(), can_react }))
     }
 
-    fn function(&self, tree: &Tree, name: &str) -> Option<Result<Callable, Diagnostic>> {
-        tree.python().check_function(name).err().map(Err)
+    fn function(&self, tree: &Tree, name: &str) -> Found<Callable> {
+        Some(Ok(Callable::Python { provider: tree.python().function_provider(name)?.into() }))
     }
 }
 
 pub(super) struct BuiltIn;
 
-static FUNCTIONS: LazyLock<HashMap<&str, Callable>> =
-    LazyLock::new(|| BuiltIn.functions().into_iter().map(|it| (it.name(), it)).collect());
+pub(super) static FUNCTIONS: LazyLock<HashMap<&str, Callable>> = LazyLock::new(|| {
+    let on_controller = controller_functions().iter().map(|it| (it.name, Callable::Controller(it)));
+    builtin::functions().map(|it| (it.name(), Callable::Host(it))).chain(on_controller).collect()
+});
 
 impl Provider for BuiltIn {
-    fn state(&self, _: &Tree, name: &str, _: &Chunk) -> Option<Result<StateParser, Diagnostic>> {
-        Some(Ok(Box::new(builtin::find_state(name)?.parse)))
+    fn state(&self, _: &Tree, name: &str, _: &Chunk) -> Found<Implementation> {
+        Some(Ok(Implementation::BuiltIn(builtin::find_state(name)?)))
     }
 
-    fn function(&self, _: &Tree, name: &str) -> Option<Result<Callable, Diagnostic>> {
-        FUNCTIONS.get(name).copied().map(Ok)
-    }
-
-    fn states(&self) -> Vec<&'static Definition> {
-        builtin::states().collect()
-    }
-
-    fn functions(&self) -> Vec<Callable> {
-        let on_controller = controller_functions().iter().map(Callable::Controller);
-        builtin::functions().map(Callable::Host).chain(on_controller).collect()
+    fn function(&self, _: &Tree, name: &str) -> Found<Callable> {
+        FUNCTIONS.get(name).cloned().map(Ok)
     }
 }
 
@@ -95,19 +81,40 @@ impl Provider for BuiltIn {
 pub(super) struct TreePrograms;
 
 impl Provider for TreePrograms {
-    fn state(
-        &self,
-        tree: &Tree,
-        _: &str,
-        chunk: &Chunk,
-    ) -> Option<Result<StateParser, Diagnostic>> {
-        let function = chunk.function.clone();
-        Some(match Program::find(tree, chunk)? {
-            Ok(program) => Ok(Box::new(move |arguments| program.parse(&function, arguments))),
-            Err(reason) => Err(Diagnostic::new(
-                chunk.function_place(),
-                format!("state '{}': {reason}", chunk.id),
-            )),
-        })
+    fn state(&self, tree: &Tree, _: &str, chunk: &Chunk) -> Found<Implementation> {
+        Some(Program::find(tree, chunk)?.map(Implementation::Program))
     }
+}
+
+/// Salt's own modules and its extensions, if it is installed.
+pub(super) struct SaltModules;
+
+impl SaltModules {
+    pub(super) fn find(tree: &Tree, kind: ModuleKind, name: &str) -> Found<String> {
+        let salt = Some(tree.salt()).filter(|salt| salt.is_installed())?;
+        let found = salt.catalog().map(|catalog| catalog.has(kind, name).then(|| SALT.to_owned()));
+        found.map_err(|error| error.to_string()).transpose()
+    }
+}
+
+impl Provider for SaltModules {
+    fn state(&self, tree: &Tree, name: &str, chunk: &Chunk) -> Found<Implementation> {
+        // The steps of an orchestration need Salt's master.
+        let found = Self::find(tree, ModuleKind::State, name).filter(|_| chunk.state != "salt")?;
+        Some(found.map(|provider| Implementation::Python {
+            provider,
+            can_react: salt_can_react(tree, chunk),
+        }))
+    }
+
+    fn function(&self, tree: &Tree, name: &str) -> Found<Callable> {
+        Some(
+            Self::find(tree, ModuleKind::Function, name)?
+                .map(|provider| Callable::Python { provider }),
+        )
+    }
+}
+
+fn salt_can_react(tree: &Tree, chunk: &Chunk) -> bool {
+    SaltModules::find(tree, ModuleKind::State, &format!("{}.mod_watch", chunk.state)).is_some()
 }

@@ -2,9 +2,9 @@
 
 use itertools::Itertools;
 
-use super::Registry;
-use super::providers::Callable;
+use super::providers::{Callable, FUNCTIONS};
 use crate::args::{Parameter, parameters_read_by};
+use crate::builtin;
 use crate::plan::{Controls, Definition};
 
 /// One state or execution function, as its own parser describes it.
@@ -17,11 +17,10 @@ pub struct Reference {
 }
 
 impl Reference {
-    /// Every state and execution function, by name, with a state before a function of its name.
+    /// Every built-in state and execution function, by name, with a state before a function of its name.
     pub fn all() -> Vec<Self> {
-        let providers = Registry::built_in().providers;
-        let states = providers.iter().flat_map(|it| it.states()).map(Self::of_state);
-        let functions = providers.iter().flat_map(|it| it.functions()).map(Self::of_function);
+        let states = builtin::states().map(Self::of_state);
+        let functions = FUNCTIONS.values().filter_map(Self::of_function);
         states.chain(functions).sorted_by_key(|reference| reference.name).collect()
     }
 
@@ -35,12 +34,13 @@ impl Reference {
         Self { name, signature: None, summary, parameters }
     }
 
-    fn of_function(function: Callable) -> Self {
-        let (signature, summary, parameters) = match function {
-            Callable::Controller(it) => (it.name, it.summary, Vec::new()),
-            Callable::Host(it) => (it.signature, it.summary, it.parameters()),
+    fn of_function(function: &Callable) -> Option<Self> {
+        let (name, signature, summary, parameters) = match function {
+            Callable::Controller(it) => (it.name, it.name, it.summary, Vec::new()),
+            Callable::Host(it) => (it.name(), it.signature, it.summary, it.parameters()),
+            Callable::Python { .. } => return None,
         };
-        Self { name: function.name(), signature: Some(signature), summary, parameters }
+        Some(Self { name, signature: Some(signature), summary, parameters })
     }
 }
 
@@ -48,12 +48,13 @@ impl Reference {
 mod tests {
     use itertools::Itertools;
 
-    use super::Reference;
-
     #[test]
     fn no_name_is_registered_twice() {
-        let all = Reference::all();
-        let keys = all.iter().map(|it| (it.name, it.signature.is_some()));
+        let on_controller = push_compiler::controller_functions().iter().map(|it| it.name);
+        let functions = crate::builtin::functions().map(|it| it.name()).chain(on_controller);
+        let keys = crate::builtin::states()
+            .map(|it| (it.name, true))
+            .chain(functions.map(|it| (it, false)));
         assert_eq!(keys.duplicates().collect_vec(), []);
     }
 

@@ -150,6 +150,11 @@ impl Command {
         self
     }
 
+    pub fn append_path(mut self, folder: impl AsRef<[u8]>) -> Self {
+        self.setup.extend([b"PATH=$PATH:".as_slice(), &quote(folder), b"\n"].concat());
+        self
+    }
+
     pub fn umask(mut self, mask: u32) -> Self {
         self.setup.extend(format!("umask {:03o}\n", mask & 0o777).bytes());
         self
@@ -196,6 +201,11 @@ impl Command {
     pub fn keyed_by_index(mut self) -> Self {
         self.is_keyed_by_index = true;
         self
+    }
+
+    /// Its arguments, if it is waited for and runs as the login's own user.
+    pub fn foreground_words(&self) -> Option<&[Vec<u8>]> {
+        (self.user.is_empty() && !self.background).then_some(&self.arguments)
     }
 
     /// What tells it from other commands. Only a resume scope counts its commands.

@@ -24,6 +24,9 @@ pub(crate) struct Check {
     /// The form of the results
     #[arg(long, value_name = "FORMAT", default_value = "highstate")]
     out: Format,
+    /// Also list what the tree takes from Python
+    #[arg(long, conflicts_with = "out")]
+    providers: bool,
     #[command(flatten)]
     tree: Tree,
 }
@@ -44,7 +47,7 @@ pub(super) struct Tree {
 
 impl Check {
     pub(super) fn run(self, terminal: &Terminal) -> Result<Exit, Failure> {
-        let Self { out: format, tree } = self;
+        let Self { out: format, providers, tree } = self;
         let checked = tree.open().and_then(|(fleet, job, grains)| {
             let (fleet, description) =
                 (fleet.clone(), JobDescription { fleet: Some(fleet), ..JobDescription::of(&job) });
@@ -70,6 +73,9 @@ impl Check {
             }
             format => output::findings::print(&findings, format, terminal),
         }
+        if providers {
+            print_providers(&findings, terminal);
+        }
         if format.is_for_people() {
             terminal.stdout().plain(0, &verdict);
         }
@@ -77,6 +83,17 @@ impl Check {
             output::github::publish_findings(description, &findings, &verdict, terminal);
         }
         Ok(exit_of(&findings))
+    }
+}
+
+fn print_providers(findings: &Findings, terminal: &Terminal) {
+    let mut page = terminal.stdout();
+    let Some(width) = findings.python.iter().map(|(name, _)| name.len()).max() else {
+        return page.plain(0, "Nothing needs Python.");
+    };
+    page.plain(0, "From Python:");
+    for (name, provider) in &findings.python {
+        page.plain(1, format_args!("{name:width$}  {provider}"));
     }
 }
 

@@ -7,17 +7,20 @@ use std::borrow::Cow;
 use std::path::Path;
 use std::sync::Arc;
 
-use push_value::{Map, Value};
-
-pub(crate) use gpg::Plaintexts;
-pub(crate) use lines::Lines;
+use push_value::{Map, Value, map};
 
 use super::host::Host;
 use super::renderer::Renderer;
+use super::tree::Tree;
 use crate::diagnostic::{Diagnostic, Error, Place};
+use crate::files::salt::INSTALL_SALT;
 use crate::files::{TreeKind, read_text};
 use crate::formats::yaml;
 use crate::formats::yaml::{Content, Mark, Node};
+use crate::python::limits;
+
+pub(crate) use gpg::Plaintexts;
+pub(crate) use lines::Lines;
 
 const DEFAULT_PIPELINE: &str = "jinja|yaml";
 const MAX_EXCERPT_CHARS: usize = 240;
@@ -79,7 +82,14 @@ pub(crate) fn render_through(
     let first_line = || Place::new(origin.path, 1);
     let text = with_unix_newlines(text);
     let (pipeline, body) = split_pipeline(&text, default);
-    let stages = stages(pipeline, &first_line())?;
+    let stages = match stages(pipeline, renderer.tree()) {
+        Ok(stages) => stages,
+        Err(name) => {
+            let request =
+                map! { "text" => &*text, "default" => default, "variables" => variables.clone() };
+            return render_in_python(renderer, host, origin, name, request);
+        }
+    };
 
     let mut text = Cow::Borrowed(body);
     let mut lines = Lines::of_file(origin.path);
@@ -133,31 +143,52 @@ fn split_pipeline<'a>(text: &'a str, default: &'a str) -> (&'a str, &'a str) {
     }
 }
 
-fn stages(pipeline: &str, place: &Place) -> Result<Vec<Stage>, Diagnostic> {
+/// Fails with the name of the first renderer that only Python has.
+fn stages<'p>(pipeline: &'p str, tree: &Tree) -> Result<Vec<Stage>, &'p str> {
     let pipeline = match pipeline {
         "yaml_jinja" => "jinja|yaml",
         "json_jinja" => "jinja|json",
         other => other,
     };
     let stage = |name| match name {
+        _ if tree.python().renderer_provider(name).is_some() => Err(name),
         "jinja" => Ok(Stage::Jinja),
         "yaml" => Ok(Stage::Yaml),
         "json" => Ok(Stage::Json),
         "text" => Ok(Stage::Text),
         "gpg" => Ok(Stage::Gpg),
-        _ => {
-            let help = match name {
-                "py" | "pydsl" | "pyobjects" | "mako" | "wempy" => {
-                    "push runs no Python: write this file in Jinja and YAML, or generate it as JSON"
-                }
-                _ => "the renderers are jinja, yaml, json, text and gpg",
-            };
-            let message = format!("the renderer '{name}' is not supported");
-            let problem = Diagnostic::new(place.clone(), message);
-            Err(problem.with_word(name).with_help(help))
-        }
+        _ => Err(name),
     };
     pipeline.split('|').map(str::trim).map(stage).collect()
+}
+
+/// Has Salt run the whole pipeline. A pillar file may hold other hosts' secrets, so it stays here.
+fn render_in_python(
+    renderer: &Renderer,
+    host: &Arc<dyn Host>,
+    origin: &Origin,
+    name: &str,
+    mut request: Map,
+) -> Result<Document, Error> {
+    let tree = renderer.tree();
+    if !tree.salt().is_installed() {
+        let problem = Diagnostic::new(
+            Place::new(origin.path, 1),
+            format!("the renderer '{name}' needs Python"),
+        );
+        return Err(problem.with_word(name).with_help(INSTALL_SALT).into());
+    }
+    tree.note_python_use(
+        format!("renderer {name}"),
+        tree.python().renderer_provider(name).unwrap_or("Salt"),
+    );
+    request.extend(map! { "saltenv" => origin.saltenv, "sls" => origin.sls });
+    let data = limits::while_waiting(|| match origin.kind {
+        TreeKind::Pillar => renderer.ask_salt(host, "render", request),
+        TreeKind::State => (host.render_in_python(&request))
+            .unwrap_or_else(|| renderer.ask_salt(host, "render_offline", request)),
+    });
+    Ok(Document { root: Node::from_value(data?, None), lines: Lines::of_file(origin.path) })
 }
 
 fn parse_yaml(text: &str, lines: &Lines, source: &str) -> Result<Node, Diagnostic> {

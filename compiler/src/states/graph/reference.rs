@@ -1,6 +1,6 @@
 //! Requisites as they are written, before they are linked.
 
-use push_value::{Value, map};
+use push_value::{Map, Value, map};
 
 use super::Requisite;
 use crate::diagnostic::{Diagnostic, Place};
@@ -49,6 +49,13 @@ impl Relation {
     pub(crate) fn from_keyword(word: &str) -> Option<Self> {
         let found = Self::KEYWORDS.iter().find(|(keyword, _)| *keyword == word);
         found.map(|(_, relation)| *relation)
+    }
+
+    /// Whether `disabled_requisites` names it.
+    pub(crate) fn is_disabled(self, opts: &Map) -> bool {
+        let Some(disabled) = opts.get("disabled_requisites") else { return false };
+        let disabled = disabled.as_list().unwrap_or(std::slice::from_ref(disabled));
+        disabled.iter().any(|keyword| keyword.as_str() == Some(self.keyword()))
     }
 
     pub(crate) fn keyword(self) -> &'static str {

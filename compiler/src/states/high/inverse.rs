@@ -21,6 +21,9 @@ pub(super) fn apply_inverses(high: &mut High, context: &mut CompileContext) {
     for (index, declaration) in high.declarations.values().enumerate() {
         for (position, state) in declaration.states.iter().enumerate() {
             for (relation, reference) in inverse_references(state) {
+                if relation.is_disabled(context.renderer.opts()) {
+                    continue;
+                }
                 for other in search.find(context, relation, reference) {
                     let own = (index, position);
                     add(high, relation, reference, own, other, &mut additions);

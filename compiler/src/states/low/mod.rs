@@ -23,6 +23,9 @@ use index::Index;
 /// problems, the graph has the chunks and nothing else.
 pub(crate) fn build(context: &mut CompileContext, mut high: High, only: Option<&str>) -> Graph {
     let (mut chunks, origins) = chunks::expand(&mut high);
+    for chunk in &mut chunks {
+        chunk.relations.retain(|(relation, _)| !relation.is_disabled(context.renderer.opts()));
+    }
     let index = Index::new(&chunks, &origins, &high.files);
     let dag = Dag::new(context, &chunks, &index);
     let (mut steps, orders) = order::sort(&dag, &chunks);

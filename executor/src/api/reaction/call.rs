@@ -3,7 +3,6 @@
 
 use itertools::Itertools;
 use push_compiler::{Call, ReactionEntry};
-use push_modules::Step;
 use push_value::{Map, Value};
 
 use crate::model::{Error, Job, salt_args};
@@ -19,11 +18,9 @@ pub(super) fn job(function: &str, arguments: &mut Map) -> Result<Job, Error> {
     refuse_unsupported(arguments)?;
     match function.split_once('.') {
         Some(("local" | "cmd", function)) => on_hosts(function, arguments),
-        Some(("runner", function)) if Step::ORCHESTRATORS.contains(&function) => {
-            orchestration(arguments)
-        }
+        Some(("runner", function)) => runner(function, arguments),
         _ => Err(Error::Argument(format!(
-            "'{function}' is not supported: a reaction is runner.state.orchestrate or local.FUNCTION"
+            "'{function}' is not supported: a reaction is runner.FUNCTION or local.FUNCTION"
         ))),
     }
 }
@@ -82,7 +79,7 @@ fn on_hosts(function: &str, arguments: &mut Map) -> Result<Job, Error> {
     Ok(job)
 }
 
-fn orchestration(arguments: &mut Map) -> Result<Job, Error> {
+fn runner(function: &str, arguments: &mut Map) -> Result<Job, Error> {
     let call = match arguments.shift_remove("args") {
         Some(args) => new_style(args)?,
         None => {
@@ -91,7 +88,7 @@ fn orchestration(arguments: &mut Map) -> Result<Job, Error> {
             call
         }
     };
-    Job::of_runner("state.orchestrate", call)
+    Job::of_runner(function, call)
 }
 
 fn new_style(args: Value) -> Result<Call, Error> {

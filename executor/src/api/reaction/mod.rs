@@ -40,7 +40,7 @@ impl Fleet {
         event: &PlainEvent,
     ) -> Result<Vec<Reaction>, Error> {
         let layout = &self.0.layout;
-        let tree = layout.tree();
+        let tree = layout.tree(layout.fetch_git(None)?);
         let registry = Arc::new(Registry::new(tree.clone()));
         let renderer = Renderer::new(tree, registry, CONTROLLER, layout.master.opts.clone());
         let data: Value = serde_json::from_str(&event.data).map_err(Error::argument)?;
@@ -85,7 +85,12 @@ impl Fleet {
         // Few files ask anything of this machine, and the others should not pay for its grains.
         match render_without_host(renderer.clone(), render.clone()).await? {
             Some(entries) => Ok(entries),
-            None => self.open_controller(renderer.clone()).await?.render(render).await,
+            None => {
+                let controller = self.open_controller(renderer.clone()).await?;
+                let entries = controller.render(render).await;
+                controller.clear_scratch().await;
+                entries
+            }
         }
     }
 

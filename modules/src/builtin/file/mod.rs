@@ -6,10 +6,13 @@ mod clean;
 mod contents;
 mod copier;
 pub(crate) mod copy;
+mod decode;
 mod directory;
 mod encoding;
 pub(crate) mod functions;
 mod managed;
+mod node;
+mod patch;
 mod pattern;
 mod placement;
 mod presence;
@@ -22,10 +25,12 @@ mod sources;
 mod symlink;
 mod templating;
 pub(crate) mod text;
+mod tidied;
 mod touch;
 mod transfer;
 mod upload;
 mod verification;
+mod walk;
 
 pub(crate) use contents::reject_null_items;
 pub(super) use encoding::Encoding;
@@ -44,6 +49,7 @@ use crate::plan::{Claim, Definition};
 pub(crate) const STATES: &[Definition] = &[
     define!("file.absent", "Removes a file, a link or a whole folder.", absent::Absent::parse),
     define!("file.copy", "Copies a file or folder within the host.", copy::Copy::parse),
+    define!("file.decode", "Keeps a file whose content is given in base64.", decode::Decode::parse),
     define!(
         "file.directory",
         "Keeps a folder there, with its owner and mode.",
@@ -52,6 +58,12 @@ pub(crate) const STATES: &[Definition] = &[
     define!("file.exists", "Fails unless a path exists.", presence::Presence::exists),
     define!("file.managed", "Keeps a file's content, owner and mode.", managed::Managed::parse),
     define!("file.missing", "Fails if a path exists.", presence::Presence::missing),
+    define!("file.mknod", "Keeps a device file or a named pipe.", node::Node::parse),
+    define!(
+        "file.patch",
+        "Applies a patch to a file or a folder, unless it has been applied.",
+        patch::Patch::parse
+    ),
     define!("file.recurse", "Copies a folder of the tree to the host.", recurse::Recurse::parse),
     define!("file.rename", "Moves a file or folder within the host.", rename::Rename::parse),
     define!(
@@ -64,6 +76,7 @@ pub(crate) const STATES: &[Definition] = &[
         "Keeps a symbolic link pointing to its target.",
         symlink::Symlink::parse
     ),
+    define!("file.tidied", "Removes old or large files from a folder.", tidied::Tidied::parse),
     define!("file.touch", "Creates an empty file, or sets a file's times.", touch::Touch::parse),
 ];
 

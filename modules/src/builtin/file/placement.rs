@@ -6,7 +6,7 @@ use push_transport::{Command, End};
 use push_value::{Map, Value, map};
 
 use crate::args::Arguments;
-use crate::edit::{Draft, NEW_FILE, Ownership, WriteOptions, apply_edits};
+use crate::edit::{Draft, NEW_FILE, Ownership, WriteOptions, apply_edits, backup_suffix};
 use crate::facts::{Expected, Facts, Needs, PlanError};
 use crate::fs::{Access, Attributes, Content, Edit, Kind, Operation, temporary_name};
 use crate::host::Host;
@@ -82,7 +82,7 @@ impl Placement {
             ),
             in_place: arguments.is_set("in_place", super::IN_PLACE),
             diffs_new: arguments.is_set("new_file_diff", "Show the lines of a new file."),
-            backup: backup_suffix(arguments),
+            backup: parse_backup(arguments),
             check: CheckCommand::parse(arguments),
         }
     }
@@ -194,14 +194,14 @@ impl Placement {
     }
 }
 
-fn backup_suffix(arguments: &mut Arguments) -> Option<String> {
+fn parse_backup(arguments: &mut Arguments) -> Option<String> {
     let kind =
         arguments.value("backup", "`minion`, to keep each replaced file in the host's cache.");
     if !matches!(kind.filter(|kind| kind.is_truthy())?.as_str(), Some("minion" | "both")) {
         arguments.warn("backup", "only `backup: minion` keeps a copy of the old file");
         return None;
     }
-    Some(jiff::Timestamp::now().strftime("_%Y-%m-%dT%H:%M:%S%.6fZ").to_string())
+    Some(backup_suffix())
 }
 
 /// The mode for the folders above a file: whoever may use the file may reach it.

@@ -39,6 +39,9 @@ struct Known {
     /// As the host has it, whatever the static grains claim.
     family: String,
     reloads: u64,
+    /// The names from the roster and from the host's file. They win over the tree's own grains.
+    static_names: HashSet<Value>,
+    includes_trees: bool,
 }
 
 impl Grains {
@@ -60,6 +63,18 @@ impl Grains {
         let mut known = self.known.write();
         *known = Known { reloads: known.reloads + 1, ..fresh };
         Ok(())
+    }
+
+    /// Whether the grains of the tree's `_grains/` have been added since the last reload.
+    pub(crate) fn includes_trees(&self) -> bool {
+        self.known().includes_trees
+    }
+
+    pub(crate) fn add_trees(&self, mut grains: Map) {
+        let mut known = self.known.write();
+        grains.retain(|name, _| !known.static_names.contains(name));
+        known.grains.extend(grains);
+        known.includes_trees = true;
     }
 
     /// What was rendered under another count may be out of date.
@@ -139,8 +154,17 @@ impl Known {
             }
         }
         let family = grains.get("os_family").map(Value::to_string);
+        let static_names = from_file.keys().chain(from_roster.keys()).cloned();
+        let static_names = static_names.chain(IDENTITY_GRAINS.map(Value::from)).collect();
         grains.extend(from_file.into_iter().chain(from_roster.clone()));
-        Ok(Self { grains, groups: HashSet::new(), family: family.unwrap_or_default(), reloads: 0 })
+        Ok(Self {
+            grains,
+            groups: HashSet::new(),
+            family: family.unwrap_or_default(),
+            reloads: 0,
+            static_names,
+            includes_trees: false,
+        })
     }
 
     fn probe(&self, group: Group) -> Option<Probe> {

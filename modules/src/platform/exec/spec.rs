@@ -174,7 +174,7 @@ impl CommandSpec {
             command = command.background();
         }
         host.per_run::<PackageLock>().mark_index_stale();
-        self.judge(host.run(&command.keyed_by_index()).await?)
+        self.judge(host.run_users(command.keyed_by_index()).await?)
     }
 
     fn judge(&self, output: Output) -> Result<Completion, Error> {

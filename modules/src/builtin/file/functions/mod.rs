@@ -1,6 +1,8 @@
 //! The execution functions `file.*`.
 
+pub(crate) mod backups;
 pub(crate) mod change;
+pub(crate) mod find;
 pub(crate) mod hash;
 pub(crate) mod read;
 

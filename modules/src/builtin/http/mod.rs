@@ -1,4 +1,6 @@
-//! `http.query`, made from the host with its curl.
+//! Requests, made from the host with its curl.
+
+mod states;
 
 use itertools::Itertools;
 use push_compiler::serializers::deserialize;
@@ -10,6 +12,8 @@ use crate::host::tool::{NOT_FOUND, stdout_of};
 use crate::host::{Action, Host};
 use crate::result::Error;
 
+pub(crate) use states::STATES;
+
 pub(crate) const FUNCTIONS: &[Function] = &[Function::new(
     "http.query(url)",
     "Makes a request from the host, which needs curl. Gives `body`, and `error` if it failed.",
@@ -17,6 +21,7 @@ pub(crate) const FUNCTIONS: &[Function] = &[Function::new(
 )];
 
 /// A configuration for curl. It goes through stdin, since it may hold secrets.
+#[derive(Clone)]
 struct Request(String);
 
 struct Response {
@@ -43,8 +48,18 @@ impl Request {
         self.0 += &format!("{option} = \"{}\"\n", value.replace('\n', "\\n").replace('\r', "\\r"));
     }
 
-    fn parse(arguments: &mut Arguments) -> Self {
-        let url = arguments.required("url", "An `http` or `https` URL.");
+    fn parse(url: String, arguments: &mut Arguments) -> Self {
+        arguments.unsupported(&[
+            "auth",
+            "cert",
+            "cookies",
+            "data_file",
+            "data_render",
+            "formdata",
+            "header_file",
+            "header_render",
+            "text_out",
+        ]);
         let parameters = arguments.map("params", "A mapping to add to the URL as its query.");
         let mut request = Self::new(&match (parameters.is_empty(), url.contains('?')) {
             (true, _) => url,
@@ -177,7 +192,7 @@ struct Wanted {
 }
 
 fn query(arguments: &mut Arguments) -> Action {
-    let request = Request::parse(arguments);
+    let request = Request::parse(arguments.required("url", "An `http` or `https` URL."), arguments);
     let wanted = Wanted {
         status: arguments.is_set("status", "Add `status`."),
         headers: arguments.is_set("headers", "Add `headers`."),

@@ -1,20 +1,22 @@
 //! A host's pillar: the files that the top file gives it, merged in order.
 
+mod external;
+
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use indexmap::IndexMap;
 use push_value::{Map, Value, map};
 
-use super::context::CompileContext;
-use super::names::SlsRequest;
-use super::top::{Top, read_name};
 use crate::diagnostic::{Diagnostic, Error, HostError};
 use crate::files::TreeKind;
 use crate::formats::yaml::{Content, Node};
 use crate::render::host::Host;
 use crate::render::pipeline::Lines;
 use crate::render::renderer::Renderer;
+use crate::sls::context::CompileContext;
+use crate::sls::names::SlsRequest;
+use crate::sls::top::{Top, read_name};
 
 const MAX_INCLUDE_DEPTH: usize = 64;
 
@@ -24,22 +26,29 @@ pub fn compile_pillar(
     host: &Arc<dyn Host>,
     overrides: &Map,
 ) -> Result<Map, Error> {
-    let mut compiler = Compiler {
-        context: CompileContext::new(renderer, host, TreeKind::Pillar),
-        optional: HashSet::new(),
-        seen: HashMap::new(),
-    };
+    let mut compiler = Compiler::new(renderer, host);
     let mut pillar = Map::new();
-    for wanted in compiler.read_top()? {
-        for wanted in compiler.context.expand(wanted) {
-            let data = compiler.render(&wanted, &Map::new(), 0)?;
-            compiler.merge(&mut pillar, data);
-        }
+    if compiler.context.flag("ext_pillar_first") {
+        compiler.add_external(&mut pillar, overrides)?;
+        let files = compile_files(&renderer.clone().with_pillar(pillar.clone()), host);
+        let files = compiler.context.take(files)?;
+        compiler.merge(&mut pillar, files.unwrap_or_default());
+    } else {
+        compiler.add_files(&mut pillar)?;
+        compiler.add_external(&mut pillar, overrides)?;
     }
     compiler.merge(&mut pillar, overrides.clone());
+    compiler.decrypt(&mut pillar)?;
     if let Some(observer) = renderer.tree().secret_observer() {
         observer.pillar(&pillar);
     }
+    compiler.context.unless_refused(pillar)
+}
+
+/// What the top file of the renderer's pillar roots gives its host.
+fn compile_files(renderer: &Renderer, host: &Arc<dyn Host>) -> Result<Map, Error> {
+    let (mut compiler, mut pillar) = (Compiler::new(renderer, host), Map::new());
+    compiler.add_files(&mut pillar)?;
     compiler.context.unless_refused(pillar)
 }
 
@@ -66,7 +75,22 @@ struct Include {
     key: Option<String>,
 }
 
-impl Compiler<'_> {
+impl<'a> Compiler<'a> {
+    fn new(renderer: &'a Renderer, host: &'a Arc<dyn Host>) -> Self {
+        let context = CompileContext::new(renderer, host, TreeKind::Pillar);
+        Self { context, optional: HashSet::new(), seen: HashMap::new() }
+    }
+
+    fn add_files(&mut self, pillar: &mut Map) -> Result<(), HostError> {
+        for wanted in self.read_top()? {
+            for wanted in self.context.expand(wanted) {
+                let data = self.render(&wanted, &Map::new(), 0)?;
+                self.merge(pillar, data);
+            }
+        }
+        Ok(())
+    }
+
     fn read_top(&mut self) -> Result<Vec<SlsRequest>, HostError> {
         let context = &mut self.context;
         let saltenv = context.text_option("saltenv");

@@ -1,0 +1,23 @@
+# shellcheck shell=dash
+
+# walk_paths FOLLOW DEPTH PATH...: prints the time and its offset from UTC, then a record of each path
+# down to DEPTH. With FOLLOW, a later record tells of what each link leads to. No path holds the
+# two slashes that end a record.
+walk_paths() {
+	local follow="$1" depth="$2" format='%f %s %X %Y %Z %u %g %U %G %n//' top
+	shift 2
+	date '+%s %z //'
+	for top; do
+		[ -e "$top" ] || [ -L "$top" ] || continue
+		find -H "$top" -maxdepth "$depth" -exec stat -c "$format" {} + 2>/dev/null
+		[ -z "$follow" ] || find -H "$top" -maxdepth "$depth" -type l -exec stat -Lc "$format" {} + 2>/dev/null
+	done
+	return 0
+}
+
+# walk_glob DEPTH PATTERN
+walk_glob() {
+	local IFS=
+	# shellcheck disable=SC2086  # the pattern is to be expanded
+	walk_paths 1 "$1" $2
+}
