@@ -112,6 +112,6 @@ pub(crate) async fn store_grain(
         draft.write(&facts.real_path(path)?, text.into(), &options)?;
         Ok((draft.into_edits().map_err(PlanError::Failed)?, ()))
     };
-    edit_with(&host, edits).await?;
+    edit_with(host, edits).await?;
     host.reload_grains().await
 }

@@ -91,7 +91,7 @@ impl Table {
                 .map_or(Ok(Vec::new()), Draft::into_edits)
                 .map_err(PlanError::Failed)
         };
-        edit_with(&host, |facts| Ok((edits(facts)?, ()))).await
+        edit_with(host, |facts| Ok((edits(facts)?, ()))).await
     }
 }
 

@@ -30,7 +30,7 @@ const FIRST_DAY: usize = 2;
 const USERS_GID: u32 = 100;
 
 pub(super) async fn perform(host: &Host, name: &str, action: &Action) -> Result<(), Error> {
-    let chores = edit_with(&host, |facts| {
+    let chores = edit_with(host, |facts| {
         let mut files = Files::read(facts)?;
         files.apply(name, action)?;
         let mut draft = Draft::new(facts);
