@@ -341,3 +341,60 @@ fn owners_modes_and_acls_end_the_same_with_batching_on_and_off() {
         }
     });
 }
+
+/// A busy machine can make a command outlast its request, so the best of a few tries counts.
+#[test]
+#[ignore = "needs root and sshd: use tests/run"]
+fn commands_share_round_trips() {
+    let file = "$F: {file.managed: [contents: x, user: deploy]}\n";
+    let trees = [
+        ("echo $F: cmd.run".to_owned(), [4, 4]),
+        (format!("{file}echo $F: cmd.run"), [5, 5]),
+        (format!("{file}touch $F.done: {{cmd.run: [unless: test -e $F.done]}}"), [6, 3]),
+        (format!("{file}echo $F: {{cmd.run: [onchanges: [$F]]}}"), [6, 3]),
+        (format!("{file}echo $F: {{cmd.wait: [watch: [$F]]}}"), [6, 3]),
+        ("$F: {file.managed: [contents: '{{ salt.file.file_exists('/etc/passwd') }}']}".to_owned(), [5, 4]),
+    ];
+    Lab::hosts(1).run(|lab| {
+        for (tree, most) in trees {
+            let tree = tree.replace("$F", "/srv/{{ n }}");
+            lab.write("site.sls", &format!("{{% for n in range(20) %}}\n{tree}\n{{% endfor %}}"));
+            let mut counts = Vec::new();
+            let is_within = (0..5).any(|_| {
+                lab.host("h1").sh("rm -f /srv/*");
+                let pair = [(); 2].map(|()| round_trips(&lab.push("apply site.sls -v --out json").exits(0)));
+                counts.push(pair);
+                pair[0] <= most[0] && pair[1] <= most[1]
+            });
+            assert!(is_within, "{counts:?} for {tree}");
+        }
+    });
+}
+
+#[test]
+#[ignore = "needs root and sshd: use tests/run"]
+fn what_a_command_in_a_batch_changes_is_noticed() {
+    for plan in [Lab::hosts(1), Lab::hosts(1).busybox()] {
+        plan.run(|lab| {
+            let host = lab.host("h1");
+            host.sh("cd /srv; mkdir one two; echo new >one/file; ln -s one link; echo new >same; touch -r same time");
+            lab.write("site.sls", "
+                edit: {cmd.run: [name: echo old >/srv/same; touch -r /srv/time /srv/same]}
+                /srv/same: {file.managed: [contents: new]}
+                relink: {cmd.run: [name: ln -sfn two /srv/link, unless: 'false']}
+                /srv/link/file: {file.managed: [contents: new]}
+                account: {cmd.run: [name: 'echo late:x:4321: >>/etc/group']}
+                /srv/owned: {file.managed: [contents: x, group: late]}
+                make: {cmd.run: [name: touch /srv/made]}
+                again: {cmd.run: [name: 'false', creates: /srv/made]}
+                slow: {cmd.run: [name: sleep 0.5; echo slow >>/srv/log]}
+                fails: {cmd.run: [name: echo fails >>/srv/log; exit 3, failhard: True]}
+                never: {cmd.run: [name: echo never >>/srv/log]}
+            ");
+            let run = lab.push("apply site.sls --out json").exits(2);
+            assert_eq!(host.sh("cd /srv; cat same two/file log; stat -c %g owned"), "new\nnew\nslow\nfails\n4321\n");
+            assert_eq!(run.state("h1", "again")["changes"], json!({}));
+            assert_eq!(run.state("h1", "fails")["changes"]["retcode"], 3);
+        });
+    }
+}

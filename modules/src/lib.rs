@@ -48,5 +48,6 @@ pub use plan::{
     Change, Claim, Controls, Declaration, GuardDecision, Guards, Plan, Retry, State, Test, Watch,
     replan,
 };
+pub use platform::exec::BatchedCommand;
 pub use registry::{Reference, Registry};
 pub use result::{Error, Stale, StateReturn};

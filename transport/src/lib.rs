@@ -57,6 +57,6 @@ pub use link::local_shell;
 pub use pool::{Admitted, Pool};
 pub use process::{Listener, Stream};
 pub use script::{Command, End, Input, Library, Output, Reply, Script, notes, quote};
-pub use session::{Leftovers, Lock, Owner, ResumeScope, Session, WaitGuard};
+pub use session::{Leftovers, Lock, Owner, ResumeScope, Session, StagedCommand, WaitGuard};
 pub use shell::Identity;
 pub use ssh::hashed_host_name;

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use push_compiler::{Call, SecretObserver, Selection, compile, compile_pillar};
+use push_inventory::Transport;
 use push_modules::{Host, uses_salt_call};
 use push_transport::{Command, End, Listener, Output, ResumeScope, Session, Stream};
 use push_value::Value;
@@ -61,6 +62,7 @@ impl HostRun<'_> {
             test: self.context.is_dry_run(&self.host.entry),
             parallel: job.parallel,
             batching: job.batching,
+            batches_commands: self.journal.is_none() && self.host.entry.transport != Transport::Local,
             at_once: steps.map_or(self.context.fleet.connections.per_host, |_| usize::MAX),
             trigger_scope: steps.map(|_| trigger_scope(job, &host)).unwrap_or_default(),
             journal: self.journal.as_ref(),

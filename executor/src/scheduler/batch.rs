@@ -1,9 +1,11 @@
-//! The guards and edits of several states as one request. The host stops at the first misprediction.
+//! The guards, edits and commands of several states as one request. The host stops at the first misprediction.
 
+use std::collections::HashMap;
+use std::ops::Range;
 use std::time::{Duration, Instant};
 
-use push_modules::{Edit, EditFailure, EditRequest, Editor, Host, StateReturn};
-use push_transport::{Error, Reply, Script};
+use push_modules::{BatchedCommand, Edit, EditFailure, EditRequest, Editor, Host, StateReturn};
+use push_transport::{Error, Reply, Script, StagedCommand};
 
 use super::prediction::Prediction;
 
@@ -15,6 +17,8 @@ pub(super) struct Batch {
     entries: Vec<BatchEntry>,
     size: u64,
     needs_host: bool,
+    /// By the entry whose command they follow.
+    rechecks: HashMap<usize, Vec<Script>>,
 }
 
 pub(super) struct BatchEntry {
@@ -30,6 +34,8 @@ pub(super) enum EntryResult {
     Confirmed(StateReturn),
     /// An edit failed, or its precondition did.
     Failed(push_modules::Error),
+    /// Its command has the outcome, and may still be running.
+    Command(Box<(BatchedCommand, StagedCommand)>),
     /// It has no outcome yet. These of its guards' tests have run: none, if the host stopped earlier.
     Undecided(Vec<bool>),
 }
@@ -40,7 +46,7 @@ pub(super) struct BatchResult {
     pub(super) entries: Vec<(EntryResult, Duration)>,
     /// The entry at which the host stopped, and why.
     pub(super) misprediction: Option<(usize, &'static str)>,
-    /// Edits that the facts have taken as made were not, or a state's guards have run since.
+    /// Edits that the facts have taken as made were not, or guards or commands have run since.
     pub(super) outdates_facts: bool,
     /// Merged entries failed and were undone. Only apart can they show which was at fault.
     pub(super) merge_failed: bool,
@@ -51,6 +57,8 @@ struct Row {
     entries: usize,
     before_edits: usize,
     request: EditRequest,
+    /// With the place of its script, which the rechecks follow.
+    command: Option<(usize, StagedCommand)>,
 }
 
 impl Batch {
@@ -58,6 +66,12 @@ impl Batch {
         self.size += entry.prediction.edits.iter().map(Edit::size).sum::<u64>();
         self.needs_host |= entry.prediction.needs_host();
         self.entries.push(entry);
+    }
+
+    /// Puts them behind the last command.
+    pub(super) fn add_rechecks(&mut self, scripts: Vec<Script>) {
+        let last = self.entries.iter().rposition(|entry| entry.prediction.command.is_some());
+        self.rechecks.extend(last.map(|index| (index, scripts)));
     }
 
     pub(super) fn needs_host(&self) -> bool {
@@ -68,19 +82,25 @@ impl Batch {
         self.size >= LARGEST_REQUEST
     }
 
-    pub(super) async fn send(self, host: &Host) -> Result<BatchResult, Error> {
-        let (scripts, rows) = self.scripts(host);
+    pub(super) async fn send(mut self, host: &Host) -> Result<BatchResult, Error> {
+        let (scripts, rows) = self.scripts(host).await?;
         let sent = Instant::now();
         let replies = host.session().perform(&scripts).await?;
-        let time_for_one = sent.elapsed().div_f64(replies.len().max(1) as f64);
+        let in_commands: Duration = rows.iter().filter_map(|row| Some(row.command.as_ref()?.1.time_so_far())).sum();
+        let time_for_one = sent.elapsed().saturating_sub(in_commands).div_f64(replies.len().max(1) as f64);
 
         let mut result = BatchResult::default();
         let (mut entries, mut rest) = (self.entries.into_iter(), replies.as_slice());
         for row in rows {
             let length = row.before_edits + row.request.scripts.len();
             let own = rest.split_off(..rest.len().min(length)).unwrap_or_default();
-            let predictions: Vec<_> =
+            let mut predictions: Vec<_> =
                 entries.by_ref().take(row.entries).map(|entry| entry.prediction).collect();
+            let time = time_for_one.mul_f64(own.len() as f64 / row.entries as f64);
+            if let Some((place, staged)) = row.command && let Some(prediction) = predictions.pop() {
+                result.add_command(prediction, staged, own, place..length, time);
+                continue;
+            }
             let mut failure = None;
             if result.misprediction.is_none() {
                 let replies = own.get(row.before_edits..).unwrap_or_default();
@@ -94,30 +114,63 @@ impl Batch {
                 result.misprediction = Some((result.entries.len(), reason));
                 result.merge_failed = true;
             }
-            let time = time_for_one.mul_f64(own.len() as f64 / row.entries as f64);
             predictions.into_iter().for_each(|it| result.add(it, own, failure.take(), time));
         }
         Ok(result)
     }
 
-    fn scripts(&self, host: &Host) -> (Vec<Script>, Vec<Row>) {
+    async fn scripts(&mut self, host: &Host) -> Result<(Vec<Script>, Vec<Row>), Error> {
         let editor = Editor::new(host);
-        let (mut scripts, mut rows) = (Vec::new(), Vec::new());
+        let (mut scripts, mut rows, mut index) = (Vec::new(), Vec::new(), 0);
         for row in self.entries.chunk_by(|one, next| one.can_merge && next.can_merge) {
-            let (start, mut edits) = (scripts.len(), Vec::new());
+            let (start, mut edits, mut command) = (scripts.len(), Vec::new(), None);
             for BatchEntry { prediction, triggers, .. } in row {
                 scripts.extend(prediction.test_scripts().chain(triggers.iter().cloned()));
                 edits.extend_from_slice(&prediction.edits);
+                if let Some(own) = &prediction.command {
+                    let (place, staged) = (scripts.len() - start, own.stage(host).await?);
+                    scripts.push(if prediction.has_tests() { staged.script().if_last_failed() } else { staged.script() });
+                    scripts.extend(self.rechecks.remove(&index).unwrap_or_default());
+                    command = Some((place, staged));
+                }
+                index += 1;
             }
             let (request, before_edits) = (editor.request(&edits), scripts.len() - start);
             scripts.extend_from_slice(&request.scripts);
-            rows.push(Row { entries: row.len(), before_edits, request });
+            rows.push(Row { entries: row.len(), before_edits, request, command });
         }
-        (scripts, rows)
+        Ok((scripts, rows))
     }
 }
 
 impl BatchResult {
+    /// `places` are those of its command's script and of the rechecks, among its own.
+    fn add_command(&mut self, mut prediction: Prediction, staged: StagedCommand, replies: &[Reply], places: Range<usize>, time: Duration) {
+        let reply = replies.get(places.start);
+        let is_due = self.misprediction.is_none() && prediction.calls_for_command(replies) && !reply.is_some_and(StagedCommand::was_deferred);
+        let reason = match reply {
+            Some(reply) if !reply.succeeded() => "its command failed, or is not done",
+            _ => "a command has changed what later states were planned on",
+        };
+        let has_stopped = !replies.get(places).is_some_and(|replies| replies.iter().all(Reply::succeeded));
+        let index = self.entries.len();
+        match prediction.command.take().filter(|_| is_due) {
+            Some(command) => {
+                self.outdates_facts = true;
+                self.entries.push((EntryResult::Command(Box::new((command, staged))), time));
+            }
+            None => {
+                staged.discard();
+                let was_deferred = reply.is_some_and(StagedCommand::was_deferred);
+                prediction.outcome.take_if(|_| was_deferred);
+                self.add(prediction, replies, None, time);
+            }
+        }
+        if has_stopped && self.misprediction.is_none() {
+            (self.misprediction, self.outdates_facts) = (Some((index, reason)), true);
+        }
+    }
+
     fn add(
         &mut self,
         mut prediction: Prediction,
@@ -139,7 +192,7 @@ impl BatchResult {
             }
             (Some(Err(verdicts)), _) => {
                 self.outdates_facts = true;
-                (EntryResult::Undecided(verdicts), Some("a guard did not skip its state"))
+                (EntryResult::Undecided(verdicts), Some("a guard did not skip its state, or the request ran out of time"))
             }
         };
         self.misprediction = self.misprediction.or(reason.map(|it| (self.entries.len(), it)));

@@ -41,6 +41,8 @@ pub(crate) struct Options<'j> {
     pub parallel: bool,
     /// Off, every state reads its own facts and makes its own requests.
     pub batching: bool,
+    /// Whether commands may join batches. Not where one could change the tree that is being read.
+    pub batches_commands: bool,
     /// How many states may run at once.
     pub at_once: usize,
     /// Only runs with the same scope share their pending triggers. Empty except on the controller.

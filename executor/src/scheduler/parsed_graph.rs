@@ -1,4 +1,4 @@
-use push_compiler::{Chunk, Diagnostic, Graph};
+use push_compiler::{Chunk, Diagnostic, Graph, Requisite};
 use push_modules::{Declaration, Registry};
 
 /// A graph with every state's arguments parsed.
@@ -6,6 +6,8 @@ pub(crate) struct ParsedGraph {
     pub(super) graph: Graph,
     /// One for each chunk.
     pub(super) declarations: Vec<Declaration>,
+    /// By chunk: whether another depends on its changes, and not only on its success.
+    pub(super) is_watched: Vec<bool>,
     warnings: Vec<Diagnostic>,
     /// Whether a command may reach `salt-call` through a file that the states bring.
     pub(crate) uses_salt_call: bool,
@@ -42,7 +44,12 @@ impl ParsedGraph {
         let chunks = graph.chunks();
         let uses_salt_call = chunks.iter().any(|chunk| chunk.state == "cmd")
             && chunks.iter().any(|chunk| registry.brings_salt_call(chunk));
-        (Self { graph, declarations, warnings, uses_salt_call }, refusals)
+        let mut is_watched = vec![false; chunks.len()];
+        for link in (0..chunks.len()).flat_map(|index| graph.requisites(index)) {
+            use Requisite::{OnFail, OnFailAll, OnFailAny, Require, RequireAny};
+            is_watched[link.target] |= !matches!(link.kind, Require | RequireAny | OnFail | OnFailAny | OnFailAll);
+        }
+        (Self { graph, declarations, is_watched, warnings, uses_salt_call }, refusals)
     }
 
     /// Fails if it has the steps of an orchestration.

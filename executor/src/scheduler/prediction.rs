@@ -1,6 +1,7 @@
-//! What a state will come to if its guards and edits go as assumed, so that it can join a batch.
+//! What a state will come to if its guards, edits and command go as assumed, so that it can join a batch.
 
-use push_modules::{Check, Edit, Facts, Needs, PlanError, StateReturn};
+use push_value::map;
+use push_modules::{BatchedCommand, Check, Edit, Facts, Needs, PlanError, StateReturn};
 use push_transport::{Reply, Script};
 
 use super::evaluate::{Action, Evaluator, GuardProgress};
@@ -17,6 +18,17 @@ pub(super) struct Prediction {
     alternative: Option<StateReturn>,
     /// They show that the facts behind `alternative` still hold once the tests have run.
     checks: Vec<Script>,
+    /// It runs if there are no tests, or if the last goes the other way.
+    pub(super) command: Option<BatchedCommand>,
+}
+
+/// Which of a state's commands may join a batch.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Commands {
+    None,
+    /// Later states depend on whether it runs, so that must be known.
+    Certain,
+    Any,
 }
 
 pub(super) enum NoPrediction {
@@ -35,6 +47,7 @@ impl Prediction {
         evaluator: &Evaluator,
         facts: &mut Facts,
         verdicts: Vec<bool>,
+        commands: Commands,
     ) -> Result<Self, NoPrediction> {
         use NoPrediction::NotBatchable;
         if !evaluator.declaration.controls.are_plain() {
@@ -53,11 +66,16 @@ impl Prediction {
                 Ok(Action::Reread) => return Ok(Self { tests, ..Self::default() }),
                 Ok(Action::Skip(outcome)) => {
                     let skipped = Self { tests, ..Self::of(outcome, Vec::new()) };
-                    return skipped.with_alternative(evaluator, facts, guards);
+                    return skipped.with_alternative(evaluator, facts, guards, commands);
                 }
                 Ok(Action::Finish(outcome, _)) => break (outcome, Vec::new()),
                 Ok(Action::Edit(edits, outcome)) => break (outcome, edits),
-                Ok(Action::Apply(_)) => return Err(NotBatchable("runs a command")),
+                Ok(Action::Apply(plan)) => {
+                    let command = plan.batched_command(facts.host()).filter(|_| commands != Commands::None);
+                    let command = Some(command.ok_or(NotBatchable("runs a program of the host"))?);
+                    let outcome = StateReturn::changed("", map! { "retcode" => 0 });
+                    return Ok(Self { command, ..Self::of(outcome, Vec::new()) });
+                }
                 Ok(Action::Report(plan)) => {
                     plan.record_prediction(facts);
                     let reason = "runs a command to find out what it would do";
@@ -71,10 +89,12 @@ impl Prediction {
                 Err(PlanError::Failed(reason)) => break (StateReturn::failed(reason), Vec::new()),
             }
         };
-        match evaluator.reaction_after(facts, &outcome) {
-            Some(_) => Err(NotBatchable("reacts to a watched change")),
-            None => Ok(Self { tests, ..Self::of(outcome, edits) }),
-        }
+        let Some(reaction) = evaluator.reaction_after(facts, &outcome) else {
+            return Ok(Self { tests, ..Self::of(outcome, edits) });
+        };
+        let only_reacts = evaluator.declaration.controls.guards.is_empty() && edits.is_empty();
+        let prediction = only_reacts.then(|| Self::new(&reaction, facts, Vec::new(), commands).ok());
+        prediction.flatten().filter(|it| it.command.is_some()).ok_or(NotBatchable("reacts to a watched change"))
     }
 
     /// A state that is in order anyway need not stop the batch when its guard lets it run.
@@ -83,6 +103,7 @@ impl Prediction {
         evaluator: &Evaluator,
         facts: &Facts,
         mut guards: GuardProgress,
+        commands: Commands,
     ) -> Result<Self, NoPrediction> {
         let Some(last) = guards.verdicts.last_mut().filter(|_| !self.tests.is_empty()) else {
             return Ok(self);
@@ -97,6 +118,9 @@ impl Prediction {
             {
                 (outcome, checks)
             }
+            Ok(Action::Apply(plan)) if commands == Commands::Any => {
+                return Ok(Self { command: plan.batched_command(facts.host()), ..self });
+            }
             Err(PlanError::Unknown(needs)) => return Err(NoPrediction::Needs(needs)),
             _ => return Ok(self),
         };
@@ -108,7 +132,7 @@ impl Prediction {
     }
 
     pub(super) fn needs_host(&self) -> bool {
-        !self.tests.is_empty() || !self.edits.is_empty()
+        !self.tests.is_empty() || !self.edits.is_empty() || self.command.is_some()
     }
 
     /// Each succeeds if its test gives the verdict that is assumed. The checks follow.
@@ -116,10 +140,25 @@ impl Prediction {
         let tests = self.tests.iter().enumerate().map(|(index, (test, assumed))| {
             let script = test.clone().read_only();
             let script = if *assumed { script } else { script.negated() };
-            let may_differ = self.alternative.is_some() && index + 1 == self.tests.len();
+            let may_differ = (self.alternative.is_some() || self.command.is_some()) && index + 1 == self.tests.len();
             if may_differ { script.tolerated() } else { script }
         });
         tests.chain(self.checks.iter().cloned())
+    }
+
+    pub(super) fn has_tests(&self) -> bool {
+        !self.tests.is_empty()
+    }
+
+    /// Whether the replies to its tests leave its command to be run.
+    pub(super) fn calls_for_command(&self, replies: &[Reply]) -> bool {
+        let first_wrong = replies.iter().take(self.tests.len()).position(|reply| !reply.succeeded());
+        self.command.is_some() && first_wrong.map_or(0, |index| index + 1) == self.tests.len()
+    }
+
+    /// What the tests that have replied say.
+    pub(super) fn verdicts(&self, replies: &[Reply]) -> Vec<bool> {
+        self.tests.iter().zip(replies).map(|((_, assumed), reply)| *assumed == reply.succeeded()).collect()
     }
 
     /// The outcome that the replies to those scripts confirm, or else the verdicts that they give.
@@ -132,8 +171,6 @@ impl Prediction {
             None if replies.len() == self.tests.len() => self.outcome.take(),
             _ => None,
         };
-        let verdicts = (self.tests.iter().zip(replies))
-            .map(|((_, assumed), reply)| *assumed == reply.succeeded());
-        outcome.ok_or_else(|| verdicts.collect())
+        outcome.ok_or_else(|| self.verdicts(replies))
     }
 }

@@ -3,7 +3,7 @@
 use push_modules::{Declaration, Facts, Needs, Plan};
 use push_transport::{Error, Failure};
 
-use super::ParsedGraph;
+use super::{Options, ParsedGraph};
 use super::queue::ReadyQueue;
 
 /// How many states are read for, and batched, just after an invalidation.
@@ -36,7 +36,7 @@ impl PrefetchWindow {
         parsed: &ParsedGraph,
         queue: &ReadyQueue,
         facts: &Facts,
-        is_dry_run: bool,
+        options: &Options,
     ) -> Needs {
         let mut needs = Needs::default();
         for step in queue.upcoming().take(self.states()) {
@@ -44,8 +44,9 @@ impl PrefetchWindow {
             controls.guards.needs(facts, &mut needs);
             state.needs(facts, &mut needs);
             let plan = state.plan(facts);
-            let invalidates = plan.as_ref().is_ok_and(Plan::invalidates_facts);
-            if invalidates && !is_dry_run && controls.guards.is_empty() && step.is_unconditional() {
+            let is_batched = |plan: &Plan| options.batches_commands && controls.are_plain() && plan.batched_command(facts.host()).is_some();
+            let invalidates = plan.as_ref().is_ok_and(|plan| plan.invalidates_facts() && !is_batched(plan));
+            if invalidates && !options.test && controls.guards.is_empty() && step.is_unconditional() {
                 // Whatever was read for the states after it would be stale.
                 break;
             }

@@ -1,19 +1,20 @@
 //! The loop that takes a host through its states.
 
 use std::collections::HashMap;
+use std::time::{Duration, SystemTime};
 
 use futures::channel::mpsc::{UnboundedReceiver, UnboundedSender, unbounded};
 use futures::future::BoxFuture;
 use futures::{FutureExt, StreamExt};
-use push_modules::{Declaration, Facts, Host, Needs, StateReturn, TriggerKind, Watch};
-use push_transport::Error;
+use push_modules::{BatchedCommand, Declaration, Facts, Host, Needs, StateReturn, TriggerKind, Watch};
+use push_transport::{Error, Failure, StagedCommand};
 
 use super::batch::{Batch, BatchEntry, EntryResult};
 use super::checkpoints::Checkpoints;
 use super::evaluate::{Evaluator, Mode};
 use super::execution::{PartialRun, StateExecution};
 use super::pending_triggers::PendingTriggers;
-use super::prediction::{NoPrediction, Prediction};
+use super::prediction::{Commands, NoPrediction, Prediction};
 use super::prefetch::PrefetchWindow;
 use super::queue::{Next, ReadyQueue, Step};
 use super::requisites::{Decision, RequisiteStatus};
@@ -165,9 +166,10 @@ impl<'r> Runner<'r> {
         loop {
             let partial = self.partial_runs.get(&step);
             let verdicts = partial.map(|it| it.verdicts.clone()).unwrap_or_default();
+            let commands = self.commands_to_batch(step);
             let prediction = match self.reason_to_run_alone(step) {
                 Some(reason) => Err(NoPrediction::NotBatchable(reason)),
-                None => Prediction::new(&evaluator, &mut self.facts, verdicts),
+                None => Prediction::new(&evaluator, &mut self.facts, verdicts, commands),
             };
             let (needs, reason) = match prediction {
                 Ok(prediction) => {
@@ -192,6 +194,17 @@ impl<'r> Runner<'r> {
             }
         }
         self.run_alone(step, evaluator).await
+    }
+
+    fn commands_to_batch(&self, step: usize) -> Commands {
+        let Step { chunk, is_concurrent, .. } = self.queue.steps[step];
+        if !self.options.batches_commands || is_concurrent || self.queue.has_concurrent_steps() {
+            Commands::None
+        } else if self.parsed.is_watched[chunk] {
+            Commands::Certain
+        } else {
+            Commands::Any
+        }
     }
 
     /// The reason follows "it".
@@ -220,11 +233,16 @@ impl<'r> Runner<'r> {
     ) -> Result<(), Error> {
         let status = prediction.outcome.as_ref().map(|outcome| RequisiteStatus::of(outcome, ran));
         let (chunk, edits) = (self.queue.steps[step].chunk, &prediction.edits);
-        let triggers = if edits.is_empty() { Vec::new() } else { self.triggers.add(chunk) };
+        let may_change = !edits.is_empty() || prediction.command.is_some();
+        let triggers = if may_change { self.triggers.add(chunk) } else { Vec::new() };
         self.results.statuses[chunk] = status;
         self.queue.finish(step);
         let can_merge = self.may_merge && self.facts.only_adds_files(edits);
         self.facts.assume(edits);
+        if prediction.command.is_some() {
+            self.batch.add_rechecks(self.facts.take_rechecks());
+            self.facts.assume_command();
+        }
         self.assumed.push(Assumed { step, ran, timing, needs_host: prediction.needs_host() });
         self.batch.push(BatchEntry { prediction, triggers, can_merge });
         let reason = match status {
@@ -251,6 +269,8 @@ impl<'r> Runner<'r> {
             ));
             self.results.announce(chunk(first));
         }
+        self.batch.add_rechecks(self.facts.take_rechecks());
+        let mut clock = SystemTime::now();
         let result = std::mem::take(&mut self.batch).send(self.host).await?;
         self.may_merge &= !result.merge_failed;
         if let Some((index, reason)) = result.misprediction {
@@ -262,9 +282,15 @@ impl<'r> Runner<'r> {
         for (Assumed { step, ran, mut timing, .. }, (entry, time)) in
             assumed.into_iter().zip(result.entries)
         {
-            timing.duration += time;
+            (timing.started, timing.duration) = (clock, timing.duration + time);
+            clock += time;
             let outcome = match entry {
                 EntryResult::Confirmed(outcome) => outcome,
+                EntryResult::Command(command) => {
+                    let (outcome, time) = self.finish_command(step, *command).await?;
+                    (timing.duration, clock) = (timing.duration + time, clock + time);
+                    outcome
+                }
                 EntryResult::Failed(push_modules::Error::Stale(stale)) => {
                     self.reopen(step).stale = Some(stale);
                     continue;
@@ -279,12 +305,20 @@ impl<'r> Runner<'r> {
             self.record(step, outcome, ran, timing, run_number);
         }
         if result.outdates_facts {
-            self.facts.invalidate("the host stopped a batch");
+            self.facts.invalidate("a batch has run a command, or was stopped");
         }
         if result.misprediction.is_some() {
             self.prefetch.note_invalidation();
         }
         Ok(result.misprediction.is_none() && !self.is_halted && !self.options.stop.is_cancelled())
+    }
+
+    async fn finish_command(&self, step: usize, (command, staged): (BatchedCommand, StagedCommand)) -> Result<(StateReturn, Duration), Error> {
+        self.results.announce(self.parsed.chunk(self.queue.steps[step].chunk));
+        match command.finish(self.host, staged).await {
+            Err(push_modules::Error::Transport(error)) if error.failure() != Failure::Request => Err(error),
+            finished => Ok(finished.unwrap_or_else(|error| (StateReturn::failed(error.to_string()), Duration::ZERO))),
+        }
     }
 
     /// Takes back a step that was assumed. Gives how far it has got.
@@ -301,7 +335,7 @@ impl<'r> Runner<'r> {
                 self.parsed,
                 &self.queue,
                 &self.facts,
-                self.options.test,
+                self.options,
             ));
         }
         needs

@@ -65,6 +65,7 @@ impl FakeHost {
             test,
             parallel: false,
             batching,
+            batches_commands: true,
             at_once: 4,
             trigger_scope,
             journal: None,
@@ -220,12 +221,17 @@ salt://site.sls: cmd.script",
 fn random_graph(rng: &mut Rng) -> String {
     let state = |index: usize| {
         let path = format!("$ROOT/{}", rng.choice(["a", "b", "a/c", "d"]).unwrap());
-        let (function, mut arguments) = match rng.u8(..10) {
-            0..3 => ("file.managed", format!("name: {path}, contents: v{}", rng.u8(..2))),
+        let (function, mut arguments) = match rng.u8(..12) {
+            0..3 => ("file.managed", format!("name: {path}, mode: 644, contents: v{}", rng.u8(..2))),
             3 => ("file.managed", "name: /proc/no-such-file, contents: x".into()),
             4 => ("file.directory", format!("name: {path}")),
             5 => ("file.absent", format!("name: {path}")),
-            6 => ("cmd.run", format!("name: 'echo run {index} >>$ROOT/log; rm {path}'")),
+            6 | 8 | 9 => {
+                let edit = "touch -r $P $ROOT/time && sed s/v./v2/ $P >$ROOT/new && cat $ROOT/new >$P && touch -r $ROOT/time $P";
+                let acts = ["rm $P", "true", "true", "mkdir $P", "chmod 700 $P", "ln -sfn d $P", edit];
+                let act = rng.choice(acts).unwrap().replace("$P", &path);
+                ("cmd.run", format!("name: 'echo run {index} >>$ROOT/log; {act}'"))
+            }
             7 => ("cmd.wait", format!("name: 'echo wait {index} >>$ROOT/log; test -d {path}'")),
             _ => (
                 "test.configurable_test_state",

@@ -1,4 +1,4 @@
-//! Which functions take the host's lock when they are a job of their own.
+//! Which functions only read the host.
 
 use push_value::fnmatch;
 
@@ -32,6 +32,12 @@ const COMMANDS: &str = "cmd.*";
 pub(crate) fn needs_lock(function: &str) -> bool {
     let mut exempt = READING.iter().chain([&COMMANDS]);
     !exempt.any(|pattern| fnmatch(pattern, function))
+}
+
+/// Whether a function reads only what stays as it is, unlike the network or the load.
+pub(crate) fn is_repeatable(function: &str) -> bool {
+    let is_steady = ["alternatives.", "file.", "group.", "pkg.", "service.", "user."].iter().any(|it| function.starts_with(it));
+    is_steady && !needs_lock(function)
 }
 
 #[cfg(test)]

@@ -166,6 +166,7 @@ impl Facts {
 
     fn locate(&self, aspect: Aspect, path: &Path) -> Result<Resolved<'_>, PlanError> {
         self.log.note_path(aspect, path);
+        self.rechecks.iter().for_each(|rechecks| rechecks.note_path(aspect, path));
         self.files.resolve(path, aspect.follows_links()).map_err(|gap| match gap {
             Gap::Unseen(_) => Need::File(aspect, path.to_owned()).into(),
             Gap::LinkTarget(link) => Need::File(Aspect::LinkTarget, link).into(),

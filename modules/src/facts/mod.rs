@@ -9,12 +9,14 @@ mod files;
 mod mounts;
 mod needs;
 mod probe;
+mod rechecks;
 mod session;
 mod stamps;
 mod table;
 mod template;
 mod tree;
 
+use std::any::TypeId;
 use std::collections::{HashMap, HashSet};
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
@@ -28,6 +30,7 @@ pub(crate) use table::Fact;
 pub(crate) use template::{Rendering, Template};
 
 use self::probe::FileProbe;
+use self::rechecks::Rechecks;
 use self::stamps::ReadLog;
 use self::table::Tables;
 use self::template::Renderings;
@@ -58,6 +61,8 @@ pub struct Facts {
     downloads: HashMap<String, Result<PathBuf, String>>,
     expected: HashSet<Expected>,
     log: ReadLog,
+    /// Since the last command that is only assumed to have run.
+    rechecks: Option<Rechecks>,
 }
 
 impl Facts {
@@ -70,6 +75,7 @@ impl Facts {
             downloads: HashMap::new(),
             expected: HashSet::new(),
             log: ReadLog::default(),
+            rechecks: None,
         }
     }
 
@@ -159,8 +165,12 @@ impl Facts {
         !edits.is_empty() && edits.iter().all(adds_file)
     }
 
-    /// Takes `edits` as made, so that later states can be planned before the host has answered.
+    /// Takes the last plan as carried out, with these `edits`, so that later states can be planned
+    /// before the host has answered.
     pub fn assume(&mut self, edits: &[Edit]) {
+        if let Some(rechecks) = &mut self.rechecks {
+            rechecks.add_plan(&self.files, &self.tables, edits);
+        }
         for edit in edits {
             edit.paths().for_each(|path| self.tables.invalidate_path(path));
             self.files.apply(edit, self.host.identity());
@@ -191,6 +201,7 @@ impl Facts {
 
     pub(crate) fn get<F: Fact>(&self, fact: &F) -> Result<&F::Value, PlanError> {
         self.log.note_uncheckable();
+        self.rechecks.iter().for_each(|rechecks| rechecks.note_table(TypeId::of::<F>()));
         match self.tables.get(fact) {
             Some(Ok(value)) => Ok(value),
             Some(Err(reason)) => Err(PlanError::failed(reason)),

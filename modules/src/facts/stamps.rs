@@ -94,7 +94,7 @@ pub(crate) fn is_kernel_file(entry: &Path) -> bool {
     entry.starts_with("/proc") || entry.starts_with("/sys")
 }
 
-fn conditions(node: &Node) -> Vec<Condition> {
+pub(super) fn conditions(node: &Node) -> Vec<Condition> {
     let digest = match (&node.content, &node.digest) {
         (Some(Ok(content)), _) => Some(Digest::of(content)),
         (_, Some(Ok(digest))) if node.stat.size <= LARGEST_DIGESTED_AGAIN => Some(*digest),

@@ -72,6 +72,11 @@ impl Tables {
         self.0.values_mut().for_each(|table| table.absorb(&mut replies));
     }
 
+    /// The scripts that filled a table, each with its reply.
+    pub(super) fn sources(&self, table: TypeId) -> &[(Script, Reply)] {
+        self.0.get(&table).map_or(&[], |table| table.sources())
+    }
+
     pub(super) fn invalidate_path(&mut self, path: &Path) {
         self.0.retain(|_, table| !table.depends_on(path));
     }
@@ -81,31 +86,34 @@ trait AnyTable: Any + Send + Sync {
     fn scripts(&mut self) -> Vec<Script>;
     fn absorb(&mut self, replies: &mut &[Reply]);
     fn depends_on(&self, path: &Path) -> bool;
+    fn sources(&self) -> &[(Script, Reply)];
 }
 
 struct Table<F: Fact> {
     known: HashMap<F, Result<F::Value, String>>,
     wanted: IndexSet<F>,
     asked: Vec<F>,
-    replies_due: usize,
+    /// Those for `asked`.
+    sent: Vec<Script>,
+    sources: Vec<(Script, Reply)>,
 }
 
 impl<F: Fact> Table<F> {
     fn new() -> Self {
-        Self { known: HashMap::new(), wanted: IndexSet::new(), asked: Vec::new(), replies_due: 0 }
+        Self { known: HashMap::new(), wanted: IndexSet::new(), asked: Vec::new(), sent: Vec::new(), sources: Vec::new() }
     }
 }
 
 impl<F: Fact> AnyTable for Table<F> {
     fn scripts(&mut self) -> Vec<Script> {
         self.asked = self.wanted.drain(..).collect();
-        let scripts = if self.asked.is_empty() { Vec::new() } else { F::scripts(&self.asked) };
-        self.replies_due = scripts.len();
-        scripts
+        self.sent = if self.asked.is_empty() { Vec::new() } else { F::scripts(&self.asked) };
+        self.sent.clone()
     }
 
     fn absorb(&mut self, replies: &mut &[Reply]) {
-        let own = replies.split_off(..self.replies_due).unwrap_or_default();
+        let own = replies.split_off(..self.sent.len()).unwrap_or_default();
+        self.sources.extend(self.sent.drain(..).zip(own.iter().cloned()));
         if self.asked.is_empty() {
             return;
         }
@@ -120,5 +128,9 @@ impl<F: Fact> AnyTable for Table<F> {
 
     fn depends_on(&self, path: &Path) -> bool {
         F::depends_on(path)
+    }
+
+    fn sources(&self) -> &[(Script, Reply)] {
+        &self.sources
     }
 }

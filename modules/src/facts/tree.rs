@@ -84,6 +84,11 @@ pub(super) struct FileTree {
 
 impl FileTree {
     pub(super) fn resolve(&self, path: &Path, follow_last: bool) -> Result<Resolved<'_>, Gap> {
+        self.resolve_visiting(path, follow_last, |_, _| ())
+    }
+
+    /// `visit` is shown each entry on the way, and the first that is missing.
+    pub(super) fn resolve_visiting(&self, path: &Path, follow_last: bool, mut visit: impl FnMut(&Path, Option<&Node>)) -> Result<Resolved<'_>, Gap> {
         let mut at = PathBuf::from("/");
         let mut ahead: Vec<Component> = path.components().rev().collect();
         let Some(root) = &self.root else {
@@ -107,7 +112,8 @@ impl FileTree {
             at.push(name);
             let node = match trail.last().and_then(|folder| folder.child(name)) {
                 Some(Some(node)) if links <= MOST_LINKS => node,
-                Some(_) => {
+                Some(found) => {
+                    visit(&at, found);
                     return Ok(Resolved { path: join_lexically(at, ahead), node: None });
                 }
                 None => {
@@ -116,6 +122,7 @@ impl FileTree {
                     return Err(Gap::Unseen(join_lexically(at, ahead)));
                 }
             };
+            visit(&at, Some(node));
             if node.stat.kind == Kind::Link && (follow_last || !ahead.is_empty()) {
                 let target = node.link_target.as_ref();
                 ahead.extend(target.ok_or_else(|| Gap::LinkTarget(at.clone()))?.components().rev());

@@ -11,6 +11,9 @@ pub trait Resolver: push_compiler::Resolver {
     /// Checks a call's arguments. Gives `None` for a function that the controller answers.
     fn prepare(&self, name: &str, call: Call, saltenv: &str) -> Result<Option<Action>, CallError>;
 
+    /// Whether a function gives the same again for as long as nothing changes the host.
+    fn is_repeatable(&self, name: &str) -> bool;
+
     /// An error says why Python cannot run the runner `name`.
     fn check_runner(&self, name: &str) -> Result<(), String>;
 

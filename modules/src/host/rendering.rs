@@ -1,10 +1,12 @@
 //! Where templates run. Most need nothing from the network and stay on the CPU pool. One that asks
 //! the host something is started again on a thread of its own, where its waiting holds nobody up.
 
+use std::collections::HashMap;
 use std::sync::{Arc, LazyLock, OnceLock};
 use std::thread;
 
 use futures::FutureExt;
+use parking_lot::Mutex;
 use push_compiler::{Call, HostError, Renderer};
 use push_value::{Map, Value};
 use rayon::{ThreadPool, ThreadPoolBuildError, ThreadPoolBuilder};
@@ -95,6 +97,8 @@ struct Bridge {
     lost: OnceLock<push_transport::Error>,
     /// From a question that has no way to fail. What was rendered after it is void.
     unanswered: OnceLock<HostError>,
+    /// What the host has said since the last call that may have changed it.
+    answers: Mutex<HashMap<String, Value>>,
 }
 
 impl Bridge {
@@ -103,7 +107,7 @@ impl Bridge {
             host: host.clone(),
             runtime,
             lost: OnceLock::new(),
-            unanswered: OnceLock::new(),
+            unanswered: OnceLock::new(), answers: Mutex::default(),
         })
     }
 
@@ -161,10 +165,18 @@ impl push_compiler::Host for Bridge {
     }
 
     fn call(&self, function: &str, call: Call) -> Result<Value, HostError> {
-        let action = (self.host.prepare(function, call))
-            .map_err(|error| HostError::Failed(error.to_string()))?;
-        let returned = self.wait(action.is_local(), action.run(&self.host))?;
-        Ok(returned.value)
+        let question = (self.host.resolver().is_repeatable(function))
+            .then(|| Value::from(call.clone().into_details(function)).repr().to_string());
+        if let Some(answer) = question.as_ref().and_then(|it| self.answers.lock().get(it).cloned()) {
+            return Ok(answer);
+        }
+        let action = (self.host.prepare(function, call)).map_err(|error| HostError::Failed(error.to_string()))?;
+        if question.is_none() && !action.is_local() {
+            self.answers.lock().clear();
+        }
+        let answer = self.wait(action.is_local(), action.run(&self.host))?.value;
+        self.answers.lock().extend(question.map(|question| (question, answer.clone())));
+        Ok(answer)
     }
 
     fn has_function(&self, function: &str) -> bool {
@@ -174,6 +186,7 @@ impl push_compiler::Host for Bridge {
     }
 
     fn render_in_python(&self, request: &Map) -> Option<Result<Value, HostError>> {
+        self.answers.lock().clear();
         Some(self.wait(false, self.host.render_in_worker(request.clone())))
     }
 }

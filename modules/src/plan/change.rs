@@ -9,6 +9,7 @@ use crate::edit::apply_reporting;
 use crate::facts::Expected;
 use crate::fs::{Check, Edit};
 use crate::host::Host;
+use crate::platform::exec::BatchedCommand;
 use crate::result::{Error, StateReturn};
 
 /// A dry run reports a change; a real run carries out that same change. It needs nothing of the
@@ -102,6 +103,13 @@ impl Change {
     /// The edits and the result that they lead to, if that is all there is to it.
     pub fn into_edits(self: Box<Self>) -> Result<(Vec<Edit>, StateReturn), Box<Self>> {
         if self.only_edits() { Ok((self.edits(0, &self.ops), self.done)) } else { Err(self) }
+    }
+
+    pub(super) fn batched_command(&self, host: &Host) -> Option<BatchedCommand> {
+        match (&*self.ops, &*self.preconditions) {
+            ([Op::Exec(exec)], []) => BatchedCommand::of(exec, host),
+            _ => None,
+        }
     }
 
     pub(super) fn created(&self) -> impl Iterator<Item = Expected> {

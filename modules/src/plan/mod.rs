@@ -29,6 +29,7 @@ pub use state::{Claim, State, Watch};
 use crate::edit::Draft;
 use crate::facts::{Expected, Facts};
 use crate::host::Host;
+use crate::platform::exec::BatchedCommand;
 use crate::result::{Error, StateReturn};
 
 /// What a state has decided, given the facts.
@@ -162,6 +163,11 @@ impl<'s> Plan<'s> {
             Self::Opaque(_) => true,
             Self::Settled(_) | Self::Blocked { .. } => false,
         }
+    }
+
+    /// Its command, if that is all there is to it and it can join a batch.
+    pub fn batched_command(&self, host: &Host) -> Option<BatchedCommand> {
+        if let Self::Change(change) = self { change.batched_command(host) } else { None }
     }
 
     /// What a dry run reports, unless it takes a command to find out.

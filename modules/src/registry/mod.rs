@@ -241,6 +241,10 @@ impl Resolver for Registry {
         Ok(Some(Action::new(|host| async move { host.call_in_python(&name, call).await })))
     }
 
+    fn is_repeatable(&self, name: &str) -> bool {
+        matches!(self.resolve(name), Some(Callee::Host)) && builtin::effects::is_repeatable(name)
+    }
+
     fn check_runner(&self, name: &str) -> Result<(), String> {
         let own = self.tree.python().runner_provider(name).map(|path| Ok(path.to_owned()));
         let provider = own.or_else(|| SaltModules::find(&self.tree, ModuleKind::Runner, name));

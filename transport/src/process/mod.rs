@@ -55,6 +55,11 @@ pub(crate) struct DetachedProcess<'a> {
 
 impl<'a> DetachedProcess<'a> {
     pub(crate) fn new(login: &'a Login, command: &'a Command, id: String) -> Self {
+        Self::watched(login, command, login.processes.add(&id), id, None)
+    }
+
+    /// One whose `progress` is followed already, as `origin` may have been asked to start it.
+    pub(crate) fn watched(login: &'a Login, command: &'a Command, progress: watch::Receiver<Progress>, id: String, origin: Option<Arc<Shell>>) -> Self {
         let keep = if command.background { Keep::Discard } else { Keep::Record };
         let max_output = login.settings().max_output;
         Self {
@@ -63,12 +68,12 @@ impl<'a> DetachedProcess<'a> {
                 Some(_) => max_output.min(save::KEPT_BYTES),
                 None => max_output,
             },
-            progress: login.processes.add(&id),
+            progress,
             id,
             login,
             command,
             keep,
-            origin: None,
+            origin,
             may_have_run: false,
         }
     }
@@ -83,7 +88,8 @@ impl<'a> DetachedProcess<'a> {
         }
         let boot = self.login.identified().await?.1.boot().to_owned();
         let started = Instant::now();
-        if let Some(refusal) = self.start(holder, &boot).await? {
+        let began = self.progress.borrow().began;
+        if began.is_none() && let Some(refusal) = self.start(holder, &boot).await? {
             return Ok(Output::empty(End::NotStarted(refusal)));
         }
         let grace = (GRACE + started.elapsed()).min(MOST_GRACE);
@@ -92,7 +98,8 @@ impl<'a> DetachedProcess<'a> {
             self.wait_until(|progress| progress.pid.is_some()).await?;
         } else {
             self.await_exit().await?;
-            output.duration = started.elapsed();
+            let ended = self.progress.borrow().ended;
+            output.duration = began.zip(ended).map_or(started.elapsed(), |(began, ended)| ended - began);
             let late = self.command.timeout.is_some_and(|limit| output.duration >= limit);
             output.end = match self.progress.borrow().status.unwrap_or(KILLED) {
                 KILLED if late => End::TimedOut,
@@ -140,7 +147,7 @@ impl<'a> DetachedProcess<'a> {
                     "the host rebooted as the command was being started".into(),
                 ));
             }
-            let request = Request::new(Kind::Ask, &[self.start_script(identity.umask, holder)?])?;
+            let request = Request::new(Kind::Ask, &[self.start_script("push_start", identity.umask, holder)?])?;
             self.login.count(&request);
             let reply = match shell.send(request).await {
                 Ok(replies) => only(replies)?,
@@ -171,14 +178,14 @@ impl<'a> DetachedProcess<'a> {
         }
     }
 
-    fn start_script(&self, umask: u32, holder: &str) -> Result<Script, Error> {
+    pub(crate) fn start_script(&self, function: &'static str, umask: u32, holder: &str) -> Result<Script, Error> {
         let keep = match self.keep {
             Keep::Record => "record",
             Keep::Relay => "relay",
             Keep::Discard => "discard",
         };
         let input = self.command.stdin.as_ref().map(Input::read).transpose()?.unwrap_or_default();
-        let script = Script::call(&PROCESS, "push_start")
+        let script = Script::call(&PROCESS, function)
             .needing(&LAUNCH)
             .args([&self.id, keep, &self.blocks(), &format!("{umask:03o}"), holder])
             .arg(printf_format(&input));

@@ -11,12 +11,26 @@
 # cannot learn without a fork. HOLDER is the lock's, if any. INPUT is a format for printf.
 # Fails with 3 if the process was started before, with 4 if there is no room, with 125 if refused.
 push_start() {
-  local push_answer push_status
+  local push_answer push_status push_awaited=''
   { push_answer=$(push_supervise "$@"); } 8>&1 2>/dev/null
   push_status=$?
   [ "$push_answer" != started ] || return 0
   printf %s "$push_answer"
   return "$push_status"
+}
+
+# push_run_briefly ID KEEP LIMIT UMASK HOLDER INPUT COMMAND: like push_start, but succeeds only if
+# the command does, and within a moment. This shell answers nothing while it waits, so it fails
+# with 2, and starts nothing, once its request has spent a second.
+push_run_briefly() {
+  local push_answer push_now push_awaited=y
+  read -r push_now _ </proc/uptime
+  push_now=$((${push_now%.*} * 100 + 1${push_now#*.}))
+  [ "$push_now" -lt "${push_deadline:=$((push_now + 100))}" ] || return 2
+  push_has_run=y
+  { push_answer=$(push_supervise "$@" | timeout 0.15 cat 8>&-); } 8>&1 2>/dev/null
+  [ "$push_answer" = 'started
+0' ]
 }
 
 push_supervise() {
@@ -78,12 +92,12 @@ push_run() {
   echo "runner $push_stamp" >&5
   [ -z "$push_holder" ] || [ "$push_keep" = discard ] || push_publish_runner "$push_stamp"
   echo started >&7
-  exec 7>&-
+  [ -n "$push_awaited" ] || exec 7>&-
   push_frame "process $push_id runner $push_stamp" >&8
   if [ -n "$push_input" ]; then
     # The feeder is not waited for: a daemon may hold the input and never read it.
     # shellcheck disable=SC2059
-    { exec 4>&- 6>&- && printf "$push_input" & } | push_become_command "$@"
+    { exec 4>&- 6>&- 7>&- && printf "$push_input" & } | push_become_command "$@"
   else
     (push_become_command "$@")
   fi
@@ -92,13 +106,14 @@ push_run() {
   printf '</%s>' "$push_id" >&6
   printf '</%s>' "$push_id" >&4
   push_announce "exit $push_status"
+  [ -z "$push_awaited" ] || echo "$push_status" >&7
 }
 
 push_become_command() {
   push_own_pid
   push_announce "pid $push_pid"
   [ "$push_keep" = discard ] || exec >&6 2>&4
-  exec 4>&- 5>&- 6>&- 8>&-
+  exec 4>&- 5>&- 6>&- 7>&- 8>&-
   trap - HUP PIPE XFSZ
   push_launch "$@"
 }

@@ -203,6 +203,11 @@ impl Command {
         self
     }
 
+    /// Whether it needs nothing of the controller until it has exited.
+    pub fn can_be_staged(&self) -> bool {
+        self.error.is_none() && !self.background && self.timeout.is_none() && self.output_files.is_none()
+    }
+
     /// Its arguments, if it is waited for and runs as the login's own user.
     pub fn foreground_words(&self) -> Option<&[Vec<u8>]> {
         (self.user.is_empty() && !self.background).then_some(&self.arguments)

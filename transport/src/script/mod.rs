@@ -65,6 +65,14 @@ pub struct Script {
     negated: bool,
     pub(crate) read_only: bool,
     pub(crate) tolerated: bool,
+    pub(crate) condition: Option<Condition>,
+}
+
+/// When a script of a request runs. Otherwise it succeeds at once, with no output.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Condition {
+    LastFailed,
+    AfterCommand,
 }
 
 impl Script {
@@ -86,6 +94,7 @@ impl Script {
             negated: false,
             read_only: false,
             tolerated: false,
+            condition: None,
         }
         .arg(name)
     }
@@ -121,6 +130,26 @@ impl Script {
     pub fn tolerated(mut self) -> Self {
         self.tolerated = true;
         self
+    }
+
+    /// Runs it only if the script before it has failed. It must have no large input.
+    pub fn if_last_failed(self) -> Self {
+        Self { condition: Some(Condition::LastFailed), ..self }
+    }
+
+    /// Runs it only if a [`StagedCommand`](crate::StagedCommand) of its request has been started.
+    /// It must have no large input.
+    pub fn after_commands(self) -> Self {
+        Self { condition: Some(Condition::AfterCommand), ..self }
+    }
+
+    /// A script that succeeds if this one gives `reply` again, NULs aside.
+    pub fn expecting(&self, reply: &Reply) -> Self {
+        let mut text: Vec<_> = reply.output.iter().copied().filter(|byte| *byte != 0).collect();
+        text.extend(format!(" {}", reply.status).bytes());
+        let mut words = Self::function("push_same").arg(text).words;
+        self.write_to(&mut words);
+        Self { words, negated: false, tolerated: false, read_only: true, ..self.clone() }
     }
 
     /// Promises that it changes nothing, which spares `perform` a note on the host's disk.

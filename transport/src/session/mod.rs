@@ -5,6 +5,7 @@ mod owner;
 mod perform;
 mod reboot;
 mod scope;
+mod staged;
 mod waits;
 
 use std::collections::HashMap;
@@ -24,6 +25,7 @@ use crate::shell::{Identity, Kind, Progress, Request, STOP, only};
 pub use lock::Lock;
 pub use owner::{Leftovers, Owner};
 pub use scope::ResumeScope;
+pub use staged::StagedCommand;
 pub use waits::WaitGuard;
 
 /// Collected records are removed this many at a time, and when the session ends.

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use parking_lot::Mutex;
 use tokio::sync::watch;
+use tokio::time::Instant;
 
 pub(crate) struct RunningProcesses {
     processes: Mutex<HashMap<String, watch::Sender<Progress>>>,
@@ -17,6 +18,9 @@ pub(crate) struct Progress {
     pub(crate) runner: String,
     pub(crate) pid: Option<u32>,
     pub(crate) status: Option<i32>,
+    /// When the controller first heard of its runner, and of its status.
+    pub(crate) began: Option<Instant>,
+    pub(crate) ended: Option<Instant>,
     /// Whether nothing holds the output pipes any more.
     pub(crate) drained: bool,
     /// Stdout and stderr.
@@ -61,9 +65,15 @@ impl RunningProcesses {
 impl Progress {
     fn apply(&mut self, update: &[u8], limit: usize) -> Option<()> {
         match first_word(update)? {
-            ("runner", stamp) => self.runner = parse(stamp)?,
+            ("runner", stamp) => {
+                self.runner = parse(stamp)?;
+                self.began.get_or_insert_with(Instant::now);
+            }
             ("pid", pid) => self.pid = Some(parse(pid)?),
-            ("exit", status) => self.status = Some(parse(status)?),
+            ("exit", status) => {
+                self.status = Some(parse(status)?);
+                self.ended.get_or_insert_with(Instant::now);
+            }
             ("drained", _) => self.drained = true,
             (key, rest) => match first_word(rest)? {
                 ("1", value) => self.streams[0].apply(key, value, limit)?,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 use crate::error::Error;
-use crate::script::{Library, Piece, Reply, Script, printf_format, push_words};
+use crate::script::{Condition, Library, Piece, Reply, Script, printf_format, push_words};
 
 /// Input up to this size travels inside the request. More costs a round trip, and no memory.
 const INLINE: u64 = 128 << 10;
@@ -39,19 +39,24 @@ pub(super) enum Step {
 
 impl Request {
     pub(crate) fn new(kind: Kind, scripts: &[Script]) -> Result<Arc<Self>, Error> {
-        Self::with_journal(kind, scripts, None)
+        Self::with_journal(kind, scripts, None, false)
     }
 
     /// Each script stands in braces, so one that is cut short is a syntax error and never runs.
+    /// If it `is_continued`, an earlier request ran the scripts before these.
     pub(crate) fn with_journal(
         kind: Kind,
         scripts: &[Script],
         journal: Option<&str>,
+        is_continued: bool,
     ) -> Result<Arc<Self>, Error> {
         let mut request =
             Self { kind, decisive: Vec::new(), libraries: Vec::new(), steps: Vec::new() };
         let mut text = b"{ push_begin; }\n".to_vec();
-        for script in scripts {
+        if is_continued {
+            text.extend_from_slice(b"{ push_has_run=y; }\n");
+        }
+        for (index, script) in scripts.iter().enumerate() {
             for library in &script.libraries {
                 if !request.libraries.contains(library) {
                     request.libraries.push(library);
@@ -64,12 +69,19 @@ impl Request {
             } else {
                 b"{ push_decisive=; "
             });
+            text.extend_from_slice(match script.condition {
+                None => b"",
+                // This shell has not seen the script that it depends on.
+                Some(Condition::LastFailed) if index == 0 => b"if :; then push_do false; else ",
+                Some(Condition::LastFailed) => b"if [ $push_last_status = 0 ]; then push_do :; else ",
+                Some(Condition::AfterCommand) => b"if [ -z \"$push_has_run\" ]; then push_do :; else ",
+            });
             if let Some(id) = journal.filter(|_| !script.read_only) {
                 text.extend(format!("push_journal {id}; ").bytes());
             }
             let stream = open_line(&mut text, script)?;
             script.write_to(&mut text);
-            text.extend_from_slice(b"; }\n");
+            text.extend_from_slice(if script.condition.is_some() { b"; fi; }\n" } else { b"; }\n" });
             if let Some(pieces) = stream {
                 request.push_text(std::mem::take(&mut text))?;
                 request.steps.push(Step::Stream(pieces));

@@ -74,7 +74,7 @@ push_hello() {
 }
 
 push_begin() {
-  push_stopped='' push_count=0 push_failures=''
+  push_stopped='' push_count=0 push_failures='' push_has_run='' push_deadline=''
   push_confirm_lock
 }
 
@@ -82,7 +82,7 @@ push_begin() {
 push_reply() {
   push_frame "reply $1"
   [ "$1" = 0 ] || push_stopped=$push_decisive push_failures="$push_failures $push_count=$1"
-  push_count=$((push_count + 1))
+  push_count=$((push_count + 1)) push_last_status=$1
 }
 
 # Notes how far the request has got, in a file that is removed like a process's. If that
@@ -103,6 +103,11 @@ push_do() {
 push_not() {
   ! "$@"
 }
+
+# push_same TEXT SCRIPT...: TEXT is what the script must print, a space, and its status.
+push_same() {
+  [ "$(shift && "$@" 2>&1; echo " $?")" = "$1" ]
+} 2>/dev/null
 
 # The first argument is the input, as a format for printf.
 push_do_inline() {

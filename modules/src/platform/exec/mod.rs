@@ -1,5 +1,6 @@
 //! Running users' commands.
 
+mod batched;
 mod spec;
 mod stateful;
 
@@ -8,6 +9,7 @@ use std::path::PathBuf;
 use push_transport::{Command, ResumeScope};
 use serde::{Deserialize, Serialize};
 
+pub use batched::BatchedCommand;
 pub(crate) use spec::{CommandSpec, Completion, ExecOptions, comma_list};
 
 use crate::edit::apply_edits;
@@ -18,7 +20,7 @@ use crate::result::{Error, StateReturn};
 const RUN_ONCE: &str = include_str!("run-once.sh");
 
 /// The op that runs a state's command.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Exec {
     /// What its result calls it.
     pub(crate) name: String,
@@ -27,7 +29,7 @@ pub(crate) struct Exec {
     pub(crate) is_stateful: bool,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Program {
     Shell(String),
@@ -41,19 +43,22 @@ pub(crate) enum Program {
 
 impl Exec {
     pub(crate) async fn apply(&self, host: &Host) -> Result<StateReturn, Error> {
-        let completion = self.run(host).await?;
+        Ok(self.report(self.run(host).await?))
+    }
+
+    fn report(&self, completion: Completion) -> StateReturn {
         let result = Some(completion.succeeded());
         let report = match self.is_stateful.then(|| stateful::interpret(&completion)) {
             Some(Ok(report)) => report,
             Some(Err(reason)) => {
-                return Ok(StateReturn::failed(reason).with_changes(completion.into_map()));
+                return StateReturn::failed(reason).with_changes(completion.into_map());
             }
             None => StateReturn::changed(
                 format!("Command \"{}\" run", self.name),
                 completion.into_map(),
             ),
         };
-        Ok(StateReturn { result, ..report })
+        StateReturn { result, ..report }
     }
 
     async fn run(&self, host: &Host) -> Result<Completion, Error> {

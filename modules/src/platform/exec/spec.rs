@@ -167,17 +167,18 @@ impl CommandSpec {
     }
 
     /// Runs a command that [`Self::options`] has prepared. One that cannot start is an error.
-    pub(crate) async fn run(&self, host: &Host, mut command: Command) -> Result<Completion, Error> {
-        command = self.group.iter().fold(command, Command::run_as_group);
-        command = self.stdin.iter().cloned().fold(command, Command::stdin);
-        if self.background {
-            command = command.background();
-        }
+    pub(crate) async fn run(&self, host: &Host, command: Command) -> Result<Completion, Error> {
         host.per_run::<PackageLock>().mark_index_stale();
-        self.judge(host.run_users(command.keyed_by_index()).await?)
+        self.judge(host.run_users(self.complete(command)).await?)
     }
 
-    fn judge(&self, output: Output) -> Result<Completion, Error> {
+    pub(super) fn complete(&self, mut command: Command) -> Command {
+        command = self.group.iter().fold(command, Command::run_as_group);
+        command = self.stdin.iter().cloned().fold(command, Command::stdin);
+        if self.background { command.background() } else { command }.keyed_by_index()
+    }
+
+    pub(super) fn judge(&self, output: Output) -> Result<Completion, Error> {
         let text = |bytes: &[u8]| {
             let text = String::from_utf8_lossy(bytes);
             if self.keeps_whitespace { &text } else { text.trim_end() }.to_owned()

@@ -1,0 +1,109 @@
+//! Planning past a command. The facts from before it are kept as guesses, and just behind it the
+//! host tests those that later plans have used.
+
+use std::any::TypeId;
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use parking_lot::Mutex;
+use push_transport::{Reply, Script};
+
+use super::stamps::conditions;
+use super::table::Tables;
+use super::tree::{FileTree, Node};
+use super::{Aspect, Facts, is_kernel_file};
+use crate::fs::{Check, Condition, Edit, Kind, Operation, bytes};
+
+/// Sending back a longer answer would cost more than reading the facts again.
+const LARGEST_SCRIPT: usize = 96 << 10;
+
+#[derive(Default)]
+pub(super) struct Rechecks {
+    /// By the plan that is being made.
+    uses: Mutex<Uses>,
+    checks: Vec<Check>,
+    scripts: Vec<Script>,
+    /// Something was used that no check can test.
+    is_uncheckable: bool,
+    /// The entries whose kind is checked, and those of which all is. An edit ends the need for either.
+    passed: HashSet<PathBuf>,
+    used: HashSet<PathBuf>,
+    tables: HashSet<TypeId>,
+}
+
+#[derive(Default)]
+struct Uses {
+    paths: Vec<(Aspect, PathBuf)>,
+    tables: Vec<TypeId>,
+}
+
+impl Facts {
+    /// Starts to note the facts that plans use.
+    pub fn assume_command(&mut self) {
+        self.rechecks = Some(Rechecks::default());
+    }
+
+    /// Scripts that fail if the assumed command has changed a fact that was used since.
+    pub fn take_rechecks(&mut self) -> Vec<Script> {
+        let Some(Rechecks { checks, scripts, is_uncheckable, .. }) = self.rechecks.take() else { return Vec::new() };
+        let mut scripts = [Check::scripts(&checks), scripts].concat();
+        if is_uncheckable || scripts.iter().any(|script| script.size() > LARGEST_SCRIPT) {
+            scripts = vec![Script::program("false").read_only()];
+        }
+        scripts.into_iter().map(Script::after_commands).collect()
+    }
+}
+
+impl Rechecks {
+    pub(super) fn note_path(&self, aspect: Aspect, path: &Path) {
+        self.uses.lock().paths.push((aspect, path.to_owned()));
+    }
+
+    pub(super) fn note_table(&self, table: TypeId) {
+        self.uses.lock().tables.push(table);
+    }
+
+    /// Adds checks for what the last plan has used. The facts must not have its `edits` yet.
+    pub(super) fn add_plan(&mut self, files: &FileTree, tables: &Tables, edits: &[Edit]) {
+        let uses = std::mem::take(self.uses.get_mut());
+        for (aspect, path) in uses.paths {
+            self.is_uncheckable |= aspect == Aspect::Listing;
+            let end = files.resolve_visiting(&path, aspect.follows_links(), |at, node| self.add_passage(at, node));
+            if let Ok(end) = end
+                && let Some(node) = end.node
+                && self.used.insert(end.path.clone())
+            {
+                self.add_use(&end.path, node);
+            }
+        }
+        for table in uses.tables.into_iter().filter(|table| self.tables.insert(*table)) {
+            self.scripts.extend(tables.sources(table).iter().map(|(script, reply)| script.expecting(reply)));
+        }
+        for edit in edits {
+            // What a moved folder holds has another path at the time of the checks.
+            self.is_uncheckable |= matches!(edit.operation, Operation::MoveFrom { .. });
+            self.passed.insert(edit.path.clone());
+            self.used.insert(edit.path.clone());
+        }
+    }
+
+    fn add_passage(&mut self, entry: &Path, node: Option<&Node>) {
+        if self.passed.insert(entry.to_owned()) {
+            self.checks.push(Check::new(entry, Condition::Kind(node.map(|node| node.stat.kind))));
+        }
+        if let Some(target) = node.and_then(|node| node.link_target.as_ref())
+            && self.used.insert(entry.to_owned())
+        {
+            let reply = Reply { status: 0, output: [bytes(target), b"\n"].concat() };
+            self.scripts.push(Script::program("readlink").arg(bytes(entry)).expecting(&reply));
+            node.inspect(|node| self.add_use(entry, node));
+        }
+    }
+
+    fn add_use(&mut self, entry: &Path, node: &Node) {
+        let conditions = conditions(node);
+        let covers_content = conditions.iter().any(|it| matches!(it, Condition::Content(_) | Condition::Stamp(_)));
+        self.is_uncheckable |= is_kernel_file(entry) || node.stat.kind == Kind::File && node.digest.is_some() && !covers_content;
+        self.checks.extend(conditions.into_iter().map(|it| Check::new(entry, it)));
+    }
+}
