@@ -353,7 +353,11 @@ fn commands_share_round_trips() {
         (format!("{file}touch $F.done: {{cmd.run: [unless: test -e $F.done]}}"), [6, 3]),
         (format!("{file}echo $F: {{cmd.run: [onchanges: [$F]]}}"), [6, 3]),
         (format!("{file}echo $F: {{cmd.wait: [watch: [$F]]}}"), [6, 3]),
-        ("$F: {file.managed: [contents: '{{ salt.file.file_exists('/etc/passwd') }}']}".to_owned(), [5, 4]),
+        (
+            "$F: {file.managed: [contents: '{{ salt.file.file_exists('/etc/passwd') }}']}"
+                .to_owned(),
+            [5, 4],
+        ),
     ];
     Lab::hosts(1).run(|lab| {
         for (tree, most) in trees {
@@ -362,7 +366,8 @@ fn commands_share_round_trips() {
             let mut counts = Vec::new();
             let is_within = (0..5).any(|_| {
                 lab.host("h1").sh("rm -f /srv/*");
-                let pair = [(); 2].map(|()| round_trips(&lab.push("apply site.sls -v --out json").exits(0)));
+                let pair = [(); 2]
+                    .map(|()| round_trips(&lab.push("apply site.sls -v --out json").exits(0)));
                 counts.push(pair);
                 pair[0] <= most[0] && pair[1] <= most[1]
             });

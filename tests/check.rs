@@ -127,7 +127,7 @@ fn python_in_a_tree_is_named_with_the_alternative() {
     let sandbox = with_site("zone: dns.present");
     sandbox.write("_states/dns.py", "");
     let run = sandbox.push("check site.sls").exits(1);
-    run.prints("in _states/dns.py: use a program named _states/dns");
+    run.prints("dns.present needs Python, for _states/dns.py: run `push python install`");
     sandbox.push("apply site.sls").exits(1).prints("_states/dns.py");
 }
 
@@ -159,4 +159,34 @@ fn a_misspelt_function_gets_a_suggestion() {
         let run = sandbox.push(&format!("{command} site.sls"));
         run.exits(1).prints("'file.file_exists'?");
     }
+}
+
+#[test]
+fn a_runner_with_no_key_and_no_grains_can_check_a_tree() {
+    let sandbox = with_site(
+        "{{ grains.osfinger }} {{ grains.mem_total // 4 }} {{ pillar.password }}: test.nop",
+    );
+    let message = "-----BEGIN PGP MESSAGE-----\\nAAAA\\n-----END PGP MESSAGE-----";
+    sandbox
+        .write("pillar/top.sls", "base: {'*': [db]}")
+        .write("pillar/db.sls", &format!("#!yaml|gpg\npassword: \"{message}\""));
+    sandbox.sh("mkdir -m 700 gpgkeys").exits(0);
+    sandbox
+        .push("check site.sls -c .")
+        .exits(0)
+        .warns("a placeholder stands for")
+        .warns("samples stand in");
+    sandbox
+        .push("graph site.sls -c . --grains 'os_family: RedHat'")
+        .exits(0)
+        .prints("Rocky Linux-9 1024");
+    sandbox.push("apply site.sls -c .").exits(1).prints("gpg");
+}
+
+#[test]
+fn the_master_file_beside_the_usual_roster_is_read() {
+    let sandbox = with_site("{{ opts.get('colour', 'none') }}: test.nop");
+    sandbox.write("master", "colour: red");
+    sandbox.push("show site.sls").exits(0).prints("red");
+    sandbox.push("show site.sls -i roster").exits(0).prints("none");
 }

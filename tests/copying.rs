@@ -73,3 +73,30 @@ fn a_missing_source_fails_and_is_named() {
     assert_eq!(run.json()["local"]["retcode"], 1);
     run.prints("cannot read absent");
 }
+
+#[test]
+#[ignore = "needs root and sshd: use tests/run"]
+fn fetch_brings_files_whole_and_writes_through_no_link() {
+    for plan in [Lab::hosts(1), Lab::hosts(1).busybox()] {
+        plan.run(|lab| {
+            let (host, outside) = (lab.host("h1"), lab.path("outside"));
+            std::fs::create_dir(&outside).unwrap();
+            host.sh(&format!(
+                "mkdir -p /srv/d/empty; cd /srv/d; head -c 9000000 /dev/urandom >large; : >none
+                 echo odd >'a b\nc'; mkfifo pipe; ln -s {} link",
+                outside.display()
+            ));
+            lab.push("fetch h1 /srv/d got").exits(0).prints("/srv/d/pipe");
+            let compare = format!(
+                "diff -r --no-dereference -x pipe got/h1/srv/d {}",
+                host.path("/srv/d").display()
+            );
+            lab.sh(&compare).exits(0);
+
+            host.sh("cd /srv/d; rm link; mkdir link; echo harm >link/file");
+            lab.push("fetch h1 /srv/d got").exits(2).prints("link is not a folder");
+            assert!(!outside.join("file").exists());
+            lab.push("fetch h1 /srv/missing got").exits(2).prints("there is no /srv/missing");
+        });
+    }
+}

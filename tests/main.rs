@@ -55,3 +55,4 @@ mod store;
 mod targets;
 mod triggers;
 mod usage;
+mod userlands;

@@ -249,29 +249,31 @@ fn an_orchestration_keeps_its_triggers_for_the_next_run_with_the_same_arguments(
     assert_eq!(run(1).exits(0).changed("controller"), NONE);
 }
 
-/// `tests/notes/0.1` has what that release left on a host when it was killed during `site.sls`.
+/// Each folder of `tests/notes/` has what that release left on a host when it was killed during `site.sls`.
 #[test]
 #[ignore = "needs root and sshd: use tests/run"]
-fn the_notes_of_release_0_1_are_honoured() {
+fn the_notes_of_every_release_are_honoured() {
     Lab::hosts(1).run(|lab| {
-        let host = lab.host("h1");
-        host.sh("mkdir -p -m 700 /var/lib/push");
-        host.write("/srv/conf", "new\n").write("/srv/begun", "");
-        for entry in std::fs::read_dir(repository("tests/notes/0.1")).unwrap().map(Result::unwrap) {
-            let name = entry.file_name().into_string().unwrap();
-            let copy = match name.as_str() {
-                "site.sls" => lab.path(&name),
-                _ => host.path(&format!("/var/lib/push/{name}")),
-            };
-            std::fs::copy(entry.path(), copy).unwrap();
+        for release in std::fs::read_dir(repository("tests/notes")).unwrap().map(Result::unwrap) {
+            let host = lab.host("h1");
+            host.sh("rm -f /srv/mended; mkdir -p -m 700 /var/lib/push");
+            host.write("/srv/conf", "new\n").write("/srv/begun", "");
+            for entry in std::fs::read_dir(release.path()).unwrap().map(Result::unwrap) {
+                let name = entry.file_name().into_string().unwrap();
+                let copy = match name.as_str() {
+                    "site.sls" => lab.path(&name),
+                    _ => host.path(&format!("/var/lib/push/{name}")),
+                };
+                std::fs::copy(entry.path(), copy).unwrap();
+            }
+            lab.write("other.sls", "a: test.nop");
+            apply(lab, "other").exits(0);
+            apply(lab, "site").exits(2);
+            assert_eq!(pending(lab), ["changed", "listening", "watching"]);
+            host.write("/srv/mended", "");
+            let reactions = ["watching", "changed", "listener_listening"];
+            assert_eq!(apply(lab, "site").exits(0).changed("h1"), reactions);
+            assert_eq!(pending(lab), NONE);
         }
-        lab.write("other.sls", "a: test.nop");
-        apply(lab, "other").exits(0);
-        apply(lab, "site").exits(2);
-        assert_eq!(pending(lab), ["changed", "listening", "watching"]);
-        host.write("/srv/mended", "");
-        let reactions = ["watching", "changed", "listener_listening"];
-        assert_eq!(apply(lab, "site").exits(0).changed("h1"), reactions);
-        assert_eq!(pending(lab), NONE);
     });
 }

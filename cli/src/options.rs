@@ -1,7 +1,7 @@
 //! The options that commands share.
 
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::Args;
@@ -49,7 +49,7 @@ pub(crate) struct StoreAccess {
 impl StoreAccess {
     pub(crate) fn settings(&self) -> Settings {
         let mut settings = Settings::default();
-        settings.config_dir = self.config_dir.clone();
+        settings.config_dir = self.config_dir.clone().or_else(own_config_dir);
         settings.store = self.options.store.clone();
         settings
     }
@@ -67,7 +67,7 @@ pub(crate) struct Sources {
     /// This machine, without SSH, as the host "local"
     #[arg(long)]
     local: bool,
-    /// The folder with Salt's master and roster files
+    /// The folder with Salt's master and roster files [default: ., if it has both]
     #[arg(short, long, value_name = "DIR")]
     config_dir: Option<PathBuf>,
     /// A file root; may be repeated [default: from master, else the SLS file's folder, else .]
@@ -239,7 +239,9 @@ impl Sources {
         settings.roster = self.roster.clone();
         settings.hosts = self.hosts.clone();
         settings.local = self.local;
-        settings.config_dir = self.config_dir.clone();
+        let names_hosts = self.roster.is_some() || !self.hosts.is_empty() || self.local;
+        settings.config_dir =
+            self.config_dir.clone().or_else(|| own_config_dir().filter(|_| !names_hosts));
         settings.roots = self.roots.clone();
         settings.pillar_roots = self.pillar_roots.clone();
         settings.sls_files = job.sls_files();
@@ -307,4 +309,9 @@ fn wave(text: &str) -> Result<Amount, Error> {
         }
         size => Ok(size),
     }
+}
+
+/// A roster that is read unasked brings the master file beside it.
+fn own_config_dir() -> Option<PathBuf> {
+    ["roster", "master"].iter().all(|name| Path::new(name).is_file()).then(|| ".".into())
 }

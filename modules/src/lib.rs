@@ -33,7 +33,7 @@ mod registry;
 mod result;
 
 pub use args::{Parameter, Support};
-pub use builtin::file::copy;
+pub use builtin::file::{copy, fetch};
 pub use builtin::triggers::{SlsFile, StoredTrigger, TriggerKind, TriggerOrigin};
 pub use edit::{EditFailure, EditRequest, Editor};
 pub use facts::{Facts, Needs, PlanError};

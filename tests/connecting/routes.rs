@@ -61,7 +61,8 @@ fn a_route_that_cannot_be_taken_is_never_replaced_by_a_direct_one() {
         for (config, why) in [
             ("CanonicalizeHostname always", "config:1: CanonicalizeHostname is not supported"),
             ("ProxyCommand true\nProxyUseFdpass yes", "ProxyUseFdpass is not supported"),
-            ("Match localnetwork 127.0.0.0/8\nProxyJump a", "Match localnetwork is not supported"),
+            ("Match localnetwork 127.0.0.0/8 command uptime\nProxyJump a", "Match command is not supported"),
+("Match command uptime host elsewhere\nPort 1\nMatch sessiontype exec\nInclude %d/none\nCanonicalizeHostname yes", "config:5: CanonicalizeHostname"),
             ("ProxyJump 127.1.0.2", "jump through itself"),
             ("Host 127.1.0.2\nProxyJump 127.1.0.9", "127.1.0.9 port 22"),
             ("ProxyCommand sh -c 'echo no tunnel >&2'", "no tunnel"),

@@ -76,7 +76,7 @@ fn what_push_cannot_do_fails_alone_and_says_why() {
     let mut listed = sandbox.push("reactor list -c . --state failed").exits(0);
     for reason in [
         "react.sls:2: 'wheel.key.accept' is not supported",
-        "react.sls:4: 'runner.cloud.destroy' is not supported",
+        "push has no runner cloud.destroy",
         "react.sls:5: local.test.ping needs its argument 'tgt'",
         "no host matches 'nobody or local'",
         "the matcher 'range' is not supported",

@@ -43,6 +43,7 @@ fn a_command_without_a_secret_is_listed_as_it_was_written() {
 fn a_secret_is_no_argument_of_what_changes_the_user() {
     for plan in [Lab::hosts(1), Lab::hosts(1).busybox()] {
         plan.run(|lab| {
+            lab.host("h1").sh("id deploy || echo deploy:x:900:900::/:/bin/sh >>/etc/passwd");
             let command = probe(SECRET, "/tmp/seen");
             let state =
                 format!("a: {{cmd.run: [name: '{command}', runas: deploy, shell: /bin/sh]}}");

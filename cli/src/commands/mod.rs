@@ -6,6 +6,7 @@ mod check;
 mod cp;
 mod doc;
 mod event;
+mod fetch;
 mod graph;
 mod hosts;
 mod init;
@@ -60,6 +61,8 @@ pub(crate) enum Command {
     Call(call::Call),
     /// Copy a file or a folder, sending only what differs
     Cp(cp::Cp),
+    /// Copy files and folders from hosts to this machine
+    Fetch(fetch::Fetch),
     /// List the hosts that a target means
     Hosts(hosts::Hosts),
     /// Compile and validate states, without connecting
@@ -120,6 +123,7 @@ impl Command {
             Self::Run(command) => command.run(terminal),
             Self::Call(command) => command.run(terminal),
             Self::Cp(command) => command.run(terminal),
+            Self::Fetch(command) => command.run(terminal),
             Self::Hosts(command) => command.run(terminal),
             Self::Check(command) => command.run(terminal),
             Self::Graph(command) => command.run(terminal),

@@ -34,6 +34,7 @@ pub(crate) enum Kind {
     Run,
     Call,
     Copy,
+    Fetch,
 }
 
 impl JobDescription {
@@ -46,6 +47,7 @@ impl JobDescription {
             Task::Run(_) => (Kind::Run, None),
             Task::Call { function, .. } => (Kind::Call, Some(function.clone())),
             Task::Copy { .. } => (Kind::Copy, None),
+            Task::Fetch { .. } => (Kind::Fetch, None),
             _ => (Kind::Apply, None),
         };
         let what = what.map(|what| format!(" {what}")).unwrap_or_default();
@@ -92,6 +94,7 @@ impl Kind {
             Self::Run => "run",
             Self::Call => "call",
             Self::Copy => "cp",
+            Self::Fetch => "fetch",
         }
     }
 }

@@ -15,6 +15,7 @@ const BACKING_MODULES: [(&str, &str); 5] = [
 ];
 
 /// The modules in `_grains/`, `_modules/`, `_states/` and their kin, of all environments.
+#[derive(Default)]
 pub struct PythonModules(Vec<Module>);
 
 struct Module {

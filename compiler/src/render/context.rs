@@ -24,6 +24,8 @@ const COMMON_GRAINS: &str = "id host fqdn domain nodename os os_family osarch os
     osfullname osrelease osmajorrelease kernel kernelrelease cpuarch num_cpus mem_total init virtual \
     ipv4 ipv6 ip_interfaces ip4_interfaces saltversion saltversioninfo";
 
+const LARGEST_COPIED: usize = 32;
+
 pub(crate) struct RenderContext {
     pub(crate) renderer: Renderer,
     pub(crate) host: Arc<dyn Host>,
@@ -128,7 +130,10 @@ impl SharedPillar {
     }
 
     fn fresh(&self) -> Value {
-        Value::from_object(Dict::lazy(KeyOrder::Kept, Pillar(Arc::clone(&self.original))))
+        Value::from_object(Dict::lazy(
+            KeyOrder::Kept,
+            Pillar { root: Arc::clone(&self.original), path: Vec::new() },
+        ))
     }
 
     fn changeable(&self) -> Value {
@@ -144,7 +149,17 @@ fn text_keys(map: &Map) -> Vec<Value> {
     map.keys().filter_map(Data::as_str).map(Value::from).collect()
 }
 
-struct Pillar(Arc<Map>);
+/// The pillar, or a large mapping in it. A template pays only for the parts that it reads.
+struct Pillar {
+    root: Arc<Map>,
+    path: Vec<Data>,
+}
+
+impl Pillar {
+    fn map(&self) -> Option<&Map> {
+        self.path.iter().try_fold(&*self.root, |map, key| map.get(key)?.as_map())
+    }
+}
 
 impl Source for Pillar {
     fn name(&self) -> &'static str {
@@ -152,15 +167,26 @@ impl Source for Pillar {
     }
 
     fn get(&self, key: &Value) -> Result<Option<Value>> {
-        self.0.get(&to_data(key)?).map(|value| from_data(value, KeyOrder::Kept)).transpose()
+        let key = to_data(key)?;
+        let is_large = |map: &Map| map.len() > LARGEST_COPIED;
+        match self.map().and_then(|map| map.get(&key)) {
+            Some(Data::Map(map))
+                if is_large(map) || map.values().filter_map(Data::as_map).any(is_large) =>
+            {
+                let part =
+                    Self { root: Arc::clone(&self.root), path: [&self.path[..], &[key]].concat() };
+                Ok(Some(Value::from_object(Dict::lazy(KeyOrder::Kept, part))))
+            }
+            found => found.map(|value| from_data(value, KeyOrder::Kept)).transpose(),
+        }
     }
 
     fn all(&self) -> Result<Vec<(Value, Value)>> {
-        pairs_from_data(&self.0, KeyOrder::Kept)
+        self.map().map_or(Ok(Vec::new()), |map| pairs_from_data(map, KeyOrder::Kept))
     }
 
     fn known_keys(&self) -> Vec<Value> {
-        text_keys(&self.0)
+        self.map().map(text_keys).unwrap_or_default()
     }
 }
 

@@ -57,6 +57,8 @@ pub struct Tree {
     pub(crate) templates: TemplateCache,
     warnings: Mutex<IndexSet<(TreeKind, Diagnostic)>>,
     pub(crate) plaintexts: Plaintexts,
+    /// Why messages could not be decrypted, if that is allowed.
+    ciphertext_excuses: Mutex<Option<IndexSet<String>>>,
     observer: Mutex<Option<Arc<dyn SecretObserver>>>,
 }
 
@@ -73,6 +75,7 @@ impl Tree {
             templates: TemplateCache::default(),
             warnings: Mutex::default(),
             plaintexts: Memo::default(),
+            ciphertext_excuses: Mutex::default(),
             observer: Mutex::default(),
         }
     }
@@ -81,6 +84,11 @@ impl Tree {
     #[must_use]
     pub fn with_salt(self, salt: Arc<Salt>, private: Vec<PathBuf>) -> Self {
         Self { salt, private, ..self }
+    }
+
+    /// For a folder that is no state tree, even if one shares it.
+    pub(crate) fn without_python(self) -> Self {
+        Self { python: PythonModules::default().into(), ..self }
     }
 
     #[must_use]
@@ -97,6 +105,19 @@ impl Tree {
         let git_pillars =
             entries.into_iter().map(|entry| entry.into_iter().map(tree).map(Arc::new).collect());
         Self { git_pillars: git_pillars.collect(), ..self }
+    }
+
+    /// Lets a placeholder stand for what gpg cannot decrypt. Only for a tree that will not be applied.
+    pub fn allow_ciphertext(&self) {
+        *self.ciphertext_excuses.lock() = Some(IndexSet::new());
+    }
+
+    pub(crate) fn excuse_ciphertext(&self, reason: &str) -> bool {
+        self.ciphertext_excuses.lock().as_mut().map(|all| all.insert(reason.to_owned())).is_some()
+    }
+
+    pub fn ciphertext_excuses(&self) -> Vec<String> {
+        self.ciphertext_excuses.lock().iter().flatten().cloned().collect()
     }
 
     pub fn salt(&self) -> &Salt {

@@ -103,6 +103,7 @@ impl<'a> Offline<'a> {
         let (Task::Show(selection) | Task::Apply(selection)) = context.job.task.clone() else {
             return Err(Error::Argument("only states can be compiled".into()));
         };
+        context.tree().allow_ciphertext();
         Ok(Self {
             context,
             selection,
@@ -113,7 +114,7 @@ impl<'a> Offline<'a> {
 
     /// `None` if the target does not mean the host.
     fn compile(&self, entry: &RosterEntry) -> Option<(HostResult, Graph)> {
-        let stub = Arc::new(StubHost::of(&self.context.fleet, entry, self.grains));
+        let stub = Arc::new(StubHost::of(&self.context.fleet, entry, self.grains).with_samples());
         let host: Arc<dyn Host> = stub.clone();
         let renderer = self.context.renderer(entry);
         let pillar = compile_pillar(&renderer, &host, &self.context.job.pillar);
@@ -163,6 +164,12 @@ impl<'a> Offline<'a> {
         findings.python.sort();
         for warning in &self.context.fleet.warnings {
             findings.caveats.entry(warning.clone()).or_default();
+        }
+        for reason in self.context.tree().ciphertext_excuses() {
+            findings
+                .caveats
+                .entry(format!("a placeholder stands for an encrypted value: {reason}"))
+                .or_default();
         }
         for result in results {
             let id = || result.id.clone();

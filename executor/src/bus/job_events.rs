@@ -83,6 +83,7 @@ impl<'a> JobEvents<'a> {
             Task::Run(_) => "cmd.run",
             Task::Call { function, .. } => function,
             Task::Copy { .. } => "cp.get_file",
+            Task::Fetch { .. } => "cp.push",
         }
     }
 }

@@ -131,9 +131,10 @@ fn refuse_idle_options(job: &Job) -> Result<(), Error> {
         (job.fail_on_change, "--fail-on-change"),
     ];
     match (&job.task, options.iter().find(|(is_set, _)| *is_set)) {
-        (Task::Run(_) | Task::Call { .. } | Task::Copy { .. }, Some((_, name))) => {
-            Err(Error::Argument(format!("{name} is only for applying states")))
-        }
+        (
+            Task::Run(_) | Task::Call { .. } | Task::Copy { .. } | Task::Fetch { .. },
+            Some((_, name)),
+        ) => Err(Error::Argument(format!("{name} is only for applying states"))),
         _ => Ok(()),
     }
 }

@@ -91,6 +91,8 @@ pub enum Task {
     Call { function: String, call: Call },
     /// A file or folder of this machine, or a `salt://` URL. Both paths may use Jinja.
     Copy { source: String, destination: String },
+    /// Files and folders of each host, copied to `folder/HOST/` on this machine under their whole paths.
+    Fetch { paths: Vec<String>, folder: PathBuf },
 }
 
 impl Job {

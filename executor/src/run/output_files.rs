@@ -46,7 +46,15 @@ impl OutputFiles {
     }
 }
 
+/// What stands for a host in a folder.
+pub(super) fn file_name(host: &str) -> String {
+    match host {
+        "." | ".." => host.replace('.', "%2E"),
+        _ => utf8_percent_encode(host, ENCODED).to_string(),
+    }
+}
+
 fn paths(folder: &Path, host: &str) -> [PathBuf; 2] {
-    let name = utf8_percent_encode(host, ENCODED);
+    let name = file_name(host);
     ["out", "err"].map(|ending| folder.join(format!("{name}.{ending}")))
 }

@@ -4,17 +4,22 @@ use parking_lot::Mutex;
 use std::collections::BTreeSet;
 
 use itertools::Itertools;
-use push_compiler::{Call, Host, HostError};
+use push_compiler::{Call, Host, HostError, yaml};
 use push_inventory::RosterEntry;
 use push_value::{Map, Value, map};
 
 use crate::config::FleetConfig;
+
+const SAMPLE_GRAINS: &str = include_str!("sample_grains.yaml");
 
 /// Has the grains that are known, and otherwise answers as a host with nothing on it would.
 pub(crate) struct StubHost {
     pub(crate) grains: Map,
     /// Whether any grains come from an earlier run or from the caller.
     pub(crate) is_informed: bool,
+    was_seen: bool,
+    /// For the grains that are not known.
+    samples: Map,
     missed_grains: Notes,
     assumed_calls: Notes,
 }
@@ -23,18 +28,36 @@ impl StubHost {
     /// With the grains last seen, then the roster's, then those that are `given`.
     pub(crate) fn of(fleet: &FleetConfig, entry: &RosterEntry, given: &Map) -> Self {
         let seen = fleet.grains_cache.as_ref().and_then(|store| store.load(entry));
-        let is_informed = seen.is_some() || !given.is_empty();
+        let (was_seen, is_informed) = (seen.is_some(), seen.is_some() || !given.is_empty());
         let mut grains = map! { "id" => &entry.id };
         for layer in [seen.unwrap_or_default(), entry.grains.clone(), given.clone()] {
             grains.extend(layer);
         }
-        Self::new(grains, is_informed)
+        Self { was_seen, ..Self::new(grains, is_informed) }
+    }
+
+    /// Gives a host that was never seen the grains of a common system: the one that its `os` or
+    /// `os_family` names, or else Debian.
+    pub(crate) fn with_samples(mut self) -> Self {
+        let Ok(Value::List(parts)) = yaml::load(SAMPLE_GRAINS) else { return self };
+        let mut parts = parts.iter().filter_map(Value::as_map).filter(|_| !self.was_seen);
+        let common = parts.next();
+        let fits = |system: &&Map| {
+            ["os", "os_family"]
+                .iter()
+                .all(|key| self.grains.get(*key).is_none_or(|own| system.get(*key) == Some(own)))
+        };
+        let system = parts.find(fits);
+        self.samples = common.into_iter().chain(system).flat_map(Map::clone).collect();
+        self
     }
 
     pub(crate) fn new(grains: Map, is_informed: bool) -> Self {
         Self {
             grains,
             is_informed,
+            was_seen: false,
+            samples: Map::new(),
             missed_grains: Notes::default(),
             assumed_calls: Notes::default(),
         }
@@ -50,7 +73,7 @@ impl StubHost {
         let grains = self.missed_grains.listed().filter(|_| was_refused || !self.is_informed);
         let grains = grains.map(|names| {
             format!(
-                "templates read grains that are not known ({names}): give them with --grains, or let push see them \
+                "templates read grains that are not known ({names}), for which samples stand in: give them with --grains, or let push see them \
                  with `push call TARGET grains.items`"
             )
         });
@@ -67,12 +90,12 @@ impl Host for StubHost {
         if grain.is_none() {
             self.missed_grains.add(name);
         }
-        Ok(grain)
+        Ok(grain.or_else(|| self.samples.get(name).cloned()))
     }
 
     fn grains(&self) -> Result<Map, HostError> {
         self.missed_grains.add("all at once");
-        Ok(self.grains.clone())
+        Ok(self.samples.clone().into_iter().chain(self.grains.clone()).collect())
     }
 
     fn call(&self, function: &str, _: Call) -> Result<Value, HostError> {

@@ -10,7 +10,7 @@ use push_value::Value;
 use sha2::{Digest, Sha256};
 
 use super::host_run::{EarlyExit, HostRun};
-use super::output_files::OutputFiles;
+use super::output_files::{OutputFiles, file_name};
 use super::{StubHost, is_targeted, pillar_secrets};
 use crate::model::{CommandOutput, Event, Job, Outcome, Stage, Status, Task};
 use crate::scheduler;
@@ -36,6 +36,9 @@ impl HostRun<'_> {
             Task::Run(command) => self.run_command(session, command).await,
             Task::Call { function, call } => self.call(session, function, call).await,
             Task::Copy { source, destination } => self.copy(session, source, destination).await,
+            Task::Fetch { paths, folder } => {
+                self.unless_stopped(self.fetch(session, paths, folder)).await
+            }
         }
     }
 
@@ -62,7 +65,8 @@ impl HostRun<'_> {
             test: self.context.is_dry_run(&self.host.entry),
             parallel: job.parallel,
             batching: job.batching,
-            batches_commands: self.journal.is_none() && self.host.entry.transport != Transport::Local,
+            batches_commands: self.journal.is_none()
+                && self.host.entry.transport != Transport::Local,
             at_once: steps.map_or(self.context.fleet.connections.per_host, |_| usize::MAX),
             trigger_scope: steps.map(|_| trigger_scope(job, &host)).unwrap_or_default(),
             journal: self.journal.as_ref(),
@@ -257,6 +261,23 @@ impl HostRun<'_> {
         let host = self.unless_stopped(self.open_to_change(session)).await?;
         self.enter(Stage::Working(format!("the copy of {source}")));
         returned(push_modules::copy(&host, source, destination).await.map(|value| (value, 0)))
+    }
+
+    async fn fetch(
+        &self,
+        session: &Session,
+        paths: &[String],
+        folder: &Path,
+    ) -> Result<Outcome, EarlyExit> {
+        let (host, folder) = (self.open(session).await?, folder.join(file_name(&self.host.id)));
+        let report = |done: u64, total: u64| {
+            self.enter(Stage::Working(format!(
+                "the fetch, at {} of {} MiB",
+                done >> 20,
+                total >> 20
+            )))
+        };
+        returned(push_modules::fetch(&host, paths, &folder, &report).await.map(|value| (value, 0)))
     }
 
     /// The scope for a task that is one piece of work, if the job can be resumed.

@@ -86,8 +86,10 @@ impl Batch {
         let (scripts, rows) = self.scripts(host).await?;
         let sent = Instant::now();
         let replies = host.session().perform(&scripts).await?;
-        let in_commands: Duration = rows.iter().filter_map(|row| Some(row.command.as_ref()?.1.time_so_far())).sum();
-        let time_for_one = sent.elapsed().saturating_sub(in_commands).div_f64(replies.len().max(1) as f64);
+        let in_commands: Duration =
+            rows.iter().filter_map(|row| Some(row.command.as_ref()?.1.time_so_far())).sum();
+        let time_for_one =
+            sent.elapsed().saturating_sub(in_commands).div_f64(replies.len().max(1) as f64);
 
         let mut result = BatchResult::default();
         let (mut entries, mut rest) = (self.entries.into_iter(), replies.as_slice());
@@ -97,7 +99,9 @@ impl Batch {
             let mut predictions: Vec<_> =
                 entries.by_ref().take(row.entries).map(|entry| entry.prediction).collect();
             let time = time_for_one.mul_f64(own.len() as f64 / row.entries as f64);
-            if let Some((place, staged)) = row.command && let Some(prediction) = predictions.pop() {
+            if let Some((place, staged)) = row.command
+                && let Some(prediction) = predictions.pop()
+            {
                 result.add_command(prediction, staged, own, place..length, time);
                 continue;
             }
@@ -129,7 +133,11 @@ impl Batch {
                 edits.extend_from_slice(&prediction.edits);
                 if let Some(own) = &prediction.command {
                     let (place, staged) = (scripts.len() - start, own.stage(host).await?);
-                    scripts.push(if prediction.has_tests() { staged.script().if_last_failed() } else { staged.script() });
+                    scripts.push(if prediction.has_tests() {
+                        staged.script().if_last_failed()
+                    } else {
+                        staged.script()
+                    });
                     scripts.extend(self.rechecks.remove(&index).unwrap_or_default());
                     command = Some((place, staged));
                 }
@@ -145,14 +153,24 @@ impl Batch {
 
 impl BatchResult {
     /// `places` are those of its command's script and of the rechecks, among its own.
-    fn add_command(&mut self, mut prediction: Prediction, staged: StagedCommand, replies: &[Reply], places: Range<usize>, time: Duration) {
+    fn add_command(
+        &mut self,
+        mut prediction: Prediction,
+        staged: StagedCommand,
+        replies: &[Reply],
+        places: Range<usize>,
+        time: Duration,
+    ) {
         let reply = replies.get(places.start);
-        let is_due = self.misprediction.is_none() && prediction.calls_for_command(replies) && !reply.is_some_and(StagedCommand::was_deferred);
+        let is_due = self.misprediction.is_none()
+            && prediction.calls_for_command(replies)
+            && !reply.is_some_and(StagedCommand::was_deferred);
         let reason = match reply {
             Some(reply) if !reply.succeeded() => "its command failed, or is not done",
             _ => "a command has changed what later states were planned on",
         };
-        let has_stopped = !replies.get(places).is_some_and(|replies| replies.iter().all(Reply::succeeded));
+        let has_stopped =
+            !replies.get(places).is_some_and(|replies| replies.iter().all(Reply::succeeded));
         let index = self.entries.len();
         match prediction.command.take().filter(|_| is_due) {
             Some(command) => {
@@ -192,7 +210,10 @@ impl BatchResult {
             }
             (Some(Err(verdicts)), _) => {
                 self.outdates_facts = true;
-                (EntryResult::Undecided(verdicts), Some("a guard did not skip its state, or the request ran out of time"))
+                (
+                    EntryResult::Undecided(verdicts),
+                    Some("a guard did not skip its state, or the request ran out of time"),
+                )
             }
         };
         self.misprediction = self.misprediction.or(reason.map(|it| (self.entries.len(), it)));

@@ -47,7 +47,8 @@ impl ParsedGraph {
         let mut is_watched = vec![false; chunks.len()];
         for link in (0..chunks.len()).flat_map(|index| graph.requisites(index)) {
             use Requisite::{OnFail, OnFailAll, OnFailAny, Require, RequireAny};
-            is_watched[link.target] |= !matches!(link.kind, Require | RequireAny | OnFail | OnFailAny | OnFailAll);
+            is_watched[link.target] |=
+                !matches!(link.kind, Require | RequireAny | OnFail | OnFailAny | OnFailAll);
         }
         (Self { graph, declarations, is_watched, warnings, uses_salt_call }, refusals)
     }

@@ -1,8 +1,8 @@
 //! What a state will come to if its guards, edits and command go as assumed, so that it can join a batch.
 
-use push_value::map;
 use push_modules::{BatchedCommand, Check, Edit, Facts, Needs, PlanError, StateReturn};
 use push_transport::{Reply, Script};
+use push_value::map;
 
 use super::evaluate::{Action, Evaluator, GuardProgress};
 use super::requisites::RequisiteStatus;
@@ -71,7 +71,8 @@ impl Prediction {
                 Ok(Action::Finish(outcome, _)) => break (outcome, Vec::new()),
                 Ok(Action::Edit(edits, outcome)) => break (outcome, edits),
                 Ok(Action::Apply(plan)) => {
-                    let command = plan.batched_command(facts.host()).filter(|_| commands != Commands::None);
+                    let command =
+                        plan.batched_command(facts.host()).filter(|_| commands != Commands::None);
                     let command = Some(command.ok_or(NotBatchable("runs a program of the host"))?);
                     let outcome = StateReturn::changed("", map! { "retcode" => 0 });
                     return Ok(Self { command, ..Self::of(outcome, Vec::new()) });
@@ -93,8 +94,12 @@ impl Prediction {
             return Ok(Self { tests, ..Self::of(outcome, edits) });
         };
         let only_reacts = evaluator.declaration.controls.guards.is_empty() && edits.is_empty();
-        let prediction = only_reacts.then(|| Self::new(&reaction, facts, Vec::new(), commands).ok());
-        prediction.flatten().filter(|it| it.command.is_some()).ok_or(NotBatchable("reacts to a watched change"))
+        let prediction =
+            only_reacts.then(|| Self::new(&reaction, facts, Vec::new(), commands).ok());
+        prediction
+            .flatten()
+            .filter(|it| it.command.is_some())
+            .ok_or(NotBatchable("reacts to a watched change"))
     }
 
     /// A state that is in order anyway need not stop the batch when its guard lets it run.
@@ -140,7 +145,8 @@ impl Prediction {
         let tests = self.tests.iter().enumerate().map(|(index, (test, assumed))| {
             let script = test.clone().read_only();
             let script = if *assumed { script } else { script.negated() };
-            let may_differ = (self.alternative.is_some() || self.command.is_some()) && index + 1 == self.tests.len();
+            let may_differ = (self.alternative.is_some() || self.command.is_some())
+                && index + 1 == self.tests.len();
             if may_differ { script.tolerated() } else { script }
         });
         tests.chain(self.checks.iter().cloned())
@@ -152,13 +158,18 @@ impl Prediction {
 
     /// Whether the replies to its tests leave its command to be run.
     pub(super) fn calls_for_command(&self, replies: &[Reply]) -> bool {
-        let first_wrong = replies.iter().take(self.tests.len()).position(|reply| !reply.succeeded());
+        let first_wrong =
+            replies.iter().take(self.tests.len()).position(|reply| !reply.succeeded());
         self.command.is_some() && first_wrong.map_or(0, |index| index + 1) == self.tests.len()
     }
 
     /// What the tests that have replied say.
     pub(super) fn verdicts(&self, replies: &[Reply]) -> Vec<bool> {
-        self.tests.iter().zip(replies).map(|((_, assumed), reply)| *assumed == reply.succeeded()).collect()
+        self.tests
+            .iter()
+            .zip(replies)
+            .map(|((_, assumed), reply)| *assumed == reply.succeeded())
+            .collect()
     }
 
     /// The outcome that the replies to those scripts confirm, or else the verdicts that they give.

@@ -3,8 +3,8 @@
 use push_modules::{Declaration, Facts, Needs, Plan};
 use push_transport::{Error, Failure};
 
-use super::{Options, ParsedGraph};
 use super::queue::ReadyQueue;
+use super::{Options, ParsedGraph};
 
 /// How many states are read for, and batched, just after an invalidation.
 const LEAST: usize = 64;
@@ -44,9 +44,15 @@ impl PrefetchWindow {
             controls.guards.needs(facts, &mut needs);
             state.needs(facts, &mut needs);
             let plan = state.plan(facts);
-            let is_batched = |plan: &Plan| options.batches_commands && controls.are_plain() && plan.batched_command(facts.host()).is_some();
-            let invalidates = plan.as_ref().is_ok_and(|plan| plan.invalidates_facts() && !is_batched(plan));
-            if invalidates && !options.test && controls.guards.is_empty() && step.is_unconditional() {
+            let is_batched = |plan: &Plan| {
+                options.batches_commands
+                    && controls.are_plain()
+                    && plan.batched_command(facts.host()).is_some()
+            };
+            let invalidates =
+                plan.as_ref().is_ok_and(|plan| plan.invalidates_facts() && !is_batched(plan));
+            if invalidates && !options.test && controls.guards.is_empty() && step.is_unconditional()
+            {
                 // Whatever was read for the states after it would be stale.
                 break;
             }

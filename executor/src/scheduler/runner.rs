@@ -6,7 +6,9 @@ use std::time::{Duration, SystemTime};
 use futures::channel::mpsc::{UnboundedReceiver, UnboundedSender, unbounded};
 use futures::future::BoxFuture;
 use futures::{FutureExt, StreamExt};
-use push_modules::{BatchedCommand, Declaration, Facts, Host, Needs, StateReturn, TriggerKind, Watch};
+use push_modules::{
+    BatchedCommand, Declaration, Facts, Host, Needs, StateReturn, TriggerKind, Watch,
+};
 use push_transport::{Error, Failure, StagedCommand};
 
 use super::batch::{Batch, BatchEntry, EntryResult};
@@ -313,11 +315,18 @@ impl<'r> Runner<'r> {
         Ok(result.misprediction.is_none() && !self.is_halted && !self.options.stop.is_cancelled())
     }
 
-    async fn finish_command(&self, step: usize, (command, staged): (BatchedCommand, StagedCommand)) -> Result<(StateReturn, Duration), Error> {
+    async fn finish_command(
+        &self,
+        step: usize,
+        (command, staged): (BatchedCommand, StagedCommand),
+    ) -> Result<(StateReturn, Duration), Error> {
         self.results.announce(self.parsed.chunk(self.queue.steps[step].chunk));
         match command.finish(self.host, staged).await {
-            Err(push_modules::Error::Transport(error)) if error.failure() != Failure::Request => Err(error),
-            finished => Ok(finished.unwrap_or_else(|error| (StateReturn::failed(error.to_string()), Duration::ZERO))),
+            Err(push_modules::Error::Transport(error)) if error.failure() != Failure::Request => {
+                Err(error)
+            }
+            finished => Ok(finished
+                .unwrap_or_else(|error| (StateReturn::failed(error.to_string()), Duration::ZERO))),
         }
     }
 
@@ -331,12 +340,7 @@ impl<'r> Runner<'r> {
     /// `needs`, and with them what the coming states will need.
     fn with_prefetch(&self, mut needs: Needs) -> Needs {
         if self.options.batching {
-            needs.extend(self.prefetch.needs(
-                self.parsed,
-                &self.queue,
-                &self.facts,
-                self.options,
-            ));
+            needs.extend(self.prefetch.needs(self.parsed, &self.queue, &self.facts, self.options));
         }
         needs
     }

@@ -222,13 +222,16 @@ fn random_graph(rng: &mut Rng) -> String {
     let state = |index: usize| {
         let path = format!("$ROOT/{}", rng.choice(["a", "b", "a/c", "d"]).unwrap());
         let (function, mut arguments) = match rng.u8(..12) {
-            0..3 => ("file.managed", format!("name: {path}, mode: 644, contents: v{}", rng.u8(..2))),
+            0..3 => {
+                ("file.managed", format!("name: {path}, mode: 644, contents: v{}", rng.u8(..2)))
+            }
             3 => ("file.managed", "name: /proc/no-such-file, contents: x".into()),
             4 => ("file.directory", format!("name: {path}")),
             5 => ("file.absent", format!("name: {path}")),
             6 | 8 | 9 => {
                 let edit = "touch -r $P $ROOT/time && sed s/v./v2/ $P >$ROOT/new && cat $ROOT/new >$P && touch -r $ROOT/time $P";
-                let acts = ["rm $P", "true", "true", "mkdir $P", "chmod 700 $P", "ln -sfn d $P", edit];
+                let acts =
+                    ["rm $P", "true", "true", "mkdir $P", "chmod 700 $P", "ln -sfn d $P", edit];
                 let act = rng.choice(acts).unwrap().replace("$P", &path);
                 ("cmd.run", format!("name: 'echo run {index} >>$ROOT/log; {act}'"))
             }

@@ -110,7 +110,7 @@ impl Secrets {
             Task::Apply(selection) | Task::Show(selection) | Task::Orchestrate(selection) => {
                 self.collect_selection(selection, &mut found);
             }
-            Task::List | Task::Copy { .. } => {}
+            Task::List | Task::Copy { .. } | Task::Fetch { .. } => {}
         }
         found
     }

@@ -36,7 +36,9 @@ pub(crate) fn needs_lock(function: &str) -> bool {
 
 /// Whether a function reads only what stays as it is, unlike the network or the load.
 pub(crate) fn is_repeatable(function: &str) -> bool {
-    let is_steady = ["alternatives.", "file.", "group.", "pkg.", "service.", "user."].iter().any(|it| function.starts_with(it));
+    let is_steady = ["alternatives.", "file.", "group.", "pkg.", "service.", "user."]
+        .iter()
+        .any(|it| function.starts_with(it));
     is_steady && !needs_lock(function)
 }
 

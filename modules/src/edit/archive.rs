@@ -45,7 +45,7 @@ pub(super) fn step(host: &Host, edits: &[Edit]) -> Option<Step> {
             size <= LARGEST_ARCHIVE
         })
         .collect();
-    if members.len() < FEWEST_MEMBERS {
+    if members.len() < FEWEST_MEMBERS || !host.grains().has_tar() {
         return None;
     }
     let key = key(&members);

@@ -157,6 +157,7 @@ append_file() {
 	if [ "$size" -gt "$2" ]; then
 		case $(tail -c "+$(($2 + 1))" -- "$1" && echo .) in *"$3"*) return 0 ;; esac
 	fi
+	# shellcheck disable=SC2094  # truncate takes back a part that was written
 	{
 		from_text "$3" && return
 		truncate -s "$size" -- "$1"

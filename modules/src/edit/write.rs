@@ -31,6 +31,8 @@ pub(crate) struct WriteOptions {
     pub(crate) in_place: bool,
     /// Show a new file's lines as a diff.
     pub(crate) diffs_new: bool,
+    /// Report the mode of a new file even if none was given, as Salt does for one with a `source`.
+    pub(crate) reports_mode: bool,
     /// Keep a file that is replaced in the host's cache, under its path plus this.
     pub(crate) backup: Option<String>,
     /// Take the ACL and extended attributes of this file, not those of the one that is replaced.
@@ -209,7 +211,9 @@ impl Draft<'_> {
             mode: 0o666 & !options.umask.unwrap_or(identity.umask),
         });
         let mut changes = wanted.differences_from(before);
-        if let (None, Some(mode)) = (old, wanted.mode) {
+        if let (None, Some(mode)) =
+            (old, wanted.mode.or(options.reports_mode.then_some(before.mode)))
+        {
             changes.set("mode", format!("{mode:04o}"));
         }
         let access = Access {

@@ -45,7 +45,9 @@ impl Facts {
 
     /// Scripts that fail if the assumed command has changed a fact that was used since.
     pub fn take_rechecks(&mut self) -> Vec<Script> {
-        let Some(Rechecks { checks, scripts, is_uncheckable, .. }) = self.rechecks.take() else { return Vec::new() };
+        let Some(Rechecks { checks, scripts, is_uncheckable, .. }) = self.rechecks.take() else {
+            return Vec::new();
+        };
         let mut scripts = [Check::scripts(&checks), scripts].concat();
         if is_uncheckable || scripts.iter().any(|script| script.size() > LARGEST_SCRIPT) {
             scripts = vec![Script::program("false").read_only()];
@@ -68,7 +70,9 @@ impl Rechecks {
         let uses = std::mem::take(self.uses.get_mut());
         for (aspect, path) in uses.paths {
             self.is_uncheckable |= aspect == Aspect::Listing;
-            let end = files.resolve_visiting(&path, aspect.follows_links(), |at, node| self.add_passage(at, node));
+            let end = files.resolve_visiting(&path, aspect.follows_links(), |at, node| {
+                self.add_passage(at, node)
+            });
             if let Ok(end) = end
                 && let Some(node) = end.node
                 && self.used.insert(end.path.clone())
@@ -77,7 +81,9 @@ impl Rechecks {
             }
         }
         for table in uses.tables.into_iter().filter(|table| self.tables.insert(*table)) {
-            self.scripts.extend(tables.sources(table).iter().map(|(script, reply)| script.expecting(reply)));
+            self.scripts.extend(
+                tables.sources(table).iter().map(|(script, reply)| script.expecting(reply)),
+            );
         }
         for edit in edits {
             // What a moved folder holds has another path at the time of the checks.
@@ -102,8 +108,10 @@ impl Rechecks {
 
     fn add_use(&mut self, entry: &Path, node: &Node) {
         let conditions = conditions(node);
-        let covers_content = conditions.iter().any(|it| matches!(it, Condition::Content(_) | Condition::Stamp(_)));
-        self.is_uncheckable |= is_kernel_file(entry) || node.stat.kind == Kind::File && node.digest.is_some() && !covers_content;
+        let covers_content =
+            conditions.iter().any(|it| matches!(it, Condition::Content(_) | Condition::Stamp(_)));
+        self.is_uncheckable |= is_kernel_file(entry)
+            || node.stat.kind == Kind::File && node.digest.is_some() && !covers_content;
         self.checks.extend(conditions.into_iter().map(|it| Check::new(entry, it)));
     }
 }

@@ -100,7 +100,13 @@ struct Table<F: Fact> {
 
 impl<F: Fact> Table<F> {
     fn new() -> Self {
-        Self { known: HashMap::new(), wanted: IndexSet::new(), asked: Vec::new(), sent: Vec::new(), sources: Vec::new() }
+        Self {
+            known: HashMap::new(),
+            wanted: IndexSet::new(),
+            asked: Vec::new(),
+            sent: Vec::new(),
+            sources: Vec::new(),
+        }
     }
 }
 

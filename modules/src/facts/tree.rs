@@ -88,7 +88,12 @@ impl FileTree {
     }
 
     /// `visit` is shown each entry on the way, and the first that is missing.
-    pub(super) fn resolve_visiting(&self, path: &Path, follow_last: bool, mut visit: impl FnMut(&Path, Option<&Node>)) -> Result<Resolved<'_>, Gap> {
+    pub(super) fn resolve_visiting(
+        &self,
+        path: &Path,
+        follow_last: bool,
+        mut visit: impl FnMut(&Path, Option<&Node>),
+    ) -> Result<Resolved<'_>, Gap> {
         let mut at = PathBuf::from("/");
         let mut ahead: Vec<Component> = path.components().rev().collect();
         let Some(root) = &self.root else {

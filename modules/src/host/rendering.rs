@@ -107,7 +107,8 @@ impl Bridge {
             host: host.clone(),
             runtime,
             lost: OnceLock::new(),
-            unanswered: OnceLock::new(), answers: Mutex::default(),
+            unanswered: OnceLock::new(),
+            answers: Mutex::default(),
         })
     }
 
@@ -167,10 +168,12 @@ impl push_compiler::Host for Bridge {
     fn call(&self, function: &str, call: Call) -> Result<Value, HostError> {
         let question = (self.host.resolver().is_repeatable(function))
             .then(|| Value::from(call.clone().into_details(function)).repr().to_string());
-        if let Some(answer) = question.as_ref().and_then(|it| self.answers.lock().get(it).cloned()) {
+        if let Some(answer) = question.as_ref().and_then(|it| self.answers.lock().get(it).cloned())
+        {
             return Ok(answer);
         }
-        let action = (self.host.prepare(function, call)).map_err(|error| HostError::Failed(error.to_string()))?;
+        let action = (self.host.prepare(function, call))
+            .map_err(|error| HostError::Failed(error.to_string()))?;
         if question.is_none() && !action.is_local() {
             self.answers.lock().clear();
         }

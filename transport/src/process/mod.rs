@@ -59,7 +59,13 @@ impl<'a> DetachedProcess<'a> {
     }
 
     /// One whose `progress` is followed already, as `origin` may have been asked to start it.
-    pub(crate) fn watched(login: &'a Login, command: &'a Command, progress: watch::Receiver<Progress>, id: String, origin: Option<Arc<Shell>>) -> Self {
+    pub(crate) fn watched(
+        login: &'a Login,
+        command: &'a Command,
+        progress: watch::Receiver<Progress>,
+        id: String,
+        origin: Option<Arc<Shell>>,
+    ) -> Self {
         let keep = if command.background { Keep::Discard } else { Keep::Record };
         let max_output = login.settings().max_output;
         Self {
@@ -89,7 +95,9 @@ impl<'a> DetachedProcess<'a> {
         let boot = self.login.identified().await?.1.boot().to_owned();
         let started = Instant::now();
         let began = self.progress.borrow().began;
-        if began.is_none() && let Some(refusal) = self.start(holder, &boot).await? {
+        if began.is_none()
+            && let Some(refusal) = self.start(holder, &boot).await?
+        {
             return Ok(Output::empty(End::NotStarted(refusal)));
         }
         let grace = (GRACE + started.elapsed()).min(MOST_GRACE);
@@ -99,7 +107,8 @@ impl<'a> DetachedProcess<'a> {
         } else {
             self.await_exit().await?;
             let ended = self.progress.borrow().ended;
-            output.duration = began.zip(ended).map_or(started.elapsed(), |(began, ended)| ended - began);
+            output.duration =
+                began.zip(ended).map_or(started.elapsed(), |(began, ended)| ended - began);
             let late = self.command.timeout.is_some_and(|limit| output.duration >= limit);
             output.end = match self.progress.borrow().status.unwrap_or(KILLED) {
                 KILLED if late => End::TimedOut,
@@ -147,7 +156,10 @@ impl<'a> DetachedProcess<'a> {
                     "the host rebooted as the command was being started".into(),
                 ));
             }
-            let request = Request::new(Kind::Ask, &[self.start_script("push_start", identity.umask, holder)?])?;
+            let request = Request::new(
+                Kind::Ask,
+                &[self.start_script("push_start", identity.umask, holder)?],
+            )?;
             self.login.count(&request);
             let reply = match shell.send(request).await {
                 Ok(replies) => only(replies)?,
@@ -178,7 +190,12 @@ impl<'a> DetachedProcess<'a> {
         }
     }
 
-    pub(crate) fn start_script(&self, function: &'static str, umask: u32, holder: &str) -> Result<Script, Error> {
+    pub(crate) fn start_script(
+        &self,
+        function: &'static str,
+        umask: u32,
+        holder: &str,
+    ) -> Result<Script, Error> {
         let keep = match self.keep {
             Keep::Record => "record",
             Keep::Relay => "relay",

@@ -205,7 +205,10 @@ impl Command {
 
     /// Whether it needs nothing of the controller until it has exited.
     pub fn can_be_staged(&self) -> bool {
-        self.error.is_none() && !self.background && self.timeout.is_none() && self.output_files.is_none()
+        self.error.is_none()
+            && !self.background
+            && self.timeout.is_none()
+            && self.output_files.is_none()
     }
 
     /// Its arguments, if it is waited for and runs as the login's own user.

@@ -20,7 +20,12 @@ impl SessionState {
             let rest = scripts.get(replies.len()..).unwrap_or_default();
             let writes = rest.iter().any(|script| !script.read_only);
             let journal = (writes && has_room).then(|| record::new_stem(""));
-            let request = Request::with_journal(Kind::Perform, rest, journal.as_deref(), !replies.is_empty())?;
+            let request = Request::with_journal(
+                Kind::Perform,
+                rest,
+                journal.as_deref(),
+                !replies.is_empty(),
+            )?;
             self.login.count(&request);
             let result = self.login.identified().await?.0.send(request).await;
             match (result, journal) {

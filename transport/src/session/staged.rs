@@ -61,7 +61,8 @@ impl StagedCommand {
     /// Starts it unless its script has, and gives its output.
     pub async fn finish(self) -> Result<Output, Error> {
         let Self { session: Session { state, .. }, command, id, progress, shell, .. } = self;
-        let mut process = DetachedProcess::watched(&state.login, &command, progress, id, Some(shell));
+        let mut process =
+            DetachedProcess::watched(&state.login, &command, progress, id, Some(shell));
         let holder = state.holder.lock().clone();
         let output = Box::pin(process.run(&holder)).await?;
         state.forget(process.id);

@@ -73,15 +73,23 @@ impl Request {
                 None => b"",
                 // This shell has not seen the script that it depends on.
                 Some(Condition::LastFailed) if index == 0 => b"if :; then push_do false; else ",
-                Some(Condition::LastFailed) => b"if [ $push_last_status = 0 ]; then push_do :; else ",
-                Some(Condition::AfterCommand) => b"if [ -z \"$push_has_run\" ]; then push_do :; else ",
+                Some(Condition::LastFailed) => {
+                    b"if [ $push_last_status = 0 ]; then push_do :; else "
+                }
+                Some(Condition::AfterCommand) => {
+                    b"if [ -z \"$push_has_run\" ]; then push_do :; else "
+                }
             });
             if let Some(id) = journal.filter(|_| !script.read_only) {
                 text.extend(format!("push_journal {id}; ").bytes());
             }
             let stream = open_line(&mut text, script)?;
             script.write_to(&mut text);
-            text.extend_from_slice(if script.condition.is_some() { b"; fi; }\n" } else { b"; }\n" });
+            text.extend_from_slice(if script.condition.is_some() {
+                b"; fi; }\n"
+            } else {
+                b"; }\n"
+            });
             if let Some(pieces) = stream {
                 request.push_text(std::mem::take(&mut text))?;
                 request.steps.push(Step::Stream(pieces));

@@ -133,6 +133,7 @@ fn describe(job: &Job) -> (&'static str, String) {
         Task::Run(command) => ("run", command.clone()),
         Task::Call { function, .. } => ("call", function.clone()),
         Task::Copy { source, destination } => ("cp", format!("{source} {destination}")),
+        Task::Fetch { paths, .. } => ("fetch", paths.join(" ")),
         _ => ("hosts", String::new()),
     }
 }

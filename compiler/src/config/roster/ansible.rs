@@ -9,7 +9,7 @@ use walkdir::WalkDir;
 use super::Hosts;
 use crate::config::master::MasterConfig;
 use crate::diagnostic::{Diagnostic, Error, Place};
-use crate::formats::yaml::{Content, Node};
+use crate::formats::yaml::{self, Content, Node};
 use crate::render::pipeline::{Document, Lines};
 
 const GROUP_KEYS: [&str; 3] = ["hosts", "children", "vars"];
@@ -71,9 +71,10 @@ pub(super) fn finish(
 ) -> Result<Hosts, Error> {
     for scope in ansible.scopes() {
         for file in variable_files(path, &scope) {
-            let Document { root, lines } = Document::from_yaml_file(&file).map_err(|problem| {
-                problem.with_help("push cannot open Ansible's vault, if that is what this is")
-            })?;
+            let Document { root, lines } = Document::from_file(&file, yaml::parse_as_ansible)
+                .map_err(|problem| {
+                    problem.with_help("push cannot open Ansible's vault, if that is what this is")
+                })?;
             for (name, value) in lines.root(root)? {
                 let place = lines.place(&name);
                 ansible.set_from_folder(&scope, &name_of(name), value.into_value(), &place);

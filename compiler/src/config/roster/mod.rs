@@ -54,7 +54,7 @@ fn read(path: &Path, config: &MasterConfig) -> Result<Hosts, Error> {
     }
     // Ansible's YAML may hold `{{ }}` of its own, so it must not go through Jinja.
     if (text.contains("hosts") || text.contains("children"))
-        && let Ok(root) = yaml::parse(&text)
+        && let Ok(root) = yaml::parse_as_ansible(&text)
         && ansible::has_groups(&root)
     {
         let lines = Lines::of_file(&name);

@@ -21,7 +21,7 @@ use crate::render::tree::Tree;
 
 /// Templates import from the roster's own folder.
 pub(super) fn render(path: &Path, text: &str, config: &MasterConfig) -> Result<Document, Error> {
-    let tree = Tree::new(Roots::base(path.parent()), Roots::default());
+    let tree = Tree::new(Roots::base(path.parent()), Roots::default()).without_python();
     let renderer =
         Renderer::new(Arc::new(tree), Arc::new(ControllerFunctions), "", config.opts.clone());
     let host: Arc<dyn Host> = Arc::new(OfflineHost::default());

@@ -14,21 +14,29 @@ const MAX_COPIED_BYTES: usize = 128 << 20;
 
 /// Reads one document, keeping the position of each value.
 pub(crate) fn parse(text: &str) -> Result<Node, Error> {
-    compose(text, false)
+    compose(text, Dialect::Salt)
+}
+
+/// As plain YAML 1.1 has it, `0644` is octal.
+pub(crate) fn parse_as_ansible(text: &str) -> Result<Node, Error> {
+    compose(text, Dialect::Ansible)
 }
 
 /// Passes over unknown tags, and takes a scalar that has no value here for its text.
 pub(super) fn parse_leniently(text: &str) -> Result<Node, Error> {
-    compose(text, true)
+    compose(text, Dialect::Lenient)
 }
 
-fn compose(text: &str, is_lenient: bool) -> Result<Node, Error> {
-    let mut composer = Composer {
-        parser: Parser::new(text),
-        anchors: HashMap::new(),
-        copied_bytes: 0,
-        is_lenient,
-    };
+#[derive(PartialEq)]
+enum Dialect {
+    Salt,
+    Ansible,
+    Lenient,
+}
+
+fn compose(text: &str, dialect: Dialect) -> Result<Node, Error> {
+    let mut composer =
+        Composer { parser: Parser::new(text), anchors: HashMap::new(), copied_bytes: 0, dialect };
     let first = composer.parser.next()?;
     if matches!(first.kind, EventKind::StreamEnd) {
         let (mark, content) = (first.mark, Content::Scalar(Value::Null));
@@ -47,7 +55,7 @@ struct Composer<'text> {
     parser: Parser<'text>,
     anchors: HashMap<String, Node>,
     copied_bytes: usize,
-    is_lenient: bool,
+    dialect: Dialect,
 }
 
 impl Composer<'_> {
@@ -57,18 +65,28 @@ impl Composer<'_> {
         check_depth(mark, depth)?;
         let tag = event.tag.as_deref();
         let standard_tag = tag
-            .filter(|_| !self.is_lenient)
+            .filter(|_| self.dialect != Dialect::Lenient)
             .map(|tag| tag.strip_prefix(STANDARD_TAG).unwrap_or_default());
         let content = match (event.kind, standard_tag) {
             (EventKind::Alias(name), _) => return self.alias(&name, mark, depth),
             (EventKind::Scalar { text, plain }, _) => {
                 let typed = match tag {
                     Some(tag) => scalar::tagged(tag, &text).map(Some),
+                    // Salt keeps a leading zero's meaning only after a sign.
+                    None if plain
+                        && self.dialect == Dialect::Ansible
+                        && scalar::is_octal(&text) =>
+                    {
+                        scalar::resolve(&format!("+{text}"))
+                    }
                     None if plain => scalar::resolve(&text),
                     None => Ok(None),
                 };
-                let typed =
-                    if self.is_lenient { typed.ok().flatten() } else { typed.map_err(fail)? };
+                let typed = if self.dialect == Dialect::Lenient {
+                    typed.ok().flatten()
+                } else {
+                    typed.map_err(fail)?
+                };
                 Content::Scalar(typed.unwrap_or(text.into()))
             }
             (EventKind::ListStart, None | Some("seq")) => self.list(depth)?,

@@ -11,7 +11,7 @@ mod scalar;
 
 use push_value::Value;
 
-pub(crate) use compose::parse;
+pub(crate) use compose::{parse, parse_as_ansible};
 pub use dump::{DumpError, Quotes, Style, dump, dump_portable};
 pub(crate) use dump::{quote, spell};
 pub(crate) use node::{Content, Mark, Node};

@@ -60,6 +60,10 @@ fn is_whole_part(text: &str) -> bool {
         && parts.all(is_place)
 }
 
+pub(super) fn is_octal(text: &str) -> bool {
+    text.starts_with('0') && is_digits(text, 8)
+}
+
 fn is_int(text: &str) -> bool {
     let (_, text) = split_sign(text);
     match text.as_bytes() {

@@ -12,6 +12,7 @@ use crate::render::renderer::Renderer;
 
 const BEGIN: &str = "-----BEGIN PGP MESSAGE-----";
 const END: &str = "-----END PGP MESSAGE-----";
+const STAND_IN: &str = "encrypted-value";
 /// Long enough to type a passphrase.
 const TIME_LIMIT: Duration = Duration::from_secs(120);
 
@@ -39,7 +40,11 @@ pub(super) fn decrypt_all(
 }
 
 pub(super) fn decrypt_text(renderer: &Renderer, text: &str) -> Result<String, String> {
-    String::from_utf8(decrypt(renderer, text)?).map_err(|_| "the decrypted file is not text".into())
+    let plain = decrypt(renderer, text)?;
+    if plain == STAND_IN.as_bytes() {
+        return Ok("{}".into());
+    }
+    String::from_utf8(plain).map_err(|_| "the decrypted file is not text".into())
 }
 
 fn decrypt(renderer: &Renderer, mut text: &str) -> Result<Vec<u8>, String> {
@@ -50,7 +55,10 @@ fn decrypt(renderer: &Renderer, mut text: &str) -> Result<Vec<u8>, String> {
         let message = text[start..][..length].replace("\\n", "\n");
         let key = (keys.map(String::from), message.clone());
         plain.extend(text[..start].bytes());
-        let opened = renderer.tree().plaintexts.get(key, || open(&message, keys))?;
+        let opened = match renderer.tree().plaintexts.get(key, || open(&message, keys)) {
+            Err(reason) if renderer.tree().excuse_ciphertext(&reason) => STAND_IN.into(),
+            opened => opened?,
+        };
         if let Some(observer) = renderer.tree().secret_observer() {
             observer.decrypted(&opened);
         }

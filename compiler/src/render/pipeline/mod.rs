@@ -42,10 +42,17 @@ pub(crate) struct Document {
 impl Document {
     /// A file outside the tree, which is no template.
     pub(crate) fn from_yaml_file(path: &Path) -> Result<Self, Diagnostic> {
+        Self::from_file(path, yaml::parse)
+    }
+
+    pub(crate) fn from_file(
+        path: &Path,
+        parse: fn(&str) -> Result<Node, yaml::Error>,
+    ) -> Result<Self, Diagnostic> {
         let lines = Lines::of_file(&path.to_string_lossy());
         let text = read_text(path);
         let text = text.map_err(|error| Diagnostic::new(lines.place_of(0), error.to_string()))?;
-        let root = parse_yaml(&text, &lines, &text)?;
+        let root = parse(&text).map_err(|error| explain_yaml(error, &text, &lines, &text))?;
         Ok(Self { root, lines })
     }
 }
@@ -172,9 +179,14 @@ fn render_in_python(
 ) -> Result<Document, Error> {
     let tree = renderer.tree();
     if !tree.salt().is_installed() {
+        let whose = tree
+            .python()
+            .renderer_provider(name)
+            .map(|path| format!(", for {path}"))
+            .unwrap_or_default();
         let problem = Diagnostic::new(
             Place::new(origin.path, 1),
-            format!("the renderer '{name}' needs Python"),
+            format!("the renderer '{name}' needs Python{whose}"),
         );
         return Err(problem.with_word(name).with_help(INSTALL_SALT).into());
     }
@@ -192,29 +204,31 @@ fn render_in_python(
 }
 
 fn parse_yaml(text: &str, lines: &Lines, source: &str) -> Result<Node, Diagnostic> {
-    yaml::parse(text).map_err(|error| {
-        let place = lines.place_of(error.line);
-        let rendered = text.lines().nth(error.line - 1).unwrap_or_default();
-        let written = source.lines().nth(place.line.saturating_sub(1));
-        let problem = Diagnostic::new(place, error.message);
-        if written != Some(rendered) && !rendered.trim().is_empty() {
-            return problem.with_help(format!("this line renders as `{}`", excerpt(rendered)));
+    yaml::parse(text).map_err(|error| explain_yaml(error, text, lines, source))
+}
+
+fn explain_yaml(error: yaml::Error, text: &str, lines: &Lines, source: &str) -> Diagnostic {
+    let place = lines.place_of(error.line);
+    let rendered = text.lines().nth(error.line - 1).unwrap_or_default();
+    let written = source.lines().nth(place.line.saturating_sub(1));
+    let problem = Diagnostic::new(place, error.message);
+    if written != Some(rendered) && !rendered.trim().is_empty() {
+        return problem.with_help(format!("this line renders as `{}`", excerpt(rendered)));
+    }
+    let help = match rendered.chars().nth(error.column - 1) {
+        _ if text
+            .lines()
+            .take(error.line)
+            .skip(error.line.saturating_sub(2))
+            .any(|it| it.contains('\u{a0}')) =>
+        {
+            "this line or the one above has a non-breaking space, which YAML takes for a letter"
         }
-        let help = match rendered.chars().nth(error.column - 1) {
-            _ if text
-                .lines()
-                .take(error.line)
-                .skip(error.line.saturating_sub(2))
-                .any(|it| it.contains('\u{a0}')) =>
-            {
-                "this line or the one above has a non-breaking space, which YAML takes for a letter"
-            }
-            Some('\t') => "indent with spaces, not tabs",
-            Some(':') => "check the indentation, and quote values that hold ': '",
-            _ => "check the indentation and the quotes",
-        };
-        problem.with_column(error.column).with_help(help)
-    })
+        Some('\t') => "indent with spaces, not tabs",
+        Some(':') => "check the indentation, and quote values that hold ': '",
+        _ => "check the indentation and the quotes",
+    };
+    problem.with_column(error.column).with_help(help)
 }
 
 /// Cut between words, because part of a secret would not be recognised as one.

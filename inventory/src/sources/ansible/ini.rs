@@ -1,5 +1,6 @@
 use push_value::Value;
 
+use super::literal::literal;
 use super::{Ansible, Scope, UNGROUPED};
 
 enum Section {
@@ -79,16 +80,4 @@ fn assignment(text: &str) -> Result<(&str, Value), String> {
     let mut heads = value.match_indices('#').map(|(end, _)| value[..end].trim_end());
     let read = literal(value).or_else(|| heads.find_map(literal));
     Ok((name.trim(), read.unwrap_or_else(|| value.into())))
-}
-
-fn literal(text: &str) -> Option<Value> {
-    let unquote = |quote| text.strip_prefix(quote)?.strip_suffix(quote);
-    let number = text.parse().ok().map(Value::Int);
-    match text {
-        "True" => Some(true.into()),
-        "False" => Some(false.into()),
-        _ => number
-            .filter(|number| number.to_string() == text)
-            .or_else(|| unquote('"').or(unquote('\'')).map(Value::from)),
-    }
 }

@@ -1,6 +1,7 @@
 //! Ansible's inventories: hosts in nested groups, with variables on both.
 
 mod ini;
+mod literal;
 mod variables;
 
 use std::collections::HashSet;

@@ -30,13 +30,14 @@ impl Clean {
     }
 
     /// Removes what lies below `folder`, but for `wanted`, which are relative to it.
+    /// Gives every path that goes, also those within a folder that does.
     pub(super) fn draft<'w>(
         &self,
         draft: &mut Draft,
         folder: &Path,
         wanted: impl IntoIterator<Item = &'w Path>,
         changes: &mut Map,
-    ) -> Result<(), PlanError> {
+    ) -> Result<Vec<String>, PlanError> {
         let facts = draft.facts;
         let (mut spared, found) =
             PlanError::both(self.outputs_of_requisites(facts, folder), facts.descendants(folder))?;
@@ -55,11 +56,12 @@ impl Clean {
         let kept = spared.entries.iter().chain(&spared.trees);
         let kept: HashSet<&Path> = kept.flat_map(|path| path.ancestors()).collect();
 
-        let mut removed = Vec::new();
+        let (mut removed, mut all) = (Vec::new(), Vec::new());
         for (relative, _) in found {
             let entry = real.join(&relative);
             let stays = kept.contains(relative.as_path())
                 || relative.ancestors().any(|above| spared.trees.contains(above));
+            all.extend((!stays).then(|| folder.join(&relative).display().to_string()));
             if !stays && !draft.is_removed(&entry) {
                 draft.remove(&entry);
                 removed.push(folder.join(relative).display().to_string());
@@ -68,7 +70,7 @@ impl Clean {
         if !removed.is_empty() {
             changes.set("removed", removed);
         }
-        Ok(())
+        Ok(all)
     }
 
     fn outputs_of_requisites(&self, facts: &Facts, folder: &Path) -> Result<Spared, PlanError> {

@@ -10,7 +10,7 @@ use super::placement::Placement;
 use super::selection::Selected;
 use super::source::Source;
 use super::symlink::Link;
-use crate::edit::{Draft, write_needs};
+use crate::edit::{Draft, WriteOptions, write_needs};
 use crate::facts::{Aspect, Facts, Needs, PlanError};
 use crate::fs::Kind;
 use crate::plan::Plan;
@@ -88,7 +88,14 @@ impl Copier {
         };
         let top = PathBuf::new();
         let folders = (!existed).then_some(&top).into_iter().chain(&selected.folders);
-        copy.each(folders.map(|path| (path, ())), |draft, _, real, ()| self.folder(draft, real))?;
+        copy.each(folders.map(|path| (path, ())), |draft, path, real, ()| {
+            // Salt has what `file.directory` would report, so a folder's path comes twice.
+            let own = self.folder(draft, real)?;
+            let mut changes = own.clone();
+            changes
+                .extend((!own.is_empty()).then(|| (path.display().to_string().into(), own.into())));
+            Ok(changes)
+        })?;
         if self.clean.is_some() && !self.placement.keeps_content {
             copy.each(&selected.files, |draft, _, real, _| remove_if_folder(draft, real))?;
         }
@@ -134,7 +141,12 @@ impl Copier {
         let kept_mode = self.placement.keeps_mode.then(|| source.mode(facts)).transpose()?;
         let options = self.placement.options(draft, kept_mode.or(self.placement.mode))?;
         let content = || source.content(facts, &name.to_string_lossy(), self.templating.as_ref());
-        self.placement.draft(draft, path, &options, Some(content))
+        self.placement.draft(
+            draft,
+            path,
+            &WriteOptions { reports_mode: true, ..options },
+            Some(content),
+        )
     }
 
     fn link(&self, target: &Path) -> Link {

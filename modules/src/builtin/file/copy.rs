@@ -84,7 +84,20 @@ impl Copy {
 
     fn done(&self, to: &Path) -> StateReturn {
         let (source, to) = (&self.source, to.display().to_string());
-        StateReturn::changed(format!("{source} was copied to {to}"), map! { to => source })
+        let Ownership { user, group } = &self.ownership;
+        let mut changes = map! { &to => source };
+        let given = [
+            ("user", user.clone()),
+            ("group", group.clone()),
+            ("mode", self.mode.map(|mode| format!("{mode:04o}"))),
+        ];
+        changes.extend(
+            given
+                .into_iter()
+                .filter(|_| !self.preserve)
+                .filter_map(|(key, value)| Some((key.into(), value?.into()))),
+        );
+        StateReturn::changed(format!("{source} was copied to {to}"), changes)
     }
 
     fn is_a_copy(&self) -> Plan<'_> {

@@ -1,6 +1,6 @@
 use std::path::Path;
 
-use push_value::{Map, map};
+use push_value::{Map, Value, map};
 
 use super::clean::Clean;
 use super::pattern::Patterns;
@@ -172,10 +172,15 @@ impl State for Directory {
             if !self.children_only {
                 self.correct(&mut draft, &path, &permissions, &mut changes)?;
             }
+            // Salt also has the folder's own changes without its path, and each removal under one.
+            let own = changes.get(&*path.display().to_string()).and_then(Value::as_map).cloned();
             if let Some(clean) = &self.clean {
-                clean.draft(&mut draft, &path, [], &mut changes)?;
+                for removed in clean.draft(&mut draft, &path, [], &mut changes)? {
+                    changes.set(removed, map! { "removed" => "Removed due to clean" });
+                }
             }
             self.recurse(&mut draft, &path, &permissions, &mut changes)?;
+            changes.extend(own.unwrap_or_default());
         }
         Ok(Plan::update(draft, &subject, changes))
     }

@@ -7,7 +7,7 @@ use super::placement::Placement;
 use super::source::Source;
 use super::{Sources, Templating, path_name, writes};
 use crate::args::Arguments;
-use crate::edit::{Draft, write_needs};
+use crate::edit::{Draft, WriteOptions, write_needs};
 use crate::facts::{Aspect, Facts, Needs, PlanError};
 use crate::fs::Content;
 use crate::host::download::is_remote;
@@ -117,7 +117,8 @@ impl State for Managed {
             _ => self.placement.mode,
         };
         let mut draft = Draft::new(facts);
-        let options = self.placement.options(&mut draft, mode)?;
+        let reports_mode = matches!(self.origin, Some(Origin::Sources(_)));
+        let options = WriteOptions { reports_mode, ..self.placement.options(&mut draft, mode)? };
         let is_kept = self.placement.keeps_content && facts.kind(&path)?.is_some();
         let content = match (given, &self.origin) {
             (None, Some(origin)) if !is_kept => Some(self.content(facts, origin)?),

@@ -9,6 +9,7 @@ pub(crate) mod copy;
 mod decode;
 mod directory;
 mod encoding;
+mod fetch;
 pub(crate) mod functions;
 mod managed;
 mod node;
@@ -34,6 +35,7 @@ mod walk;
 
 pub(crate) use contents::reject_null_items;
 pub(super) use encoding::Encoding;
+pub use fetch::fetch;
 pub(crate) use source::TreePath;
 pub(crate) use sources::Sources;
 pub(crate) use templating::{Templating, wants_jinja};

@@ -10,7 +10,7 @@ use push_transport::{Input, Library, Script};
 
 use crate::fs::bytes;
 
-static WALK: Library = Library::new("walk", include_str!("walk.sh"));
+pub(super) static WALK: Library = Library::new("walk", include_str!("walk.sh"));
 
 const ANY_DEPTH: u32 = 4096;
 /// The type of file, from the top bits of its mode, as `find` spells it.

@@ -15,24 +15,31 @@ pub(crate) const STATIC_GRAINS: &str = "/etc/salt/grains";
 /// The release of Salt that push behaves like, for trees that choose their syntax by it.
 const SALT_VERSION: [u32; 2] = [3008, 4];
 
-/// Gives what the host is, and then what its file of static grains says.
-pub(super) async fn read(session: &Session, id: &str) -> Result<(Map, Map), Error> {
+pub(super) struct Basics {
+    pub(super) grains: Map,
+    /// What its file of static grains says.
+    pub(super) from_file: Map,
+    pub(super) has_tar: bool,
+}
+
+pub(super) async fn read(session: &Session, id: &str) -> Result<Basics, Error> {
     let scripts = [
         Script::call(&BASICS, "grains_system"),
         first_of(&["/etc/os-release", "/usr/lib/os-release"]),
         first_of(&["/etc/lsb-release"]),
         first_of(&["/etc/centos-release", "/etc/debian_version"]),
         first_of(&[STATIC_GRAINS]),
+        Script::program("-v").arg("tar"),
     ];
     let replies = session.ask(&scripts).await?;
     let texts: Vec<_> = replies.iter().map(Reply::text).collect();
-    let [system, os_release, lsb_release, own_release, fixed] = texts.as_slice() else {
+    let [system, os_release, lsb_release, own_release, fixed, tar] = texts.as_slice() else {
         return Err(Error::failed("the host's grains are incomplete"));
     };
     let release = ReleaseFiles { os_release, lsb_release, own_release };
     let mut grains = of_login(id, session.identity().await?);
     grains.extend(of_system(system).into_iter().chain(release.grains()));
-    Ok((grains, parse_static(fixed)?))
+    Ok(Basics { grains, from_file: parse_static(fixed)?, has_tar: !tar.is_empty() })
 }
 
 /// The first of these short files that can be read.

@@ -18,7 +18,7 @@ use push_compiler::Renderer;
 use push_transport::Session;
 use push_value::{Map, Value};
 
-use self::basics::STATIC_GRAINS;
+use self::basics::{Basics, STATIC_GRAINS};
 use self::groups::Group;
 pub(crate) use self::groups::Probe;
 use crate::result::Error;
@@ -42,6 +42,7 @@ struct Known {
     /// The names from the roster and from the host's file. They win over the tree's own grains.
     static_names: HashSet<Value>,
     includes_trees: bool,
+    has_tar: bool,
 }
 
 impl Grains {
@@ -63,6 +64,10 @@ impl Grains {
         let mut known = self.known.write();
         *known = Known { reloads: known.reloads + 1, ..fresh };
         Ok(())
+    }
+
+    pub(crate) fn has_tar(&self) -> bool {
+        self.known().has_tar
     }
 
     /// Whether the grains of the tree's `_grains/` have been added since the last reload.
@@ -145,7 +150,7 @@ impl Known {
         from_roster: &Map,
     ) -> Result<Self, Error> {
         let id = renderer.id();
-        let (mut grains, mut from_file) = basics::read(session, id).await?;
+        let Basics { mut grains, mut from_file, has_tar } = basics::read(session, id).await?;
         for name in IDENTITY_GRAINS {
             if from_file.shift_remove(name).is_some_and(|claim| Some(&claim) != grains.get(name)) {
                 renderer.warn(format!(
@@ -164,6 +169,7 @@ impl Known {
             reloads: 0,
             static_names,
             includes_trees: false,
+            has_tar,
         })
     }
 

@@ -5,7 +5,8 @@ network_resolve() {
 	local name="${1-}" address kind canonical aliases
 	[ $# -gt 0 ] || read -r name </proc/sys/kernel/hostname
 	if command -v getent >/dev/null; then
-		getent -- ahosts "$name" | while read -r address kind canonical; do
+		case $name in -*) return 0 ;; esac
+		getent ahosts "$name" | while read -r address kind canonical; do
 			[ "$kind" != STREAM ] || printf '%s %s\n' "$address" "$canonical"
 		done
 	else

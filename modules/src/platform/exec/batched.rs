@@ -19,7 +19,8 @@ impl BatchedCommand {
     pub(crate) fn of(exec: &Exec, host: &Host) -> Option<Self> {
         let Program::Shell(text) = &exec.program else { return None };
         let command = exec.spec.complete(exec.spec.options.shell_command(text));
-        let is_plain = !exec.is_stateful && command.can_be_staged() && !host.needs_salt_call(&command);
+        let is_plain =
+            !exec.is_stateful && command.can_be_staged() && !host.needs_salt_call(&command);
         is_plain.then(|| Self { exec: exec.clone(), command })
     }
 
@@ -28,7 +29,11 @@ impl BatchedCommand {
     }
 
     /// Gives its state's result, and how long it ran.
-    pub async fn finish(&self, host: &Host, staged: StagedCommand) -> Result<(StateReturn, Duration), Error> {
+    pub async fn finish(
+        &self,
+        host: &Host,
+        staged: StagedCommand,
+    ) -> Result<(StateReturn, Duration), Error> {
         host.per_run::<PackageLock>().mark_index_stale();
         let output = staged.finish().await?;
         let duration = output.duration;

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::io::ErrorKind;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::{Directive, Local};
 use crate::error::Error;
@@ -29,6 +29,16 @@ pub(super) struct Section {
 pub(super) enum Item {
     Directive(Directive),
     Included(File),
+    /// Its files depend on the host.
+    WithTokens(Include),
+}
+
+/// One word of an `Include` line.
+pub(super) struct Include {
+    pub(super) directive: Directive,
+    pub(super) pattern: String,
+    base: PathBuf,
+    depth: usize,
 }
 
 impl File {
@@ -125,20 +135,32 @@ fn include(
     if depth >= MAX_INCLUDE_DEPTH {
         return Err(directive.error("is nested too deeply: does a file include itself?"));
     }
-    let mut files = Vec::new();
+    let mut items = Vec::new();
     for word in &directive.words {
+        let include = Include {
+            directive: directive.clone(),
+            pattern: word.clone(),
+            base: base.into(),
+            depth,
+        };
         if word.contains('%') || word.contains("${") {
-            return Err(directive.error("with a % token or a variable is not supported"));
-        }
-        let pattern = base.join(local.expand_home(word));
-        let options =
-            glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
-        for path in glob::glob_with(&pattern.to_string_lossy(), options)
-            .map_err(|_| directive.bad_value())?
-            .flatten()
-        {
-            files.push(Item::Included(File::read(&path, base, local, depth + 1)?));
+            items.push(Item::WithTokens(include));
+        } else {
+            items.extend(
+                include.files(&local.expand_home(word), local)?.into_iter().map(Item::Included),
+            );
         }
     }
-    Ok(files)
+    Ok(items)
+}
+
+impl Include {
+    /// `pattern` is its own, expanded.
+    pub(super) fn files(&self, pattern: &Path, local: &Local) -> Result<Vec<File>, Error> {
+        let options =
+            glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
+        let paths = glob::glob_with(&self.base.join(pattern).to_string_lossy(), options);
+        let paths = paths.map_err(|_| self.directive.bad_value())?.flatten();
+        paths.map(|path| File::read(&path, &self.base, local, self.depth + 1)).collect()
+    }
 }

@@ -6,9 +6,13 @@ mod keywords;
 mod tokens;
 
 use std::collections::HashMap;
+use std::net::IpAddr;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
+use ipnet::IpNet;
+use nix::ifaddrs::getifaddrs;
+use nix::net::if_::InterfaceFlags;
 use nix::unistd::{User, getuid};
 
 use super::pattern;
@@ -175,6 +179,11 @@ impl Lookup<'_> {
                 match item {
                     Item::Directive(directive) => self.note(directive),
                     Item::Included(file) => self.read(file)?,
+                    Item::WithTokens(include) => {
+                        let files = include
+                            .files(&self.path(&include.directive, &include.pattern)?, self.local)?;
+                        files.iter().try_for_each(|file| self.read(file))?;
+                    }
                 }
             }
         }
@@ -182,7 +191,7 @@ impl Lookup<'_> {
     }
 
     fn matches(&self, header: &Directive) -> Result<bool, Error> {
-        let mut words = header.words.iter();
+        let (mut words, mut unknown) = (header.words.iter(), None);
         while let Some(word) = words.next() {
             let (criterion, attached) = word
                 .split_once('=')
@@ -206,14 +215,42 @@ impl Lookup<'_> {
                     self.get("tag").map_or("", Directive::value),
                 ),
                 "exec" => succeeds(header, &self.command(header, argument()?)?)?,
-                _ => return Err(header.error(&format!("{criterion} is not supported"))),
+                "localnetwork" => is_on_network(header, argument()?)?,
+                // push has no version of OpenSSH's, and every session of it runs a command.
+                "version" => pattern::matches(argument()?.split(','), "push"),
+                "sessiontype" => pattern::matches(argument()?.split(','), "exec"),
+                // It matters only if the other criteria hold.
+                _ => {
+                    argument()?;
+                    unknown = Some(header.error(&format!("{criterion} is not supported")));
+                    continue;
+                }
             };
             if holds == criterion.starts_with('!') {
                 return Ok(false);
             }
         }
-        Ok(true)
+        unknown.map_or(Ok(true), Err)
     }
+}
+
+/// Whether this machine has an address in one of the `networks`.
+fn is_on_network(header: &Directive, networks: &str) -> Result<bool, Error> {
+    let read =
+        |text: &str| text.parse::<IpNet>().or_else(|_| text.parse::<IpAddr>().map(IpNet::from));
+    let networks: Vec<_> =
+        networks.split(',').map(read).collect::<Result<_, _>>().map_err(|_| header.bad_value())?;
+    let interfaces =
+        getifaddrs().map_err(|error| header.error(&format!("localnetwork: {error}")))?;
+    let mut addresses =
+        interfaces.filter(|it| it.flags.contains(InterfaceFlags::IFF_UP)).filter_map(|it| {
+            let address = it.address?;
+            address
+                .as_sockaddr_in()
+                .map(|it| IpAddr::from(it.ip()))
+                .or(address.as_sockaddr_in6().map(|it| it.ip().into()))
+        });
+    Ok(addresses.any(|address| networks.iter().any(|network| network.contains(&address))))
 }
 
 fn succeeds(header: &Directive, command: &str) -> Result<bool, Error> {
