@@ -82,7 +82,7 @@ fn a_sound_tree_passes_with_no_roster_and_nothing_runs() {
 #[test]
 fn grains_are_those_given_or_else_those_last_seen() {
     let sandbox = with_site("on-{{ grains.kernel }}: test.nop");
-    let unseen = sandbox.push("check site.sls").exits(1);
+    let unseen = sandbox.push("check site.sls").exits(0);
     unseen.warns("grains that are not known (kernel)");
 
     sandbox.push("call local test.ping").exits(0);
@@ -101,9 +101,9 @@ fn a_record_of_grains_in_another_format_is_replaced() {
     let sandbox = with_site("on-{{ grains.kernel }}: test.nop");
     let record = ".state/controller/grains/local@local.json";
     sandbox.write(record, r#"{"format": 2, "grains": {"kernel": "Hurd"}}"#);
-    sandbox.push("check site.sls").exits(1);
+    sandbox.push("check site.sls").warns("grains that are not known (kernel)");
     sandbox.push("show site.sls").exits(0).prints("on-Linux");
-    sandbox.push("check site.sls").exits(0);
+    assert_eq!(sandbox.push("check site.sls").exits(0).stderr, "");
 }
 
 #[test]

@@ -56,7 +56,7 @@ fn pillar_is_decrypted_with_the_masters_keys() {
         $PUSH graph --show-secrets site.sls -c .
         mkdir -m700 keys
         echo 'gpg_keydir: keys' >master
-        $PUSH check site.sls -c .
+        $PUSH show site.sls -c .
         "#,
     );
     run.exits(1)

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use push_modules::{BatchedCommand, Edit, EditFailure, EditRequest, Editor, Host, StateReturn};
 use push_transport::{Error, Reply, Script, StagedCommand};
+use tokio_util::sync::CancellationToken;
 
 use super::prediction::Prediction;
 
@@ -82,10 +83,18 @@ impl Batch {
         self.size >= LARGEST_REQUEST
     }
 
-    pub(super) async fn send(mut self, host: &Host) -> Result<BatchResult, Error> {
+    /// With commands in it, `stop` ends it between two states.
+    pub(super) async fn send(
+        mut self,
+        host: &Host,
+        stop: &CancellationToken,
+    ) -> Result<BatchResult, Error> {
         let (scripts, rows) = self.scripts(host).await?;
         let sent = Instant::now();
-        let replies = host.session().perform(&scripts).await?;
+        let (replies, mut left) = match rows.iter().any(|row| row.command.is_some()) {
+            true => host.session().perform_until(&scripts, stop).await?,
+            false => (host.session().perform(&scripts).await?, scripts.len()),
+        };
         let in_commands: Duration =
             rows.iter().filter_map(|row| Some(row.command.as_ref()?.1.time_so_far())).sum();
         let time_for_one =
@@ -95,6 +104,10 @@ impl Batch {
         let (mut entries, mut rest) = (self.entries.into_iter(), replies.as_slice());
         for row in rows {
             let length = row.before_edits + row.request.scripts.len();
+            if left < length && result.misprediction.is_none() {
+                result.misprediction = Some((result.entries.len(), "the run was interrupted"));
+            }
+            left = left.saturating_sub(length);
             let own = rest.split_off(..rest.len().min(length)).unwrap_or_default();
             let mut predictions: Vec<_> =
                 entries.by_ref().take(row.entries).map(|entry| entry.prediction).collect();
@@ -145,6 +158,9 @@ impl Batch {
             }
             let (request, before_edits) = (editor.request(&edits), scripts.len() - start);
             scripts.extend_from_slice(&request.scripts);
+            if let Some(first) = scripts.get_mut(start) {
+                *first = first.clone().beginning_step();
+            }
             rows.push(Row { entries: row.len(), before_edits, request, command });
         }
         Ok((scripts, rows))

@@ -2,6 +2,7 @@
 
 use push_modules::{Error, Facts, Host, Needs, Stale, StateReturn, replan};
 use push_transport::{Error as LinkError, Failure, Script};
+use tokio_util::sync::CancellationToken;
 
 use super::batch::{Batch, BatchEntry, EntryResult};
 use super::checkpoints::StateCheckpoint;
@@ -157,7 +158,7 @@ impl<'e> StateExecution<'e> {
     async fn edit(&mut self, host: &Host, prediction: Prediction) -> Result<StateReturn, Error> {
         let (mut batch, triggers) = (Batch::default(), std::mem::take(&mut self.triggers));
         batch.push(BatchEntry { prediction, triggers, can_merge: false });
-        match batch.send(host).await?.entries.pop() {
+        match batch.send(host, &CancellationToken::new()).await?.entries.pop() {
             Some((EntryResult::Confirmed(outcome), _)) => Ok(outcome),
             Some((EntryResult::Failed(error), _)) => Err(error),
             _ => Err(Error::Failed("the host's answer is incomplete".into())),

@@ -4,7 +4,7 @@
 //! the note is removed, or rewritten to say what is still pending. The next run reads it, and
 //! reacts as if it had seen the change itself.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use push_compiler::{Chunk, Requisite};
 use push_modules::{
@@ -28,6 +28,8 @@ pub(super) struct PendingTriggers<'r> {
     triggers: BTreeMap<Key, Trigger>,
     /// By the chunk whose change fires them.
     fired_by: HashMap<usize, Vec<Key>>,
+    /// Those whose note a batch has written, or is about to. One note serves all sources.
+    batched: HashSet<Key>,
     /// Changes to the notes that have not been sent, each with its state's id.
     unsent: Vec<(Script, String)>,
 }
@@ -68,6 +70,7 @@ impl<'r> PendingTriggers<'r> {
             is_dry_run: options.test,
             triggers: BTreeMap::new(),
             fired_by: HashMap::new(),
+            batched: HashSet::new(),
             unsent: Vec::new(),
         };
         for chunk in 0..parsed.declarations.len() {
@@ -182,11 +185,22 @@ impl<'r> PendingTriggers<'r> {
         // The controller has no lock, so another run would react to a change that may never come.
         let keys = self.fired_by.get(&source).filter(|_| !self.is_dry_run && self.scope.is_empty());
         let mut scripts = Vec::new();
-        for key in keys.into_iter().flatten() {
+        for key in keys.into_iter().flatten().filter(|key| !self.batched.contains(key)) {
             scripts.push(self.record(*key, source, Vec::new()).put().tolerated());
             self.triggers.entry(*key).and_modify(|trigger| trigger.note = Note::Provisional);
         }
         scripts
+    }
+
+    /// Like [`Self::add`], for scripts that are sure to run unless [`Self::forget_batch`] follows.
+    pub(super) fn add_to_batch(&mut self, source: usize) -> Vec<Script> {
+        let scripts = self.add(source);
+        self.batched.extend(self.fired_by.get(&source).into_iter().flatten());
+        scripts
+    }
+
+    pub(super) fn forget_batch(&mut self) {
+        self.batched.clear();
     }
 
     /// Takes the result of a state or a listener, and adds to its warnings what became of its
@@ -253,6 +267,7 @@ impl<'r> PendingTriggers<'r> {
             let script = pending.as_ref().map_or(removal, StoredTrigger::put);
             self.unsent.push((script, self.parsed.chunk(key.0).id.clone()));
             trigger.note = note;
+            self.batched.remove(&key);
         }
         pending?.origin
     }

@@ -236,7 +236,7 @@ impl<'r> Runner<'r> {
         let status = prediction.outcome.as_ref().map(|outcome| RequisiteStatus::of(outcome, ran));
         let (chunk, edits) = (self.queue.steps[step].chunk, &prediction.edits);
         let may_change = !edits.is_empty() || prediction.command.is_some();
-        let triggers = if may_change { self.triggers.add(chunk) } else { Vec::new() };
+        let triggers = if may_change { self.triggers.add_to_batch(chunk) } else { Vec::new() };
         self.results.statuses[chunk] = status;
         self.queue.finish(step);
         let can_merge = self.may_merge && self.facts.only_adds_files(edits);
@@ -273,7 +273,7 @@ impl<'r> Runner<'r> {
         }
         self.batch.add_rechecks(self.facts.take_rechecks());
         let mut clock = SystemTime::now();
-        let result = std::mem::take(&mut self.batch).send(self.host).await?;
+        let result = std::mem::take(&mut self.batch).send(self.host, &self.options.stop).await?;
         self.may_merge &= !result.merge_failed;
         if let Some((index, reason)) = result.misprediction {
             self.host.log(format_args!(
@@ -310,6 +310,7 @@ impl<'r> Runner<'r> {
             self.facts.invalidate("a batch has run a command, or was stopped");
         }
         if result.misprediction.is_some() {
+            self.triggers.forget_batch();
             self.prefetch.note_invalidation();
         }
         Ok(result.misprediction.is_none() && !self.is_halted && !self.options.stop.is_cancelled())

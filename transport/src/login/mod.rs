@@ -64,6 +64,8 @@ pub(crate) struct Login {
     /// Why the host was given up.
     failure: OnceLock<Error>,
     round_trips: AtomicU64,
+    /// Each unanswered request that was counted has a clone.
+    waiting: Arc<()>,
     permits: Permits,
 }
 
@@ -152,6 +154,7 @@ impl Login {
             replacing: tokio::sync::Mutex::default(),
             failure: OnceLock::new(),
             round_trips: AtomicU64::new(0),
+            waiting: Arc::default(),
             permits,
         })
     }
@@ -169,8 +172,12 @@ impl Login {
         self.current().end().is_none()
     }
 
-    pub(crate) fn count(&self, request: &Request) {
-        self.round_trips.fetch_add(request.round_trips(), Ordering::Relaxed);
+    /// Hold the result until the answer is in. A request that is sent meanwhile shares the wait.
+    #[must_use]
+    pub(crate) fn count(&self, request: &Request) -> Arc<()> {
+        let is_shared = Arc::strong_count(&self.waiting) > 1;
+        self.round_trips.fetch_add(request.round_trips() - u64::from(is_shared), Ordering::Relaxed);
+        self.waiting.clone()
     }
 
     pub(crate) fn round_trips(&self) -> u64 {
@@ -282,7 +289,7 @@ impl Login {
     /// Runs scripts that only read.
     pub(crate) async fn ask(&self, scripts: &[Script]) -> Result<Vec<Reply>, Error> {
         let request = Request::new(Kind::Ask, scripts)?;
-        self.count(&request);
+        let _waiting = self.count(&request);
         self.send_retrying(request).await
     }
 

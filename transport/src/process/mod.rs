@@ -160,7 +160,7 @@ impl<'a> DetachedProcess<'a> {
                 Kind::Ask,
                 &[self.start_script("push_start", identity.umask, holder)?],
             )?;
-            self.login.count(&request);
+            let _waiting = self.login.count(&request);
             let reply = match shell.send(request).await {
                 Ok(replies) => only(replies)?,
                 Err(error) if self.keep == Keep::Record => {

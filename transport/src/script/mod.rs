@@ -66,6 +66,7 @@ pub struct Script {
     pub(crate) read_only: bool,
     pub(crate) tolerated: bool,
     pub(crate) condition: Option<Condition>,
+    pub(crate) begins_step: bool,
 }
 
 /// When a script of a request runs. Otherwise it succeeds at once, with no output.
@@ -95,6 +96,7 @@ impl Script {
             read_only: false,
             tolerated: false,
             condition: None,
+            begins_step: false,
         }
         .arg(name)
     }
@@ -130,6 +132,11 @@ impl Script {
     pub fn tolerated(mut self) -> Self {
         self.tolerated = true;
         self
+    }
+
+    /// Marks a place where a request may be stopped.
+    pub fn beginning_step(self) -> Self {
+        Self { begins_step: true, ..self }
     }
 
     /// Runs it only if the script before it has failed. It must have no large input.

@@ -15,6 +15,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use tokio::sync::watch;
 use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
 
 use crate::config::Notice;
 use crate::error::Error;
@@ -99,7 +100,17 @@ impl Session {
         if scripts.is_empty() {
             return Ok(Vec::new());
         }
-        Box::pin(self.state.perform(scripts)).await
+        Ok(Box::pin(self.state.perform(scripts, None)).await?.0)
+    }
+
+    /// Like [`Self::perform`], but once `stop` is cancelled, no further [step](Script::beginning_step)
+    /// begins. Also gives how many scripts come before the first step that was left out.
+    pub async fn perform_until(
+        &self,
+        scripts: &[Script],
+        stop: &CancellationToken,
+    ) -> Result<(Vec<Reply>, usize), Error> {
+        Box::pin(self.state.perform(scripts, Some(stop))).await
     }
 
     /// Runs a command, at most once, and waits until its process exits. Other requests go on

@@ -3,6 +3,8 @@
 //! Before each script that writes, the shell notes in a journal how far it has got. The next
 //! shell reads that, so no script is run again once a later one has changed the host.
 
+use tokio_util::sync::CancellationToken;
+
 use super::SessionState;
 use crate::error::Error;
 use crate::login::Attempts;
@@ -11,9 +13,14 @@ use crate::script::{Reply, Script};
 use crate::shell::{Kind, NO_JOURNAL, Request};
 
 impl SessionState {
-    pub(super) async fn perform(&self, scripts: &[Script]) -> Result<Vec<Reply>, Error> {
+    /// Gives the replies, and how many of the scripts `stop` has left to be run.
+    pub(super) async fn perform(
+        &self,
+        mut scripts: &[Script],
+        stop: Option<&CancellationToken>,
+    ) -> Result<(Vec<Reply>, usize), Error> {
         let boot = self.login.identified().await?.1.boot().to_owned();
-        let mut replies = Vec::new();
+        let (mut replies, mut stop) = (Vec::new(), stop);
         let mut attempts = Attempts::default();
         let mut has_room = true;
         loop {
@@ -26,14 +33,27 @@ impl SessionState {
                 journal.as_deref(),
                 !replies.is_empty(),
             )?;
-            self.login.count(&request);
-            let result = self.login.identified().await?.0.send(request).await;
+            let _waiting = self.login.count(&request);
+            let shell = self.login.identified().await?.0;
+            let close_on_stop = async {
+                // A shell reads nothing while it works on a request, but ends when it cannot answer.
+                if let Some(stop) = stop.filter(|_| journal.is_some()) {
+                    stop.cancelled().await;
+                    shell.close();
+                }
+                std::future::pending().await
+            };
+            let result = tokio::select! {
+                biased;
+                result = shell.send(request) => result,
+                never = close_on_stop => never,
+            };
             match (result, journal) {
                 (Ok(more), journal) => {
                     replies.extend(more);
                     journal.into_iter().for_each(|id| self.forget(id));
                     if replies.pop_if(|last| has_room && last.status == NO_JOURNAL).is_none() {
-                        return Ok(replies);
+                        return Ok((replies, scripts.len()));
                     }
                     has_room = false;
                 }
@@ -43,35 +63,45 @@ impl SessionState {
                     attempts.allow_retry(error)?;
                     let done = self.read_journal(&id, &boot, rest.len()).await?;
                     self.forget(id);
-                    if !done.is_empty() {
+                    if done.as_ref().is_some_and(|done| !done.is_empty()) {
                         attempts = Attempts::default();
                     }
-                    replies.extend(done);
+                    let has_begun = done.is_some() || !replies.is_empty();
+                    replies.extend(done.unwrap_or_default());
+                    if stop.take_if(|stop| stop.is_cancelled()).is_some() {
+                        let next = replies.len() + usize::from(has_begun);
+                        let step = scripts.iter().skip(next).position(|script| script.begins_step);
+                        scripts = &scripts[..step.map_or(scripts.len(), |step| next + step)];
+                    }
                 }
             }
         }
     }
 
     /// The replies, less their output, of the scripts before the last one that began to write.
+    /// `None` if none did.
     async fn read_journal(
         &self,
         id: &str,
         boot: &str,
         scripts: usize,
-    ) -> Result<Vec<Reply>, Error> {
+    ) -> Result<Option<Vec<Reply>>, Error> {
         let journal = self.login.probe(record::read_journal(id)).await?;
         if self.login.identified().await?.1.boot() != boot {
             return Err(Error::Lost("the host rebooted while it was being changed".into()));
         }
-        parse(&journal.text(), scripts)
-            .ok_or_else(|| Error::Protocol("has a journal that makes no sense".into()))
+        let parse = |line| {
+            parse(line, scripts)
+                .ok_or_else(|| Error::Protocol("has a journal that makes no sense".into()))
+        };
+        Some(journal.text().trim()).filter(|line| !line.is_empty()).map(parse).transpose()
     }
 }
 
-/// `COUNT INDEX=STATUS...`, with the statuses that were not 0. Empty if nothing began to write.
+/// `COUNT INDEX=STATUS...`, with the statuses that were not 0.
 fn parse(line: &str, scripts: usize) -> Option<Vec<Reply>> {
     let mut words = line.split_whitespace();
-    let count = words.next().unwrap_or("0").parse().ok().filter(|&count| count < scripts)?;
+    let count = words.next()?.parse().ok().filter(|&count| count < scripts)?;
     let mut replies = vec![Reply { status: 0, output: Vec::new() }; count];
     for failure in words {
         let (index, status) = failure.split_once('=')?;
