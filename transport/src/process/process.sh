@@ -1,4 +1,4 @@
-# shellcheck shell=sh disable=SC2154,SC3043
+# shellcheck shell=sh disable=SC2034,SC2154,SC3043
 # Detached processes. Each has three helpers, none of them a child of the serving shell: a runner
 # that waits for the command, and a drain for each of its two output pipes.
 #

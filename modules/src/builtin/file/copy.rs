@@ -82,13 +82,21 @@ impl Copy {
         )
     }
 
-    fn done(&self, to: &Path) -> StateReturn {
+    /// The group that the copy is put in, if the state names it or a user.
+    fn group_name(&self, facts: &Facts) -> Result<Option<String>, PlanError> {
+        let Ownership { user: Some(user), group: None } = &self.ownership else {
+            return Ok(self.ownership.group.clone());
+        };
+        let Some(user) = facts.user(user)? else { return Ok(None) };
+        Ok(facts.group(&user.gid.to_string())?.map(|group| group.name.clone()))
+    }
+
+    fn done(&self, facts: &Facts, to: &Path) -> Result<StateReturn, PlanError> {
         let (source, to) = (&self.source, to.display().to_string());
-        let Ownership { user, group } = &self.ownership;
         let mut changes = map! { &to => source };
         let given = [
-            ("user", user.clone()),
-            ("group", group.clone()),
+            ("user", self.ownership.user.clone()),
+            ("group", self.group_name(facts)?),
             ("mode", self.mode.map(|mode| format!("{mode:04o}"))),
         ];
         changes.extend(
@@ -97,7 +105,7 @@ impl Copy {
                 .filter(|_| !self.preserve)
                 .filter_map(|(key, value)| Some((key.into(), value?.into()))),
         );
-        StateReturn::changed(format!("{source} was copied to {to}"), changes)
+        Ok(StateReturn::changed(format!("{source} was copied to {to}"), changes))
     }
 
     fn is_a_copy(&self) -> Plan<'_> {
@@ -133,7 +141,7 @@ impl Copy {
             .args([from, &temporary].map(|path| path.as_os_str().as_bytes()))
             .arg(owner.map(|(uid, gid)| format!("{uid}:{gid}")).unwrap_or_default())
             .arg(format!("{:05o}", permissions.mode.unwrap_or_default()));
-        let done = self.done(to);
+        let done = self.done(facts, to)?;
         let task = move |host: Host| async move {
             apply_edits(&host, &parents).await?;
             host.run_tool(script).await?;
@@ -226,7 +234,7 @@ impl State for Copy {
         if draft.write(&to, content, &options)?.is_empty() {
             return Ok(self.is_a_copy());
         }
-        Ok(Plan::edit(draft, self.predicted(), self.done(&path)))
+        Ok(Plan::edit(draft, self.predicted(), self.done(facts, &path)?))
     }
 
     fn claims(&self) -> Vec<Claim> {

@@ -1,6 +1,6 @@
 use std::path::Path;
 
-use push_value::{Map, Value, map};
+use push_value::{Map, map};
 
 use super::clean::Clean;
 use super::pattern::Patterns;
@@ -96,6 +96,8 @@ impl Directory {
             if self.follow_symlinks { facts.real_path(path)? } else { facts.entry_path(path)? };
         let corrected = draft.correct(&entry, permissions)?;
         if !corrected.is_empty() {
+            // Salt also has each change without its path.
+            changes.extend(corrected.clone());
             changes.set(path.display().to_string(), corrected);
         }
         Ok(())
@@ -135,7 +137,7 @@ impl Directory {
         })?;
         draft.group_corrections();
         if recursion.has("silent") && !changes.is_empty() {
-            changes.retain(|key, _| key.as_str() == Some("removed"));
+            changes.retain(|key, _| key.as_str().is_some_and(|key| !key.starts_with('/')));
             changes.set("recursion", "Changes silenced");
         }
         Ok(())
@@ -172,15 +174,12 @@ impl State for Directory {
             if !self.children_only {
                 self.correct(&mut draft, &path, &permissions, &mut changes)?;
             }
-            // Salt also has the folder's own changes without its path, and each removal under one.
-            let own = changes.get(&*path.display().to_string()).and_then(Value::as_map).cloned();
             if let Some(clean) = &self.clean {
                 for removed in clean.draft(&mut draft, &path, [], &mut changes)? {
                     changes.set(removed, map! { "removed" => "Removed due to clean" });
                 }
             }
             self.recurse(&mut draft, &path, &permissions, &mut changes)?;
-            changes.extend(own.unwrap_or_default());
         }
         Ok(Plan::update(draft, &subject, changes))
     }
