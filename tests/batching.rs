@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 
-use crate::support::{Lab, Run, Running, Sandbox, Value, json};
+use crate::support::{Lab, Running, Sandbox, Value, json};
 
 const SEEDS: u64 = 15;
 const STATES: usize = 30;
@@ -184,11 +184,6 @@ fn random_file_trees_end_the_same_in_parallel_and_in_order() {
     }
 }
 
-fn round_trips(run: &Run) -> u32 {
-    let (before, _) = run.stderr.split_once(" round trip").unwrap_or_else(|| panic!("{run}"));
-    before.rsplit([' ', '(']).next().unwrap().parse().unwrap()
-}
-
 #[test]
 #[ignore = "needs root and sshd: use tests/run"]
 fn round_trips_do_not_grow_with_the_states() {
@@ -215,7 +210,7 @@ fn round_trips_do_not_grow_with_the_states() {
             assert_eq!(lab.push(&apply).exits(0).changed("h1").len(), tens * 7);
             let again = lab.push(&apply).exits(0);
             assert!(again.changed("h1").is_empty());
-            round_trips(&again)
+            again.round_trips()
         });
         assert_eq!(few, many);
     });
@@ -338,40 +333,6 @@ fn owners_modes_and_acls_end_the_same_with_batching_on_and_off() {
             // The folder of one file must not leave its mark on another's.
             let is_foreign = |line: &&String| line.contains("nobody") && !line.starts_with("shared");
             assert_eq!(batched.iter().find(is_foreign), None, "seed {seed}");
-        }
-    });
-}
-
-/// A busy machine can make a command outlast its request, so the best of a few tries counts.
-#[test]
-#[ignore = "needs root and sshd: use tests/run"]
-fn commands_share_round_trips() {
-    let file = "$F: {file.managed: [contents: x, user: deploy]}\n";
-    let trees = [
-        ("echo $F: cmd.run".to_owned(), [4, 4]),
-        (format!("{file}echo $F: cmd.run"), [5, 5]),
-        (format!("{file}touch $F.done: {{cmd.run: [unless: test -e $F.done]}}"), [6, 3]),
-        (format!("{file}echo $F: {{cmd.run: [onchanges: [$F]]}}"), [6, 3]),
-        (format!("{file}echo $F: {{cmd.wait: [watch: [$F]]}}"), [6, 3]),
-        (
-            "$F: {file.managed: [contents: '{{ salt.file.file_exists('/etc/passwd') }}']}"
-                .to_owned(),
-            [5, 4],
-        ),
-    ];
-    Lab::hosts(1).run(|lab| {
-        for (tree, most) in trees {
-            let tree = tree.replace("$F", "/srv/{{ n }}");
-            lab.write("site.sls", &format!("{{% for n in range(20) %}}\n{tree}\n{{% endfor %}}"));
-            let mut counts = Vec::new();
-            let is_within = (0..5).any(|_| {
-                lab.host("h1").sh("rm -f /srv/*");
-                let pair = [(); 2]
-                    .map(|()| round_trips(&lab.push("apply site.sls -v --out json").exits(0)));
-                counts.push(pair);
-                pair[0] <= most[0] && pair[1] <= most[1]
-            });
-            assert!(is_within, "{counts:?} for {tree}");
         }
     });
 }

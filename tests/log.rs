@@ -17,7 +17,7 @@ fn the_log_says_why_batches_end_and_facts_are_read_again_and_holds_no_secret() {
     let run = Running::spawn(sandbox.command(apply).env("PUSH_LOG", "debug")).finish().exits(0);
     assert!(!run.stderr.contains("MARKER"), "{run}");
     run.warns(
-        r#"local: a batch of 1 from 'first' ends: 'echo "**********" >/dev/null' runs a command"#,
+        r#"local: a batch of 1 from 'first' ends: 'echo "**********" >/dev/null' runs a program of the host"#,
     )
     .warns("facts will be read again: 'echo")
     .warns("facts are read for 'last'");

@@ -43,6 +43,7 @@ mod refusals;
 mod registry;
 mod results;
 mod rollout;
+mod round_trips;
 mod salt_call;
 mod salt_ssh;
 mod secrets;

@@ -42,8 +42,8 @@ fn a_restart_that_a_lost_link_cut_off_is_made_once_by_the_next_run() {
         );
         lab.write("site.sls", &site);
 
-        let push = lab.start("apply site --idle-timeout 2 --out json");
-        host.wait_for("/srv/log");
+        let push = lab.start("apply site --idle-timeout 2 -vv --out json");
+        push.wait_for_notice("changed: file.managed");
         relay.inflict(Fault::Outage);
         let run = push.finish().exits(3);
         assert_eq!(run.json()["h1"]["status"], "unknown");

@@ -300,3 +300,13 @@ fn a_unit_that_is_partly_enabled_is_neither_enabled_nor_disabled() {
         apply(lab, "passing: service.disabled").exits(0);
     });
 }
+
+#[test]
+#[ignore = "needs root and sshd: use tests/run"]
+fn a_unit_that_fails_shows_its_journal() {
+    Lab::hosts(1).systemd().run(|lab| {
+        let unit = "[Service]\nType=oneshot\nExecStart=/bin/sh -c 'echo port is taken; sleep 0.2; false'\n";
+        lab.host("h1").write("/etc/systemd/system/broken.service", unit);
+        apply(lab, "broken: service.running").exits(2).prints("port is taken");
+    });
+}

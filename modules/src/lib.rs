@@ -36,18 +36,17 @@ pub use args::{Parameter, Support};
 pub use builtin::file::{copy, fetch};
 pub use builtin::triggers::{SlsFile, StoredTrigger, TriggerKind, TriggerOrigin};
 pub use edit::{EditFailure, EditRequest, Editor};
-pub use facts::{Facts, Needs, PlanError};
+pub use facts::{Facts, Needs, PlanError, Read};
 pub use fs::{Check, Edit};
 pub use host::rendering::render_without_host;
 pub use host::shared::Shared;
 pub use host::{
-    Action, CallError, Controller, EventReader, Host, MineQuery, Resolver, ReturnLog, Step,
-    StepKind, StepTargets, uses_salt_call,
+    Action, CallError, CallHints, Controller, EventReader, Host, MineQuery, Resolver, ReturnLog,
+    Step, StepKind, StepTargets, uses_salt_call,
 };
 pub use plan::{
-    Change, Claim, Controls, Declaration, GuardDecision, Guards, Plan, Retry, State, Test, Watch,
-    replan,
+    BatchedCommand, Change, Claim, Controls, Declaration, GuardDecision, Guards, Part, Plan, Retry,
+    State, Test, Watch, replan,
 };
-pub use platform::exec::BatchedCommand;
 pub use registry::{Reference, Registry};
 pub use result::{Error, Stale, StateReturn};

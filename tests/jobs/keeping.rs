@@ -76,23 +76,23 @@ fn a_newer_format_is_left_alone() {
 #[ignore = "needs PostgreSQL: use tests/run"]
 fn the_url_in_master_reaches_neither_templates_nor_the_store() {
     let (sandbox, server) = (Sandbox::new(), Postgres::start());
-    sandbox.write("master", &format!("push_store: {}", server.url()));
+    sandbox.write("etc/master", &format!("push_store: {}", server.url()));
     sandbox.write("site.sls", "a: {test.fail_without_changes: [name: {{ opts | string | json }}]}");
-    let run = sandbox.push("apply site.sls -c . --show-secrets").exits(2);
+    let run = sandbox.push("apply site.sls -c etc --show-secrets").exits(2);
     let id = id_of(&run);
     let retry = sandbox.push(&format!("jobs retry {id} --store {}", server.url())).exits(2);
-    sandbox.push("-c . jobs list").exits(0).prints(&id).prints(&id_of(&retry));
+    sandbox.push("-c etc jobs list").exits(0).prints(&id).prints(&id_of(&retry));
     assert!(listing(&sandbox).is_empty());
     let stored = server.query("SELECT * FROM jobs, job_requests, job_log");
     assert!(stored.contains(&id) && !format!("{run}{stored}").contains(Postgres::PASSWORD));
 }
 
 fn jobs_are_pruned_by_their_own_rule_once_they_are_over(sandbox: &Sandbox) {
-    sandbox.write("master", "keep_jobs_seconds: 0.001");
+    sandbox.write("etc/master", "keep_jobs_seconds: 0.001");
     let lasting = id_of(&sandbox.push("run local true").exits(0));
-    let brief = id_of(&sandbox.push("run local false -c .").exits(2));
+    let brief = id_of(&sandbox.push("run local false -c etc").exits(2));
     let [running, dead] =
-        [(); 2].map(|()| in_background(sandbox, &format!("run local '{}' -c .", gate(sandbox))));
+        [(); 2].map(|()| in_background(sandbox, &format!("run local '{}' -c etc", gate(sandbox))));
     wait_at_gate(sandbox, 2);
     kill_controller(sandbox, &dead);
 

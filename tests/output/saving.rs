@@ -15,7 +15,7 @@ fn each_host_gets_its_own_files_inside_the_folder() {
         .warns("down: unreachable");
     assert_eq!(run.stdout, "");
     let listing = sandbox.sh("LC_ALL=C ls -A out").stdout;
-    assert_eq!(listing, "%2Fabs.out\n..%252Fescape.out\n..%2Fescape.out\n...out\nweb.out\n");
+    assert_eq!(listing, "%2E%2E.out\n%2Fabs.out\n..%252Fescape.out\n..%2Fescape.out\nweb.out\n");
     assert_eq!(std::fs::read(sandbox.path("out/web.out")).unwrap(), b"\xff\0");
     assert_eq!(sandbox.read("victim"), "intact");
 

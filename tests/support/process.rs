@@ -149,6 +149,13 @@ impl Run {
             .filter_map(|state| state["__id__"].as_str())
             .collect()
     }
+
+    /// Those of the first host to finish, as `-v` tells them.
+    #[track_caller]
+    pub fn round_trips(&self) -> u32 {
+        let (before, _) = self.stderr.split_once(" round trip").unwrap_or_else(|| panic!("{self}"));
+        before.rsplit([' ', '(']).next().unwrap().parse().unwrap()
+    }
 }
 
 impl fmt::Display for Run {

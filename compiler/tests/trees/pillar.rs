@@ -45,8 +45,8 @@ fn problems_are_placed_in_the_pillar_tree() {
 fn a_master_setting_that_push_cannot_follow_is_refused() {
     let site = Site::new(&[
         ("etc/master", "interface: 0.0.0.0\nfile_roots: {base: [states]}"),
-        ("etc/master.d/vault.conf", "\next_pillar: [vault: x]"),
+        ("etc/master.d/vault.conf", "\next_pillar: vault"),
     ]);
     let error = MasterConfig::load(&site.path("etc")).unwrap_err();
-    assert_mentions(error, &["vault.conf:2", "'ext_pillar' is not supported"]);
+    assert_mentions(error, &["vault.conf:2", "'ext_pillar' must be a list"]);
 }

@@ -31,7 +31,7 @@ fn each_fault_names_its_line_and_the_way_forward() {
         ("extend:\n  ngnix:\n    pkg: [latest]\nnginx: pkg.installed", "site.sls:2", "'nginx'?"),
         ("include:\n  - stie", "site.sls:2", "'site'?"),
         ("include:\n  - ...up", "site.sls:2", "above the roots"),
-        ("#!py\ndef run(): pass", "site.sls:1", "Jinja and YAML"),
+        ("#!py\ndef run(): pass", "site.sls:1", "push python install"),
         ("#!json\n{\"a\": \"test.nop\",\n \"b\": 5}", "site.sls:3", "not a number"),
         ("#!yaml\ra: test.nop\rb: 5", "site.sls:3", "not a number"),
         ("a:\n  b:\u{a0}c\n  d: e", "site.sls:3", "non-breaking space"),

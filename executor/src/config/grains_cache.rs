@@ -1,12 +1,14 @@
 //! The grains that hosts had when they were last visited, for compiling without them. No run that
-//! reaches a host ever reads them in place of the real ones.
+//! reaches a host ever reads them in place of the real ones. Beside them are the hints of which
+//! calls its templates made.
 
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use push_compiler::Call;
 use push_inventory::RosterEntry;
-use push_modules::Host;
+use push_modules::{CallHints, Host};
 use push_value::{Map, Value, map};
 
 use crate::model::private_files;
@@ -63,6 +65,31 @@ impl GrainsCache {
         }
         let record = serde_json::to_vec(&map! { "format" => FORMAT, "grains" => grains })?;
         private_files::replace(&self.path(entry), &record)
+    }
+
+    pub(crate) fn load_hints(&self, entry: &RosterEntry) -> CallHints {
+        let text = fs::read(self.path(entry).with_extension("calls")).unwrap_or_default();
+        serde_json::from_slice(&text).unwrap_or_default()
+    }
+
+    pub(crate) fn save_hints(
+        &self,
+        entry: &RosterEntry,
+        host: &Host,
+        secrets: &Secrets,
+    ) -> io::Result<()> {
+        let mut hints = host.call_hints();
+        let holds_secret = |(function, call): &(String, Call)| {
+            secrets.value(&mut call.clone().into_details(function).into())
+        };
+        hints.iter_mut().for_each(|row| row.retain(|call| !holds_secret(call)));
+        if hints.is_empty() || hints == self.load_hints(entry) {
+            return Ok(());
+        }
+        private_files::replace(
+            &self.path(entry).with_extension("calls"),
+            &serde_json::to_vec(&hints)?,
+        )
     }
 
     /// The address is part of the name, because two rosters may use one id for different hosts.

@@ -121,7 +121,8 @@ impl<'a> HostRun<'a> {
     fn remember_grains(&self) {
         if let (Some(store), Some(host)) = (&self.context.fleet.grains_cache, self.opened.get())
             && !self.is_controller()
-            && let Err(error) = store.save(&self.host.entry, host, &self.context.secrets)
+            && let Err(error) = (store.save(&self.host.entry, host, &self.context.secrets))
+                .and_then(|()| store.save_hints(&self.host.entry, host, &self.context.secrets))
         {
             let (folder, cause) = (store.folder().display(), error.kind());
             self.context

@@ -334,6 +334,9 @@ impl HostRun<'_> {
         )
         .await?;
         self.opened.get_or_init(|| host.clone());
+        if let Some(cache) = &context.fleet.grains_cache {
+            host.set_call_hints(cache.load_hints(entry));
+        }
         if self.host.is_targeted || is_targeted(&host, &context.target, &context.job.pillar).await?
         {
             Ok(host)

@@ -112,6 +112,10 @@ impl<'d> Evaluator<'d> {
         }
     }
 
+    pub(super) fn may_react(&self, facts: &Facts) -> bool {
+        self.reaction_after(facts, &StateReturn::unchanged("")).is_some()
+    }
+
     /// The walk that follows if the plan came to `outcome`. As in Salt, a state reacts only if it
     /// has changed nothing itself, and goes through its guards again to do so.
     pub(super) fn reaction_after(&self, facts: &Facts, outcome: &StateReturn) -> Option<Self> {

@@ -157,7 +157,7 @@ impl<'e> StateExecution<'e> {
     /// Sends the edits as a batch of one.
     async fn edit(&mut self, host: &Host, prediction: Prediction) -> Result<StateReturn, Error> {
         let (mut batch, triggers) = (Batch::default(), std::mem::take(&mut self.triggers));
-        batch.push(BatchEntry { prediction, triggers, can_merge: false });
+        batch.push(BatchEntry { prediction, triggers, ..BatchEntry::default() });
         match batch.send(host, &CancellationToken::new()).await?.entries.pop() {
             Some((EntryResult::Confirmed(outcome), _)) => Ok(outcome),
             Some((EntryResult::Failed(error), _)) => Err(error),

@@ -32,6 +32,8 @@ pub(super) struct PendingTriggers<'r> {
     batched: HashSet<Key>,
     /// Changes to the notes that have not been sent, each with its state's id.
     unsent: Vec<(Script, String)>,
+    /// So many of those are on their way, with nobody waiting for them.
+    sent_ahead: usize,
 }
 
 struct Trigger {
@@ -72,6 +74,7 @@ impl<'r> PendingTriggers<'r> {
             fired_by: HashMap::new(),
             batched: HashSet::new(),
             unsent: Vec::new(),
+            sent_ahead: 0,
         };
         for chunk in 0..parsed.declarations.len() {
             for key in [(chunk, TriggerKind::React), (chunk, TriggerKind::Listen)] {
@@ -235,11 +238,23 @@ impl<'r> PendingTriggers<'r> {
         for key in self.triggers.keys().copied().collect::<Vec<_>>() {
             self.update(key, statuses);
         }
-        self.send().await
+        self.confirm().await
     }
 
-    /// Sends the changes to the notes, if there are any.
+    /// Sends the changes to the notes. On a host, where the notes that were written ahead cover for
+    /// them, only [`Self::finish`] waits: it sends them all again.
     pub(super) async fn send(&mut self) -> Result<(), Error> {
+        if !self.scope.is_empty() || self.is_dry_run {
+            return self.confirm().await;
+        }
+        for (script, _) in &self.unsent[self.sent_ahead..] {
+            self.host.session().send_and_forget(script.clone());
+        }
+        self.sent_ahead = self.unsent.len();
+        Ok(())
+    }
+
+    async fn confirm(&mut self) -> Result<(), Error> {
         let (scripts, ids): (Vec<_>, Vec<_>) = std::mem::take(&mut self.unsent).into_iter().unzip();
         if self.is_dry_run {
             return Ok(());

@@ -1,8 +1,8 @@
 //! What a state will come to if its guards, edits and command go as assumed, so that it can join a batch.
 
-use push_modules::{BatchedCommand, Check, Edit, Facts, Needs, PlanError, StateReturn};
+use push_modules::{BatchedCommand, Check, Edit, Facts, Needs, Part, Plan, PlanError, StateReturn};
 use push_transport::{Reply, Script};
-use push_value::map;
+use push_value::{Map, map};
 
 use super::evaluate::{Action, Evaluator, GuardProgress};
 use super::requisites::RequisiteStatus;
@@ -19,7 +19,9 @@ pub(super) struct Prediction {
     /// They show that the facts behind `alternative` still hold once the tests have run.
     checks: Vec<Script>,
     /// It runs if there are no tests, or if the last goes the other way.
-    pub(super) command: Option<BatchedCommand>,
+    pub(super) command: Option<Box<BatchedCommand>>,
+    /// The parts of the same change that come before this one.
+    pub(super) earlier: Vec<Self>,
 }
 
 /// Which of a state's commands may join a batch.
@@ -33,6 +35,8 @@ pub(super) enum Commands {
 
 pub(super) enum NoPrediction {
     Needs(Needs),
+    /// This must be done first, in the state's turn.
+    Prepares(Box<push_modules::Action>),
     /// The state must run alone. The reason follows "it".
     NotBatchable(&'static str),
 }
@@ -40,6 +44,29 @@ pub(super) enum NoPrediction {
 impl Prediction {
     pub(super) fn of(outcome: StateReturn, edits: Vec<Edit>) -> Self {
         Self { outcome: Some(outcome), edits, ..Self::default() }
+    }
+
+    fn of_plan(plan: Plan, facts: &Facts) -> Option<Self> {
+        let Plan::Change(change) = plan else { return None };
+        let (parts, done) = change.into_parts(facts.host())?;
+        let of_part = |part| match part {
+            Part::Edits(edits) => Self::of(done.clone(), edits),
+            Part::Command(command) => {
+                let changes = |any| {
+                    if any {
+                        map! { "retcode" => 0 }
+                    } else {
+                        Map::new()
+                    }
+                };
+                let outcome =
+                    command.reports_changes().map(|any| StateReturn::changed("", changes(any)));
+                Self { outcome, command: Some(command), ..Self::default() }
+            }
+        };
+        let mut earlier: Vec<_> = parts.into_iter().map(of_part).collect();
+        let last = earlier.pop()?;
+        Some(Self { earlier, ..last })
     }
 
     /// `verdicts` are those of the tests that have run already.
@@ -71,11 +98,12 @@ impl Prediction {
                 Ok(Action::Finish(outcome, _)) => break (outcome, Vec::new()),
                 Ok(Action::Edit(edits, outcome)) => break (outcome, edits),
                 Ok(Action::Apply(plan)) => {
-                    let command =
-                        plan.batched_command(facts.host()).filter(|_| commands != Commands::None);
-                    let command = Some(command.ok_or(NotBatchable("runs a program of the host"))?);
-                    let outcome = StateReturn::changed("", map! { "retcode" => 0 });
-                    return Ok(Self { command, ..Self::of(outcome, Vec::new()) });
+                    let batched = Self::of_plan(plan, facts).filter(|_| commands != Commands::None);
+                    // Only the result of an account's op could tell whether its state reacts.
+                    let is_whole =
+                        |it: &Self| it.outcome.as_ref().is_some_and(|it| !it.changes.is_empty());
+                    let batched = batched.filter(|it| is_whole(it) || !evaluator.may_react(facts));
+                    return batched.ok_or(NotBatchable("runs a program of the host"));
                 }
                 Ok(Action::Report(plan)) => {
                     plan.record_prediction(facts);
@@ -86,6 +114,7 @@ impl Prediction {
                 Err(PlanError::AsksHost(_)) => {
                     return Err(NotBatchable("has a template that asks the host"));
                 }
+                Err(PlanError::Prepares(action)) => return Err(NoPrediction::Prepares(action)),
                 Err(PlanError::Downloads(_)) => return Err(NotBatchable("downloads a file")),
                 Err(PlanError::Failed(reason)) => break (StateReturn::failed(reason), Vec::new()),
             }
@@ -124,7 +153,8 @@ impl Prediction {
                 (outcome, checks)
             }
             Ok(Action::Apply(plan)) if commands == Commands::Any => {
-                return Ok(Self { command: plan.batched_command(facts.host()), ..self });
+                let command = Self::of_plan(plan, facts).and_then(|it| it.command);
+                return Ok(Self { command: command.filter(|it| it.is_users()), ..self });
             }
             Err(PlanError::Unknown(needs)) => return Err(NoPrediction::Needs(needs)),
             _ => return Ok(self),
@@ -150,6 +180,11 @@ impl Prediction {
             if may_differ { script.tolerated() } else { script }
         });
         tests.chain(self.checks.iter().cloned())
+    }
+
+    /// Its tests have let its command run, so they are not sent again.
+    pub(super) fn drop_tests(&mut self) {
+        self.tests.clear();
     }
 
     pub(super) fn has_tests(&self) -> bool {

@@ -1,5 +1,6 @@
 //! How far to work ahead of the state whose turn it is.
 
+use push_compiler::Chunk;
 use push_modules::{Declaration, Facts, Needs, Plan};
 use push_transport::{Error, Failure};
 
@@ -30,13 +31,14 @@ impl PrefetchWindow {
         self.streak = Some(0);
     }
 
-    /// What the coming states are known to need.
+    /// What the coming states are known to need, up to the first that `is_last`.
     pub(super) fn needs(
         &self,
         parsed: &ParsedGraph,
         queue: &ReadyQueue,
         facts: &Facts,
         options: &Options,
+        is_last: impl Fn(&Chunk) -> bool,
     ) -> Needs {
         let mut needs = Needs::default();
         for step in queue.upcoming().take(self.states()) {
@@ -47,7 +49,7 @@ impl PrefetchWindow {
             let is_batched = |plan: &Plan| {
                 options.batches_commands
                     && controls.are_plain()
-                    && plan.batched_command(facts.host()).is_some()
+                    && plan.can_join_batch(facts.host())
             };
             let invalidates =
                 plan.as_ref().is_ok_and(|plan| plan.invalidates_facts() && !is_batched(plan));
@@ -57,6 +59,9 @@ impl PrefetchWindow {
                 break;
             }
             needs.note(plan);
+            if is_last(parsed.chunk(step.chunk)) {
+                break;
+            }
         }
         needs
     }

@@ -1,15 +1,14 @@
 //! The loop that takes a host through its states.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::time::{Duration, SystemTime};
 
 use futures::channel::mpsc::{UnboundedReceiver, UnboundedSender, unbounded};
 use futures::future::BoxFuture;
 use futures::{FutureExt, StreamExt};
-use push_modules::{
-    BatchedCommand, Declaration, Facts, Host, Needs, StateReturn, TriggerKind, Watch,
-};
-use push_transport::{Error, Failure, StagedCommand};
+use push_compiler::Chunk;
+use push_modules::{Declaration, Facts, Host, Needs, StateReturn, TriggerKind, Watch};
+use push_transport::{End, Error, Failure};
 
 use super::batch::{Batch, BatchEntry, EntryResult};
 use super::checkpoints::Checkpoints;
@@ -38,6 +37,9 @@ struct Assumed {
     ran: bool,
     timing: Timing,
     needs_host: bool,
+    /// Among the entries of its state.
+    is_first: bool,
+    is_last: bool,
 }
 
 struct Runner<'r> {
@@ -119,6 +121,7 @@ impl<'r> Runner<'r> {
         for Assumed { step, .. } in std::mem::take(&mut self.assumed) {
             self.reopen(step);
         }
+        self.drop_guesses();
         while self.queue.has_concurrent_steps() {
             self.await_completion().await?;
         }
@@ -147,6 +150,7 @@ impl<'r> Runner<'r> {
             return Ok(());
         }
         let stopwatch = Stopwatch::start();
+        self.facts.begin_plan();
         let changed_earlier = |source, now| self.triggers.has_changed_earlier(chunk, source, now);
         match self.results.decide(links, changed_earlier) {
             decision if looks_ahead => self.look_ahead(step, decision).await,
@@ -169,33 +173,63 @@ impl<'r> Runner<'r> {
             let partial = self.partial_runs.get(&step);
             let verdicts = partial.map(|it| it.verdicts.clone()).unwrap_or_default();
             let commands = self.commands_to_batch(step);
+            self.facts.begin_plan();
             let prediction = match self.reason_to_run_alone(step) {
                 Some(reason) => Err(NoPrediction::NotBatchable(reason)),
                 None => Prediction::new(&evaluator, &mut self.facts, verdicts, commands),
             };
-            let (needs, reason) = match prediction {
+            let obstacle = match prediction {
                 Ok(prediction) => {
                     return self.assume(step, prediction, true, stopwatch.read()).await;
                 }
-                Err(NoPrediction::Needs(needs)) => (Some(needs), "needs facts that are not known"),
-                Err(NoPrediction::NotBatchable(reason)) => (None, reason),
+                Err(obstacle) => obstacle,
             };
             if !self.assumed.is_empty() {
-                if !self.flush(&format!("'{id}' {reason}")).await? {
+                let (needs, reason) = match obstacle {
+                    NoPrediction::Needs(needs) => {
+                        (self.with_prefetch(needs), "needs facts that are not known")
+                    }
+                    NoPrediction::Prepares(_) => (Needs::default(), "must make the host ready"),
+                    NoPrediction::NotBatchable(reason) => (Needs::default(), reason),
+                };
+                if !self.flush_and_read(&format!("'{id}' {reason}"), needs).await? {
                     return Ok(());
                 }
                 stopwatch = Stopwatch::start();
+                continue;
             }
-            let Some(needs) = needs.map(|needs| self.with_prefetch(needs)) else {
-                self.host.log(format_args!("'{id}' runs alone: it {reason}"));
-                break;
-            };
-            self.host.log(format_args!("facts are read for '{id}' and the states after it"));
-            if !prefetch::read(&mut self.facts, needs).await? {
-                break;
+            match obstacle {
+                NoPrediction::Needs(needs) => {
+                    self.host
+                        .log(format_args!("facts are read for '{id}' and the states after it"));
+                    let needs = self.with_prefetch(needs);
+                    if !prefetch::read(&mut self.facts, needs).await? {
+                        break;
+                    }
+                }
+                // Guesses may be all that calls for it.
+                NoPrediction::Prepares(_) if self.facts.are_guesses() => self.drop_guesses(),
+                NoPrediction::Prepares(action) => {
+                    self.results.announce(self.parsed.chunk(chunk));
+                    if let Err(error) = self.facts.prepare(*action).await {
+                        let failure = Prediction::of(failure_of(error)?, Vec::new());
+                        return self.assume(step, failure, true, stopwatch.read()).await;
+                    }
+                }
+                NoPrediction::NotBatchable(reason) => {
+                    self.host.log(format_args!("'{id}' runs alone: it {reason}"));
+                    break;
+                }
             }
         }
         self.run_alone(step, evaluator).await
+    }
+
+    /// For whatever plans outside a batch, where no recheck would cover it.
+    fn drop_guesses(&mut self) {
+        if self.facts.are_guesses() {
+            self.facts.invalidate("a command has run");
+        }
     }
 
     fn commands_to_batch(&self, step: usize) -> Commands {
@@ -229,106 +263,176 @@ impl<'r> Runner<'r> {
     async fn assume(
         &mut self,
         step: usize,
-        prediction: Prediction,
+        mut prediction: Prediction,
         ran: bool,
         timing: Timing,
     ) -> Result<(), Error> {
         let status = prediction.outcome.as_ref().map(|outcome| RequisiteStatus::of(outcome, ran));
-        let (chunk, edits) = (self.queue.steps[step].chunk, &prediction.edits);
-        let may_change = !edits.is_empty() || prediction.command.is_some();
-        let triggers = if may_change { self.triggers.add_to_batch(chunk) } else { Vec::new() };
+        let chunk = self.queue.steps[step].chunk;
         self.results.statuses[chunk] = status;
         self.queue.finish(step);
-        let can_merge = self.may_merge && self.facts.only_adds_files(edits);
-        self.facts.assume(edits);
-        if prediction.command.is_some() {
-            self.batch.add_rechecks(self.facts.take_rechecks());
-            self.facts.assume_command();
+        if self.assumed.is_empty() {
+            self.batch.follows_commands = self.facts.are_guesses();
         }
-        self.assumed.push(Assumed { step, ran, timing, needs_host: prediction.needs_host() });
-        self.batch.push(BatchEntry { prediction, triggers, can_merge });
+        let (earlier, mut needs) = (std::mem::take(&mut prediction.earlier), Needs::default());
+        let last = earlier.len();
+        for (index, prediction) in earlier.into_iter().chain([prediction]).enumerate() {
+            let (edits, command) = (&prediction.edits, prediction.command.as_ref());
+            let may_change = index == last && (!edits.is_empty() || command.is_some());
+            let triggers = if may_change { self.triggers.add_to_batch(chunk) } else { Vec::new() };
+            let can_merge = self.may_merge && last == 0 && self.facts.only_adds_files(edits);
+            self.facts.assume(edits);
+            let (needs_host, is_last) = (prediction.needs_host(), index == last);
+            self.assumed.push(Assumed {
+                step,
+                ran,
+                timing,
+                needs_host,
+                is_first: index == 0,
+                is_last,
+            });
+            let mut entry = BatchEntry {
+                triggers,
+                can_merge,
+                continues_state: index > 0,
+                ..BatchEntry::default()
+            };
+            if let Some(command) = command.filter(|command| command.has_effects()) {
+                entry.rechecks = self.batch.add_rechecks(self.facts.take_rechecks());
+                needs = command.assume(&mut self.facts);
+                self.facts.assume_command();
+            }
+            self.batch.push(BatchEntry { prediction, ..entry });
+        }
         let reason = match status {
-            None => "later states depend on what a guard says",
+            None if needs.is_empty() => "later states depend on what a guard says",
+            None => {
+                // Where one account has changed, the next is likely to.
+                let is_account = |it: &Chunk| ["user", "group"].contains(&it.state.as_str());
+                needs.extend(self.prefetch.needs(
+                    self.parsed,
+                    &self.queue,
+                    &self.facts,
+                    self.options,
+                    is_account,
+                ));
+                "later states depend on the account that it changes"
+            }
             Some(status) if self.halts(step, status) => "a `failhard` state fails",
-            _ if !self.batch.needs_host() => "it needs nothing from the host",
+            _ if !self.batch.needs_host() && !self.facts.has_rechecks() => {
+                "it needs nothing from the host"
+            }
             _ if self.batch.is_full() || self.assumed.len() >= self.prefetch.states() => {
                 "it is full"
             }
             _ => return Ok(()),
         };
-        self.flush(reason).await.map(drop)
+        self.flush_and_read(reason, needs).await.map(drop)
     }
 
     /// Sends the batch, and tells whether the run may go on from where it had got to.
     async fn flush(&mut self, reason: &str) -> Result<bool, Error> {
-        let assumed = std::mem::take(&mut self.assumed);
-        let chunk = |it: &Assumed| self.parsed.chunk(self.queue.steps[it.step].chunk);
+        self.flush_and_read(reason, Needs::default()).await
+    }
+
+    /// Like [`Self::flush`]. If all goes as predicted, `needs` are read in the same request.
+    async fn flush_and_read(&mut self, reason: &str, needs: Needs) -> Result<bool, Error> {
+        let mut assumed = VecDeque::from(std::mem::take(&mut self.assumed));
         if let Some(first) = assumed.iter().find(|it| it.needs_host) {
+            let chunk = self.chunk(first.step);
             self.host.log(format_args!(
                 "a batch of {} from '{}' ends: {reason}",
                 assumed.len(),
-                chunk(first).id
+                chunk.id
             ));
-            self.results.announce(chunk(first));
+            self.results.announce(chunk);
         }
-        self.batch.add_rechecks(self.facts.take_rechecks());
-        let mut clock = SystemTime::now();
-        let result = std::mem::take(&mut self.batch).send(self.host, &self.options.stop).await?;
-        self.may_merge &= !result.merge_failed;
-        if let Some((index, reason)) = result.misprediction {
-            self.host.log(format_args!(
-                "the host stopped the batch at '{}': {reason}",
-                chunk(&assumed[index]).id
-            ));
+        let mut batch = std::mem::take(&mut self.batch);
+        batch.add_rechecks(self.facts.take_rechecks());
+        let mut read = Some(self.facts.begin_read(needs));
+        batch.reads = read.iter().flat_map(|read| read.scripts.clone()).collect();
+        let mut are_guesses = batch.follows_commands || assumed.is_empty();
+        let misprediction = loop {
+            let mut clock = SystemTime::now();
+            let result = batch.send(self.host, &self.options.stop).await?;
+            self.may_merge &= !result.merge_failed;
+            if let Some(replies) = result.read
+                && let Some(read) = read.take()
+            {
+                // If this fails, each state reads for itself and reports why it cannot.
+                let _ = self.facts.finish_read(read, replies);
+            }
+            let mut misprediction = result.misprediction;
+            for (entry, time) in result.entries {
+                let Some(own) = assumed.pop_front() else { break };
+                are_guesses |= matches!(entry, EntryResult::Command(..));
+                if !self.conclude(own, entry, time, &mut clock).await? {
+                    misprediction = misprediction.or(Some("its command failed"));
+                }
+            }
+            match result.rest.filter(|_| misprediction.is_none() && !assumed.is_empty()) {
+                Some(rest) if self.options.stop.is_cancelled() && !rest.begins_within_state() => {
+                    break Some("the run was interrupted");
+                }
+                Some(rest) => batch = rest,
+                None => break misprediction,
+            }
+        };
+        if let Some(reason) = misprediction {
+            self.host.log(format_args!("the host stopped the batch: {reason}"));
+            // The later parts of a state that has failed are left out for good.
+            let begun = assumed.iter().position(|it| it.is_first).unwrap_or(assumed.len());
+            assumed.iter().skip(begun).for_each(|it| _ = self.reopen(it.step));
+            self.triggers.forget_batch();
+            self.prefetch.note_invalidation();
+            self.facts.invalidate("a batch was stopped");
+        } else if !are_guesses {
+            self.facts.stop_guessing();
         }
-        for (Assumed { step, ran, mut timing, .. }, (entry, time)) in
-            assumed.into_iter().zip(result.entries)
-        {
-            (timing.started, timing.duration) = (clock, timing.duration + time);
-            clock += time;
-            let outcome = match entry {
-                EntryResult::Confirmed(outcome) => outcome,
-                EntryResult::Command(command) => {
-                    let (outcome, time) = self.finish_command(step, *command).await?;
-                    (timing.duration, clock) = (timing.duration + time, clock + time);
-                    outcome
+        Ok(misprediction.is_none() && !self.is_halted && !self.options.stop.is_cancelled())
+    }
+
+    /// Records what came of an entry. Tells whether that is as it was assumed, if it is a command.
+    async fn conclude(
+        &mut self,
+        Assumed { step, ran, mut timing, is_last, .. }: Assumed,
+        entry: EntryResult,
+        mut time: Duration,
+        clock: &mut SystemTime,
+    ) -> Result<bool, Error> {
+        let mut is_as_assumed = true;
+        let outcome = match entry {
+            EntryResult::Confirmed(outcome) => Ok(outcome),
+            EntryResult::Command(command, staged) => {
+                self.results.announce(self.chunk(step));
+                let output = staged.finish().await;
+                is_as_assumed = output.as_ref().is_ok_and(|it| it.end == End::Exited(0));
+                time += output.as_ref().map_or(Duration::ZERO, |it| it.duration);
+                if !is_as_assumed {
+                    self.facts.invalidate("a command failed");
                 }
-                EntryResult::Failed(push_modules::Error::Stale(stale)) => {
-                    self.reopen(step).stale = Some(stale);
-                    continue;
-                }
-                EntryResult::Failed(error) => StateReturn::failed(error.to_string()),
-                EntryResult::Undecided(verdicts) => {
-                    self.reopen(step).verdicts.extend(verdicts);
-                    continue;
-                }
-            };
+                async { command.conclude(self.host, &mut self.facts, output?).await }.await
+            }
+            EntryResult::Failed(error) => Err(error),
+            EntryResult::Undecided(verdicts) => {
+                self.reopen(step).verdicts.extend(verdicts);
+                return Ok(true);
+            }
+        };
+        (timing.started, timing.duration) = (*clock, timing.duration + time);
+        *clock += time;
+        let outcome = match outcome {
+            Err(push_modules::Error::Stale(stale)) => {
+                self.reopen(step).stale = Some(stale);
+                return Ok(false);
+            }
+            outcome => outcome.or_else(failure_of)?,
+        };
+        if is_last || outcome.result == Some(false) {
             let run_number = self.results.next_run_number();
             self.record(step, outcome, ran, timing, run_number);
         }
-        if result.outdates_facts {
-            self.facts.invalidate("a batch has run a command, or was stopped");
-        }
-        if result.misprediction.is_some() {
-            self.triggers.forget_batch();
-            self.prefetch.note_invalidation();
-        }
-        Ok(result.misprediction.is_none() && !self.is_halted && !self.options.stop.is_cancelled())
-    }
-
-    async fn finish_command(
-        &self,
-        step: usize,
-        (command, staged): (BatchedCommand, StagedCommand),
-    ) -> Result<(StateReturn, Duration), Error> {
-        self.results.announce(self.parsed.chunk(self.queue.steps[step].chunk));
-        match command.finish(self.host, staged).await {
-            Err(push_modules::Error::Transport(error)) if error.failure() != Failure::Request => {
-                Err(error)
-            }
-            finished => Ok(finished
-                .unwrap_or_else(|error| (StateReturn::failed(error.to_string()), Duration::ZERO))),
-        }
+        Ok(is_as_assumed)
     }
 
     /// Takes back a step that was assumed. Gives how far it has got.
@@ -341,12 +445,19 @@ impl<'r> Runner<'r> {
     /// `needs`, and with them what the coming states will need.
     fn with_prefetch(&self, mut needs: Needs) -> Needs {
         if self.options.batching {
-            needs.extend(self.prefetch.needs(self.parsed, &self.queue, &self.facts, self.options));
+            needs.extend(self.prefetch.needs(
+                self.parsed,
+                &self.queue,
+                &self.facts,
+                self.options,
+                |_| false,
+            ));
         }
         needs
     }
 
     async fn run_alone(&mut self, step: usize, evaluator: Evaluator<'r>) -> Result<(), Error> {
+        self.drop_guesses();
         let Step { chunk: index, is_concurrent, .. } = self.queue.steps[step];
         let (chunk, report) = (self.parsed.chunk(index), self.report);
         let mut execution = StateExecution::new(&chunk.id, evaluator);
@@ -383,6 +494,7 @@ impl<'r> Runner<'r> {
         if !self.flush("the next state is looked ahead at, for a `prereq`").await? {
             return Ok(());
         }
+        self.drop_guesses();
         let chunk = self.queue.steps[step].chunk;
         if let Decision::NotRun(outcome) = decision {
             self.results.predicted[chunk] = Some(RequisiteStatus::of(&outcome, false));
@@ -452,7 +564,19 @@ impl<'r> Runner<'r> {
         status.failed() && self.declaration(step).controls.failhard && !self.options.test
     }
 
+    fn chunk(&self, step: usize) -> &'r Chunk {
+        self.parsed.chunk(self.queue.steps[step].chunk)
+    }
+
     fn declaration(&self, step: usize) -> &'r Declaration {
         &self.parsed.declarations[self.queue.steps[step].chunk]
+    }
+}
+
+/// The result of a state that met this error, unless its host is lost.
+fn failure_of(error: push_modules::Error) -> Result<StateReturn, Error> {
+    match error {
+        push_modules::Error::Transport(error) if error.failure() != Failure::Request => Err(error),
+        error => Ok(StateReturn::failed(error.to_string())),
     }
 }

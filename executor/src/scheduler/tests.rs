@@ -135,7 +135,8 @@ async fn failhard_and_the_brake_let_no_later_state_start() {
     let later = "\nlater: {file.managed: [name: $ROOT/later, contents: x]}";
     for (first, ending) in [
         ("hard: {cmd.run: [name: 'false', failhard: True]}", Ending::Complete),
-        ("stop: {cmd.run: [name: 'true']}", Ending::Stopped),
+        // With a timeout it runs alone, so its result comes before the next state is sent.
+        ("stop: {cmd.run: [name: 'true', timeout: 60]}", Ending::Stopped),
     ] {
         let host = FakeHost::new(&format!("{first}{later}"));
         let (report, _) = host.run(true, false).await;

@@ -96,7 +96,7 @@ impl EditRequest {
 impl EditFailure {
     /// The error of the state that planned `edits`, and would have reported `changes`.
     pub fn into_error(self, edits: &[Edit], changes: &Map) -> Error {
-        let is_partial = edits.iter().take(self.made).any(|edit| !edit.is_backup());
+        let is_partial = edits.iter().take(self.made).any(|edit| !edit.is_preparation());
         match self.error {
             Error::Stale(stale) if is_partial => Error::Stale(stale.after(changes)),
             Error::Failed(reason) if is_partial => Error::Failed(format!(

@@ -8,6 +8,7 @@ use push_transport::{Library, Reply, Script};
 use push_value::{Map, map};
 use serde::{Deserialize, Serialize};
 
+use super::table::Tables;
 use super::{Fact, Facts, PlanError};
 
 static ACCOUNTS: Library = Library::new("accounts", include_str!("accounts.sh"));
@@ -92,6 +93,11 @@ impl User {
         })
     }
 
+    fn line(&self) -> String {
+        let Self { name, passwd, uid, gid, gecos, home, shell } = self;
+        format!("{name}:{passwd}:{uid}:{gid}:{gecos}:{}:{shell}\n", home.display())
+    }
+
     pub(crate) fn gecos_parts(&self) -> [&str; 5] {
         let mut parts = self.gecos.splitn(5, ',');
         std::array::from_fn(|_| parts.next().unwrap_or_default())
@@ -131,6 +137,10 @@ impl Group {
         })
     }
 
+    fn line(&self) -> String {
+        format!("{}:{}:{}:{}\n", self.name, self.passwd, self.gid, self.members.join(","))
+    }
+
     /// What Salt's `group.info` returns.
     pub(crate) fn info(&self) -> Map {
         map! {
@@ -154,7 +164,7 @@ impl Shadow {
 
 /// Makes a key a fact that is looked up in a database, by any of the given columns.
 macro_rules! looked_up {
-    ($key:ty => $entry:ty, $database:literal, $columns:expr) => {
+    ($key:ty => $entry:ty, $database:literal, $columns:expr $(, $line:expr)?) => {
         impl Fact for $key {
             type Value = Option<$entry>;
 
@@ -172,12 +182,17 @@ macro_rules! looked_up {
             fn depends_on(path: &Path) -> bool {
                 defines_accounts(path)
             }
+
+            $(fn recheck(&self, entry: &Self::Value) -> Option<Script> {
+                let line = entry.as_ref().map($line).unwrap_or_default();
+                Some(look_up($database).arg(&self.0).expecting(&Reply::of(line)))
+            })?
         }
     };
 }
 
-looked_up!(UserNamed => User, "passwd", [0, 2]);
-looked_up!(GroupNamed => Group, "group", [0, 2]);
+looked_up!(UserNamed => User, "passwd", [0, 2], User::line);
+looked_up!(GroupNamed => Group, "group", [0, 2], Group::line);
 looked_up!(ShadowOf => Shadow, "shadow", [0]);
 
 impl Fact for AllGroups {
@@ -195,6 +210,13 @@ impl Fact for AllGroups {
     fn depends_on(path: &Path) -> bool {
         defines_accounts(path)
     }
+}
+
+pub(super) fn forget(tables: &mut Tables) {
+    tables.forget::<UserNamed>();
+    tables.forget::<GroupNamed>();
+    tables.forget::<ShadowOf>();
+    tables.forget::<AllGroups>();
 }
 
 fn look_up(database: &str) -> Script {

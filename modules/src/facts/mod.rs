@@ -20,6 +20,7 @@ use std::any::TypeId;
 use std::collections::{HashMap, HashSet};
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 pub(crate) use accounts::{Group, Shadow, User, UserNamed};
 pub(crate) use attributes::Preservation;
@@ -29,6 +30,9 @@ pub(crate) use stamps::is_kernel_file;
 pub(crate) use table::Fact;
 pub(crate) use template::{Rendering, Template};
 
+use push_transport::{Reply, Script};
+
+use self::needs::LocalWork;
 use self::probe::FileProbe;
 use self::rechecks::Rechecks;
 use self::stamps::ReadLog;
@@ -61,8 +65,16 @@ pub struct Facts {
     downloads: HashMap<String, Result<PathBuf, String>>,
     expected: HashSet<Expected>,
     log: ReadLog,
-    /// Since the last command that is only assumed to have run.
+    /// Since the last command, behind which these facts are only guesses.
     rechecks: Option<Rechecks>,
+}
+
+/// A question for facts, whose replies are for [`Facts::finish_read`].
+pub struct Read {
+    pub scripts: Vec<Script>,
+    probe: FileProbe,
+    probe_length: usize,
+    local: Vec<LocalWork>,
 }
 
 impl Facts {
@@ -91,8 +103,16 @@ impl Facts {
 
     /// Reads those of `needs` that are not known, in one round trip. Nothing on the host changes.
     pub async fn read(&mut self, needs: Needs) -> Result<(), Error> {
-        let mut probe = FileProbe::new();
-        let mut local = Vec::new();
+        let mut read = self.begin_read(needs);
+        let local = std::mem::take(&mut read.local);
+        let ask = async { Ok(self.host.session().ask(&read.scripts).await?) };
+        let (replies, ()) = tokio::try_join!(ask, self.renderings.prepare(&self.host, local))?;
+        self.finish_read(read, replies)
+    }
+
+    /// For a read that travels with another request. No other may begin until it is finished or dropped.
+    pub fn begin_read(&mut self, needs: Needs) -> Read {
+        let (mut probe, mut local) = (FileProbe::new(), Vec::new());
         for need in needs.into_iter() {
             match need {
                 Need::File(aspect, path) => probe.include(&self.files, aspect, &path),
@@ -103,16 +123,27 @@ impl Facts {
         let mut scripts = probe.scripts();
         let probe_length = scripts.len();
         scripts.extend(self.tables.scripts());
+        Read { scripts, probe, probe_length, local }
+    }
 
-        let ask = async {
-            match scripts.as_slice() {
-                [] => Ok(Vec::new()),
-                scripts => Ok(self.host.session().ask(scripts).await?),
-            }
-        };
-        let (mut replies, ()) = tokio::try_join!(ask, self.renderings.prepare(&self.host, local))?;
-        self.tables.absorb(&replies.split_off(probe_length.min(replies.len())));
-        probe.absorb(replies, &mut self.files)
+    pub fn finish_read(&mut self, read: Read, mut replies: Vec<Reply>) -> Result<(), Error> {
+        self.tables.absorb(&replies.split_off(read.probe_length.min(replies.len())));
+        read.probe.absorb(replies, &mut self.files)
+    }
+
+    /// Does what a plan cannot be made without. That too is only for the state whose turn it is.
+    pub async fn prepare(&mut self, action: Action) -> Result<(), Error> {
+        self.invalidate("the host is made ready for a plan");
+        action.run(&self.host).await.map(drop)
+    }
+
+    /// What a function gives, if facts can tell.
+    pub(crate) fn answer(&self, action: Action) -> Option<Result<Returned, PlanError>> {
+        if let Some(view) = action.view.as_ref().and_then(|view| view.downcast_ref::<View>()) {
+            return Some(view(self));
+        }
+        let (script, read) = action.into_question()?;
+        Some(self.get(&script).and_then(|reply| read(reply.clone()).map_err(PlanError::failed)))
     }
 
     /// Renders a template that asks the host things. That may run commands, so it is only for the
@@ -151,6 +182,7 @@ impl Facts {
                 PlanError::Unknown(needs) => self.read(needs).await?,
                 PlanError::AsksHost(rendering) => self.render_now(*rendering).await?,
                 PlanError::Downloads(download) => self.download(*download).await?,
+                PlanError::Prepares(action) => self.prepare(*action).await?,
                 PlanError::Failed(reason) => return Err(Error::Failed(reason)),
             }
         }
@@ -182,6 +214,13 @@ impl Facts {
         self.host.log(format_args!("facts will be read again: {reason}"));
         self.files = FileTree::default();
         self.tables = Tables::default();
+        self.rechecks = None;
+    }
+
+    /// Drops what a change to an account may alter, which takes in its home.
+    pub(crate) fn forget_accounts(&mut self) {
+        self.files = FileTree::default();
+        accounts::forget(&mut self.tables);
     }
 
     /// Drops what templates and downloads have learnt, which holds for one state's turn only.
@@ -201,8 +240,14 @@ impl Facts {
 
     pub(crate) fn get<F: Fact>(&self, fact: &F) -> Result<&F::Value, PlanError> {
         self.log.note_uncheckable();
-        self.rechecks.iter().for_each(|rechecks| rechecks.note_table(TypeId::of::<F>()));
-        match self.tables.get(fact) {
+        let known = self.tables.get(fact);
+        if let (Some(rechecks), Some(known)) = (&self.rechecks, known) {
+            match known.as_ref().ok().and_then(|value| fact.recheck(value)) {
+                Some(script) => rechecks.note_script(script),
+                None => rechecks.note_table(TypeId::of::<F>()),
+            }
+        }
+        match known {
             Some(Ok(value)) => Ok(value),
             Some(Err(reason)) => Err(PlanError::failed(reason)),
             None => Err(Need::Fact(Box::new(fact.clone())).into()),
@@ -218,9 +263,15 @@ pub(crate) async fn observe<T>(
     Facts::new(host).resolve(view).await
 }
 
+type View = Box<dyn Fn(&Facts) -> Result<Returned, PlanError> + Send + Sync>;
+
 /// The action of a function that only looks at facts.
 pub(crate) fn observing<T: Into<Returned> + Send>(
     view: impl Fn(&Facts) -> Result<T, PlanError> + Send + Sync + 'static,
 ) -> Action {
-    Action::new(|host| async move { observe(&host, view).await })
+    let view: Arc<View> = Arc::new(Box::new(move |facts| view(facts).map(T::into)));
+    let own = view.clone();
+    let mut action = Action::new(|host| async move { observe(&host, &*own).await });
+    action.view = Some(view);
+    action
 }

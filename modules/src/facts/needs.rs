@@ -6,6 +6,7 @@ use push_compiler::regex;
 use super::table::{AnyFact, Fact};
 use super::{Rendering, UserNamed};
 use crate::fs::LocalFile;
+use crate::host::Action;
 use crate::host::download::Download;
 
 /// Why there is no plan.
@@ -16,6 +17,8 @@ pub enum PlanError {
     AsksHost(Box<Rendering>),
     /// This must be downloaded first, which also waits for the state's turn.
     Downloads(Box<Download>),
+    /// This must be done first, in the state's turn.
+    Prepares(Box<Action>),
     /// The state fails, in a dry run too.
     Failed(String),
 }

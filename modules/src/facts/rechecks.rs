@@ -3,6 +3,7 @@
 
 use std::any::TypeId;
 use std::collections::HashSet;
+use std::mem::take;
 use std::path::{Path, PathBuf};
 
 use parking_lot::Mutex;
@@ -29,12 +30,14 @@ pub(super) struct Rechecks {
     passed: HashSet<PathBuf>,
     used: HashSet<PathBuf>,
     tables: HashSet<TypeId>,
+    sent: HashSet<Script>,
 }
 
 #[derive(Default)]
 struct Uses {
     paths: Vec<(Aspect, PathBuf)>,
     tables: Vec<TypeId>,
+    scripts: Vec<Script>,
 }
 
 impl Facts {
@@ -43,16 +46,38 @@ impl Facts {
         self.rechecks = Some(Rechecks::default());
     }
 
-    /// Scripts that fail if the assumed command has changed a fact that was used since.
+    /// Whether a command may have outdated them.
+    pub fn are_guesses(&self) -> bool {
+        self.rechecks.is_some()
+    }
+
+    /// The commands that were assumed have not run after all.
+    pub fn stop_guessing(&mut self) {
+        self.rechecks = None;
+    }
+
+    /// Forgets what was used only for looking ahead.
+    pub fn begin_plan(&mut self) {
+        self.rechecks.iter_mut().for_each(|rechecks| rechecks.uses = Mutex::default());
+    }
+
+    /// Whether [`Self::take_rechecks`] has any.
+    pub fn has_rechecks(&self) -> bool {
+        (self.rechecks.as_ref())
+            .is_some_and(|it| it.is_uncheckable || !it.checks.is_empty() || !it.scripts.is_empty())
+    }
+
+    /// Scripts that fail if the last command has changed a fact that plans have used since it, and
+    /// since this was last called.
     pub fn take_rechecks(&mut self) -> Vec<Script> {
-        let Some(Rechecks { checks, scripts, is_uncheckable, .. }) = self.rechecks.take() else {
+        let Some(Rechecks { checks, scripts, is_uncheckable, .. }) = &mut self.rechecks else {
             return Vec::new();
         };
-        let mut scripts = [Check::scripts(&checks), scripts].concat();
-        if is_uncheckable || scripts.iter().any(|script| script.size() > LARGEST_SCRIPT) {
-            scripts = vec![Script::program("false").read_only()];
+        let scripts = [Check::scripts(&take(checks)), take(scripts)].concat();
+        if take(is_uncheckable) || scripts.iter().any(|script| script.size() > LARGEST_SCRIPT) {
+            return vec![Script::program("false").read_only()];
         }
-        scripts.into_iter().map(Script::after_commands).collect()
+        scripts
     }
 }
 
@@ -61,13 +86,17 @@ impl Rechecks {
         self.uses.lock().paths.push((aspect, path.to_owned()));
     }
 
+    pub(super) fn note_script(&self, script: Script) {
+        self.uses.lock().scripts.push(script);
+    }
+
     pub(super) fn note_table(&self, table: TypeId) {
         self.uses.lock().tables.push(table);
     }
 
     /// Adds checks for what the last plan has used. The facts must not have its `edits` yet.
     pub(super) fn add_plan(&mut self, files: &FileTree, tables: &Tables, edits: &[Edit]) {
-        let uses = std::mem::take(self.uses.get_mut());
+        let uses = take(self.uses.get_mut());
         for (aspect, path) in uses.paths {
             self.is_uncheckable |= aspect == Aspect::Listing;
             let end = files.resolve_visiting(&path, aspect.follows_links(), |at, node| {
@@ -85,6 +114,7 @@ impl Rechecks {
                 tables.sources(table).iter().map(|(script, reply)| script.expecting(reply)),
             );
         }
+        self.scripts.extend(uses.scripts.into_iter().filter(|it| self.sent.insert(it.clone())));
         for edit in edits {
             // What a moved folder holds has another path at the time of the checks.
             self.is_uncheckable |= matches!(edit.operation, Operation::MoveFrom { .. });
@@ -100,7 +130,7 @@ impl Rechecks {
         if let Some(target) = node.and_then(|node| node.link_target.as_ref())
             && self.used.insert(entry.to_owned())
         {
-            let reply = Reply { status: 0, output: [bytes(target), b"\n"].concat() };
+            let reply = Reply::of([bytes(target), b"\n"].concat());
             self.scripts.push(Script::program("readlink").arg(bytes(entry)).expecting(&reply));
             node.inspect(|node| self.add_use(entry, node));
         }

@@ -22,6 +22,12 @@ pub(crate) trait Fact: Clone + Eq + Hash + Send + Sync + 'static {
     fn depends_on(_path: &Path) -> bool {
         true
     }
+
+    /// A script that fails unless the answer still is `value`. Without one, the whole batch is
+    /// asked again, and a change to any of it counts.
+    fn recheck(&self, _value: &Self::Value) -> Option<Script> {
+        None
+    }
 }
 
 /// Any script is a fact, whose value is its reply.
@@ -34,6 +40,10 @@ impl Fact for Script {
 
     fn read(_: &[Self], replies: &[Reply]) -> Result<Vec<Reply>, String> {
         Ok(replies.to_vec())
+    }
+
+    fn recheck(&self, reply: &Reply) -> Option<Script> {
+        Some(self.expecting(reply))
     }
 }
 
@@ -75,6 +85,10 @@ impl Tables {
     /// The scripts that filled a table, each with its reply.
     pub(super) fn sources(&self, table: TypeId) -> &[(Script, Reply)] {
         self.0.get(&table).map_or(&[], |table| table.sources())
+    }
+
+    pub(super) fn forget<F: Fact>(&mut self) {
+        self.0.shift_remove(&TypeId::of::<F>());
     }
 
     pub(super) fn invalidate_path(&mut self, path: &Path) {

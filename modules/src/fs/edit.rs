@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
-use super::{Check, Content, Stat};
+use super::{Check, Content, Stat, is_temporary};
 
 /// One change at one resolved path.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -119,9 +119,10 @@ impl Edit {
         Self::unchecked(self.path.clone(), Operation::Remove)
     }
 
-    /// Whether it only keeps a copy of a file that a later edit changes.
-    pub(crate) fn is_backup(&self) -> bool {
-        matches!(&self.operation, Operation::Write { attributes: Attributes::Of { path, .. }, .. } if *path != self.path)
+    /// Whether it is only to a temporary file, or to a copy of one that a later edit changes.
+    pub(crate) fn is_preparation(&self) -> bool {
+        is_temporary(&self.path)
+            || matches!(&self.operation, Operation::Write { attributes: Attributes::Of { path, .. }, .. } if *path != self.path)
     }
 
     pub(crate) fn creates(&self) -> bool {

@@ -12,6 +12,6 @@ pub(crate) use check::{Condition, STALE};
 pub(crate) use content::{Content, Digest, LocalFile};
 pub use edit::Edit;
 pub(crate) use edit::{Access, Attributes, Folder, Operation};
-pub(crate) use paths::{PATHS_PER_PROCESS, bytes, temporary_name};
+pub(crate) use paths::{PATHS_PER_PROCESS, bytes, is_temporary, temporary_name};
 pub(crate) use stat::{Kind, SET_GID_BIT, SET_ID_BITS, STAMP_FORMAT, Stat};
 pub(crate) use text::{Text, bytewise, join_lines};

@@ -11,6 +11,10 @@ pub(crate) fn temporary_name() -> String {
     format!(".push-{:016x}", rand::random::<u64>())
 }
 
+pub(crate) fn is_temporary(path: &Path) -> bool {
+    path.iter().any(|name| name.as_bytes().starts_with(b".push-"))
+}
+
 pub(crate) fn bytes(path: &Path) -> &[u8] {
     path.as_os_str().as_bytes()
 }

@@ -1,5 +1,8 @@
 //! What an execution function does on a host.
 
+use std::any::Any;
+use std::sync::Arc;
+
 use futures::FutureExt;
 use futures::future::BoxFuture;
 use push_transport::{Reply, Script};
@@ -10,9 +13,18 @@ use crate::result::Error;
 
 /// A call whose arguments have been read.
 pub struct Action {
-    work: Box<dyn FnOnce(Host) -> BoxFuture<'static, Result<Returned, Error>> + Send>,
+    work: Work,
     is_local: bool,
+    /// What gives the same answer from facts that have been read. Only that layer knows its type.
+    pub(crate) view: Option<Arc<dyn Any + Send + Sync>>,
 }
+
+enum Work {
+    Run(Box<dyn FnOnce(Host) -> BoxFuture<'static, Result<Returned, Error>> + Send>),
+    Ask(Script, ReadReply),
+}
+
+type ReadReply = Box<dyn FnOnce(Reply) -> Result<Returned, Error> + Send>;
 
 impl Action {
     /// `work` gives anything that makes a [`Value`], or a [`Returned`] if it has a return code.
@@ -21,10 +33,8 @@ impl Action {
         T: Into<Returned>,
         F: Future<Output = Result<T, Error>> + Send + 'static,
     {
-        Self {
-            work: Box::new(|host| work(host).map(|result| result.map(T::into)).boxed()),
-            is_local: false,
-        }
+        let work = Work::Run(Box::new(|host| work(host).map(|result| result.map(T::into)).boxed()));
+        Self { work, is_local: false, view: None }
     }
 
     /// For a function that one quick, harmless script answers.
@@ -32,7 +42,13 @@ impl Action {
         script: Script,
         read: impl FnOnce(Reply) -> Result<T, Error> + Send + 'static,
     ) -> Self {
-        Self::new(|host| async move { read(ask(&host, script).await?) })
+        let work = Work::Ask(script, Box::new(|reply| read(reply).map(T::into)));
+        Self { work, is_local: false, view: None }
+    }
+
+    /// What [`Self::asking`] was given.
+    pub(crate) fn into_question(self) -> Option<(Script, ReadReply)> {
+        if let Work::Ask(script, read) = self.work { Some((script, read)) } else { None }
     }
 
     /// For a function that neither waits nor changes anything.
@@ -47,7 +63,10 @@ impl Action {
     }
 
     pub(crate) async fn run(self, host: &Host) -> Result<Returned, Error> {
-        (self.work)(host.clone()).await
+        match self.work {
+            Work::Run(work) => work(host.clone()).await,
+            Work::Ask(script, read) => read(ask(host, script).await?),
+        }
     }
 }
 

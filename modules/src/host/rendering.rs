@@ -6,6 +6,8 @@ use std::sync::{Arc, LazyLock, OnceLock};
 use std::thread;
 
 use futures::FutureExt;
+use futures::future::{join, join_all};
+use indexmap::IndexMap;
 use parking_lot::Mutex;
 use push_compiler::{Call, HostError, Renderer};
 use push_value::{Map, Value};
@@ -15,6 +17,7 @@ use tokio::sync::oneshot;
 
 use super::Host;
 use super::grains::Grains;
+use super::hints::Hints;
 use crate::result::Error;
 
 /// Macros and imports nest deeply; only the pages in use take memory.
@@ -97,8 +100,19 @@ struct Bridge {
     lost: OnceLock<push_transport::Error>,
     /// From a question that has no way to fail. What was rendered after it is void.
     unanswered: OnceLock<HostError>,
-    /// What the host has said since the last call that may have changed it.
-    answers: Mutex<HashMap<String, Value>>,
+    answers: Mutex<Answers>,
+}
+
+/// What the host has said since the last call that may have changed it.
+#[derive(Default)]
+struct Answers {
+    values: HashMap<String, Value>,
+    /// Those of the calls that a template has made.
+    made: IndexMap<String, (String, Call)>,
+}
+
+fn question(function: &str, call: &Call) -> String {
+    Value::from(call.clone().into_details(function)).repr().to_string()
 }
 
 impl Bridge {
@@ -117,7 +131,29 @@ impl Bridge {
         work: impl FnOnce(&Renderer, &Asker) -> Result<T, push_compiler::Error>,
     ) -> Result<T, push_compiler::Error> {
         let result = work(self.host.renderer(), &(self.clone() as Asker));
+        self.forget_answers();
         self.unanswered.get().map_or(result, |error| Err(error.clone().into()))
+    }
+
+    fn forget_answers(&self) {
+        let made = std::mem::take(&mut *self.answers.lock()).made;
+        self.host.per_run::<Hints>().add_row(made.into_values().collect());
+    }
+
+    /// Makes a call that only reads, and in the same round trip those that followed it last time.
+    async fn call_ahead(&self, own: &(String, Call)) -> Result<Value, Error> {
+        let ask = async |(function, call): &(String, Call)| {
+            let value = self.host.prepare(function, call.clone())?.run(&self.host).await?.value;
+            self.answers.lock().values.insert(question(function, call), value.clone());
+            Ok::<_, Error>(value)
+        };
+        let mut row = self.host.per_run::<Hints>().take_row(own);
+        // Other functions may be slow, or refresh the package lists.
+        let is_quick = |function: &str| !function.starts_with("pkg.") || function == "pkg.version";
+        row.retain(|(function, _)| {
+            self.host.resolver().is_repeatable(function) && is_quick(function)
+        });
+        join(ask(own), join_all(row.iter().map(ask))).await.0
     }
 
     /// `answer` is polled offline only if `is_local` says that it will not touch the network.
@@ -166,20 +202,19 @@ impl push_compiler::Host for Bridge {
     }
 
     fn call(&self, function: &str, call: Call) -> Result<Value, HostError> {
-        let question = (self.host.resolver().is_repeatable(function))
-            .then(|| Value::from(call.clone().into_details(function)).repr().to_string());
-        if let Some(answer) = question.as_ref().and_then(|it| self.answers.lock().get(it).cloned())
-        {
+        if self.host.resolver().is_repeatable(function) {
+            let (question, own) = (question(function, &call), (function.to_owned(), call));
+            let known = self.answers.lock().values.get(&question).cloned();
+            let answer = known.map_or_else(|| self.wait(false, self.call_ahead(&own)), Ok)?;
+            self.answers.lock().made.insert(question, own);
             return Ok(answer);
         }
         let action = (self.host.prepare(function, call))
             .map_err(|error| HostError::Failed(error.to_string()))?;
-        if question.is_none() && !action.is_local() {
-            self.answers.lock().clear();
+        if !action.is_local() {
+            self.forget_answers();
         }
-        let answer = self.wait(action.is_local(), action.run(&self.host))?.value;
-        self.answers.lock().extend(question.map(|question| (question, answer.clone())));
-        Ok(answer)
+        Ok(self.wait(action.is_local(), action.run(&self.host))?.value)
     }
 
     fn has_function(&self, function: &str) -> bool {
@@ -189,7 +224,7 @@ impl push_compiler::Host for Bridge {
     }
 
     fn render_in_python(&self, request: &Map) -> Option<Result<Value, HostError>> {
-        self.answers.lock().clear();
+        self.forget_answers();
         Some(self.wait(false, self.host.render_in_worker(request.clone())))
     }
 }

@@ -2,14 +2,16 @@
 
 use std::path::PathBuf;
 
+use itertools::Itertools;
+use push_transport::Command;
 use serde::{Deserialize, Serialize};
 
 use super::op::Op;
+use super::{BatchedCommand, Part};
 use crate::edit::apply_reporting;
 use crate::facts::Expected;
 use crate::fs::{Check, Edit};
 use crate::host::Host;
-use crate::platform::exec::BatchedCommand;
 use crate::result::{Error, StateReturn};
 
 /// A dry run reports a change; a real run carries out that same change. It needs nothing of the
@@ -105,11 +107,39 @@ impl Change {
         if self.only_edits() { Ok((self.edits(0, &self.ops), self.done)) } else { Err(self) }
     }
 
-    pub(super) fn batched_command(&self, host: &Host) -> Option<BatchedCommand> {
-        match (&*self.ops, &*self.preconditions) {
-            ([Op::Exec(exec)], []) => BatchedCommand::of(exec, host),
-            _ => None,
+    /// The commands for the rows of ops between its edits, if it can join a batch.
+    pub(super) fn commands(&self, host: &Host) -> Option<Vec<Command>> {
+        let is_checked =
+            |it: &Precondition| self.ops.get(it.before_op).and_then(Op::edit).is_none();
+        let rows = self.ops.split(|op| op.edit().is_some()).filter(|row| !row.is_empty());
+        let command = |row: &[Op]| match row {
+            [Op::Check(check)] => Some(check.command()),
+            // Edits behind any other command would be planned on what it may have changed.
+            _ if row.len() < self.ops.len() => None,
+            [Op::Exec(exec)] => exec.plain_command(host),
+            ops => ops.iter().map(Op::script).collect::<Option<_>>().map(Command::scripts),
+        };
+        let commands = rows.map(command).collect::<Option<_>>();
+        commands.filter(|_| !self.preconditions.iter().any(is_checked))
+    }
+
+    /// Its parts for a batch, with its result as far as that is known beforehand.
+    pub fn into_parts(self, host: &Host) -> Option<(Vec<Part>, StateReturn)> {
+        let (mut commands, mut parts) = (self.commands(host)?.into_iter(), Vec::new());
+        let checks = (0..self.ops.len()).map(|index| self.checks(index)).collect_vec();
+        for (op, checks) in self.ops.into_iter().zip(checks) {
+            match (op, parts.last_mut()) {
+                (Op::File(edit), Some(Part::Edits(edits))) => edits.push(Edit { checks, ..edit }),
+                (Op::File(edit), _) => parts.push(Part::Edits(vec![Edit { checks, ..edit }])),
+                (op, Some(Part::Command(command))) => command.ops.push(op),
+                (op, _) => parts.push(Part::Command(Box::new(BatchedCommand {
+                    command: commands.next()?,
+                    ops: vec![op],
+                    done: self.done.clone(),
+                }))),
+            }
         }
+        Some((parts, self.done))
     }
 
     pub(super) fn created(&self) -> impl Iterator<Item = Expected> {
@@ -134,7 +164,7 @@ impl Change {
                     return Ok(report);
                 }
                 // The next plan will not see what the ops before this one have done.
-                Err(Error::Stale(stale)) if index > 0 => {
+                Err(Error::Stale(stale)) if !self.ops[..index].iter().all(Op::is_preparation) => {
                     return Err(stale.after(&self.done.changes).into());
                 }
                 Err(error) => return Err(error),

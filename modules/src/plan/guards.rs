@@ -107,6 +107,7 @@ impl Guards {
 
     pub fn needs(&self, facts: &Facts, needs: &mut Needs) {
         needs.note(self.options.runas.as_ref().map(|user| facts.user(user)).transpose());
+        needs.note(self.answers(facts));
         for path in self.creates.iter().flatten().chain(&self.options.cwd) {
             needs.file(Aspect::Stat, path);
         }
@@ -128,6 +129,8 @@ impl Guards {
         verdicts: &[bool],
     ) -> Result<GuardDecision<'_>, PlanError> {
         let mut reasons = Vec::new();
+        let answered = if verdicts.is_empty() { self.answers(facts)? } else { None };
+        let verdicts = answered.as_deref().unwrap_or(verdicts);
         match self.hindrance(facts)? {
             Some((_, missing)) if facts.is_expected(&missing) => {}
             Some((reason, _)) => reasons.push(format!("its guards cannot run, as {reason}")),
@@ -154,6 +157,17 @@ impl Guards {
                 reasons.join("; ")
             ))),
         })
+    }
+
+    /// The verdicts of all the tests that are due, if facts give each.
+    fn answers(&self, facts: &Facts) -> Result<Option<Vec<bool>>, PlanError> {
+        let mut verdicts = Vec::new();
+        while let Some(GuardDecision::Run { test, .. }) = self.next_test(&verdicts, &mut Vec::new())
+        {
+            let Some(verdict) = test.answer(facts) else { return Ok(None) };
+            verdicts.push(verdict?);
+        }
+        Ok(Some(verdicts))
     }
 
     fn next_test(&self, verdicts: &[bool], reasons: &mut Vec<String>) -> Option<GuardDecision<'_>> {
@@ -246,10 +260,22 @@ impl Test {
             }
             Kind::Function { name, call, get_return } => {
                 let (answer, retcode) = host.call_with_status(name, call.clone()).await?;
-                let picked =
-                    get_return.as_ref().map_or(Some(&answer), |path| traverse(&answer, path, ":"));
-                Ok(retcode == 0 && picked.is_some_and(Value::is_truthy))
+                Ok(retcode == 0 && is_true(&answer, get_return.as_deref()))
             }
         }
     }
+
+    /// The verdict of a function that only reads what facts hold.
+    fn answer(&self, facts: &Facts) -> Option<Result<bool, PlanError>> {
+        let (Kind::Function { name, call, get_return }, host) = (&self.0, facts.host()) else {
+            return None;
+        };
+        let action = host.resolver().is_repeatable(name).then(|| host.prepare(name, call.clone()));
+        let answer = facts.answer(action?.ok()?)?;
+        Some(answer.map(|it| it.retcode == 0 && is_true(&it.value, get_return.as_deref())))
+    }
+}
+
+fn is_true(answer: &Value, path: Option<&str>) -> bool {
+    path.map_or(Some(answer), |path| traverse(answer, path, ":")).is_some_and(Value::is_truthy)
 }

@@ -1,5 +1,6 @@
 //! States, their guards, and what they decide to do.
 
+mod batched;
 mod change;
 mod controls;
 mod declaration;
@@ -14,6 +15,7 @@ use itertools::Itertools;
 use push_transport::Script;
 use push_value::Map;
 
+pub use batched::{BatchedCommand, Part};
 pub use change::Change;
 pub(crate) use change::ResourceId;
 pub use controls::{Controls, Retry};
@@ -29,7 +31,6 @@ pub use state::{Claim, State, Watch};
 use crate::edit::Draft;
 use crate::facts::{Expected, Facts};
 use crate::host::Host;
-use crate::platform::exec::BatchedCommand;
 use crate::result::{Error, StateReturn};
 
 /// What a state has decided, given the facts.
@@ -165,9 +166,8 @@ impl<'s> Plan<'s> {
         }
     }
 
-    /// Its command, if that is all there is to it and it can join a batch.
-    pub fn batched_command(&self, host: &Host) -> Option<BatchedCommand> {
-        if let Self::Change(change) = self { change.batched_command(host) } else { None }
+    pub fn can_join_batch(&self, host: &Host) -> bool {
+        matches!(self, Self::Change(change) if change.commands(host).is_some())
     }
 
     /// What a dry run reports, unless it takes a command to find out.

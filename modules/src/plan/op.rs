@@ -2,16 +2,17 @@
 
 use std::path::PathBuf;
 
-use push_transport::{Command, Script};
+use push_transport::{Command, Output, Script};
 use serde::{Deserialize, Serialize};
 
 use crate::edit::apply_edits;
+use crate::facts::Facts;
 use crate::fs::{Check, Edit, bytes};
 use crate::host::Host;
 use crate::host::tool::stdout_of;
 use crate::platform::accounts::AccountOp;
 use crate::platform::crontab::CrontabOp;
-use crate::platform::exec::Exec;
+use crate::platform::exec::{ContentCheck, Exec};
 use crate::platform::init::ServiceOp;
 use crate::platform::packages::PackageOp;
 use crate::result::{Error, StateReturn};
@@ -28,6 +29,7 @@ pub(crate) enum Op {
     },
     /// A user's command or script.
     Exec(Box<Exec>),
+    Check(ContentCheck),
     /// One of the host's own programs, which must succeed.
     Tool(Box<Command>),
     Package(Box<PackageOp>),
@@ -43,6 +45,40 @@ impl Op {
 
     pub(super) fn edit(&self) -> Option<&Edit> {
         if let Self::File(edit) = self { Some(edit) } else { None }
+    }
+
+    pub(super) fn is_preparation(&self) -> bool {
+        matches!(self, Self::Check(_)) || self.edit().is_some_and(Edit::is_preparation)
+    }
+
+    /// A script that does all of it. It succeeds only if the op has, unless that is an account's.
+    pub(super) fn script(&self) -> Option<Script> {
+        match self {
+            Self::Package(op) => op.script(),
+            Self::Service(op) => op.script(),
+            Self::Account(op) => op.script(),
+            Self::Crontab(op) => Some(op.script()),
+            _ => None,
+        }
+    }
+
+    /// Like [`Self::apply`], once its script or command has run.
+    pub(super) async fn conclude(
+        &self,
+        host: &Host,
+        facts: &mut Facts,
+        output: Output,
+    ) -> Result<StateReturn, Error> {
+        match self {
+            Self::Exec(exec) => return exec.conclude(output),
+            Self::Package(op) => return op.conclude(host, output).await,
+            Self::Service(op) => return op.conclude(host, output).await,
+            Self::Account(op) => return op.conclude(host, facts, output).await,
+            Self::Crontab(op) => op.conclude(output)?,
+            Self::Check(check) => check.conclude(host, output).await?,
+            Self::File(_) | Self::Touch { .. } | Self::Tool(_) => drop(stdout_of(output)?),
+        }
+        Ok(StateReturn::unchanged(""))
     }
 
     /// Gives what only doing it could tell. A failed return lets later ops run; an error does not.
@@ -62,6 +98,7 @@ impl Op {
             Self::Package(op) => return op.apply(host).await,
             Self::Service(op) => return op.apply(host).await,
             Self::Account(op) => return op.apply(host).await,
+            Self::Check(check) => check.conclude(host, host.run(&check.command()).await?).await?,
             Self::Crontab(op) => op.apply(host).await?,
             Self::Tool(command) => drop(stdout_of(host.run(command).await?)?),
             Self::File(edit) => apply_edits(host, std::slice::from_ref(edit)).await?,

@@ -1,3 +1,4 @@
+use std::collections::HashSet;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -9,6 +10,9 @@ use super::quote::{push_words, quote};
 use super::{Library, Script};
 
 pub(crate) static LAUNCH: Library = Library::new("push-launch", include_str!("launch.sh"));
+
+/// Stands between the outputs of the scripts of one command.
+const SEPARATOR: u8 = 0x1e;
 
 /// A process to run on a host, in a session of its own, detached from the link.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -68,13 +72,27 @@ impl Command {
 
     /// A library function, in a shell of its own. Its words stay out of the process list.
     pub fn script(script: Script) -> Self {
+        Self::scripts(vec![script])
+    }
+
+    /// Like [`Self::script`], for several in turn until one fails. Only one may have an input.
+    /// [`Output::split`] tells what each printed.
+    pub fn scripts(scripts: Vec<Script>) -> Self {
         let mut text = b"unset PUSH_SCRIPT; push_not() { ! \"$@\"; }\n".to_vec();
-        for library in &script.libraries {
-            text.extend_from_slice(library.source.as_bytes());
-            text.push(b'\n');
+        let mut libraries = HashSet::new();
+        for library in scripts.iter().flat_map(|script| &script.libraries) {
+            if libraries.insert(library) {
+                text.extend([library.source, "\n"].concat().bytes());
+            }
         }
-        script.write_to(&mut text);
-        Self { stdin: script.input, ..Self::program("/bin/sh") }
+        for (index, script) in scripts.iter().enumerate() {
+            if index > 0 {
+                text.extend(format!(" || exit\nprintf '\\{SEPARATOR:03o}'\n").bytes());
+            }
+            script.write_to(&mut text);
+        }
+        let stdin = scripts.into_iter().find_map(|script| script.input);
+        Self { stdin, ..Self::program("/bin/sh") }
             .args(["-c", r#"eval "$PUSH_SCRIPT""#])
             .env("PUSH_SCRIPT", text)
             .env("LC_ALL", "C")
@@ -270,6 +288,16 @@ impl Command {
 }
 
 impl Output {
+    /// One for each of [`Command::scripts`] that has run. Only the last can have failed.
+    pub fn split(self) -> Vec<Self> {
+        let mut parts = self.stdout.split(|byte| *byte == SEPARATOR).map(Vec::from);
+        let last = parts.next_back().unwrap_or_default();
+        let mut outputs: Vec<_> =
+            parts.map(|stdout| Self { stdout, ..Self::empty(End::Exited(0)) }).collect();
+        outputs.push(Self { stdout: last, ..self });
+        outputs
+    }
+
     pub(crate) fn empty(end: End) -> Self {
         Self {
             end,

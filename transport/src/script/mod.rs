@@ -159,6 +159,13 @@ impl Script {
         Self { words, negated: false, tolerated: false, read_only: true, ..self.clone() }
     }
 
+    /// This function with `inner` as its last arguments, for it to run.
+    pub fn wrapping(mut self, inner: Self) -> Self {
+        inner.write_to(&mut self.words);
+        self.libraries.extend(inner.libraries);
+        Self { input: inner.input, ..self }
+    }
+
     /// Promises that it changes nothing, which spares `perform` a note on the host's disk.
     pub fn read_only(mut self) -> Self {
         self.read_only = true;
@@ -197,6 +204,11 @@ pub struct Reply {
 }
 
 impl Reply {
+    /// That of a script which prints `output` and succeeds.
+    pub fn of(output: impl Into<Vec<u8>>) -> Self {
+        Self { status: 0, output: output.into() }
+    }
+
     pub fn succeeded(&self) -> bool {
         self.status == 0
     }

@@ -113,6 +113,11 @@ impl Session {
         Box::pin(self.state.perform(scripts, Some(stop))).await
     }
 
+    /// Has a script run in its turn, and waits for nothing. If the link drops, it may never run.
+    pub fn send_and_forget(&self, script: Script) {
+        self.state.login.send_and_forget(script);
+    }
+
     /// Runs a command, at most once, and waits until its process exits. Other requests go on
     /// meanwhile. Dropping the future leaves the command running: see [`Session::abort`].
     pub async fn run(&self, command: &Command) -> Result<Output, Error> {

@@ -2,16 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
-use push_transport::{Command, End};
 use push_value::{Map, Value, map};
 
 use crate::args::Arguments;
-use crate::edit::{Draft, NEW_FILE, Ownership, WriteOptions, apply_edits, backup_suffix};
-use crate::facts::{Expected, Facts, Needs, PlanError};
+use crate::edit::{Draft, NEW_FILE, Ownership, WriteOptions, backup_suffix};
+use crate::facts::{Facts, Needs, PlanError};
 use crate::fs::{Access, Attributes, Content, Edit, Kind, Operation, temporary_name};
-use crate::host::Host;
-use crate::plan::Plan;
-use crate::result::{Error, StateReturn};
+use crate::plan::{Change, Op, Plan, ResourceId};
+use crate::platform::exec::ContentCheck;
+use crate::result::StateReturn;
 
 #[derive(Default)]
 pub(super) struct Placement {
@@ -177,20 +176,11 @@ impl Placement {
         let (facts, predicted, done) =
             (draft.facts, draft.annotate(predicted), draft.annotate(done));
         let edits = draft.into_edits().map_err(PlanError::Failed)?;
-        let created: Vec<_> = edits
-            .iter()
-            .filter(|edit| edit.creates())
-            .map(|edit| Expected::Path(edit.path.clone()))
-            .collect();
+        let resource = ResourceId::Paths(edits.iter().map(|edit| edit.path.clone()).collect());
         let candidate = check.candidate(facts, &edits)?;
-        let task = move |host: Host| async move {
-            if let Some(candidate) = candidate {
-                check.run(&host, candidate).await?;
-            }
-            apply_edits(&host, &edits).await?;
-            Ok(done)
-        };
-        Ok(Plan::opaque(predicted, task).creating(created))
+        let checks = candidate.map(|it| check.ops(it)).transpose()?.into_iter().flatten();
+        let ops = checks.chain(edits.into_iter().map(Op::File));
+        Ok(Change::new(resource, predicted).with_ops(ops).reporting(done).into())
     }
 }
 
@@ -262,17 +252,12 @@ impl CheckCommand {
         Ok(None)
     }
 
-    async fn run(&self, host: &Host, candidate: Edit) -> Result<(), Error> {
-        let path = candidate.path.clone();
-        let quoted = shlex::try_quote(&path.to_string_lossy()).map_err(Error::failed)?.into_owned();
-        apply_edits(host, &[candidate]).await?;
-        let output =
-            host.run(&Command::shell(format!("{} {quoted}", self.command.trim_end()))).await?;
-        apply_edits(host, &[Edit::unchecked(path, Operation::Remove)]).await?;
-        if output.end == End::Exited(0) {
-            return Ok(());
-        }
-        let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-        Err(Error::failed(format!("check_cmd rejected the new content\n{said}").trim_end()))
+    fn ops(&self, candidate: Edit) -> Result<[Op; 3], PlanError> {
+        let path = candidate.path.to_string_lossy();
+        let quoted = shlex::try_quote(&path).map_err(PlanError::failed)?;
+        let text = format!("{} {quoted}", self.command.trim_end());
+        let check = ContentCheck { text, candidate: candidate.path.clone() };
+        let removal = Op::File(check.removal());
+        Ok([Op::File(candidate), Op::Check(check), removal])
     }
 }

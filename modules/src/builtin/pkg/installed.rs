@@ -8,7 +8,8 @@ use crate::facts::{Expected, Facts, Needs, PlanError};
 use crate::host::Host;
 use crate::plan::{Op, Plan, State};
 use crate::platform::packages::{
-    Install, Lists, Manager, Options, PackageOp, PackageSpec, Refresh, Version, select,
+    Install, Lists, Manager, Options, PackageOp, PackageSpec, Refresh, Version, repositories_stamp,
+    select,
 };
 use crate::result::{Error, StateReturn};
 
@@ -35,6 +36,7 @@ impl Installed {
                 .is_set("allow_updates", "Accept a later version than the one given."),
             reinstall: arguments.is_set("reinstall", "Install the packages again on every run."),
             is_latest: false,
+            planned: Vec::new(),
         };
         Self { install, saltenv: arguments.saltenv() }
     }
@@ -126,7 +128,11 @@ impl Installed {
 }
 
 impl State for Installed {
-    fn needs(&self, _: &Facts, needs: &mut Needs) {
+    fn needs(&self, facts: &Facts, needs: &mut Needs) {
+        if !facts.host().is_dry_run() {
+            needs.fact(repositories_stamp());
+            self.install.needs(facts, needs);
+        }
         self.install.specs.iter().for_each(|spec| needs.fact(spec.fact()));
     }
 
@@ -148,21 +154,24 @@ impl State for Installed {
 
         // Only the repositories, once refreshed, or the package file can tell what is due.
         let is_open = |spec: &PackageSpec| matches!(spec.version, Version::Latest | Version::Of(_));
-        if self.install.specs.iter().any(is_open) {
-            let repository_is_coming = facts.is_expected(&Expected::Repository);
-            let plan = Plan::opaque(predicted, |host| self.apply(host));
-            return Ok(plan.with_dry_run(move |host| self.dry_run(host, repository_is_coming)));
+        let is_open = self.install.specs.iter().any(is_open);
+        if !is_open && predicted.result.is_some() {
+            return Ok(Plan::Settled(predicted));
         }
-        Ok(match predicted.result {
-            Some(_) => Plan::Settled(predicted),
-            None => {
-                let resource = resource(&self.install.specs);
-                Plan::op(
-                    resource,
-                    predicted,
-                    Op::Package(PackageOp::Install(self.install.clone()).into()),
-                )
+        let planned = if facts.host().is_dry_run() { None } else { self.install.plan(facts)? };
+        let (predicted, planned) = match planned {
+            Some(planned) if planned.is_empty() => {
+                return Ok(Plan::unchanged(self.install.settled()));
             }
-        })
+            Some(planned) => (StateReturn { result: None, ..predicted }, planned),
+            None if is_open => {
+                let repository_is_coming = facts.is_expected(&Expected::Repository);
+                let plan = Plan::opaque(predicted, |host| self.apply(host));
+                return Ok(plan.with_dry_run(move |host| self.dry_run(host, repository_is_coming)));
+            }
+            None => (predicted, Vec::new()),
+        };
+        let op = PackageOp::Install(Install { planned, ..self.install.clone() });
+        Ok(Plan::op(resource(&self.install.specs), predicted, Op::Package(op.into())))
     }
 }

@@ -19,10 +19,6 @@ impl AtBoot {
         Self { name: ServiceNamed(arguments.name()), enable, control: Control::parse(arguments) }
     }
 
-    pub(super) fn verb(&self) -> Verb {
-        if self.enable { Verb::Enable } else { Verb::Disable }
-    }
-
     /// `None` if the service is as it should be.
     pub(super) fn op(&self, service: &Service) -> Option<ServiceOp> {
         let Self { enable, control, .. } = *self;
@@ -36,7 +32,7 @@ impl AtBoot {
     }
 
     pub(super) fn plan_for(&self, service: &Service) -> Plan<'_> {
-        let (name, done) = (&self.name.0, self.verb().participle());
+        let (name, done) = (&self.name.0, Verb::at_boot(self.enable).participle());
         let predicted = StateReturn::pending(format!("Service {name} would be {done}"), Map::new());
         match service.boot {
             _ if !service.exists && self.enable => Plan::blocked(predicted, service.absence()),

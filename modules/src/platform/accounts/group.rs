@@ -5,9 +5,8 @@ use std::collections::HashSet;
 use push_value::map;
 use serde::{Deserialize, Serialize};
 
-use super::{Action, perform};
-use crate::facts::{Facts, Group, PlanError, observe};
-use crate::host::Host;
+use super::Action;
+use crate::facts::{Facts, Group, PlanError};
 use crate::result::{Error, StateReturn};
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -46,15 +45,15 @@ impl GroupSpec {
         first.into_iter().chain(self.membership(members)).collect()
     }
 
-    pub(super) async fn apply(
+    /// Judges by what the host says now.
+    pub(super) async fn review(
         &self,
-        host: &Host,
-        actions: &[Action],
+        facts: &mut Facts,
         is_new: bool,
+        failure: Option<String>,
     ) -> Result<StateReturn, Error> {
         let name = &self.name;
-        let failure = perform(host, name, actions).await?;
-        let Some(group) = observe(host, |facts| Ok(group_named(facts, name)?.cloned())).await?
+        let Some(group) = facts.resolve(|facts| Ok(group_named(facts, name)?.cloned())).await?
         else {
             let reason = failure.as_deref().unwrap_or("the host does not list it");
             return Ok(StateReturn::failed(format!("Group {name} was not created: {reason}")));

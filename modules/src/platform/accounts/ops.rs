@@ -1,11 +1,14 @@
 //! Changes to accounts, as data.
 
+use itertools::Itertools;
+use push_transport::{End, Output, Script};
 use push_value::{Map, map};
 use serde::{Deserialize, Serialize};
 
-use super::{Action, GroupSpec, UserUpdate, perform, user_named};
-use crate::facts::{PlanError, observe};
+use super::{Action, GroupSpec, UserUpdate, perform, shadow_tools, user_named};
+use crate::facts::{Facts, Needs, PlanError, observe};
 use crate::host::Host;
+use crate::host::tool::{NOT_FOUND, stdout_of};
 use crate::result::{Error, StateReturn};
 
 #[derive(Serialize, Deserialize)]
@@ -18,6 +21,45 @@ pub(crate) enum AccountOp {
 }
 
 impl AccountOp {
+    /// For the usual op, which one call of a shadow tool does.
+    pub(crate) fn script(&self) -> Option<Script> {
+        let (name, actions) = match self {
+            Self::User(update) if update.missing_home.is_none() => {
+                (&update.spec.profile.name, &update.actions)
+            }
+            Self::Group { spec, actions, .. } => (&spec.name, actions),
+            _ => return None,
+        };
+        Some(shadow_tools::script(name, actions.iter().exactly_one().ok()?))
+    }
+
+    /// What [`Self::conclude`] will ask for.
+    pub(crate) fn needs(&self, facts: &Facts, needs: &mut Needs) {
+        match self {
+            Self::User(update) => update.needs(facts, needs),
+            Self::Group { spec, .. } => needs.note(facts.group(&spec.name)),
+            Self::RemoveUser { .. } | Self::RemoveGroup(_) => {}
+        }
+    }
+
+    /// `facts` must know nothing of accounts from before its script ran.
+    pub(crate) async fn conclude(
+        &self,
+        host: &Host,
+        facts: &mut Facts,
+        output: Output,
+    ) -> Result<StateReturn, Error> {
+        let lacks_tool = output.end == End::Exited(NOT_FOUND);
+        let failure = Error::reason(stdout_of(output))?;
+        match self {
+            Self::User(update) if !lacks_tool => update.review(facts, failure).await,
+            Self::Group { spec, is_new, .. } if !lacks_tool => {
+                spec.review(facts, *is_new, failure).await
+            }
+            _ => self.apply(host).await,
+        }
+    }
+
     pub(crate) async fn apply(&self, host: &Host) -> Result<StateReturn, Error> {
         match self {
             Self::User(update) => update.apply(host).await,
@@ -25,7 +67,10 @@ impl AccountOp {
                 let failure = perform(host, name, &[Action::RemoveUser { purge, force }]).await?;
                 report_removal(host, name, has_own_group, failure).await
             }
-            Self::Group { spec, actions, is_new } => spec.apply(host, actions, *is_new).await,
+            Self::Group { spec, actions, is_new } => {
+                let failure = perform(host, &spec.name, actions).await?;
+                spec.review(&mut Facts::new(host), *is_new, failure).await
+            }
             Self::RemoveGroup(name) => {
                 Ok(match perform(host, name, &[Action::RemoveGroup]).await? {
                     Some(reason) => {

@@ -18,7 +18,7 @@ pub(super) async fn perform(host: &Host, name: &str, action: &Action) -> Result<
     stdout_of(output).map(|_| true)
 }
 
-fn script(name: &str, action: &Action) -> Script {
+pub(super) fn script(name: &str, action: &Action) -> Script {
     let tool = Script::program;
     let script = match action {
         Action::AddUser(fields, creation) => {

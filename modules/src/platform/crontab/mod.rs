@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use bytes::Bytes;
-use push_transport::{Command, End, Input, Library, Reply, Script};
+use push_transport::{Command, End, Input, Library, Output, Reply, Script};
 use serde::{Deserialize, Serialize};
 
 use crate::facts::Fact;
@@ -24,10 +24,17 @@ pub(crate) struct CrontabOp {
 }
 
 impl CrontabOp {
-    pub(crate) async fn apply(&self, host: &Host) -> Result<(), Error> {
+    pub(crate) fn script(&self) -> Script {
         let script = Script::call(&CRONTAB, "install_crontab").arg(self.planned_from.to_hex());
-        let script = script.args(&self.options).input(Input::Bytes(self.table.clone()));
-        match host.run(&Command::script(script)).await? {
+        script.args(&self.options).input(Input::Bytes(self.table.clone()))
+    }
+
+    pub(crate) async fn apply(&self, host: &Host) -> Result<(), Error> {
+        self.conclude(host.run(&Command::script(self.script())).await?)
+    }
+
+    pub(crate) fn conclude(&self, output: Output) -> Result<(), Error> {
+        match output {
             output if output.end == End::Exited(STALE) => {
                 Err(Stale::new(&format!("the crontab of {}", self.user)).into())
             }
@@ -52,6 +59,10 @@ impl Fact for CrontabListing {
 
     fn read(_: &[Self], replies: &[Reply]) -> Result<Vec<Reply>, String> {
         Ok(replies.to_vec())
+    }
+
+    fn recheck(&self, reply: &Reply) -> Option<Script> {
+        Some(Self::scripts(std::slice::from_ref(self)).pop()?.expecting(reply))
     }
 
     fn depends_on(path: &Path) -> bool {

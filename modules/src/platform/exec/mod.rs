@@ -1,15 +1,15 @@
 //! Running users' commands.
 
-mod batched;
+mod check;
 mod spec;
 mod stateful;
 
 use std::path::PathBuf;
 
-use push_transport::{Command, ResumeScope};
+use push_transport::{Command, Output, ResumeScope};
 use serde::{Deserialize, Serialize};
 
-pub use batched::BatchedCommand;
+pub(crate) use check::ContentCheck;
 pub(crate) use spec::{CommandSpec, Completion, ExecOptions, comma_list};
 
 use crate::edit::apply_edits;
@@ -44,6 +44,18 @@ pub(crate) enum Program {
 impl Exec {
     pub(crate) async fn apply(&self, host: &Host) -> Result<StateReturn, Error> {
         Ok(self.report(self.run(host).await?))
+    }
+
+    /// Its command, if an exit status of 0 tells that its state has succeeded, with changes.
+    pub(crate) fn plain_command(&self, host: &Host) -> Option<Command> {
+        let Program::Shell(text) = &self.program else { return None };
+        let command = self.spec.complete(self.spec.options.shell_command(text));
+        (!self.is_stateful && command.can_be_staged() && !host.needs_salt_call(&command))
+            .then_some(command)
+    }
+
+    pub(crate) fn conclude(&self, output: Output) -> Result<StateReturn, Error> {
+        Ok(self.report(self.spec.judge(output)?))
     }
 
     fn report(&self, completion: Completion) -> StateReturn {

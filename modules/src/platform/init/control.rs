@@ -1,6 +1,6 @@
 //! Telling a service's manager what to do.
 
-use push_transport::{Command, Script};
+use push_transport::{Command, Output, Script};
 use serde::{Deserialize, Serialize};
 
 use super::{Init, SERVICES, Service, Status};
@@ -20,7 +20,14 @@ pub(crate) enum Verb {
     Disable,
 }
 
+/// Follows "cannot".
+pub(super) const RELOAD_UNITS: &str = "have systemd read its units";
+
 impl Verb {
+    pub(crate) fn at_boot(enable: bool) -> Self {
+        if enable { Self::Enable } else { Self::Disable }
+    }
+
     pub(crate) fn word(self) -> &'static str {
         match self {
             Self::Start => "start",
@@ -46,7 +53,7 @@ impl Verb {
 }
 
 /// How systemd is told things. The other managers have nothing of the kind.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Control {
     pub(crate) no_block: bool,
     unmask: bool,
@@ -70,7 +77,7 @@ impl Control {
         service: &Service,
         verb: Verb,
     ) -> Result<(), Error> {
-        let purpose = format!("{} {}", verb.word(), service.id);
+        let purpose = service.purpose(verb);
         let manager = match service.init {
             Init::Systemd => {
                 self.unmask(host, service, verb).await?;
@@ -131,13 +138,16 @@ impl Control {
 
 pub(crate) async fn reload_units(host: &Host) -> Result<(), Error> {
     let command = systemctl().arg("daemon-reload");
-    run(host, "have systemd read its units", &command).await
+    run(host, RELOAD_UNITS, &command).await
+}
+
+async fn run(host: &Host, purpose: &str, command: &Command) -> Result<(), Error> {
+    judge(purpose, host.run(command).await?)
 }
 
 /// `purpose` follows "cannot".
-async fn run(host: &Host, purpose: &str, command: &Command) -> Result<(), Error> {
-    let message = |error| Error::Failed(format!("cannot {purpose}: {error}"));
-    stdout_of(host.run(command).await?).map(drop).map_err(message)
+pub(super) fn judge(purpose: &str, output: Output) -> Result<(), Error> {
+    stdout_of(output).map(drop).map_err(|error| Error::Failed(format!("cannot {purpose}: {error}")))
 }
 
 fn systemctl() -> Command {

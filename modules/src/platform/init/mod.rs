@@ -57,6 +57,9 @@ pub(crate) struct Service {
     pub(crate) boot: Boot,
     /// Its unit has changed on disk since systemd read it.
     pub(crate) stale: bool,
+    /// What `service_query` prints when it is asked for this service alone.
+    #[serde(skip)]
+    listing: String,
 }
 
 impl Service {
@@ -78,7 +81,13 @@ impl Service {
         }
     }
 
+    /// Follows "cannot".
+    fn purpose(&self, verb: Verb) -> String {
+        format!("{} {}", verb.word(), self.id)
+    }
+
     fn scripted(init: Init, name: &str, marks: &str) -> Self {
+        let manager = if init == Init::OpenRc { "openrc" } else { "sysv" };
         Self {
             init,
             id: name.to_owned(),
@@ -90,6 +99,7 @@ impl Service {
             },
             boot: Boot::of(marks.contains("enabled")),
             stale: false,
+            listing: format!("{manager}\n{marks}\n"),
         }
     }
 }
@@ -153,5 +163,13 @@ impl Fact for ServiceNamed {
         };
         let services = names.zip(marks.lines());
         Ok(services.map(|(name, marks)| Service::scripted(init, name, marks)).collect())
+    }
+
+    fn recheck(&self, service: &Service) -> Option<Script> {
+        Some(
+            Self::scripts(std::slice::from_ref(self))
+                .pop()?
+                .expecting(&Reply::of(&*service.listing)),
+        )
     }
 }

@@ -2,15 +2,17 @@
 
 use std::time::Duration;
 
+use push_transport::{End, Library, Output, Script};
 use push_value::map;
 use serde::{Deserialize, Serialize};
 
+use super::control::{RELOAD_UNITS, judge};
 use super::{
     Control, Init, Service, ServiceNamed, Signature, Status, Verb, is_masked, reload_units,
     unit_name,
 };
-use crate::facts::observe;
-use crate::host::Host;
+use crate::facts::{Facts, observe};
+use crate::host::{Host, ask};
 use crate::result::{Error, StateReturn};
 
 #[derive(Serialize, Deserialize)]
@@ -48,25 +50,57 @@ pub(crate) struct Order {
     pub(crate) is_reaction: bool,
 }
 
+/// The status of `service_order` if systemd took the order, and a quick look did not confirm it.
+const UNCONFIRMED: i32 = 99;
+
+static ORDERS: Library = Library::new("service-orders", include_str!("orders.sh"));
+
 impl ServiceOp {
+    /// For systemd, and a unit at rest.
+    pub(crate) fn script(&self) -> Option<Script> {
+        let (service, control, verb) = match self {
+            Self::ReloadUnits => return Some(Script::call(&ORDERS, "service_reload_units")),
+            Self::Order(order) if order.delay.is_zero() => {
+                (&order.service, order.control, order.verb)
+            }
+            Self::Boot { service, enable: true, control, .. } => (service, *control, Verb::Enable),
+            _ => return None,
+        };
+        let is_plain = service.init == Init::Systemd
+            && matches!(service.status, Status::Running | Status::Stopped)
+            && control == Control::default();
+        is_plain.then(|| Script::call(&ORDERS, "service_order").args([verb.word(), &service.id]))
+    }
+
+    pub(crate) async fn conclude(&self, host: &Host, output: Output) -> Result<StateReturn, Error> {
+        let is_confirmed = output.end == End::Exited(0);
+        let taken = |purpose: &str| match output.end {
+            End::Exited(UNCONFIRMED) => Ok(()),
+            _ => judge(purpose, output),
+        };
+        match self {
+            Self::Order(order) => {
+                let taken = taken(&order.service.purpose(order.verb));
+                let checked = async {
+                    if taken.map(|()| is_confirmed)? { Ok(()) } else { order.check(host).await }
+                };
+                order.report(host, checked.await).await
+            }
+            Self::Boot { name, service, enable, .. } => {
+                taken(&service.purpose(Verb::Enable))?;
+                report_boot(host, name, *enable, is_confirmed).await
+            }
+            _ => taken(RELOAD_UNITS).map(|()| StateReturn::unchanged("")),
+        }
+    }
+
     pub(crate) async fn apply(&self, host: &Host) -> Result<StateReturn, Error> {
         match self {
             Self::ReloadUnits => reload_units(host).await?,
-            Self::Order(order) => return order.apply(host).await,
+            Self::Order(order) => return order.report(host, order.give(host).await).await,
             Self::Boot { name, service, enable, control } => {
-                let verb = if *enable { Verb::Enable } else { Verb::Disable };
-                control.order(host, service, verb).await?;
-                let boot = observe(host, |facts| Ok(facts.get(name)?.boot)).await?;
-                let (name, word, done) = (&name.0, verb.word(), verb.participle());
-                if boot.differs_from(*enable) {
-                    let reason =
-                        format!("the order to {word} {name} was taken, but it is still not {done}");
-                    return Err(Error::Failed(reason));
-                }
-                return Ok(StateReturn::changed(
-                    format!("Service {name} was {done}"),
-                    map! { name => true },
-                ));
+                control.order(host, service, Verb::at_boot(*enable)).await?;
+                return report_boot(host, name, *enable, false).await;
             }
             Self::Mask { name, masked, runtime } => {
                 Control::mask(host, &unit_name(name), *masked, *runtime).await?;
@@ -82,45 +116,66 @@ impl ServiceOp {
     }
 }
 
-impl Order {
-    async fn apply(&self, host: &Host) -> Result<StateReturn, Error> {
-        let name = &self.name.0;
-        match self.give(host).await {
-            Ok(comment) => {
-                let shown = self.is_reaction || self.verb != Verb::Stop;
-                Ok(StateReturn::changed(comment, map! { name => shown }))
-            }
-            // Salt gives up here under systemd, and goes on to `enable` elsewhere.
-            Err(Error::Failed(reason)) if self.service.init != Init::Systemd => {
-                let changes = self.is_reaction.then(|| map! { name => false });
-                Ok(StateReturn::failed(reason).with_changes(changes.unwrap_or_default()))
-            }
-            Err(error) => Err(error),
-        }
+async fn report_boot(
+    host: &Host,
+    name: &ServiceNamed,
+    enable: bool,
+    is_confirmed: bool,
+) -> Result<StateReturn, Error> {
+    let differs = |facts: &Facts| Ok(facts.get(name)?.boot.differs_from(enable));
+    let (name, verb) = (&name.0, Verb::at_boot(enable));
+    let (word, done) = (verb.word(), verb.participle());
+    if !is_confirmed && observe(host, differs).await? {
+        let reason = format!("the order to {word} {name} was taken, but it is still not {done}");
+        return Err(Error::Failed(reason));
     }
+    Ok(StateReturn::changed(format!("Service {name} was {done}"), map! { name => true }))
+}
 
-    async fn give(&self, host: &Host) -> Result<String, Error> {
+impl Order {
+    async fn give(&self, host: &Host) -> Result<(), Error> {
         let Self { service, control, verb, .. } = self;
-        let (name, word) = (&self.name.0, verb.word());
         if self.stops_first {
             control.order(host, service, Verb::Stop).await?;
         }
         control.order(host, service, *verb).await?;
         tokio::time::sleep(self.delay).await;
-        if control.no_block && service.init == Init::Systemd {
-            return Ok(format!("Service {name} was told to {word}"));
-        }
         // As in Salt, a script's restart or reload is judged by its own status: not all have `status`.
-        if service.init == Init::Systemd || matches!(verb, Verb::Start | Verb::Stop) {
-            let status =
-                observe(host, |facts| self.signature.service(facts, &self.name)).await?.status;
-            if status != Status::of(*verb != Verb::Stop) {
-                let found = status.description();
-                return Err(Error::Failed(format!(
-                    "the order to {word} {name} was taken, but it {found}"
-                )));
-            }
+        let is_checked = match service.init {
+            Init::Systemd => !control.no_block,
+            _ => matches!(verb, Verb::Start | Verb::Stop),
+        };
+        if is_checked { self.check(host).await } else { Ok(()) }
+    }
+
+    async fn check(&self, host: &Host) -> Result<(), Error> {
+        let status = observe(host, |facts| self.signature.service(facts, &self.name)).await?.status;
+        if status == Status::of(self.verb != Verb::Stop) {
+            return Ok(());
         }
-        Ok(format!("Service {name} was {}", verb.participle()))
+        let (name, word, found) = (&self.name.0, self.verb.word(), status.description());
+        Err(Error::Failed(format!("the order to {word} {name} was taken, but it {found}")))
+    }
+
+    async fn report(&self, host: &Host, result: Result<(), Error>) -> Result<StateReturn, Error> {
+        let (name, is_unit) = (&self.name.0, self.service.init == Init::Systemd);
+        let Some(reason) = Error::reason(result)? else {
+            let comment = match self.control.no_block && is_unit {
+                true => format!("Service {name} was told to {}", self.verb.word()),
+                false => format!("Service {name} was {}", self.verb.participle()),
+            };
+            let shown = self.is_reaction || self.verb != Verb::Stop;
+            return Ok(StateReturn::changed(comment, map! { name => shown }));
+        };
+        // Salt gives up here under systemd, and goes on to `enable` elsewhere.
+        if is_unit {
+            let journal = Script::call(&ORDERS, "service_journal").arg(&self.service.id);
+            return Err(Error::Failed(match ask(host, journal).await?.text().trim() {
+                "" => reason,
+                lines => format!("{reason}\nThe last lines of its journal:\n{lines}"),
+            }));
+        }
+        let changes = self.is_reaction.then(|| map! { name => false });
+        Ok(StateReturn::failed(reason).with_changes(changes.unwrap_or_default()))
     }
 }

@@ -80,7 +80,10 @@ fn service(name: &str, marks: &str, properties: &[&str], files: &HashMap<&str, &
     };
     let unit = unit_name(name);
     let is_stand_in = probe(name) != unit;
-    let file = files.get(if is_stand_in { unit.as_str() } else { property("Id") }).copied();
+    let file_name = if is_stand_in { unit.as_str() } else { property("Id") };
+    let file = files.get(file_name).copied();
+    let listed = file.map_or(" ".to_owned(), |states| format!("{file_name} {states}"));
+    let listing = format!("systemd\n{marks}\n--\n{}\n--\n{listed}\n", properties.join("\n"));
     let is_loaded = property("LoadState") != "not-found";
     let is_on_disk = file.is_some() || marks.contains("script");
     let is_wanted = !property("WantedBy").is_empty() || !property("RequiredBy").is_empty();
@@ -93,6 +96,7 @@ fn service(name: &str, marks: &str, properties: &[&str], files: &HashMap<&str, &
         status,
         boot: boot(file, marks, is_wanted),
         stale: property("NeedDaemonReload") == "yes" || (!is_loaded && is_on_disk),
+        listing,
     }
 }
 

@@ -63,6 +63,13 @@ impl InstalledPackages {
             true => backend.read_installed(listing),
             false => Err(listing.lines().last().unwrap_or_default().to_owned()),
         };
+        Self::new(backend, packages)
+    }
+
+    pub(super) fn new(
+        backend: &'static dyn Backend,
+        packages: Result<Vec<Package>, String>,
+    ) -> Result<Self, String> {
         let packages =
             packages.map_err(|cause| format!("cannot list the installed packages: {cause}"))?;
         Ok(Self { backend, packages: packages.into() })
@@ -163,6 +170,16 @@ impl Fact for PackageNamed {
 
     fn read(batch: &[Self], replies: &[Reply]) -> Result<Vec<InstalledPackages>, String> {
         Ok(vec![InstalledPackages::read(replies)?; batch.len()])
+    }
+
+    fn recheck(&self, packages: &InstalledPackages) -> Option<Script> {
+        let version = match packages.named(&self.0).at_most_one().ok()? {
+            None => "",
+            Some(Package { presence: Presence::Installed, held: false, version, .. }) => version,
+            Some(_) => return None,
+        };
+        let script = Script::call(&PACKAGES, "package_is").args([&self.0, version]).read_only();
+        (packages.manager() == "apt").then_some(script)
     }
 
     fn depends_on(path: &Path) -> bool {

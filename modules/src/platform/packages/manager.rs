@@ -14,8 +14,8 @@ use tokio::time::{Instant, sleep};
 
 use super::backend::Words;
 use super::{AllPackages, InstalledPackages, Offer, Options, PACKAGES, Presence, Target};
-use crate::facts::observe;
-use crate::host::Host;
+use crate::facts::{Facts, PlanError, observe};
+use crate::host::{Action, Host, ask};
 use crate::result::Error;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
@@ -35,6 +35,20 @@ impl PackageLock {
     /// Notes that a repository may have new packages, which `refresh: True` then looks for.
     pub(crate) fn mark_index_stale(&self) {
         self.is_index_stale.store(true, Ordering::Relaxed);
+    }
+
+    pub(super) fn has_refreshed(&self) -> bool {
+        self.refreshed_for.try_lock().is_ok_and(|stamp| stamp.is_some())
+    }
+
+    /// Whether lists that were refreshed for the repositories of `last` must be so again.
+    fn is_refresh_due(&self, last: Option<&[u8]>, now: &[u8], when: Refresh) -> bool {
+        match when {
+            Refresh::Never => false,
+            _ if last != Some(now) => true,
+            Refresh::IfStale => self.is_index_stale.load(Ordering::Relaxed),
+            _ => when == Refresh::Always,
+        }
     }
 }
 
@@ -67,6 +81,30 @@ pub(crate) struct Manager<'h> {
     pub(crate) before: InstalledPackages,
 }
 
+pub(crate) fn repositories_stamp() -> Script {
+    Script::call(&PACKAGES, "package_repositories_stamp")
+}
+
+/// Stops a plan for a refresh, if one is due. Gives `false` while another state has the manager.
+pub(super) fn await_refresh(
+    facts: &Facts,
+    before: &InstalledPackages,
+    options: &Options,
+    when: Refresh,
+) -> Result<bool, PlanError> {
+    let (lock, stamp) = (facts.host().per_run::<PackageLock>(), facts.get(&repositories_stamp())?);
+    let Ok(last) = lock.refreshed_for.try_lock() else { return Ok(false) };
+    if !lock.is_refresh_due(last.as_deref(), &stamp.output, when) {
+        return Ok(true);
+    }
+    let (before, options, stamp) = (before.clone(), options.clone(), stamp.output.clone());
+    Err(PlanError::Prepares(Box::new(Action::new(move |host| async move {
+        let refreshed_for = host.per_run::<PackageLock>().refreshed_for.clone().lock_owned().await;
+        let mut manager = Manager { host: &host, options: &options, refreshed_for, before };
+        manager.refresh_for(stamp, when).await
+    }))))
+}
+
 impl<'h> Manager<'h> {
     pub(crate) async fn take(host: &'h Host, options: &'h Options) -> Result<Self, Error> {
         let refreshed_for = host.per_run::<PackageLock>().refreshed_for.clone().lock_owned().await;
@@ -86,14 +124,19 @@ impl<'h> Manager<'h> {
         if when == Refresh::Never {
             return Ok(None);
         }
-        let is_index_stale = &self.host.per_run::<PackageLock>().is_index_stale;
-        let stamp = Script::call(&PACKAGES, "package_repositories_stamp");
-        let stamp = observe(self.host, |facts| Ok(facts.get(&stamp)?.output.clone())).await?;
-        let is_due = match (self.refreshed_for.as_ref(), when) {
-            (None, _) => !self.are_lists_young().await?,
-            (Some(last), _) if *last != stamp => true,
-            (Some(_), Refresh::IfStale) => is_index_stale.load(Ordering::Relaxed),
-            (Some(_), _) => when == Refresh::Always,
+        let stamp = ask(self.host, repositories_stamp()).await?.output;
+        self.refresh_for(stamp, when).await
+    }
+
+    async fn refresh_for(
+        &mut self,
+        stamp: Vec<u8>,
+        when: Refresh,
+    ) -> Result<Option<String>, Error> {
+        let lock = self.host.per_run::<PackageLock>();
+        let is_due = match self.refreshed_for.as_deref() {
+            None => !self.are_lists_young().await?,
+            last => lock.is_refresh_due(last, &stamp, when),
         };
         *self.refreshed_for = Some(stamp);
         if !is_due {
@@ -101,7 +144,7 @@ impl<'h> Manager<'h> {
         }
         let words = self.before.backend.refresh(self.options);
         let said = self.run("refresh the package lists", &words).await;
-        is_index_stale.store(said.is_err(), Ordering::Relaxed);
+        lock.is_index_stale.store(said.is_err(), Ordering::Relaxed);
         said.map(Some)
     }
 
@@ -126,11 +169,8 @@ impl<'h> Manager<'h> {
         let backend = self.before.backend;
         let text =
             self.query("look up packages", &backend.offers(names, self.options), lists).await?;
-        let offers = backend.read_offers(&text);
-        // apt leaves out the architecture where it is the native one.
-        let offer =
-            |name: &str| offers.get(name).or_else(|| offers.get(name.split(':').next()?)).cloned();
-        Ok(names.iter().map(|name| ((*name).to_owned(), offer(name).unwrap_or_default())).collect())
+        let offers = Offer::of_each(backend, names, &text);
+        Ok(names.iter().map(|name| (*name).to_owned()).zip(offers).collect())
     }
 
     /// The new version of each package that an upgrade would bring.
@@ -211,11 +251,7 @@ impl<'h> Manager<'h> {
     /// Tries again for as long as another process has the manager's lock, and `--lock-wait` allows.
     async fn persist(&self, purpose: &str, command: Command) -> Result<String, Error> {
         let backend = self.before.backend;
-        let given =
-            self.options.environment.iter().map(|(name, value)| (name.as_str(), value.as_str()));
-        let environment = given
-            .chain(backend.environment().iter().copied())
-            .chain([("LC_ALL", "C"), ("LANGUAGE", "C")]);
+        let environment = self.options.variables(backend);
         let command = environment.fold(command, |command, (name, value)| command.env(name, value));
 
         let (started, limit, mut pause) =
@@ -254,7 +290,7 @@ impl<'h> Manager<'h> {
 }
 
 /// Quotes both streams, since dpkg tells of a failed script on the one and apt on the other.
-fn message(purpose: &str, output: &Output) -> Error {
+pub(super) fn message(purpose: &str, output: &Output) -> Error {
     let ending = match &output.end {
         End::Exited(status) => format!("exit status {status}"),
         End::TimedOut => "timed out".to_owned(),

@@ -16,7 +16,7 @@ pub(crate) use constraint::Constraint;
 pub(crate) use installed::{
     AllPackages, InstalledPackages, PackageNamed, Presence, package_manager,
 };
-pub(crate) use manager::{Lists, Manager, PackageLock, Refresh};
+pub(crate) use manager::{Lists, Manager, PackageLock, Refresh, repositories_stamp};
 pub(crate) use ops::{Install, PackageOp, Remove, conclude};
 pub(crate) use options::Options;
 pub(crate) use spec::{PackageSpec, Version, select};

@@ -1,5 +1,6 @@
 use std::time::Duration;
 
+use super::backend::Backend;
 use crate::args::Arguments;
 use serde::{Deserialize, Serialize};
 
@@ -25,6 +26,14 @@ pub(crate) struct Options {
 }
 
 impl Options {
+    /// The environment for the manager.
+    pub(super) fn variables(&self, backend: &dyn Backend) -> impl Iterator<Item = (&str, &str)> {
+        let given = self.environment.iter().map(|(name, value)| (name.as_str(), value.as_str()));
+        given
+            .chain(backend.environment().iter().copied())
+            .chain([("LC_ALL", "C"), ("LANGUAGE", "C")])
+    }
+
     pub(crate) fn parse(arguments: &mut Arguments) -> Self {
         arguments.unsupported(&[
             "downloadonly",

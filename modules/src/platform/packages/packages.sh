@@ -99,3 +99,50 @@ package_lists_are_younger() {
 	local changed
 	changed=$(stat -c %Y /var/lib/apt/lists) && [ $(($(date +%s) - changed)) -lt "$1" ]
 }
+
+# package_is NAME VERSION: whether dpkg has just that version, or without one nothing of the package.
+package_is() {
+	case $2:$(dpkg-query --show --showformat='${Status} ${Version}' -- "$1" 2>/dev/null) in
+	: | ':unknown ok not-installed ' | "$2:install ok installed $2") ;;
+	*) return 1 ;;
+	esac
+}
+
+# package_install_checked 'NAME=VERSION...' COMMAND...: runs apt, and prints what dpkg had of each
+# package that has changed, a line `--`, and what it has now. Fails unless each NAME is installed,
+# in its VERSION if that is not empty.
+package_install_checked() {
+	local wanted="$1" before after status
+	shift
+	before=$(package_lines) || return
+	"$@" >&2
+	status=$?
+	after=$(package_lines) || return
+	package_lines_missing "$before" "$after"
+	echo --
+	package_lines_missing "$after" "$before"
+	[ "$status" = 0 ] || return "$status"
+	for wanted in $wanted; do
+		case $(dpkg-query --show --showformat='${Status} ${Version}' -- "${wanted%%=*}" 2>/dev/null) in
+		"install ok installed ${wanted#*=}") ;;
+		'install ok installed '*) [ -z "${wanted#*=}" ] || return 99 ;;
+		*) return 99 ;;
+		esac
+	done
+}
+
+package_lines() {
+	dpkg-query --show --showformat='Package: ${Package}\tStatus: ${Status}\tArchitecture: ${Architecture}\tVersion: ${Version}\n'
+}
+
+# package_lines_missing LINES OTHERS: also dpkg's own line, which tells the native architecture.
+package_lines_missing() {
+	printf '%s\n--\n%s\n' "$2" "$1" |
+		awk '$0 == "--" { on = 1; next } !on { seen[$0] } on && (!($0 in seen) || $2 == "dpkg")'
+}
+
+# Prints something that changes whenever apt's choice of versions may.
+package_lists_stamp() {
+	stat -L -c '%n %i %s %y' /var/lib/apt/lists/*_Packages* /etc/apt/preferences /etc/apt/preferences.d/* \
+		/etc/apt/apt.conf /etc/apt/apt.conf.d/* 2>/dev/null || :
+}

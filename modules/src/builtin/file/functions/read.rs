@@ -90,6 +90,9 @@ fn about_path<T: Into<Returned>>(
     read: impl FnOnce(Reply) -> Result<T, Error> + Send + 'static,
 ) -> Action {
     let path = arguments.required("path", "The path.");
+    if path.starts_with('/') {
+        return Action::asking(script.arg(path), read);
+    }
     Action::new(
         |host| async move { read(ask(&host, script.arg(located(&host, &path).await?)).await?) },
     )

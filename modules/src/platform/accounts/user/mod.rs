@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Action, Fields, perform};
 use crate::edit::{Draft, Permissions, edit_with};
-use crate::facts::{Facts, Needs, PlanError, Shadow, User, observe};
+use crate::facts::{Facts, Needs, PlanError, Shadow, User};
 use crate::fs::Edit;
 use crate::host::Host;
 use crate::result::{Error, StateReturn};
@@ -132,12 +132,25 @@ impl UserUpdate {
             let made = edit_with(host, |facts| Ok((making_home(facts, name, home)?, ())));
             failure = Error::reason(made.await)?;
         }
-        observe(host, |facts| {
-            let known = PlanError::unless_known(|needs| self.spec.needs(facts, needs));
-            PlanError::both(known, facts.all_groups())?;
-            self.report(facts, failure.as_deref())
-        })
-        .await
+        self.review(&mut Facts::new(host), failure).await
+    }
+
+    pub(super) fn needs(&self, facts: &Facts, needs: &mut Needs) {
+        self.spec.needs(facts, needs);
+        needs.note(facts.all_groups());
+    }
+
+    pub(super) async fn review(
+        &self,
+        facts: &mut Facts,
+        failure: Option<String>,
+    ) -> Result<StateReturn, Error> {
+        facts
+            .resolve(|facts| {
+                PlanError::unless_known(|needs| self.needs(facts, needs))?;
+                self.report(facts, failure.as_deref())
+            })
+            .await
     }
 
     /// Judges by what the host says now.

@@ -11,7 +11,7 @@ use super::{Backend, Offer, Options, Target, Words, flags, words};
 use crate::platform::packages::installed::Package;
 use crate::platform::packages::{PACKAGES, Presence, version};
 
-pub(super) struct Apt;
+pub(crate) struct Apt;
 
 /// Without this, apt reads a name that it does not know as a regular expression.
 const NAMES_ONLY: &str = "-oAPT::Cmd::Pattern-Only=true";

@@ -15,6 +15,7 @@ use itertools::Itertools;
 use push_transport::Command;
 use push_value::Value;
 
+pub(super) use self::apt::Apt;
 use self::dnf::Dnf;
 use super::Options;
 use super::installed::Package;
@@ -87,7 +88,7 @@ pub(crate) trait Backend: Sync {
 
 pub(crate) fn named(name: &str) -> Option<&'static dyn Backend> {
     let all: [&'static dyn Backend; 6] =
-        [&apt::Apt, &Dnf("dnf"), &Dnf("yum"), &zypper::Zypper, &pacman::Pacman, &apk::Apk];
+        [&Apt, &Dnf("dnf"), &Dnf("yum"), &zypper::Zypper, &pacman::Pacman, &apk::Apk];
     all.into_iter().find(|backend| backend.name() == name)
 }
 
@@ -100,6 +101,14 @@ pub(crate) struct Offer {
 }
 
 impl Offer {
+    /// One for each of `names`, from what [`Backend::offers`] printed.
+    pub(super) fn of_each(backend: &dyn Backend, names: &[&str], text: &str) -> Vec<Self> {
+        let offers = backend.read_offers(text);
+        // apt leaves out the architecture where it is the native one.
+        let offer = |name: &str| offers.get(name).or_else(|| offers.get(name.split(':').next()?));
+        names.iter().map(|name| offer(name).cloned().unwrap_or_default()).collect()
+    }
+
     /// From names, each with one of its versions.
     pub(crate) fn collect<'t>(
         rows: impl Iterator<Item = (&'t str, &'t str)>,

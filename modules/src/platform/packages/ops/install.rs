@@ -21,6 +21,9 @@ pub(crate) struct Install {
     pub(crate) reinstall: bool,
     /// It is for `pkg.latest`.
     pub(crate) is_latest: bool,
+    /// What facts have shown to be due. Without any, the manager is asked when it is applied.
+    #[serde(skip)]
+    pub(crate) planned: Vec<Target>,
 }
 
 impl Install {

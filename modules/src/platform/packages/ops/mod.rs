@@ -1,9 +1,11 @@
 //! Changes to packages, as data. Each reports how the list of installed packages differs afterwards.
 
 mod install;
+mod planned;
 mod remove;
 mod targets;
 
+use push_transport::{Output, Script};
 use push_value::{Map, map};
 use serde::{Deserialize, Serialize};
 
@@ -23,6 +25,17 @@ pub(crate) enum PackageOp {
 }
 
 impl PackageOp {
+    pub(crate) fn script(&self) -> Option<Script> {
+        if let Self::Install(install) = self { install.script() } else { None }
+    }
+
+    pub(crate) async fn conclude(&self, host: &Host, output: Output) -> Result<StateReturn, Error> {
+        match self {
+            Self::Install(install) => install.conclude(host, output).await,
+            _ => self.apply(host).await,
+        }
+    }
+
     pub(crate) async fn apply(&self, host: &Host) -> Result<StateReturn, Error> {
         match self {
             Self::Install(install) => install.apply(host).await,

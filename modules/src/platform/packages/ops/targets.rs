@@ -17,11 +17,7 @@ impl Install {
         lists: Lists,
     ) -> Result<Vec<(&PackageSpec, Result<Target, String>)>, Error> {
         let before = manager.before.clone();
-        let needs_offer = |spec: &&PackageSpec| match spec.version {
-            Version::Latest => true,
-            Version::Meeting(_) => self.is_due(spec, &before),
-            Version::Any | Version::Of(_) => false,
-        };
+        let needs_offer = |spec: &&PackageSpec| self.needs_offer(spec, &before);
         let names: Vec<&str> =
             self.specs.iter().filter(needs_offer).map(|spec| spec.name.as_str()).collect();
         let offers = manager.offers(&names, lists).await?;
@@ -49,7 +45,15 @@ impl Install {
         Ok(chosen)
     }
 
-    fn choose_offered(
+    pub(super) fn needs_offer(&self, spec: &PackageSpec, before: &InstalledPackages) -> bool {
+        match spec.version {
+            Version::Latest => true,
+            Version::Meeting(_) => self.is_due(spec, before),
+            Version::Any | Version::Of(_) => false,
+        }
+    }
+
+    pub(super) fn choose_offered(
         &self,
         spec: &PackageSpec,
         offer: &Offer,
@@ -69,7 +73,7 @@ impl Install {
         })
     }
 
-    fn target(
+    pub(super) fn target(
         &self,
         spec: &PackageSpec,
         version: Option<&str>,

@@ -1,0 +1,69 @@
+//! How often a run waits for its host. These are counts, not times.
+
+use crate::support::{Lab, repository};
+
+/// Holds a first run and the next one to `most`. `$N` in `states` counts up to `copies`.
+///
+/// A busy machine can make a command outlast its request, so the best of a few tries counts.
+#[track_caller]
+fn assert_within(lab: &Lab, reset: &str, states: &str, copies: u32, most: [u32; 2]) {
+    let states = states.replace("$N", "{{ n }}");
+    lab.write("site.sls", &format!("{{% for n in range({copies}) %}}\n{states}\n{{% endfor %}}"));
+    let mut counts = Vec::new();
+    let is_within = (0..5).any(|_| {
+        lab.host("h1").sh(reset);
+        let pair = [(); 2].map(|()| lab.push("apply site.sls -v").exits(0).round_trips());
+        counts.push(pair);
+        pair[0] <= most[0] && pair[1] <= most[1]
+    });
+    assert!(is_within, "{counts:?} for {states}");
+}
+
+#[test]
+#[ignore = "needs root and sshd: use tests/run"]
+fn commands_share_round_trips() {
+    let file = "/srv/$N: {file.managed: [contents: x, user: deploy]}\n";
+    let guard = "onlyif: [{fun: file.file_exists, path: /etc/passwd}]";
+    let call = "{{ salt.file.file_exists('/etc/passwd') }}";
+    let trees = [
+        ("echo $N: cmd.run".to_owned(), [4, 4]),
+        (format!("{file}echo $N: cmd.run"), [5, 5]),
+        (format!("{file}touch /srv/$N.done: {{cmd.run: [unless: test -e /srv/$N.done]}}"), [6, 3]),
+        (format!("{file}echo $N: {{cmd.run: [onchanges: [/srv/$N]]}}"), [6, 3]),
+        (format!("{file}echo $N: {{cmd.wait: [watch: [/srv/$N]]}}"), [6, 3]),
+        (format!("echo $N: {{cmd.run: [{guard}]}}"), [5, 5]),
+        (format!("/srv/$N: {{file.managed: [contents: '{call}']}}"), [5, 4]),
+    ];
+    Lab::hosts(1).run(|lab| {
+        for (states, most) in trees {
+            assert_within(lab, "rm -f /srv/*", &states, 20, most);
+        }
+    });
+}
+
+#[test]
+#[ignore = "needs root and sshd: use tests/run"]
+fn packages_share_round_trips() {
+    Lab::hosts(1).run(|lab| {
+        let publish = std::fs::read_to_string(repository("tests/packages/publish-deb.sh")).unwrap();
+        let host = lab.host("h1");
+        host.sh(&format!("set -- p0=1 p1=1 p2=1 p3=1 p4=1\n{publish}"));
+        host.write("/etc/apt/sources.list.d/lab.list", "deb [trusted=yes] file:/srv/repo ./\n");
+        let reset = "dpkg --purge p0 p1 p2 p3 p4";
+        assert_within(lab, reset, "p$N: pkg.installed", 5, [7, 2]);
+        assert_within(lab, reset, "p$N: pkg.latest", 5, [8, 4]);
+    });
+}
+
+#[test]
+#[ignore = "needs root and sshd: use tests/run"]
+fn services_share_round_trips() {
+    Lab::hosts(1).systemd().run(|lab| {
+        let unit = "[Service]\nExecStart=/bin/sleep 600\n";
+        for number in 0..5 {
+            lab.host("h1").write(&format!("/etc/systemd/system/s{number}.service"), unit);
+        }
+        let reset = "systemctl daemon-reload; systemctl stop s0 s1 s2 s3 s4";
+        assert_within(lab, reset, "s$N: service.running", 5, [5, 2]);
+    });
+}
