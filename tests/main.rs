@@ -24,6 +24,7 @@ mod git_roots;
 mod grains;
 mod guestbook;
 mod harness;
+mod history;
 mod inventories;
 mod jobs;
 mod layering;

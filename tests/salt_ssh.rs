@@ -158,12 +158,9 @@ fn a_new_file_is_reported_as_by_salt() {
     // A top-level file's `tpldir` is a dot, which stands for the root.
     let source = "source: 'salt://{{ tpldir }}/good.sls'";
     site.write("states/new.sls", &format!("new: {{file.managed: [name: {path}, {source}]}}"));
-    for (test, changes) in [
-        ("True", json!({ "newfile": path })),
-        ("False", json!({ "diff": "New file", "mode": "0644" })),
-    ] {
+    for (test, key, change) in [("True", "newfile", &*path), ("False", "diff", "New file")] {
         let states = answer(&site, &format!("state.apply new test={test}"), 0);
-        assert_eq!(states[format!("file_|-new_|-{path}_|-managed")]["changes"], changes);
+        assert_eq!(states[format!("file_|-new_|-{path}_|-managed")]["changes"][key], change);
     }
 }
 

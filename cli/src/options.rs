@@ -163,6 +163,9 @@ pub(crate) struct StateRun {
     /// Exit with status 4 if something changed, or would
     #[arg(long)]
     fail_on_change: bool,
+    /// Afterwards, remove what push created and no state names any more
+    #[arg(long)]
+    prune: bool,
     /// Show a dry run, and ask before applying
     #[arg(long)]
     pub(crate) confirm: bool,
@@ -196,6 +199,7 @@ impl Common {
 
     pub(crate) fn adjust(&self, job: &mut Job) -> Result<(), Error> {
         job.timeout = self.limits.timeout;
+        job.batching = std::env::var_os("PUSH_NO_BATCHING").is_none_or(|value| value != "1");
         job.lock_wait = self.limits.lock_wait.unwrap_or(job.lock_wait);
         job.rollout.skip_unreachable = self.skip_unreachable;
         self.sources.adjust(job)
@@ -234,14 +238,17 @@ impl Sources {
         given.into_iter().find_map(|(is_given, name)| is_given.then_some(name))
     }
 
+    pub(crate) fn names_hosts(&self) -> bool {
+        self.roster.is_some() || !self.hosts.is_empty() || self.local
+    }
+
     pub(crate) fn settings(&self, job: &Job) -> Settings {
         let mut settings = Settings::default();
         settings.roster = self.roster.clone();
         settings.hosts = self.hosts.clone();
         settings.local = self.local;
-        let names_hosts = self.roster.is_some() || !self.hosts.is_empty() || self.local;
         settings.config_dir =
-            self.config_dir.clone().or_else(|| own_config_dir().filter(|_| !names_hosts));
+            self.config_dir.clone().or_else(|| own_config_dir().filter(|_| !self.names_hosts()));
         settings.roots = self.roots.clone();
         settings.pillar_roots = self.pillar_roots.clone();
         settings.sls_files = job.sls_files();
@@ -275,9 +282,8 @@ impl Selection {
 impl StateRun {
     pub(crate) fn adjust(&self, job: &mut Job) {
         job.test |= self.test;
-        job.parallel = self.parallel;
+        (job.parallel, job.prune) = (self.parallel, self.prune);
         job.fail_on_change = self.fail_on_change;
-        job.batching = std::env::var_os("PUSH_NO_BATCHING").is_none_or(|value| value != "1");
     }
 }
 

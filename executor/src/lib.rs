@@ -105,7 +105,7 @@
 //!
 //! 1. `model`: jobs and their results, as data.
 //! 2. `secrets`: finding secrets, and redacting them.
-//! 3. `history`: the record of jobs in the store.
+//! 3. `history`: the record of jobs in the store, and saved plans.
 //! 4. `config`: a fleet's hosts, trees, settings and logins.
 //! 5. `bus`: the stream of events.
 //! 6. `scheduler`: one host's states, in order and in batches.
@@ -128,14 +128,14 @@ mod secrets;
 
 pub use api::{Findings, Fleet, Run};
 pub use bus::{Published, Tail, outside_event};
-pub use history::{JobInfo, JobStatus, Jobs, Replay, Rerun};
+pub use history::{JobInfo, JobStatus, Jobs, Replay, Rerun, SavedPlan};
 pub use model::{
-    Amount, Brake, CommandOutput, Error, Event, Exit, HostReport, Job, JobId, Outcome, Report,
-    Rollout, Settings, Shard, Stage, StateResult, Status, Summary, Task, Verdict,
+    Amount, Brake, CommandOutput, DECIDED_AT_APPLY, Error, Event, Exit, HostReport, Job, JobId,
+    Outcome, Report, Rollout, Settings, Shard, Stage, StateResult, Status, Summary, Task, Verdict,
 };
 pub use push_compiler::yaml::load as load_yaml;
 pub use push_compiler::{Call, CountingAllocator, Diagnostic, Graph, Place, Selection};
-pub use push_modules::{Parameter, Reference, Support};
+pub use push_modules::{Parameter, Provenance, Reference, Support};
 pub use push_transport::{Notice, Operator, Question, Secret, Stream};
 pub use push_value::{Map, Value, map};
 pub use secrets::REDACTED;

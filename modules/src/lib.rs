@@ -15,17 +15,17 @@
 //! 7. `platform`: facts and ops for accounts, packages, services, crontabs and commands.
 //! 8. `plan`: states, guards and their plans.
 //! 9. `builtin`: one folder or file for each of Salt's modules.
-//! 10. `external`: the states that a tree brings, and those of Salt.
-//! 11. `registry`: from a name to one of those.
+//! 10. `registry`: from a name to one of those, or to a state that a tree or Salt brings.
+//! 11. `history`: what runs have recorded on a host, and undoing or pruning it.
 
 #![cfg_attr(not(test), warn(unused_crate_dependencies))]
 
 mod args;
 mod builtin;
 mod edit;
-mod external;
 mod facts;
 mod fs;
+mod history;
 mod host;
 mod plan;
 mod platform;
@@ -38,11 +38,13 @@ pub use builtin::triggers::{SlsFile, StoredTrigger, TriggerKind, TriggerOrigin};
 pub use edit::{EditFailure, EditRequest, Editor};
 pub use facts::{Facts, Needs, PlanError, Read};
 pub use fs::{Check, Edit};
+pub use history::{OwnerScope, Ownership, PlanStatus, Program, history, undo};
+pub use host::record::{Provenance, Turn};
 pub use host::rendering::render_without_host;
 pub use host::shared::Shared;
 pub use host::{
-    Action, CallError, CallHints, Controller, EventReader, Host, MineQuery, Resolver, ReturnLog,
-    Step, StepKind, StepTargets, uses_salt_call,
+    Action, CallError, CallHints, Capture, Controller, EventReader, Host, MineQuery, Resolver,
+    ReturnLog, Step, StepKind, StepTargets, uses_salt_call,
 };
 pub use plan::{
     BatchedCommand, Change, Claim, Controls, Declaration, GuardDecision, Guards, Part, Plan, Retry,

@@ -8,11 +8,13 @@ mod doc;
 mod event;
 mod fetch;
 mod graph;
+mod history;
 mod hosts;
 mod init;
 mod jobs;
 mod man;
 mod orchestrate;
+mod plan;
 mod python;
 mod reactor;
 mod run;
@@ -51,6 +53,8 @@ Exit status:
 pub(crate) enum Command {
     /// Apply states
     Apply(apply::Apply),
+    /// Save a dry run, to be reviewed and applied later
+    Plan(plan::Plan),
     /// Print each host's compiled states, and run none
     Show(show::Show),
     /// Run steps across hosts, from an SLS with salt.state and salt.function
@@ -63,13 +67,15 @@ pub(crate) enum Command {
     Cp(cp::Cp),
     /// Copy files and folders from hosts to this machine
     Fetch(fetch::Fetch),
+    /// Ask hosts who has changed what, and when
+    History(history::History),
     /// List the hosts that a target means
     Hosts(hosts::Hosts),
     /// Compile and validate states, without connecting
     Check(check::Check),
     /// Draw one host's states and requisites, without connecting
     Graph(graph::Graph),
-    /// Look at, wait for, kill or retry past and running jobs
+    /// Look at, wait for, kill, retry or undo past and running jobs
     #[command(
         subcommand,
         after_help = "Examples:
@@ -118,6 +124,8 @@ impl Command {
     pub(crate) fn run(self, terminal: &Arc<Terminal>) -> Result<Exit, Failure> {
         match self {
             Self::Apply(command) => command.run(terminal),
+            Self::Plan(command) => command.run(terminal),
+            Self::History(command) => command.run(terminal),
             Self::Show(command) => command.run(terminal),
             Self::Orchestrate(command) => command.run(terminal),
             Self::Run(command) => command.run(terminal),

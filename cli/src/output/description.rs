@@ -35,6 +35,8 @@ pub(crate) enum Kind {
     Call,
     Copy,
     Fetch,
+    Undo,
+    History,
 }
 
 impl JobDescription {
@@ -48,6 +50,8 @@ impl JobDescription {
             Task::Call { function, .. } => (Kind::Call, Some(function.clone())),
             Task::Copy { .. } => (Kind::Copy, None),
             Task::Fetch { .. } => (Kind::Fetch, None),
+            Task::Undo { job, .. } => (Kind::Undo, Some(job.to_string())),
+            Task::History { .. } => (Kind::History, None),
             _ => (Kind::Apply, None),
         };
         let what = what.map(|what| format!(" {what}")).unwrap_or_default();
@@ -55,7 +59,7 @@ impl JobDescription {
         Self {
             kind: if is_call { Kind::Call } else { kind },
             title: format!("push {}{what}", kind.keyword()),
-            runs_states: matches!(kind, Kind::Apply | Kind::Orchestrate),
+            runs_states: job.task.runs_states(),
             test: job.test,
             fail_on_change: job.fail_on_change,
             skip_unreachable: job.rollout.skip_unreachable,
@@ -95,6 +99,8 @@ impl Kind {
             Self::Call => "call",
             Self::Copy => "cp",
             Self::Fetch => "fetch",
+            Self::Undo => "undo",
+            Self::History => "history",
         }
     }
 }

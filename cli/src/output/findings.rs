@@ -28,6 +28,13 @@ pub(crate) fn print(findings: &Findings, format: Format, terminal: &Terminal) {
                 page.plain(0, format_args!("{}: {problem}", folded(hosts)));
             }
         }
+        Format::Markdown => {
+            let lines = findings
+                .problems
+                .iter()
+                .map(|(problem, hosts)| format!("{}: {problem}\n", folded(hosts)));
+            super::text::markdown::code_block(&mut terminal.stdout(), &lines.collect::<String>());
+        }
         Format::Json => {
             let mut object = Object::default();
             for (position, (host, list)) in hosts.enumerate() {

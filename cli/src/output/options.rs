@@ -55,6 +55,8 @@ pub(crate) enum Format {
     Yaml,
     /// XML for a CI server's test report
     Junit,
+    /// The text of highstate, for a pull request
+    Markdown,
 }
 
 impl Format {

@@ -15,6 +15,7 @@ use super::out_dir::OutDir;
 use super::progress::Progress;
 use super::text::highstate::Highstate;
 use super::text::listing::Listing;
+use super::text::markdown::Markdown;
 use super::text::steps::Steps;
 use super::text::stream::Lines;
 use super::text::terse::Terse;
@@ -48,6 +49,7 @@ impl<'a> Presenter<'a> {
             Format::Json => Box::<Json>::default(),
             Format::Jsonl => Box::new(JsonLines),
             Format::Yaml => Box::new(Yaml::new()),
+            Format::Markdown => Box::new(Markdown::new(output.verbose > 0)),
             Format::Junit => Box::new(Junit::new()),
         };
         let mut presenter = Self { output: Some(output.clone()), ..Self::with(reporter, terminal) };

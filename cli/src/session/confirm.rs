@@ -28,7 +28,7 @@ pub(crate) async fn ask(
     verbose: bool,
     terminal: &Terminal,
 ) -> Result<(), Failure> {
-    if !matches!(job.task, Task::Apply(_) | Task::Orchestrate(_)) {
+    if !job.task.runs_states() {
         return Err("--confirm is only for applying states: nothing else has a dry run".into());
     } else if job.test {
         return Err("--confirm has nothing to ask about in a dry run".into());

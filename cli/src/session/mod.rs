@@ -7,7 +7,7 @@ pub(crate) mod watch;
 
 use std::sync::Arc;
 
-use push_executor::{Error, Exit, Fleet, Job, Run, Settings, Summary, Task};
+use push_executor::{Error, Exit, Fleet, Job, Run, Settings, Summary};
 
 use crate::options::Common;
 use crate::output::{JobDescription, Output, Presenter};
@@ -50,6 +50,7 @@ pub(crate) fn run_planned(
             }
             presenter.prepare(&JobDescription::of(&job))?;
             let fleet = Fleet::open(&settings)?;
+            fleet.check_function(&job)?;
             if output.confirm {
                 confirm::ask(&fleet, &job, output.verbose > 0, terminal).await?;
             }
@@ -112,7 +113,7 @@ async fn start(
         None => fleet.start(job.clone())?,
     })?;
     if is_shown {
-        let is_recorded = !matches!(job.task, Task::List | Task::Show(_));
+        let is_recorded = !job.task.is_query();
         description.id = is_recorded.then(|| run.id().to_string());
         presenter.start(description, run.hosts());
     }

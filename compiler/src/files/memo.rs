@@ -20,6 +20,15 @@ impl<K: Eq + Hash, V: Clone> Memo<K, V> {
         cells.get(key)?.get().cloned()
     }
 
+    /// All that has been worked out, in no order.
+    pub(crate) fn entries(&self) -> Vec<(K, V)>
+    where
+        K: Clone,
+    {
+        let cells = self.0.lock();
+        cells.iter().filter_map(|(key, cell)| Some((key.clone(), cell.get()?.clone()))).collect()
+    }
+
     pub(crate) fn get(&self, key: K, compute: impl FnOnce() -> V) -> V {
         let mut cells = self.0.lock();
         let cell = Arc::clone(cells.entry(key).or_default());

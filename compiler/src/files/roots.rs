@@ -1,5 +1,6 @@
 //! Finding and reading files under a set of roots.
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -10,7 +11,7 @@ use itertools::Itertools;
 use push_value::{Map, Value};
 use walkdir::{DirEntry, WalkDir};
 
-use super::{IgnoredFiles, Listing, Memo, listing};
+use super::{IgnoredFiles, ListedPath, Listing, Memo, PathKind, listing};
 
 const MAX_TEXT_BYTES: u64 = 64 << 20;
 
@@ -189,6 +190,27 @@ impl Files {
         })
     }
 
+    /// All that has been found, or listed below a folder other than the root, by environment and
+    /// path. A link that leads out of its listing stands as what it leads to.
+    pub(crate) fn used(&self) -> BTreeMap<(String, String), (PathKind, PathBuf)> {
+        let mut used = BTreeMap::new();
+        for ((saltenv, path), real) in self.found.entries() {
+            if let (Ok(path), Some(real)) = (confine(&path), real) {
+                used.insert((saltenv, path), (PathKind::File, real));
+            }
+        }
+        for ((saltenv, folder), listing) in self.listings.entries() {
+            let folder = confine(&folder).ok().filter(|folder| !folder.is_empty());
+            let (Some(folder), Ok(listing)) = (folder, listing) else { continue };
+            for entry in listing.iter() {
+                let path = format!("{folder}/{}", entry.path);
+                used.insert((saltenv.clone(), path), (portable_kind(entry), entry.real.clone()));
+            }
+            used.entry((saltenv, folder)).or_insert((PathKind::Folder, PathBuf::new()));
+        }
+        used
+    }
+
     /// The text of a file that has been read, in whichever environment.
     pub(crate) fn recall(&self, path: &str) -> Option<Arc<str>> {
         let in_environment = |name: &str| self.texts.peek(&(name.into(), path.into()))?.ok();
@@ -205,6 +227,21 @@ impl Files {
 
     pub(crate) fn folders(&self, saltenv: &str) -> Vec<PathBuf> {
         self.roots.folders(saltenv)
+    }
+}
+
+fn portable_kind(ListedPath { path, kind, real }: &ListedPath) -> PathKind {
+    let (PathKind::Symlink(target), Ok(end)) = (kind, real.canonicalize()) else {
+        return kind.clone();
+    };
+    let top = real.ancestors().nth(Path::new(path).iter().count());
+    let top = top.and_then(|top| top.canonicalize().ok());
+    if target.is_relative() && top.is_some_and(|top| end.starts_with(top)) {
+        kind.clone()
+    } else if end.is_dir() {
+        PathKind::Folder
+    } else {
+        PathKind::File
     }
 }
 

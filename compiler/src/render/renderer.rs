@@ -62,6 +62,14 @@ impl Renderer {
         Self { opts: Arc::new(opts), pillar: Arc::default(), ..self.clone() }
     }
 
+    /// The same, but its templates see `test` set.
+    #[must_use]
+    pub fn for_dry_run(&self) -> Self {
+        let mut opts = self.opts().clone();
+        opts.set("test", true);
+        self.with_opts(opts).with_pillar(self.pillar().clone())
+    }
+
     /// A renderer for the same host and another tree.
     pub(crate) fn with_tree(&self, tree: Arc<Tree>) -> Self {
         Self { tree, ..self.clone() }

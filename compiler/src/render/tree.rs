@@ -1,5 +1,6 @@
 //! The folders that states and pillar come from, and all that is read from them once for the fleet.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
@@ -11,7 +12,8 @@ use super::pipeline::Plaintexts;
 use crate::diagnostic::{Diagnostic, Place};
 use crate::files::salt::{INSTALL_SALT, Salt};
 use crate::files::{
-    FileError, Files, IgnoredFiles, Listing, Memo, PythonModules, Roots, TreeKind, sls_paths,
+    FileError, Files, IgnoredFiles, Listing, Memo, PathKind, PythonModules, Roots, TreeKind,
+    sls_paths,
 };
 use crate::jinja::TemplateCache;
 
@@ -189,6 +191,11 @@ impl Tree {
     /// Everything under `salt://folder`, merged over the roots.
     pub fn list(&self, saltenv: &str, folder: &str) -> Result<Arc<Listing>, FileError> {
         self.states.list(saltenv, folder)
+    }
+
+    /// What has been asked for under the file roots, by environment and path, with where it is.
+    pub fn used_files(&self) -> BTreeMap<(String, String), (PathKind, PathBuf)> {
+        self.states.used()
     }
 
     /// The text of `salt://path`, without its byte order mark.

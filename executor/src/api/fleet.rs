@@ -2,11 +2,12 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+use push_modules::Registry;
 use push_value::Value;
 
 use crate::config::FleetConfig;
 use crate::history::Jobs;
-use crate::model::{Error, Settings};
+use crate::model::{Error, Job, Settings, Task};
 
 const CLOSE_TIMEOUT: Duration = Duration::from_secs(2);
 
@@ -29,6 +30,17 @@ impl Fleet {
     /// The store that this fleet records its jobs in.
     pub async fn jobs(&self) -> Result<Jobs, Error> {
         self.0.store.jobs().await.cloned()
+    }
+
+    /// Refuses a call of a function that neither push nor the tree has.
+    #[doc(hidden)]
+    pub fn check_function(&self, job: &Job) -> Result<(), Error> {
+        let Task::Call { function, .. } = &job.task else { return Ok(()) };
+        if Registry::built_in().lack_of(function).is_none() {
+            return Ok(());
+        }
+        let tree = self.0.layout.tree(self.0.layout.fetch_git(job.pillarenv.as_deref())?);
+        Registry::new(tree).lack_of(function).map_or(Ok(()), |lack| Err(Error::Argument(lack)))
     }
 
     /// The file on this machine that a place in a job's results means.

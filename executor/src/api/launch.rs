@@ -6,7 +6,7 @@ use std::sync::Arc;
 use futures::FutureExt;
 use push_modules::Controller;
 use push_store::{Durability, LogEntry, NewJob};
-use push_value::Map;
+use push_value::{Map, Value};
 use tokio::task::coop::unconstrained;
 
 use super::{Fleet, Run};
@@ -32,11 +32,11 @@ impl Fleet {
     ///
     /// The job is recorded as it goes, and [`Event::Recorded`] tells when the store has it. A store
     /// that fails is only a warning, unless the job is [resumable](Job::resumable) or has an
-    /// [id](Job::id) of the caller's: then no host starts. [`Task::List`] and [`Task::Show`] are
-    /// not recorded.
+    /// [id](Job::id) of the caller's: then no host starts. [`Task::List`], [`Task::Show`] and
+    /// [`Task::History`] are not recorded.
     pub fn start(&self, job: Job) -> Result<Run, Error> {
         let is_required = job.resumable || job.id.is_some();
-        let is_recorded = is_required || !matches!(job.task, Task::List | Task::Show(_));
+        let is_recorded = is_required || !job.task.is_query();
         let launch = Launch::new(self, job)?;
         Ok(match is_recorded {
             true => {
@@ -270,13 +270,19 @@ async fn begin(
     {
         learn_offline(context, entry, StubHost::of(fleet, entry, &Map::new())).await;
     }
+    let (folder, settings) = (std::env::current_dir().unwrap_or_default(), &fleet.stored_settings);
+    let mut pillar = Value::from(job.pillar.clone());
+    context.secrets.value(&mut pillar);
     let header = Header {
         job: outline(job, &context.secrets),
         hosts: hosts.len(),
         started_by: context.holder.clone(),
+        provenance: context.checkout().await.provenance.clone(),
+        pillar: pillar.as_map().cloned().unwrap_or_default(),
+        folder: folder.clone(),
+        settings: settings.clone(),
     };
-    let folder = std::env::current_dir().unwrap_or_default();
-    let request = Request { job: job.clone(), folder, settings: fleet.stored_settings.clone() };
+    let request = Request { job: job.clone(), folder, settings: settings.clone() };
     let mut request = encode(id, &request)?;
     if !context.secrets.list_in_job(job).is_empty() {
         request = jobs.cipher().encrypt(id.as_str(), request)?;

@@ -31,7 +31,7 @@ impl Fleet {
         end.end.iter_mut().for_each(|end| end.may_be_retried = false);
         let new = NewJob {
             id: id.to_string(),
-            header: encode(&id, &Header { job, hosts: 1, started_by: holder() })?,
+            header: encode(&id, &Header::bare(job, 1, holder()))?,
             request: String::new(),
             controller: claim.controller.clone(),
             started: push_store::now(),

@@ -78,7 +78,9 @@ impl<'a> JobEvents<'a> {
         match &self.job.task {
             Task::List => "test.ping",
             Task::Show(_) => "state.show_lowstate",
-            Task::Apply(_) => "state.apply",
+            Task::Apply(_) | Task::ApplyPlan(_) => "state.apply",
+            Task::Undo { .. } => "state.undo",
+            Task::History { .. } => "state.history",
             Task::Orchestrate(_) => "runner.state.orchestrate",
             Task::Run(_) => "cmd.run",
             Task::Call { function, .. } => function,

@@ -12,7 +12,7 @@ use tokio::time::{Instant, sleep_until};
 use super::job_events::JobEvents;
 use crate::config::ReactorConfig;
 use crate::config::layout::Layout;
-use crate::model::{Event, Exit, HostReport, Job, Task, Warn};
+use crate::model::{Event, Exit, HostReport, Job, Warn};
 
 /// How long a job's own event waits for others to share its commit.
 const LINGER: Duration = Duration::from_millis(25);
@@ -80,7 +80,7 @@ pub(crate) struct Publisher(Option<mpsc::UnboundedReceiver<Message>>);
 
 impl Publisher {
     pub(crate) fn new(job: &Job) -> (Outbox, Self) {
-        let only_looks = job.test || matches!(job.task, Task::List | Task::Show(_));
+        let only_looks = job.test || job.task.is_query();
         let (messages, receiver) = (!only_looks).then(mpsc::unbounded_channel).unzip();
         (Outbox { messages, is_for_step: false }, Self(receiver))
     }

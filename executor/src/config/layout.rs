@@ -93,6 +93,12 @@ impl Layout {
         Arc::new(tree.ignoring(self.master.ignored.clone()).with_git_pillars(git.pillars))
     }
 
+    /// For the files of a saved plan, which brings its pillar compiled.
+    pub(crate) fn tree_of_plan(&self, roots: Roots) -> Arc<Tree> {
+        let salt = Arc::new(Salt::find(self.python_folder.clone()));
+        Arc::new(Tree::new(roots, Roots::default()).with_salt(salt, Vec::new()))
+    }
+
     /// Fetches `gitfs_remotes` and the git pillars.
     pub(crate) fn fetch_git(&self, pillarenv: Option<&str>) -> Result<GitRoots, Error> {
         let fetches =

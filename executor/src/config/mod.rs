@@ -1,5 +1,6 @@
 //! What a fleet is: its hosts, its trees, its settings and its logins.
 
+mod checkout;
 pub(crate) mod connections;
 pub(crate) mod grains_cache;
 pub(crate) mod layout;
@@ -24,8 +25,9 @@ use crate::history::StoredSettings;
 use crate::model::{Error, Job, Settings};
 use crate::secrets::{SecretKeys, Secrets};
 
+pub(crate) use checkout::Checkout;
 pub use reactor::ReactorConfig;
-pub(crate) use targets::{Candidate, PreparedJob};
+pub(crate) use targets::{Candidate, OpenPlan, PreparedJob};
 
 pub(crate) struct FleetConfig {
     pub(crate) layout: Layout,

@@ -1,15 +1,19 @@
 //! Which hosts a job means.
 
 use std::collections::HashSet;
-use std::path::PathBuf;
+use std::fs::Permissions;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use push_compiler::{GitRoots, Tree};
 use push_inventory::{RosterEntry, Target};
 use push_modules::uses_salt_call;
 use push_transport::Endpoint;
+use tempfile::TempDir;
 
 use super::FleetConfig;
+use crate::history::{Payload, SavedPlan};
 use crate::model::{Error, Job, Task};
 
 /// A host that the target may mean.
@@ -28,6 +32,15 @@ pub(crate) struct PreparedJob {
     pub(crate) job: Job,
     pub(crate) target: Target,
     pub(crate) tree: Arc<Tree>,
+    pub(crate) plan: Option<OpenPlan>,
+}
+
+/// A saved plan that is to be applied.
+pub(crate) struct OpenPlan {
+    pub(crate) review: SavedPlan,
+    pub(crate) payload: Payload,
+    /// It has the plan's files, and goes with it.
+    folder: TempDir,
 }
 
 impl FleetConfig {
@@ -43,10 +56,31 @@ impl FleetConfig {
         };
         let target = target
             .map_err(|error| Error::Hosts(format!("the target '{}': {error}", job.target)))?;
-        let candidates = self.candidates(&job, &target)?;
+        let mut plan = match &job.task {
+            Task::ApplyPlan(path) => Some(self.open_plan(path)?),
+            _ => None,
+        };
+        let own_hosts = match (&job.task, &plan) {
+            (Task::Undo { hosts: Some(hosts), .. }, _) => Some(hosts.keys().cloned().collect()),
+            (_, plan) => plan
+                .as_ref()
+                .map(|it| it.review.reports.iter().map(|it| it.host.to_string()).collect()),
+        };
+        let candidates = self.candidates_among(own_hosts, &mut job, &target)?;
+        if let Some(OpenPlan { review, payload, folder }) = &mut plan {
+            let roots = std::mem::take(&mut payload.tree).unpack(folder.path());
+            let tree =
+                layout.tree_of_plan(roots.map_err(|error| Error::file(folder.path(), error))?);
+            let Job { parallel, prune, saltenv, .. } = &review.job;
+            (job.parallel, job.prune, job.saltenv) = (*parallel, *prune, saltenv.clone());
+            job.labels.insert("plan".into(), review.id.to_string());
+            return Ok((PreparedJob { fleet: self.clone(), job, target, tree, plan }, candidates));
+        }
         let is_settled = candidates.iter().all(|candidate| candidate.is_targeted);
         let git = match &job.task {
-            Task::List if is_settled => GitRoots::default(),
+            Task::List | Task::History { .. } | Task::Undo { .. } if is_settled => {
+                GitRoots::default()
+            }
             Task::Run(command) if is_settled && !uses_salt_call(command) => layout.cached_git(),
             _ => {
                 let git = layout.fetch_git(job.pillarenv.as_deref())?;
@@ -60,8 +94,35 @@ impl FleetConfig {
         {
             layout.resolve(&tree, job.saltenv.as_deref().unwrap_or("base"), selection)?;
         }
+        job.plan_file.as_deref().map(SavedPlan::clear).transpose()?;
+        Ok((PreparedJob { fleet: self.clone(), job, target, tree, plan }, candidates))
+    }
 
-        Ok((PreparedJob { fleet: self.clone(), job, target, tree }, candidates))
+    fn open_plan(&self, path: &Path) -> Result<OpenPlan, Error> {
+        let (review, payload) = SavedPlan::open(path, &self.store.cipher)?;
+        let folder = tempfile::Builder::new().permissions(Permissions::from_mode(0o700)).tempdir();
+        Ok(OpenPlan {
+            review,
+            payload,
+            folder: folder.map_err(|error| Error::file(&std::env::temp_dir(), error))?,
+        })
+    }
+
+    /// For a job that has hosts of its `own`. Unless it is narrowed, those that the roster lacks are reported.
+    fn candidates_among(
+        &self,
+        own: Option<Vec<String>>,
+        job: &mut Job,
+        target: &Target,
+    ) -> Result<Vec<Candidate>, Error> {
+        let Some(own) = own else { return self.candidates(job, target) };
+        if job.target == "*" && job.shard.is_none() {
+            job.only.get_or_insert_with(|| own.clone());
+        }
+        let (mut candidates, own) =
+            (self.candidates(job, target)?, HashSet::<String>::from_iter(own));
+        candidates.retain(|candidate| own.contains(&*candidate.id));
+        if candidates.is_empty() { Err(Error::NoMatch(job.target.clone())) } else { Ok(candidates) }
     }
 
     fn candidates(&self, job: &Job, target: &Target) -> Result<Vec<Candidate>, Error> {
@@ -123,6 +184,17 @@ fn refuse_idle_options(job: &Job) -> Result<(), Error> {
     if job.output_dir.is_some() && !matches!(job.task, Task::Run(_)) {
         return Err(Error::argument("--out-dir is only for shell commands"));
     }
+    if !matches!(job.task, Task::Apply(_) | Task::ApplyPlan(_)) && job.prune {
+        return Err(Error::argument("--prune is only for applying states to hosts"));
+    } else if job.plan_file.is_some() && !(job.test && matches!(job.task, Task::Apply(_))) {
+        return Err(Error::argument("only a dry run of states can be saved as a plan"));
+    } else if matches!(job.task, Task::ApplyPlan(_) | Task::Undo { .. } | Task::History { .. })
+        && !job.pillar.is_empty()
+    {
+        return Err(Error::argument("--pillar has no effect here, as nothing is rendered"));
+    } else if matches!(job.task, Task::Undo { .. }) && job.parallel {
+        return Err(Error::argument("an undo keeps its order, so it takes no --parallel"));
+    }
     let only_compiles =
         matches!(&job.task, Task::Call { function, .. } if function.starts_with("state."));
     let options = [
@@ -132,7 +204,11 @@ fn refuse_idle_options(job: &Job) -> Result<(), Error> {
     ];
     match (&job.task, options.iter().find(|(is_set, _)| *is_set)) {
         (
-            Task::Run(_) | Task::Call { .. } | Task::Copy { .. } | Task::Fetch { .. },
+            Task::Run(_)
+            | Task::Call { .. }
+            | Task::Copy { .. }
+            | Task::Fetch { .. }
+            | Task::History { .. },
             Some((_, name)),
         ) => Err(Error::Argument(format!("{name} is only for applying states"))),
         _ => Ok(()),

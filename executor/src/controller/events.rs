@@ -90,8 +90,7 @@ impl EventWriter {
 }
 
 fn is_silent(context: &JobContext, host: &Host) -> bool {
-    matches!(context.job.task, Task::List | Task::Show(_))
-        || host.renderer().opts().get("test").is_some_and(Value::is_truthy)
+    context.job.task.is_query() || host.renderer().opts().get("test").is_some_and(Value::is_truthy)
 }
 
 /// `rest` cannot speak for another host.

@@ -2,7 +2,9 @@
 
 use std::time::{Duration, SystemTime};
 
+use push_modules::Provenance;
 use push_store::JobRow;
+use push_value::Map;
 
 use super::stored::{Header, decode};
 use crate::model::{Error, Exit, Job, JobId};
@@ -21,6 +23,10 @@ pub struct JobInfo {
     pub hosts: usize,
     /// The user, the machine and the process.
     pub started_by: String,
+    /// Who ran it, from which commit, and in which CI run.
+    pub provenance: Provenance,
+    /// Its pillar overrides, redacted.
+    pub pillar: Map,
     /// By the clock of the controller that started it.
     pub started: SystemTime,
     /// By the clock of the controller that ended it.
@@ -48,6 +54,7 @@ impl JobStatus {
             Self::Dead => "dead",
             Self::Ended(Exit::Success) => "succeeded",
             Self::Ended(Exit::Interrupted) => "interrupted",
+            Self::Ended(Exit::Changed) => "drift",
             Self::Ended(_) => "failed",
         }
     }
@@ -56,7 +63,7 @@ impl JobStatus {
 impl JobInfo {
     pub(super) fn read(row: JobRow, is_alive: bool) -> Result<Self, Error> {
         let id = JobId::try_from(row.id)?;
-        let Header { job, hosts, started_by } = decode(&id, &row.header)?;
+        let Header { job, hosts, started_by, provenance, pillar, .. } = decode(&id, &row.header)?;
         let status = match row.exit_status {
             Some(status) => JobStatus::Ended(Exit::from_status(status)),
             None if is_alive => JobStatus::Running,
@@ -66,6 +73,17 @@ impl JobInfo {
             SystemTime::UNIX_EPOCH + Duration::from_millis(milliseconds.unsigned_abs())
         };
         let (started, ended) = (time(row.started), row.ended.map(time));
-        Ok(Self { id, job, status, hosts, started_by, started, ended, controller: row.controller })
+        Ok(Self {
+            id,
+            job,
+            status,
+            hosts,
+            started_by,
+            provenance,
+            pillar,
+            started,
+            ended,
+            controller: row.controller,
+        })
     }
 }

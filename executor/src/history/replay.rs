@@ -82,6 +82,7 @@ impl Replay {
         report.summary = Summary {
             interrupted: self.info.status == JobStatus::Ended(Exit::Interrupted),
             is_partial: !matches!(self.info.status, JobStatus::Ended(_)),
+            is_void: self.info.status == JobStatus::Ended(Exit::Refused),
             is_recorded: self.info.status != JobStatus::Running,
             ..self.tally.summary(&self.info.job)
         };

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use push_store::Location;
 
-use super::stored::{Request, decode};
+use super::stored::{Request, StoredSettings, decode};
 use super::tally::Tally;
 use super::{JobInfo, JobStatus, Jobs};
 use crate::model::{Error, Job, JobId, REACTION_LABEL, RETRY_OF, Settings, Status, Verdict};
@@ -128,11 +128,13 @@ impl Jobs {
             JobStatus::Running => Err(Error::JobRunning(id)),
             JobStatus::Ended(_) => Err(Error::JobEnded(id)),
             JobStatus::Dead if !info.job.resumable => Err(Error::JobDead(id)),
-            JobStatus::Dead => {
-                let hosts = self.verdicts(&id).await?.into_iter().map(|(host, _)| host);
-                self.rerun(&id, hosts.collect()).await
-            }
+            JobStatus::Dead => self.rerun(&id, self.hosts_of(&id).await?).await,
         }
+    }
+
+    /// The hosts that a job's target has meant.
+    pub async fn hosts_of(&self, id: &JobId) -> Result<Vec<String>, Error> {
+        Ok(self.verdicts(id).await?.into_iter().map(|(host, _)| host).collect())
     }
 
     async fn verdicts(&self, id: &JobId) -> Result<Vec<(String, Option<Verdict>)>, Error> {
@@ -146,15 +148,20 @@ impl Jobs {
         let request = request.ok_or_else(|| Error::JobEnded(id.clone()))?;
         let request = self.cipher().decrypt(id.as_str(), request)?;
         let Request { job, folder, settings } = decode(id, &request)?;
+        let settings = self.with_this_store(settings);
+        // The hosts are of the shard already, and the roster may have moved since.
+        let job = Job { only: Some(hosts), shard: None, ..job };
+        Ok(Rerun { job, settings, folder, is_resumption: true, unknown: Vec::new() })
+    }
+
+    pub(super) fn with_this_store(&self, settings: StoredSettings) -> Settings {
         let mut settings = settings.into_settings();
         settings.state_dir.clone_from(&self.cipher().state_dir);
         settings.store = Some(match &self.store().config().location {
             Location::Postgres(url) => url.expose().to_owned(),
             Location::Folder(_) => String::new(),
         });
-        // The hosts are of the shard already, and the roster may have moved since.
-        let job = Job { only: Some(hosts), shard: None, ..job };
-        Ok(Rerun { job, settings, folder, is_resumption: true, unknown: Vec::new() })
+        settings
     }
 }
 

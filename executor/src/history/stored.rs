@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use push_compiler::{Call, Selection};
+use push_modules::Provenance;
 use push_store::LogKind;
 use push_value::{Map, Value};
 use serde::de::DeserializeOwned;
@@ -20,6 +21,24 @@ pub(crate) struct Header {
     pub(crate) job: Job,
     pub(crate) hosts: usize,
     pub(crate) started_by: String,
+    #[serde(default)]
+    pub(crate) provenance: Provenance,
+    /// Redacted.
+    #[serde(default, with = "push_value::exact")]
+    pub(crate) pillar: Map,
+    /// These two find its hosts again, for an undo.
+    #[serde(default)]
+    pub(crate) folder: PathBuf,
+    #[serde(default)]
+    pub(crate) settings: StoredSettings,
+}
+
+impl Header {
+    /// For a job that nobody has run.
+    pub(crate) fn bare(job: Job, hosts: usize, started_by: String) -> Self {
+        let (provenance, pillar, folder, settings) = Default::default();
+        Self { job, hosts, started_by, provenance, pillar, folder, settings }
+    }
 }
 
 /// What a retry or a resumption needs.

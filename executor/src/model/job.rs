@@ -46,6 +46,12 @@ pub struct Job {
     pub lock_wait: Duration,
     /// Count a change, or one that a dry run foresees, against the job.
     pub fail_on_change: bool,
+    /// After the states of a [`Task::Apply`], remove what push created and no state names any more.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub prune: bool,
+    /// Save the dry run of a [`Task::Apply`] in this file, for [`Task::ApplyPlan`].
+    #[serde(skip)]
+    pub plan_file: Option<PathBuf>,
     /// Tell the lines of a [`Task::Run`] as the command prints them.
     #[serde(skip)]
     pub follow_output: bool,
@@ -93,6 +99,30 @@ pub enum Task {
     Copy { source: String, destination: String },
     /// Files and folders of each host, copied to `folder/HOST/` on this machine under their whole paths.
     Fetch { paths: Vec<String>, folder: PathBuf },
+    /// The plan that was saved in this file.
+    ApplyPlan(PathBuf),
+    /// Puts back what `job` has changed. [`Jobs::to_undo`](crate::Jobs::to_undo) fills in its
+    /// `hosts`, each with whether it has reported a change. Without them, any host may have a log of it.
+    Undo { job: JobId, hosts: Option<BTreeMap<String, bool>> },
+    /// The newest `count` runs that have changed a resource, or anything, from the hosts' own logs.
+    History { resource: Option<String>, count: usize },
+}
+
+impl Task {
+    /// Whether it only looks, and so is kept out of the job store.
+    #[doc(hidden)]
+    pub fn is_query(&self) -> bool {
+        matches!(self, Self::List | Self::Show(_) | Self::History { .. })
+    }
+
+    /// Whether it runs states, and so has a dry run.
+    #[doc(hidden)]
+    pub fn runs_states(&self) -> bool {
+        matches!(
+            self,
+            Self::Apply(_) | Self::Orchestrate(_) | Self::ApplyPlan(_) | Self::Undo { .. }
+        )
+    }
 }
 
 impl Job {
@@ -119,6 +149,8 @@ impl Job {
             timeout: None,
             lock_wait: Self::DEFAULT_LOCK_WAIT,
             fail_on_change: false,
+            prune: false,
+            plan_file: None,
             follow_output: false,
             output_dir: None,
             id: None,

@@ -27,7 +27,7 @@ pub use outcome::{CommandOutput, HostReport, Outcome, Status, Verdict};
 pub use report::Report;
 pub use rollout::{Amount, Rollout, Shard};
 pub use settings::Settings;
-pub use state_result::StateResult;
+pub use state_result::{DECIDED_AT_APPLY, StateResult};
 pub use summary::{Exit, Summary};
 
 /// Gives the operator a warning.

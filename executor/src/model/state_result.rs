@@ -6,6 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use super::Verdict;
 
+/// In the comment or a warning of a state whose result a dry run cannot tell.
+pub const DECIDED_AT_APPLY: &str = "decided at apply";
+
 /// What one state did on one host.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]

@@ -29,6 +29,9 @@ pub struct Summary {
     pub(crate) interrupted: bool,
     /// The job did not run to its end, whatever its hosts say.
     pub(crate) is_partial: bool,
+    /// The job has missed its purpose, whatever its hosts say: its plan is not saved, or there was
+    /// nothing to undo.
+    pub(crate) is_void: bool,
     pub(crate) is_recorded: bool,
     /// Whatever the verdicts are, a retry would find nothing to do or be refused.
     pub(crate) is_final: bool,
@@ -83,7 +86,7 @@ impl Summary {
             complaints
                 .chain(self.is_partial.then_some(Exit::NoAnswer))
                 .min()
-                .unwrap_or(Exit::Success)
+                .unwrap_or(if self.is_void { Exit::Refused } else { Exit::Success })
         }
     }
 

@@ -1,16 +1,21 @@
+use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
+use parking_lot::Mutex;
 use push_compiler::{Renderer, Tree};
 use push_inventory::{RosterEntry, Target};
 use push_modules::{Registry, Shared};
 use push_transport::Session;
 use push_value::Value;
+use tokio::sync::OnceCell;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+use super::planning::PlanDraft;
 use super::sink::EventSink;
 use crate::bus::Outbox;
-use crate::config::{FleetConfig, PreparedJob};
+use crate::config::{Checkout, FleetConfig, OpenPlan, PreparedJob};
 use crate::history::Recording;
 use crate::model::event_queue::EventReceiver;
 use crate::model::{Brake, Job, Task};
@@ -33,6 +38,13 @@ pub(crate) struct JobContext {
     pub(crate) step: StepScope,
     /// Only in an orchestration.
     pub(crate) steps: Option<RunningSteps>,
+    /// The one that it applies.
+    pub(crate) plan: Option<OpenPlan>,
+    /// The one that it saves.
+    pub(crate) draft: Mutex<PlanDraft>,
+    /// Some host has a log of the job that this one undoes.
+    pub(crate) has_found_log: AtomicBool,
+    checkout: OnceCell<Checkout>,
     tree: Arc<Tree>,
 }
 
@@ -92,7 +104,8 @@ impl JobContext {
         outbox: Outbox,
         secrets: Secrets,
     ) -> (Self, EventReceiver) {
-        let PreparedJob { fleet, job, target, tree } = prepared;
+        let PreparedJob { fleet, job, target, tree, plan } = prepared;
+        plan.iter().for_each(|plan| secrets.learn(&plan.payload.secrets));
         let (sink, events) = EventSink::new(recording, outbox, secrets.clone(), fleet.show_secrets);
         let steps = matches!(job.task, Task::Orchestrate(_))
             .then(|| RunningSteps { brake: brake.child(), tracker: TaskTracker::new() });
@@ -109,6 +122,10 @@ impl JobContext {
             secrets,
             sink,
             steps,
+            plan,
+            draft: Mutex::default(),
+            has_found_log: AtomicBool::new(false),
+            checkout: OnceCell::new(),
             tree,
         };
         (context, events)
@@ -120,7 +137,8 @@ impl JobContext {
     }
 
     pub(crate) fn renderer(&self, entry: &RosterEntry) -> Renderer {
-        let mut opts = self.fleet.layout.master.opts.clone();
+        let saved = self.plan.as_ref().map(|plan| &plan.payload.opts);
+        let mut opts = saved.unwrap_or(&self.fleet.layout.master.opts).clone();
         opts.extend(entry.options.clone());
         opts.set("test", self.is_dry_run(entry));
         for (key, environment) in
@@ -138,6 +156,25 @@ impl JobContext {
     pub(crate) fn is_dry_run(&self, entry: &RosterEntry) -> bool {
         let configured = entry.options.get("test").or(self.fleet.layout.master.opts.get("test"));
         self.job.test || configured.is_some_and(Value::is_truthy)
+    }
+
+    /// A plan brings the commit that it was made from.
+    pub(crate) async fn checkout(&self) -> &Checkout {
+        let read = || async {
+            let roots = self.tree.absolute_roots(self.job.saltenv.as_deref().unwrap_or("base"));
+            let (root, fleet) =
+                (PathBuf::from(roots.first().map_or(".", |it| it)), self.fleet.clone());
+            let read = tokio::task::spawn_blocking(move || {
+                Checkout::read(&root, &fleet.layout.master.opts)
+            });
+            let mut checkout = read.await.unwrap_or_default();
+            if let Some(OpenPlan { review, .. }) = &self.plan {
+                checkout.provenance.commit.clone_from(&review.provenance.commit);
+                checkout.provenance.dirty = review.provenance.dirty;
+            }
+            checkout
+        };
+        self.checkout.get_or_init(read).await
     }
 
     pub(crate) fn tree(&self) -> &Tree {

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::pin::pin;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use futures::future::join_all;
 use push_modules::Controller;
@@ -12,6 +13,7 @@ use tokio::task::{JoinError, JoinSet};
 use super::JobContext;
 use super::host_run::{BUDGET_SPENT, HostRun, INTERRUPTED_EARLY};
 use super::output_files::OutputFiles;
+use super::planning::save_plan;
 use crate::config::Candidate;
 use crate::model::{Event, HostReport, Outcome, Stage, Status, Summary, Task, Verdict};
 
@@ -60,7 +62,22 @@ async fn roll_out(
         }
         dispatcher.wait_until_fewer_than(1).await;
     }
-    dispatcher.summary()
+    let summary = dispatcher.summary();
+    Summary { is_void: !has_served_its_purpose(context, &summary).await, ..summary }
+}
+
+/// Does what a job has left to do once its hosts are done.
+async fn has_served_its_purpose(context: &JobContext, summary: &Summary) -> bool {
+    let result = match (&context.job.task, &context.job.plan_file) {
+        (_, Some(path)) => save_plan(context, path, summary)
+            .await
+            .map_err(|it| format!("the plan is not saved: {it}")),
+        (Task::Undo { job, hosts: None }, _) if !context.has_found_log.load(Ordering::Relaxed) => {
+            Err(format!("no host that answered has a log of job {job}"))
+        }
+        _ => Ok(()),
+    };
+    result.map_err(|problem| context.sink.warn(problem)).is_ok()
 }
 
 /// Asks the hosts that only their grains or pillar can place, so that waves and shares are right.
@@ -182,6 +199,9 @@ impl<'a> Dispatcher<'a> {
             self.context
                 .sink
                 .warn(format!("cannot remove the older output of {host} from {folder}: {error}"));
+        }
+        if self.context.job.plan_file.is_some() {
+            self.context.draft.lock().reports.insert(position, report.clone());
         }
         self.context.pass_on_tree_warnings();
         self.context.sink.emit(Event::Finished(report));

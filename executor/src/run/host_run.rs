@@ -199,7 +199,7 @@ impl<'a> HostRun<'a> {
         let earlier = &self.context.job.earlier_tries;
         let then = match task {
             _ if earlier.is_empty() => return Ok(()),
-            Task::List | Task::Show(_) => return Ok(()),
+            _ if task.is_query() => return Ok(()),
             Task::Run(_) | Task::Call { .. } if self.context.step.name.is_empty() => {
                 Leftovers::Adopt
             }
@@ -264,6 +264,11 @@ impl<'a> HostRun<'a> {
         let (host, result) = (self.host.id.clone(), Arc::<StateResult>::from(result));
         self.states.lock().push(result.clone());
         self.context.sink.emit(Event::StateFinished { host, result });
+    }
+
+    /// The results so far, in the order in which they came.
+    pub(super) fn states(&self) -> Vec<Arc<StateResult>> {
+        self.states.lock().clone()
     }
 
     pub(crate) fn take_states(&self) -> Vec<Arc<StateResult>> {

@@ -3,18 +3,14 @@
 use std::path::Path;
 
 use push_compiler::{Call, SecretObserver, Selection, compile, compile_pillar};
-use push_inventory::Transport;
-use push_modules::{Host, uses_salt_call};
+use push_modules::{Capture, Host, uses_salt_call};
 use push_transport::{Command, End, Listener, Output, ResumeScope, Session, Stream};
 use push_value::Value;
-use sha2::{Digest, Sha256};
 
 use super::host_run::{EarlyExit, HostRun};
 use super::output_files::{OutputFiles, file_name};
 use super::{StubHost, is_targeted, pillar_secrets};
-use crate::model::{CommandOutput, Event, Job, Outcome, Stage, Status, Task};
-use crate::scheduler;
-use crate::scheduler::{Ending, ParsedGraph, Progress};
+use crate::model::{CommandOutput, Event, Outcome, Stage, Status, Task};
 
 /// What a shell gives for a command that it cannot start.
 const NOT_STARTED: i32 = 127;
@@ -32,6 +28,19 @@ impl HostRun<'_> {
             Task::Show(selection) => self.unless_stopped(self.show(session, selection)).await,
             Task::Apply(selection) | Task::Orchestrate(selection) => {
                 self.apply(session, selection).await
+            }
+            Task::ApplyPlan(_) => Box::pin(self.apply_plan(session)).await,
+            Task::Undo { job, hosts } => {
+                let was_changed = hosts.as_ref().and_then(|hosts| hosts.get(&*self.host.id));
+                Box::pin(self.undo(session, job, was_changed == Some(&true))).await
+            }
+            Task::History { resource, count } => {
+                let host = self.unless_stopped(self.open(session)).await?;
+                returned(
+                    push_modules::history(&host, resource.as_deref(), *count)
+                        .await
+                        .map(|it| (it, 0)),
+                )
             }
             Task::Run(command) => self.run_command(session, command).await,
             Task::Call { function, call } => self.call(session, function, call).await,
@@ -55,79 +64,28 @@ impl HostRun<'_> {
         Ok(Outcome::Compiled(chunks.await?))
     }
 
-    async fn apply(&self, session: &Session, selection: &Selection) -> Result<Outcome, EarlyExit> {
-        let job = &self.context.job;
-        let (host, program) = self.unless_stopped(self.prepare(session, selection)).await?;
-        program.warnings().iter().for_each(|warning| self.context.sink.warn(warning));
-        // The controller's shell bounds its commands, and steps only wait.
-        let steps = self.context.steps.as_ref();
-        let options = scheduler::Options {
-            test: self.context.is_dry_run(&self.host.entry),
-            parallel: job.parallel,
-            batching: job.batching,
-            batches_commands: self.journal.is_none()
-                && self.host.entry.transport != Transport::Local,
-            at_once: steps.map_or(self.context.fleet.connections.per_host, |_| usize::MAX),
-            trigger_scope: steps.map(|_| trigger_scope(job, &host)).unwrap_or_default(),
-            journal: self.journal.as_ref(),
-            stop: self.context.states_brake().stopped.clone(),
-        };
-        let report = |progress: Progress| match progress {
-            Progress::Started(chunk) => {
-                self.controller.note_start(chunk);
-                self.context.sink.emit(Event::StateStarted {
-                    host: self.host.id.clone(),
-                    tag: chunk.tag(),
-                    id: chunk.id.clone(),
-                    function: format!("{}.{}", chunk.state, chunk.function),
-                });
-            }
-            Progress::Fired(suffix, result) => {
-                self.controller.fire_event(&host, suffix, &result.id, result.to_value())
-            }
-            Progress::Finished(result) => self.record(result),
-            Progress::Notice(text) => self.context.sink.warn(format!("{}: {text}", self.host.id)),
-        };
-        self.enter(Stage::Working("the states".into()));
-        match scheduler::run(&host, &program, &options, &report).await? {
-            Ending::Complete => Ok(Outcome::Applied(self.take_states())),
-            Ending::Stopped => Err(EarlyExit::Unfinished(
-                Status::Interrupted,
-                "interrupted before its last state".into(),
-            )),
-        }
-    }
-
-    async fn prepare(
-        &self,
-        session: &Session,
-        selection: &Selection,
-    ) -> Result<(Host, ParsedGraph), EarlyExit> {
-        let host = self.open_to_change(session).await?;
-        host.load_tree_grains().await?;
-        let selection = selection.clone();
-        let is_orchestration = self.is_controller();
-        let registry = self.context.registry.clone();
-        let program = host.render(move |renderer, host| {
-            ParsedGraph::new(compile(renderer, host, &selection)?, &registry)
-                .and_then(if is_orchestration { Ok } else { ParsedGraph::without_steps })
-                .map_err(push_compiler::Error::Refused)
-        });
-        let program = program.await?;
-        if program.uses_salt_call {
-            host.offer_salt_call();
-        }
-        Ok((host, program))
-    }
-
-    async fn open_to_change(&self, session: &Session) -> Result<Host, EarlyExit> {
+    pub(super) async fn open_to_change(&self, session: &Session) -> Result<Host, EarlyExit> {
         self.add_pillar(self.open_locked(session).await?).await
     }
 
-    async fn open_locked(&self, session: &Session) -> Result<Host, EarlyExit> {
+    /// The host, whose changes now go into its history. Those of the controller do not.
+    pub(super) async fn recording(&self, host: Host, command: &str) -> Host {
+        let is_dry_run =
+            self.context.job.task.runs_states() && self.context.is_dry_run(&self.host.entry);
+        if is_dry_run || self.is_controller() {
+            return host;
+        }
+        host.recording(
+            &self.context.job.jid(),
+            command,
+            self.context.checkout().await.provenance.clone(),
+        )
+    }
+
+    pub(super) async fn open_locked(&self, session: &Session) -> Result<Host, EarlyExit> {
         // `test: True` in the configuration makes a dry run only of states.
-        let is_dry_run = matches!(self.context.job.task, Task::Apply(_))
-            && self.context.is_dry_run(&self.host.entry);
+        let is_dry_run =
+            self.context.job.task.runs_states() && self.context.is_dry_run(&self.host.entry);
         if is_dry_run || self.is_controller() || self.context.step.skips_locks {
             return self.open(session).await;
         }
@@ -243,13 +201,18 @@ impl HostRun<'_> {
         function: &str,
         call: &Call,
     ) -> Result<Outcome, EarlyExit> {
-        let host = match self.context.registry.needs_lock(function) {
-            true => self.unless_stopped(self.open_to_change(session)).await?,
-            false => self.unless_stopped(self.open_with_pillar(session)).await?,
+        let host = if self.context.registry.needs_lock(function) {
+            let host = self.unless_stopped(self.open_to_change(session)).await?;
+            self.recording(host, &format!("call {function}")).await
+        } else {
+            self.unless_stopped(self.open_with_pillar(session)).await?
         };
         self.enter(Stage::Working(function.to_owned()));
         let host = self.begin(session).await?.map_or(host.clone(), |it| host.within(&it));
-        returned(host.call_for_operator(function, call.clone()).await)
+        let result = host.call_for_operator(function, call.clone()).await;
+        host.record_call(function);
+        host.close_record();
+        returned(result)
     }
 
     async fn copy(
@@ -260,7 +223,10 @@ impl HostRun<'_> {
     ) -> Result<Outcome, EarlyExit> {
         let host = self.unless_stopped(self.open_to_change(session)).await?;
         self.enter(Stage::Working(format!("the copy of {source}")));
-        returned(push_modules::copy(&host, source, destination).await.map(|value| (value, 0)))
+        let host = self.recording(host, "cp").await;
+        let result = push_modules::copy(&host, source, destination).await;
+        host.close_record();
+        returned(result.map(|value| (value, 0)))
     }
 
     async fn fetch(
@@ -333,6 +299,8 @@ impl HostRun<'_> {
             Some(self.controller.clone()),
         )
         .await?;
+        let host =
+            if context.job.plan_file.is_some() { host.capturing(Capture::default()) } else { host };
         self.opened.get_or_init(|| host.clone());
         if let Some(cache) = &context.fleet.grains_cache {
             host.set_call_hints(cache.load_hints(entry));
@@ -345,7 +313,7 @@ impl HostRun<'_> {
         }
     }
 
-    async fn add_pillar(&self, host: Host) -> Result<Host, EarlyExit> {
+    pub(super) async fn add_pillar(&self, host: Host) -> Result<Host, EarlyExit> {
         self.enter(Stage::Compiling);
         let overrides = self.context.job.pillar.clone();
         let pillar =
@@ -360,13 +328,4 @@ fn returned(result: Result<(Value, i32), push_modules::Error>) -> Result<Outcome
         result => result?,
     };
     Ok(Outcome::Returned { value, retcode })
-}
-
-/// The same for runs of one orchestration with the same arguments, which share pending triggers.
-fn trigger_scope(job: &Job, controller: &Host) -> String {
-    let tree = controller.renderer().tree();
-    let roots = tree.absolute_roots(job.saltenv.as_deref().unwrap_or("base"));
-    let pillar = Value::from(job.pillar.clone()).to_string();
-    let identity = serde_json::to_vec(&(&job.task, pillar, &job.pillarenv, roots));
-    hex::encode(&Sha256::digest(identity.unwrap_or_default())[..12])
 }

@@ -3,7 +3,9 @@
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
-use push_modules::{BatchedCommand, Edit, EditFailure, EditRequest, Editor, Host, StateReturn};
+use push_modules::{
+    BatchedCommand, Edit, EditFailure, EditRequest, Editor, Host, StateReturn, Turn,
+};
 use push_transport::{Error, Reply, Script, StagedCommand};
 use tokio_util::sync::CancellationToken;
 
@@ -35,6 +37,7 @@ pub(super) struct BatchEntry {
     pub(super) can_merge: bool,
     /// It goes on with the state of the entry before it, so an interrupt must not part them.
     pub(super) continues_state: bool,
+    pub(super) turn: Option<Turn>,
 }
 
 pub(super) enum EntryResult {
@@ -159,16 +162,18 @@ impl Batch {
         let (mut scripts, mut rows) = (Vec::new(), Vec::new());
         let merges = |one: &BatchEntry, next: &BatchEntry| one.can_merge && next.can_merge;
         for row in self.entries.make_contiguous().chunk_by(merges) {
-            let (start, mut edits, mut command) = (scripts.len(), Vec::new(), None);
+            let (start, mut command) = (scripts.len(), None);
+            let (mut edits, mut turns) = (Vec::new(), Vec::new());
             let rechecks = row.iter().flat_map(|entry| entry.rechecks.iter().cloned());
             scripts.extend(
                 rechecks.map(|it| if self.follows_commands { it } else { it.after_commands() }),
             );
             let rechecks = scripts.len() - start;
-            for BatchEntry { prediction, triggers, .. } in row {
+            for BatchEntry { prediction, triggers, turn, .. } in row {
                 // A command that depends on a guard must follow it at once.
                 scripts.extend(triggers.iter().cloned().chain(prediction.test_scripts()));
                 edits.extend_from_slice(&prediction.edits);
+                turns.resize(edits.len(), turn.clone());
                 if let Some(own) = &prediction.command {
                     let staged = own.stage(host).await?;
                     scripts.push(match prediction.has_tests() {
@@ -179,7 +184,7 @@ impl Batch {
                 }
             }
             let (request, before_edits) =
-                (editor.request(&edits), scripts.len() - start - rechecks);
+                (editor.request_in_turns(&edits, &turns), scripts.len() - start - rechecks);
             scripts.extend_from_slice(&request.scripts);
             if let Some(first) = scripts.get_mut(start).filter(|_| !row[0].continues_state) {
                 *first = first.clone().beginning_step();
@@ -241,7 +246,9 @@ impl Batch {
         if let Some(EditFailure { reached, .. }) = failure.take_if(|_| row.entries > 1) {
             let edits = self.entries.iter().flat_map(|it| &it.prediction.edits).take(reached);
             let removals: Vec<_> = edits.map(Edit::removal).collect();
-            host.session().perform(&Editor::new(host).request(&removals).scripts).await?;
+            host.session()
+                .perform(&Editor::new(&host.unrecorded()).request(&removals).scripts)
+                .await?;
             result.misprediction = Some("one of the new files from here on could not be written");
             result.merge_failed = true;
             return Ok(());

@@ -1,6 +1,6 @@
 //! A state that runs alone: each action of its evaluator is done before the next is asked for.
 
-use push_modules::{Error, Facts, Host, Needs, Stale, StateReturn, replan};
+use push_modules::{Error, Facts, Host, Needs, Stale, StateReturn, Turn, replan};
 use push_transport::{Error as LinkError, Failure, Script};
 use tokio_util::sync::CancellationToken;
 
@@ -26,6 +26,7 @@ pub(super) struct StateExecution<'e> {
     /// The scripts that store the triggers which its first change fires.
     pub(super) triggers: Vec<Script>,
     pub(super) checkpoint: Option<StateCheckpoint<'e>>,
+    pub(super) turn: Option<Turn>,
     /// How many have begun, those of its reaction included.
     attempts: u32,
     was_skipped: bool,
@@ -41,6 +42,7 @@ impl<'e> StateExecution<'e> {
             partial: PartialRun::default(),
             triggers: Vec::new(),
             checkpoint: None,
+            turn: None,
             attempts: 0,
             was_skipped: false,
             has_acted: false,
@@ -157,7 +159,12 @@ impl<'e> StateExecution<'e> {
     /// Sends the edits as a batch of one.
     async fn edit(&mut self, host: &Host, prediction: Prediction) -> Result<StateReturn, Error> {
         let (mut batch, triggers) = (Batch::default(), std::mem::take(&mut self.triggers));
-        batch.push(BatchEntry { prediction, triggers, ..BatchEntry::default() });
+        batch.push(BatchEntry {
+            prediction,
+            triggers,
+            turn: self.turn.clone(),
+            ..BatchEntry::default()
+        });
         match batch.send(host, &CancellationToken::new()).await?.entries.pop() {
             Some((EntryResult::Confirmed(outcome), _)) => Ok(outcome),
             Some((EntryResult::Failed(error), _)) => Err(error),
@@ -178,9 +185,10 @@ impl<'e> StateExecution<'e> {
     async fn begin(&mut self, facts: &mut Facts) -> Result<Host, LinkError> {
         self.has_acted = true;
         facts.invalidate(format_args!("'{}' acts on the host", self.id));
+        let host = facts.host().in_turn(self.turn.clone());
         match &self.checkpoint {
-            Some(checkpoint) => checkpoint.begin(facts.host(), self.attempts).await,
-            None => Ok(facts.host().clone()),
+            Some(checkpoint) => checkpoint.begin(&host, self.attempts).await,
+            None => Ok(host),
         }
     }
 }

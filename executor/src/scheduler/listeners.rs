@@ -48,6 +48,7 @@ pub(super) async fn run(
             None => {
                 let evaluator = Evaluator::listener(declaration, options.mode());
                 let mut execution = StateExecution::new(&reaction.id, evaluator);
+                execution.turn = facts.host().begin_turn(&parsed.graph, chunk);
                 execution.checkpoint.clone_from(&checkpoint);
                 (execution.run(facts).await?, stopwatch.read())
             }

@@ -8,6 +8,7 @@
 mod batch;
 mod checkpoints;
 mod conflicts;
+mod deferral;
 mod evaluate;
 mod execution;
 mod listeners;
@@ -35,6 +36,7 @@ use crate::model::StateResult;
 
 pub(crate) use parsed_graph::ParsedGraph;
 
+#[derive(Clone)]
 pub(crate) struct Options<'j> {
     pub test: bool,
     /// Keep only the order that requisites and the states' claims call for.
@@ -47,6 +49,8 @@ pub(crate) struct Options<'j> {
     pub at_once: usize,
     /// Only runs with the same scope share their pending triggers. Empty except on the controller.
     pub trigger_scope: String,
+    /// So many states have run before, if these follow them in the same job.
+    pub follows: Option<usize>,
     pub journal: Option<&'j Journal<'j>>,
     /// Once cancelled, no state starts; those under way finish.
     pub stop: CancellationToken,

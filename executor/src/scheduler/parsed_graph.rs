@@ -1,13 +1,13 @@
+use std::sync::Arc;
+
 use push_compiler::{Chunk, Diagnostic, Graph, Requisite};
-use push_modules::{Declaration, Registry};
+use push_modules::{Declaration, Program, Registry};
 
 /// A graph with every state's arguments parsed.
 pub(crate) struct ParsedGraph {
-    pub(super) graph: Graph,
+    pub(crate) graph: Arc<Graph>,
     /// One for each chunk.
     pub(super) declarations: Vec<Declaration>,
-    /// By chunk: whether another depends on its changes, and not only on its success.
-    pub(super) is_watched: Vec<bool>,
     warnings: Vec<Diagnostic>,
     /// Whether a command may reach `salt-call` through a file that the states bring.
     pub(crate) uses_salt_call: bool,
@@ -44,13 +44,15 @@ impl ParsedGraph {
         let chunks = graph.chunks();
         let uses_salt_call = chunks.iter().any(|chunk| chunk.state == "cmd")
             && chunks.iter().any(|chunk| registry.brings_salt_call(chunk));
-        let mut is_watched = vec![false; chunks.len()];
-        for link in (0..chunks.len()).flat_map(|index| graph.requisites(index)) {
-            use Requisite::{OnFail, OnFailAll, OnFailAny, Require, RequireAny};
-            is_watched[link.target] |=
-                !matches!(link.kind, Require | RequireAny | OnFail | OnFailAny | OnFailAll);
-        }
-        (Self { graph, declarations, is_watched, warnings, uses_salt_call }, refusals)
+        (Self { graph: graph.into(), declarations, warnings, uses_salt_call }, refusals)
+    }
+
+    /// Whether another chunk depends on its changes, and not only on its success.
+    pub(super) fn is_watched(&self, chunk: usize) -> bool {
+        use Requisite::{OnFail, OnFailAll, OnFailAny, Require, RequireAny};
+        let mut links = self.graph.dependents(chunk).iter();
+        links
+            .any(|link| !matches!(link.kind, Require | RequireAny | OnFail | OnFailAny | OnFailAll))
     }
 
     /// Fails if it has the steps of an orchestration.
@@ -71,5 +73,11 @@ impl ParsedGraph {
 
     pub(super) fn chunk(&self, index: usize) -> &Chunk {
         &self.graph.chunks()[index]
+    }
+}
+
+impl From<Program> for ParsedGraph {
+    fn from(Program { graph, declarations, .. }: Program) -> Self {
+        Self { graph: graph.into(), declarations, warnings: Vec::new(), uses_salt_call: false }
     }
 }

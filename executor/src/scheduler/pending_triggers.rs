@@ -25,6 +25,8 @@ pub(super) struct PendingTriggers<'r> {
     report: Report<'r>,
     scope: &'r str,
     is_dry_run: bool,
+    /// Earlier states of the same job have taken over what the host had.
+    is_second_pass: bool,
     triggers: BTreeMap<Key, Trigger>,
     /// By the chunk whose change fires them.
     fired_by: HashMap<usize, Vec<Key>>,
@@ -70,6 +72,7 @@ impl<'r> PendingTriggers<'r> {
             report,
             scope: &options.trigger_scope,
             is_dry_run: options.test,
+            is_second_pass: options.follows.is_some(),
             triggers: BTreeMap::new(),
             fired_by: HashMap::new(),
             batched: HashSet::new(),
@@ -116,6 +119,9 @@ impl<'r> PendingTriggers<'r> {
 
     /// Takes over what earlier runs have left for the states of this one.
     pub(super) async fn load(&mut self) -> Result<(), Error> {
+        if self.is_second_pass {
+            return Ok(());
+        }
         let (graph, tree) = (&self.parsed.graph, self.host.renderer().tree());
         let mut all = StoredTrigger::list(self.host.session()).await?;
         all.retain(|stored| stored.scope == self.scope);

@@ -46,6 +46,7 @@ impl<'r> Results<'r> {
     pub(super) fn new(
         parsed: &'r ParsedGraph,
         checkpoints: Checkpoints<'r>,
+        first_run_number: usize,
         report: Report<'r>,
     ) -> Self {
         let none = vec![None; parsed.declarations.len()];
@@ -55,7 +56,7 @@ impl<'r> Results<'r> {
             checkpoints,
             statuses: none.clone(),
             predicted: none,
-            run_numbers: 0..,
+            run_numbers: first_run_number..,
         }
     }
 

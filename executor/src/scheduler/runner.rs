@@ -7,11 +7,12 @@ use futures::channel::mpsc::{UnboundedReceiver, UnboundedSender, unbounded};
 use futures::future::BoxFuture;
 use futures::{FutureExt, StreamExt};
 use push_compiler::Chunk;
-use push_modules::{Declaration, Facts, Host, Needs, StateReturn, TriggerKind, Watch};
+use push_modules::{Declaration, Facts, Host, Needs, StateReturn, TriggerKind, Turn, Watch};
 use push_transport::{End, Error, Failure};
 
 use super::batch::{Batch, BatchEntry, EntryResult};
 use super::checkpoints::Checkpoints;
+use super::deferral::defer;
 use super::evaluate::{Evaluator, Mode};
 use super::execution::{PartialRun, StateExecution};
 use super::pending_triggers::PendingTriggers;
@@ -37,6 +38,7 @@ struct Assumed {
     ran: bool,
     timing: Timing,
     needs_host: bool,
+    turn: Option<Turn>,
     /// Among the entries of its state.
     is_first: bool,
     is_last: bool,
@@ -78,7 +80,12 @@ pub(super) async fn run(
         options,
         report,
         queue: ReadyQueue::new(parsed, options.parallel),
-        results: Results::new(parsed, Checkpoints::new(options.journal, parsed), report),
+        results: Results::new(
+            parsed,
+            Checkpoints::new(options.journal, parsed),
+            options.follows.unwrap_or(0),
+            report,
+        ),
         facts: Facts::new(host),
         batch: Batch::default(),
         may_merge: true,
@@ -236,7 +243,7 @@ impl<'r> Runner<'r> {
         let Step { chunk, is_concurrent, .. } = self.queue.steps[step];
         if !self.options.batches_commands || is_concurrent || self.queue.has_concurrent_steps() {
             Commands::None
-        } else if self.parsed.is_watched[chunk] {
+        } else if self.parsed.is_watched(chunk) {
             Commands::Certain
         } else {
             Commands::Any
@@ -267,8 +274,16 @@ impl<'r> Runner<'r> {
         ran: bool,
         timing: Timing,
     ) -> Result<(), Error> {
+        let (graph, chunk) = (&self.parsed.graph, self.queue.steps[step].chunk);
+        if let Some(failure) = prediction.outcome.as_mut().filter(|it| it.result == Some(false))
+            && self.options.test
+            && let Some(deferred) =
+                defer(graph, chunk, failure, &self.results.statuses, &self.facts)
+        {
+            *failure = deferred;
+        }
         let status = prediction.outcome.as_ref().map(|outcome| RequisiteStatus::of(outcome, ran));
-        let chunk = self.queue.steps[step].chunk;
+        let turn = prediction.needs_host().then(|| self.host.begin_turn(graph, chunk)).flatten();
         self.results.statuses[chunk] = status;
         self.queue.finish(step);
         if self.assumed.is_empty() {
@@ -288,6 +303,7 @@ impl<'r> Runner<'r> {
                 ran,
                 timing,
                 needs_host,
+                turn: turn.clone(),
                 is_first: index == 0,
                 is_last,
             });
@@ -295,6 +311,7 @@ impl<'r> Runner<'r> {
                 triggers,
                 can_merge,
                 continues_state: index > 0,
+                turn: turn.clone(),
                 ..BatchEntry::default()
             };
             if let Some(command) = command.filter(|command| command.has_effects()) {
@@ -395,7 +412,7 @@ impl<'r> Runner<'r> {
     /// Records what came of an entry. Tells whether that is as it was assumed, if it is a command.
     async fn conclude(
         &mut self,
-        Assumed { step, ran, mut timing, is_last, .. }: Assumed,
+        Assumed { step, ran, mut timing, is_last, turn, .. }: Assumed,
         entry: EntryResult,
         mut time: Duration,
         clock: &mut SystemTime,
@@ -411,7 +428,8 @@ impl<'r> Runner<'r> {
                 if !is_as_assumed {
                     self.facts.invalidate("a command failed");
                 }
-                async { command.conclude(self.host, &mut self.facts, output?).await }.await
+                let host = self.host.in_turn(turn);
+                async { command.conclude(&host, &mut self.facts, output?).await }.await
             }
             EntryResult::Failed(error) => Err(error),
             EntryResult::Undecided(verdicts) => {
@@ -463,6 +481,7 @@ impl<'r> Runner<'r> {
         let mut execution = StateExecution::new(&chunk.id, evaluator);
         execution.partial = self.partial_runs.remove(&step).unwrap_or_default();
         execution.triggers = self.triggers.add(index);
+        execution.turn = self.host.begin_turn(&self.parsed.graph, index);
         execution.checkpoint = self.results.checkpoints.state(index);
         let run_number = self.results.next_run_number();
         let mut run = async move |facts: &mut Facts| {

@@ -68,6 +68,7 @@ impl FakeHost {
             batches_commands: true,
             at_once: 4,
             trigger_scope,
+            follows: None,
             journal: None,
             stop,
         };

@@ -96,6 +96,10 @@ impl Secrets {
         tree.set_secret_observer(Arc::new(self.clone()));
     }
 
+    pub(crate) fn learn(&self, secrets: &[String]) {
+        self.0.known.learn(secrets.iter().map(String::as_str));
+    }
+
     /// The secrets in a job's own arguments.
     fn given(&self, job: &Job) -> Vec<Vec<u8>> {
         let keys = &self.0.keys;
@@ -110,7 +114,7 @@ impl Secrets {
             Task::Apply(selection) | Task::Show(selection) | Task::Orchestrate(selection) => {
                 self.collect_selection(selection, &mut found);
             }
-            Task::List | Task::Copy { .. } | Task::Fetch { .. } => {}
+            _ => {}
         }
         found
     }

@@ -7,7 +7,7 @@ use super::user::account_claims;
 use crate::args::{Arguments, Function};
 use crate::facts::{Expected, Facts, Group, Needs, PlanError, observing};
 use crate::plan::{Claim, Definition, Op, Plan, ResourceId, State};
-use crate::platform::accounts::{AccountOp, GroupSpec, group_named, id_argument};
+use crate::platform::accounts::{AccountOp, GroupSpec, group_named, group_settings, id_argument};
 use crate::result::StateReturn;
 
 pub(super) const STATES: &[Definition] = &[
@@ -71,7 +71,8 @@ impl State for Present {
         let verb = if is_new { "created" } else { "updated" };
         let predicted = StateReturn::pending(format!("Group {name} would be {verb}"), Map::new());
         let keys = self.0.gid.map(|gid| gid.to_string()).into_iter().chain([name.clone()]);
-        let op = AccountOp::Group { spec: self.0.clone(), actions, is_new };
+        let op =
+            AccountOp::Group { spec: self.0.clone(), actions, before: group.map(group_settings) };
         Ok(Plan::op(ResourceId::Group(name.clone()), predicted, Op::Account(op))
             .creating(keys.map(Expected::Group)))
     }
@@ -99,11 +100,11 @@ impl State for Absent {
 
     fn plan(&self, facts: &Facts) -> Result<Plan<'_>, PlanError> {
         let name = &self.name;
-        if group_named(facts, name)?.is_none() {
+        let Some(group) = group_named(facts, name)? else {
             return Ok(Plan::unchanged(format!("There is no group {name}")));
-        }
+        };
         let predicted = StateReturn::pending(format!("Group {name} would be removed"), Map::new());
-        let op = AccountOp::RemoveGroup(name.clone());
+        let op = AccountOp::RemoveGroup { name: name.clone(), before: group_settings(group) };
         Ok(Plan::op(ResourceId::Group(name.clone()), predicted, Op::Account(op)))
     }
 

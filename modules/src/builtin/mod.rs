@@ -8,7 +8,7 @@ pub(crate) mod archive;
 mod blockdev;
 pub(crate) mod cmd;
 pub(crate) mod cp;
-mod cron;
+pub(crate) mod cron;
 mod debconf;
 pub(crate) mod dns;
 pub(crate) mod effects;

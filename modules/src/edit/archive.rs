@@ -63,7 +63,12 @@ pub(super) fn step(host: &Host, edits: &[Edit]) -> Option<Step> {
     let mut stage = vec![unpack.args(folders()).input(input)];
     stage.extend(attribute_scripts(&members, &name));
     let commit = Script::call(&ARCHIVE, "distribute").args(folders());
-    Some(Step { edits: members.len(), stage, commit, temporaries: Vec::from_iter(stages) })
+    Some(Step {
+        edits: members.len(),
+        stage,
+        temporaries: Vec::from_iter(stages),
+        ..Step::single(commit)
+    })
 }
 
 /// Gives the unpacked files what a tar header cannot say.

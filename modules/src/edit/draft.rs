@@ -5,11 +5,16 @@ use std::path::{Path, PathBuf};
 
 use push_value::{Map, Value, map};
 
+use super::diff::{LARGEST_DIFFED, is_private, unified_diff};
 use super::ownership::NO_ID;
 use super::{Ownership, Permissions};
 use crate::facts::{Expected, Facts, PlanError};
-use crate::fs::{Check, Edit, Folder, Kind, Operation, SET_GID_BIT, SET_ID_BITS};
+use crate::fs::{
+    Access, Check, Edit, Folder, Item, Kind, Operation, Prior, SET_GID_BIT, SET_ID_BITS,
+};
 use crate::result::StateReturn;
+
+const MOST_DETAILS: usize = 20;
 
 /// The edits that a state has decided on so far, and what stands in their way.
 ///
@@ -19,6 +24,8 @@ pub(crate) struct Draft<'f> {
     edits: Vec<Edit>,
     obstacles: Vec<String>,
     warnings: Vec<String>,
+    /// For a dry run: the old and new values of modes and owners.
+    details: Vec<String>,
     made: HashMap<PathBuf, Folder>,
     removed: HashSet<PathBuf>,
     /// The paths that have an edit, so that the facts no longer say what the next will find.
@@ -32,6 +39,7 @@ impl<'f> Draft<'f> {
             edits: Vec::new(),
             obstacles: Vec::new(),
             warnings: Vec::new(),
+            details: Vec::new(),
             made: HashMap::new(),
             removed: HashSet::new(),
             edited: HashSet::new(),
@@ -54,18 +62,39 @@ impl<'f> Draft<'f> {
             && let Some(last) = self.edits.iter().rposition(|edit| edit.path == entry)
             && matches!(self.edits[last].operation, Operation::Remove)
         {
-            checks.extend(self.edits.remove(last).checks);
+            let removal = self.edits.remove(last);
+            checks.extend(removal.checks);
+            self.edits.push(Edit { operation, checks, ..removal });
+            return;
         }
         self.push_checked(entry, operation, checks);
     }
 
-    pub(super) fn push_checked(&mut self, entry: &Path, operation: Operation, checks: Vec<Check>) {
+    pub(crate) fn push_checked(&mut self, entry: &Path, operation: Operation, checks: Vec<Check>) {
+        let prior = match self.is_removed(entry) {
+            true => Some(Prior::default()),
+            false => self.facts.prior(entry),
+        };
         self.edited.insert(entry.to_owned());
-        self.edits.push(Edit { path: entry.to_owned(), operation, checks });
+        self.edits.push(Edit { path: entry.to_owned(), operation, checks, prior });
+    }
+
+    /// Says which items the last write adds, changes or removes.
+    pub(crate) fn set_items(&mut self, items: Vec<Item>) {
+        let write = self.edits.iter_mut().rfind(|edit| {
+            matches!(
+                edit.operation,
+                Operation::Write { .. } | Operation::Overwrite { .. } | Operation::Append { .. }
+            )
+        });
+        write
+            .and_then(|edit| edit.prior.as_mut())
+            .into_iter()
+            .for_each(|prior| prior.items.clone_from(&items));
     }
 
     /// That `entry` and its folder are of the same kind still; with `is_full`, unchanged.
-    pub(super) fn checks(&self, entry: &Path, is_full: bool) -> Vec<Check> {
+    pub(crate) fn checks(&self, entry: &Path, is_full: bool) -> Vec<Check> {
         let is_untouched = |path: &&Path| !self.edited.contains(*path) && !self.is_removed(path);
         let parent = entry.parent().filter(is_untouched);
         let mut checks = Vec::from_iter(parent.and_then(|path| self.facts.kind_check(path)));
@@ -89,7 +118,68 @@ impl<'f> Draft<'f> {
     /// `outcome` with what there is to say about these edits.
     pub(crate) fn annotate(&self, mut outcome: StateReturn) -> StateReturn {
         outcome.warnings.extend(self.warnings.iter().cloned());
+        if outcome.result.is_none() {
+            outcome
+                .comment
+                .extend(self.details.iter().take(MOST_DETAILS).map(|line| format!("\n{line}")));
+            let more = self.details.len().checked_sub(MOST_DETAILS).filter(|more| *more > 0);
+            outcome.comment.extend(more.map(|more| format!("\nand {more} more")));
+        }
         outcome
+    }
+
+    /// Has a dry run say how the owner and mode of `entry` would change.
+    pub(super) fn detail(
+        &mut self,
+        entry: &Path,
+        old: Access,
+        new: &Permissions,
+    ) -> Result<(), PlanError> {
+        if !self.facts.host().is_dry_run() {
+            return Ok(());
+        }
+        let (facts, Ownership { user, group }, mut parts) =
+            (self.facts, &new.ownership, Vec::new());
+        if let Some(user) = user.as_ref().filter(|_| new.uid != Some(old.uid)) {
+            let name =
+                facts.user(&old.uid.to_string())?.map_or(old.uid.to_string(), |it| it.name.clone());
+            parts.push(format!("owner {name} -> {user}"));
+        }
+        if let Some(group) = group.as_ref().filter(|_| new.gid != Some(old.gid)) {
+            let name = facts
+                .group(&old.gid.to_string())?
+                .map_or(old.gid.to_string(), |it| it.name.clone());
+            parts.push(format!("group {name} -> {group}"));
+        }
+        parts.extend(
+            new.mode
+                .filter(|mode| *mode != old.mode)
+                .map(|mode| format!("mode {:04o} -> {mode:04o}", old.mode)),
+        );
+        self.details.extend(
+            (!parts.is_empty()).then(|| format!("{}: {}", entry.display(), parts.join(", "))),
+        );
+        Ok(())
+    }
+
+    /// Whether its edits only bring things into being.
+    pub(crate) fn only_creates(&self) -> bool {
+        let is_new =
+            |edit: &Edit| edit.prior.as_ref().is_some_and(|prior| prior.snapshot.is_none());
+        self.has_edits() && self.edits.iter().all(is_new)
+    }
+
+    /// For a dry run, the lines of the new file that it writes, if others may read those.
+    pub(super) fn new_lines(&self) -> Option<String> {
+        let write = self.edits.iter().rev().find_map(|edit| match &edit.operation {
+            Operation::Write { content, access, .. } => Some((content.bytes()?, access.mode)),
+            _ => None,
+        });
+        let (bytes, mode) = write.filter(|_| self.facts.host().is_dry_run())?;
+        let is_shown = !is_private(mode) && bytes.len() as u64 <= LARGEST_DIFFED;
+        is_shown
+            .then(|| unified_diff(self.facts.host(), b"", bytes, false))
+            .filter(|it| it.contains("\n@@ "))
     }
 
     pub(crate) fn has_edits(&self) -> bool {
@@ -219,6 +309,9 @@ impl<'f> Draft<'f> {
             return Ok(Map::new());
         };
         let mut changes = permissions.differences(&stat);
+        if stat.kind != Kind::Link {
+            self.detail(entry, stat.into(), permissions)?;
+        }
         let (uid, gid) = (permissions.uid, permissions.gid);
         let changes_owner = changes.contains_key("user") || changes.contains_key("group");
         if changes_owner {

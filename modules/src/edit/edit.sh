@@ -77,6 +77,21 @@ put_in_place() {
 	! is_there "$3" || rm -rf -- "$3"
 }
 
+# stage_copy SOURCE COPY: COPY lies in a new, private folder.
+stage_copy() {
+	push_note_temporaries "${2%/*}"
+	rm -rf -- "${2%/*}" && mkdir -m 700 -- "${2%/*}" && cp -a -- "$1" "$2"
+}
+
+# put_copy_in_place COPY PATH OLD
+put_copy_in_place() {
+	put_in_place "$@" && rm -rf -- "${1%/*}"
+}
+
+remove_folder() {
+	! is_there "$1" || rmdir -- "$1"
+}
+
 # move_entry SOURCE PATH NAME: NAME is free in both folders. Across file systems nothing is
 # touched until the copy is whole, and SOURCE is set aside before PATH is replaced.
 move_entry() {

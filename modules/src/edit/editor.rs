@@ -5,12 +5,13 @@ use std::path::Path;
 use push_transport::{Input, Library, Script};
 
 use super::request::{EditRequest, Step};
-use super::{archive, gzip};
+use super::{archive, gzip, recording};
 use crate::facts::is_kernel_file;
 use crate::fs::{
     Access, Attributes, Content, Edit, Folder, Operation, PATHS_PER_PROCESS, bytes, temporary_name,
 };
 use crate::host::Host;
+use crate::host::record::Turn;
 
 pub(super) static EDIT: Library = Library::new("edit", include_str!("edit.sh"));
 
@@ -30,13 +31,18 @@ impl<'h> Editor<'h> {
         Self { host, temporary: temporary_name() }
     }
 
-    pub fn request(&self, mut edits: &[Edit]) -> EditRequest {
-        let mut request = EditRequest::default();
+    pub fn request(&self, edits: &[Edit]) -> EditRequest {
+        self.request_in_turns(edits, &vec![self.host.turn().cloned(); edits.len()])
+    }
+
+    /// For the edits of several states. `turns` has the turn of each edit.
+    pub fn request_in_turns(&self, mut edits: &[Edit], turns: &[Option<Turn>]) -> EditRequest {
+        let (mut request, mut turns) = (EditRequest::default(), turns.iter().map(Option::as_ref));
         while let Some(first) = edits.first() {
             let step = archive::step(self.host, edits).unwrap_or_else(|| self.step(first, edits));
             let own;
             (own, edits) = edits.split_at(step.edits);
-            request.push(step, own);
+            request.push(recording::record(self.host, step, own.iter().zip(&mut turns)), own);
         }
         request
     }
@@ -59,6 +65,8 @@ impl<'h> Editor<'h> {
             Operation::Link { target } => {
                 Script::program("ln").args([b"-sfn", &b"--"[..], bytes(target), path])
             }
+            Operation::CopyFrom { source, .. } => return self.copy(source, &first.path),
+            Operation::RemoveFolder => call("remove_folder").arg(path),
             Operation::MoveFrom { source } => {
                 call("move_entry").args([bytes(source), path]).arg(temporary_name())
             }
@@ -107,11 +115,23 @@ impl<'h> Editor<'h> {
         };
         let masks = [mask, identity.umask].map(|mask| format!("{mask:03o}"));
         let old = path.with_file_name(format!("{}.old", self.temporary));
+        let commit = call("put_in_place").args([temp, bytes(path), bytes(&old)]);
         Step {
-            edits: 1,
             stage: vec![self.fill(call("stage_file").arg(temp).args(masks), content), finish],
-            commit: call("put_in_place").args([temp, bytes(path), bytes(&old)]),
             temporaries: vec![path.with_file_name(format!("{}.d", self.temporary)), temporary],
+            ..Step::single(commit)
+        }
+    }
+
+    fn copy(&self, source: &Path, path: &Path) -> Step {
+        let folder = path.with_file_name(temporary_name());
+        let [copy, old] = ["new", "old"].map(|name| folder.join(name));
+        let commit = Script::call(&EDIT, "put_copy_in_place")
+            .args([&copy, path, &old].map(|it: &Path| bytes(it)));
+        Step {
+            stage: vec![Script::call(&EDIT, "stage_copy").args([bytes(source), bytes(&copy)])],
+            temporaries: vec![folder],
+            ..Step::single(commit)
         }
     }
 
@@ -135,10 +155,9 @@ impl<'h> Editor<'h> {
         let name = temporary_name();
         let call = |function| Script::call(&EDIT, function).arg(bytes(path)).arg(&name);
         Step {
-            edits: 1,
             stage: vec![self.fill(call("stage_overwrite"), content)],
-            commit: call("overwrite_file"),
             temporaries: vec![path.with_file_name(&name), Path::new("/tmp").join(&name)],
+            ..Step::single(call("overwrite_file"))
         }
     }
 }

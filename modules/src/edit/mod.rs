@@ -7,6 +7,7 @@ mod draft;
 mod editor;
 mod gzip;
 mod ownership;
+mod recording;
 mod request;
 mod write;
 

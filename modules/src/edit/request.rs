@@ -8,6 +8,7 @@ use push_value::Map;
 
 use crate::fs::{Check, Edit, STALE, bytes};
 use crate::host::Host;
+use crate::host::record::{Entry, Turn};
 use crate::host::tool::script_error;
 use crate::result::Error;
 
@@ -19,11 +20,13 @@ pub(super) struct Step {
     pub(super) stage: Vec<Script>,
     pub(super) commit: Script,
     pub(super) temporaries: Vec<PathBuf>,
+    /// What the host's history says of it.
+    pub(super) entries: Vec<(Option<Turn>, Entry)>,
 }
 
 impl Step {
     pub(super) fn single(commit: Script) -> Self {
-        Self { edits: 1, stage: Vec::new(), commit, temporaries: Vec::new() }
+        Self { edits: 1, stage: Vec::new(), commit, temporaries: Vec::new(), entries: Vec::new() }
     }
 }
 
@@ -38,6 +41,7 @@ struct Span {
     edits: Range<usize>,
     checks: Range<usize>,
     temporaries: Vec<PathBuf>,
+    entries: Vec<(Option<Turn>, Entry)>,
 }
 
 /// Why not all the edits of a request were made.
@@ -59,6 +63,7 @@ impl EditRequest {
             edits: first_edit..first_edit + edits.len(),
             checks: first_check..self.scripts.len(),
             temporaries: step.temporaries,
+            entries: step.entries,
         });
         self.scripts.push(step.commit);
     }
@@ -70,7 +75,15 @@ impl EditRequest {
         replies: &[Reply],
     ) -> Result<Option<EditFailure>, push_transport::Error> {
         let stopped_at = replies.iter().take_while(|reply| reply.succeeded()).count();
-        let Some(Span { edits, checks, temporaries }) =
+        if let Some(recorder) = host.recorder() {
+            for step in self.steps.iter().take_while(|step| step.checks.end < stopped_at) {
+                let (mut entries, fingerprint) =
+                    (step.entries.clone(), replies[step.checks.end].text());
+                entries.iter_mut().for_each(|(_, entry)| entry.set_fingerprint(&fingerprint));
+                recorder.confirm(entries);
+            }
+        }
+        let Some(Span { edits, checks, temporaries, .. }) =
             self.steps.iter().find(|step| stopped_at <= step.checks.end)
         else {
             return Ok(None);

@@ -92,6 +92,8 @@ impl Draft<'_> {
                     changes.set("diff", unified_diff(self.facts.host(), b"", &new, false));
                 }
                 changes.extend(self.replace(entry, None, content, options, None)?);
+                let lines = (!options.hide_diff).then(|| self.new_lines()).flatten();
+                changes.extend(lines.map(|lines| ("diff".into(), lines.into())));
                 Ok(changes)
             }
         }
@@ -211,6 +213,9 @@ impl Draft<'_> {
             mode: 0o666 & !options.umask.unwrap_or(identity.umask),
         });
         let mut changes = wanted.differences_from(before);
+        if old.is_some() {
+            self.detail(entry, before, wanted)?;
+        }
         if let (None, Some(mode)) =
             (old, wanted.mode.or(options.reports_mode.then_some(before.mode)))
         {

@@ -57,15 +57,25 @@ struct AllGroups;
 
 impl Facts {
     pub(crate) fn user(&self, name: &str) -> Result<Option<&User>, PlanError> {
-        self.get(&UserNamed(name.to_owned())).map(Option::as_ref)
+        let user = self.get(&UserNamed(name.to_owned()))?.as_ref();
+        self.host
+            .observe_secret(|| (format!("user {name}"), user.map(User::line).unwrap_or_default()));
+        Ok(user)
     }
 
     pub(crate) fn group(&self, name: &str) -> Result<Option<&Group>, PlanError> {
-        self.get(&GroupNamed(name.to_owned())).map(Option::as_ref)
+        let group = self.get(&GroupNamed(name.to_owned()))?.as_ref();
+        self.host.observe_secret(|| {
+            (format!("group {name}"), group.map(Group::line).unwrap_or_default())
+        });
+        Ok(group)
     }
 
     pub(crate) fn shadow(&self, user: &str) -> Result<Option<&Shadow>, PlanError> {
-        self.get(&ShadowOf(user.to_owned())).map(Option::as_ref)
+        let shadow = self.get(&ShadowOf(user.to_owned()))?.as_ref();
+        let fields = shadow.map(|shadow| (&shadow.hash, shadow.days));
+        self.host.observe_secret(|| (format!("the password of {user}"), format!("{fields:?}")));
+        Ok(shadow)
     }
 
     pub(crate) fn all_groups(&self) -> Result<&[Group], PlanError> {

@@ -73,6 +73,11 @@ impl Facts {
         Ok(self.likely_entry(path)?.map(|stat| stat.kind))
     }
 
+    /// Whether it is known that `path` leads to nothing.
+    pub fn lacks(&self, path: &Path) -> bool {
+        matches!(self.kind(path), Ok(None))
+    }
+
     pub(crate) fn is_file(&self, path: &Path) -> Result<bool, PlanError> {
         Ok(self.kind(path)? == Some(Kind::File))
     }
@@ -129,6 +134,9 @@ impl Facts {
                 found.push((relative, node.stat.kind));
             }
         }
+        self.host.observe_secret(|| {
+            (format!("the list of all in {}", path.display()), format!("{found:?}"))
+        });
         Ok(found)
     }
 
@@ -167,9 +175,27 @@ impl Facts {
     fn locate(&self, aspect: Aspect, path: &Path) -> Result<Resolved<'_>, PlanError> {
         self.log.note_path(aspect, path);
         self.rechecks.iter().for_each(|rechecks| rechecks.note_path(aspect, path));
-        self.files.resolve(path, aspect.follows_links()).map_err(|gap| match gap {
-            Gap::Unseen(_) => Need::File(aspect, path.to_owned()).into(),
-            Gap::LinkTarget(link) => Need::File(Aspect::LinkTarget, link).into(),
-        })
+        let end = self.files.resolve(path, aspect.follows_links()).map_err(|gap| match gap {
+            Gap::Unseen(_) => Need::File(aspect, path.to_owned()),
+            Gap::LinkTarget(link) => Need::File(Aspect::LinkTarget, link),
+        })?;
+        if self.host.is_capturing() {
+            self.observe(aspect, path, &end);
+        }
+        Ok(end)
+    }
+
+    fn observe(&self, aspect: Aspect, asked: &Path, Resolved { path, node }: &Resolved) {
+        let (host, name) = (&self.host, path.display());
+        if aspect.follows_links() {
+            host.observe(|| (format!("the way to {}", asked.display()), name.to_string()));
+        }
+        let describe = |Stat { kind, uid, gid, mode, .. }: Stat| {
+            format!("{kind:?} {uid}:{gid} {mode:04o}").to_lowercase()
+        };
+        host.observe(|| (name.to_string(), node.map_or("absent".into(), |it| describe(it.stat))));
+        if let Some(content) = node.and_then(Node::known_content) {
+            host.observe_secret(|| (format!("the content of {name}"), content));
+        }
     }
 }

@@ -117,7 +117,8 @@ impl Rechecks {
         self.scripts.extend(uses.scripts.into_iter().filter(|it| self.sent.insert(it.clone())));
         for edit in edits {
             // What a moved folder holds has another path at the time of the checks.
-            self.is_uncheckable |= matches!(edit.operation, Operation::MoveFrom { .. });
+            self.is_uncheckable |=
+                matches!(edit.operation, Operation::MoveFrom { .. } | Operation::CopyFrom { .. });
             self.passed.insert(edit.path.clone());
             self.used.insert(edit.path.clone());
         }

@@ -6,7 +6,7 @@ use parking_lot::Mutex;
 
 use super::tree::Node;
 use super::{Aspect, Facts};
-use crate::fs::{Check, Condition, Digest, Kind};
+use crate::fs::{Check, Condition, Digest, Kind, Prior, Snapshot};
 
 /// A larger file that was not read is checked by its stamp alone.
 const LARGEST_DIGESTED_AGAIN: u64 = 1 << 20;
@@ -69,6 +69,14 @@ impl Facts {
 
     /// That all that is known of this resolved path is still so.
     pub(crate) fn full_checks(&self, entry: &Path) -> Vec<Check> {
+        if let Some(node) = self.node(entry).filter(|node| node.known_content().is_none()) {
+            self.host.observe(|| {
+                (
+                    format!("the stamp of {}", entry.display()),
+                    node.stamp.clone().unwrap_or_default(),
+                )
+            });
+        }
         let conditions = self.node(entry).filter(|_| !is_kernel_file(entry)).map(conditions);
         let checks = conditions.into_iter().flatten().map(|it| Check::new(entry, it));
         self.kind_check(entry).into_iter().chain(checks).collect()
@@ -77,6 +85,14 @@ impl Facts {
     /// Whether the content of this file has been read, so that a plan may depend on it.
     pub(crate) fn has_content(&self, entry: &Path) -> bool {
         self.node(entry).is_some_and(|node| node.content.is_some())
+    }
+
+    /// All that has been read of this resolved path, unless nobody has looked at it.
+    pub(crate) fn prior(&self, entry: &Path) -> Option<Prior> {
+        let node = self.files.resolve(entry, false).ok()?.node;
+        let snapshot = |node: &Node| Snapshot::of(&node.stat, node.known_content());
+        let size = node.map_or(0, |node| node.stat.size);
+        Some(Prior { snapshot: node.map(snapshot), size, items: Vec::new() })
     }
 
     /// Whether this run has given the file its content.

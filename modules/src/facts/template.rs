@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use push_compiler::Renderer;
-use push_value::Map;
+use push_value::{Map, Value};
 use rayon::prelude::*;
 
 use super::needs::LocalWork;
@@ -31,6 +31,16 @@ pub struct Rendering {
 }
 
 impl Rendering {
+    /// What a saved plan knows it by.
+    fn key(&self) -> String {
+        let (saltenv, source) = match &self.template {
+            Template::File { saltenv, path } => (saltenv.as_str(), path.as_str()),
+            Template::Text(text) => ("", &**text),
+        };
+        let variables = Value::from(self.variables.clone()).to_string();
+        Digest::of([&self.purpose, saltenv, source, &variables].join("\0").as_bytes()).to_hex()
+    }
+
     fn render(
         &self,
         renderer: &Renderer,
@@ -108,6 +118,13 @@ fn into_rendered(result: Result<String, Error>) -> Rendered {
 
 impl Facts {
     pub(crate) fn rendered(&self, rendering: Rendering) -> Result<Bytes, PlanError> {
+        match self.host.is_capturing() {
+            true => self.host.rendered_once(rendering.key(), || self.rendered_here(rendering)),
+            false => self.rendered_here(rendering),
+        }
+    }
+
+    fn rendered_here(&self, rendering: Rendering) -> Result<Bytes, PlanError> {
         let Renderings { offline, online, .. } = &self.renderings;
         let rendered = match offline.get(&rendering) {
             None => return Err(Need::Local(LocalWork::Render(rendering)).into()),

@@ -54,6 +54,16 @@ impl Node {
         (self.digest, self.stamp, self.was_written) = (None, None, true);
     }
 
+    /// A file's digest or a link's target, if that has been read.
+    pub(super) fn known_content(&self) -> Option<String> {
+        match (&self.link_target, &self.digest, &self.content) {
+            (Some(target), ..) => Some(target.display().to_string()),
+            (_, Some(Ok(digest)), _) => Some(digest.to_hex()),
+            (.., Some(Ok(content))) => Some(Digest::of(content).to_hex()),
+            _ => None,
+        }
+    }
+
     /// The outer `None` means that nobody has looked.
     fn child(&self, name: &OsStr) -> Option<Option<&Self>> {
         let is_whole = self.stat.kind != Kind::Folder || matches!(self.listing, Some(Ok(())));
@@ -213,7 +223,7 @@ impl FileTree {
                 };
                 Some(file)
             }
-            Operation::Remove => None,
+            Operation::Remove | Operation::RemoveFolder => None,
             Operation::Own { uid, gid } => {
                 let node = self.node_mut(path)?;
                 node.stat.uid = uid.unwrap_or(node.stat.uid);
@@ -235,7 +245,10 @@ impl FileTree {
                 self.node_mut(path)?.set_content(content.len() as u64, Some(content));
                 return Some(());
             }
-            Operation::MoveFrom { .. } | Operation::Overwrite { .. } | Operation::Append { .. } => {
+            Operation::MoveFrom { .. }
+            | Operation::CopyFrom { .. }
+            | Operation::Overwrite { .. }
+            | Operation::Append { .. } => {
                 return None;
             }
         };

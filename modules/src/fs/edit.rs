@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
-use super::{Check, Content, Stat, is_temporary};
+use super::{Check, Content, Prior, Snapshot, Stat, is_temporary};
 
 /// One change at one resolved path.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -15,6 +15,9 @@ pub struct Edit {
     /// What it was planned from. In a stored change these are among its preconditions.
     #[serde(skip)]
     pub(crate) checks: Vec<Check>,
+    /// Without it, the edit is recorded as one that has no inverse.
+    #[serde(skip)]
+    pub(crate) prior: Option<Prior>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -52,6 +55,13 @@ pub(crate) enum Operation {
     },
     /// With everything below it.
     Remove,
+    /// Only if it is empty.
+    RemoveFolder,
+    /// Puts a copy of `source` in place, with its attributes and all below it.
+    CopyFrom {
+        source: PathBuf,
+        snapshot: Snapshot,
+    },
     /// What is at the path goes only once the move has succeeded.
     MoveFrom {
         source: PathBuf,
@@ -93,7 +103,7 @@ pub(crate) struct Folder {
 impl Edit {
     /// An edit without preconditions, for a temporary file of push's own.
     pub(crate) fn unchecked(path: PathBuf, operation: Operation) -> Self {
-        Self { path, operation, checks: Vec::new() }
+        Self { path, operation, checks: Vec::new(), prior: None }
     }
 
     pub(crate) fn paths(&self) -> impl Iterator<Item = &Path> {
@@ -126,7 +136,10 @@ impl Edit {
     }
 
     pub(crate) fn creates(&self) -> bool {
-        use Operation::{Link, MakeFolder, MoveFrom, Write};
-        matches!(self.operation, MakeFolder { .. } | Write { .. } | Link { .. } | MoveFrom { .. })
+        use Operation::{CopyFrom, Link, MakeFolder, MoveFrom, Write};
+        matches!(
+            self.operation,
+            MakeFolder { .. } | Write { .. } | Link { .. } | MoveFrom { .. } | CopyFrom { .. }
+        )
     }
 }

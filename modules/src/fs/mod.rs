@@ -4,6 +4,7 @@ mod check;
 mod content;
 mod edit;
 mod paths;
+mod snapshot;
 mod stat;
 mod text;
 
@@ -13,5 +14,6 @@ pub(crate) use content::{Content, Digest, LocalFile};
 pub use edit::Edit;
 pub(crate) use edit::{Access, Attributes, Folder, Operation};
 pub(crate) use paths::{PATHS_PER_PROCESS, bytes, is_temporary, temporary_name};
+pub(crate) use snapshot::{Item, Prior, Snapshot};
 pub(crate) use stat::{Kind, SET_GID_BIT, SET_ID_BITS, STAMP_FORMAT, Stat};
 pub(crate) use text::{Text, bytewise, join_lines};

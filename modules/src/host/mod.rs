@@ -2,6 +2,7 @@
 
 mod action;
 mod calls;
+mod capture;
 mod controller;
 pub(crate) mod download;
 pub(crate) mod environment;
@@ -10,6 +11,7 @@ pub(crate) mod grains;
 mod hints;
 pub(crate) mod network;
 mod python;
+pub(crate) mod record;
 pub(crate) mod rendering;
 mod salt_call;
 pub(crate) mod shared;
@@ -18,6 +20,7 @@ pub(crate) mod tool;
 use std::fmt::Display;
 use std::sync::Arc;
 
+use parking_lot::Mutex;
 use push_compiler::Renderer;
 use push_transport::{Command, Identity, Output, Reply, ResumeScope, Script, Session};
 use push_value::{Map, Value};
@@ -26,12 +29,14 @@ use crate::result::Error;
 pub use action::Action;
 pub(crate) use action::{Returned, ask};
 pub use calls::{CallError, Resolver};
+pub use capture::Capture;
 pub use controller::{Controller, EventReader, MineQuery, ReturnLog, Step, StepKind, StepTargets};
 use download::Scratch;
 use environment::Environment;
 use extensions::Extensions;
 use grains::Grains;
 pub use hints::CallHints;
+use record::{Recorder, Turn};
 pub use salt_call::uses_salt_call;
 use shared::Shared;
 use tool::script_error;
@@ -53,6 +58,12 @@ pub struct Host {
     pub(crate) gzip: Option<u32>,
     /// Whether a program on the host has asked for the function that is being called.
     is_caller: bool,
+    /// Only in a run whose changes go into the host's history.
+    recorder: Option<Arc<Recorder>>,
+    /// The state on whose behalf it acts.
+    turn: Option<Turn>,
+    /// Only while a plan is saved or applied.
+    capture: Option<Arc<Mutex<Capture>>>,
 }
 
 impl Host {
@@ -80,12 +91,23 @@ impl Host {
             scratch: Arc::default(),
             gzip: None,
             is_caller: false,
+            recorder: None,
+            turn: None,
+            capture: None,
         })
     }
 
     #[must_use]
     pub fn with_pillar(self, pillar: Map) -> Self {
         Self { renderer: self.renderer.with_pillar(pillar), ..self }
+    }
+
+    /// The same host for a dry run, of which a later real run will know nothing.
+    #[must_use]
+    pub fn for_dry_run(&self) -> Self {
+        let (environment, extensions) = Default::default();
+        let renderer = self.renderer.for_dry_run();
+        Self { renderer, environment, extensions, recorder: None, ..self.clone() }
     }
 
     /// The same host, whose commands now belong to `scope`.
@@ -166,10 +188,13 @@ impl Host {
     /// Logs why push does something. The message is redacted first, so no subscriber sees a secret.
     pub fn log(&self, message: impl Display) {
         if tracing::enabled!(target: "push", tracing::Level::DEBUG) {
-            let (message, observer) = (message.to_string(), self.renderer.tree().secret_observer());
-            let redacted = observer.map(|observer| observer.redact(&message));
-            tracing::debug!(target: "push", "{}: {}", self.renderer.id(), redacted.unwrap_or(message));
+            tracing::debug!(target: "push", "{}: {}", self.renderer.id(), self.redact(&message.to_string()));
         }
+    }
+
+    pub(crate) fn redact(&self, text: &str) -> String {
+        let observer = self.renderer.tree().secret_observer();
+        observer.map_or_else(|| text.to_owned(), |observer| observer.redact(text))
     }
 
     /// Runs a detached command, at most once.

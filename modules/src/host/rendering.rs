@@ -193,12 +193,18 @@ impl Bridge {
 impl push_compiler::Host for Bridge {
     fn grain(&self, name: &str) -> Result<Option<Value>, HostError> {
         let grains = self.usable_grains()?;
-        self.wait(grains.is_known(name), grains.fetch(name))
+        let value = self.wait(grains.is_known(name), grains.fetch(name))?;
+        self.host.observe_grain(name, value.as_ref());
+        Ok(value)
     }
 
     fn grains(&self) -> Result<Map, HostError> {
         let grains = self.usable_grains()?;
-        self.wait(grains.are_all_known(), grains.fetch_all())
+        let all = self.wait(grains.are_all_known(), grains.fetch_all())?;
+        for (name, value) in &all {
+            self.host.observe_grain(name.as_str().unwrap_or_default(), Some(value));
+        }
+        Ok(all)
     }
 
     fn call(&self, function: &str, call: Call) -> Result<Value, HostError> {
@@ -206,6 +212,7 @@ impl push_compiler::Host for Bridge {
             let (question, own) = (question(function, &call), (function.to_owned(), call));
             let known = self.answers.lock().values.get(&question).cloned();
             let answer = known.map_or_else(|| self.wait(false, self.call_ahead(&own)), Ok)?;
+            self.host.observe_call(&own, &answer);
             self.answers.lock().made.insert(question, own);
             return Ok(answer);
         }

@@ -10,6 +10,7 @@ use crate::args::{Arguments, Parameter, parameters_read_by, seconds};
 use crate::host::Host;
 use crate::result::Error;
 
+#[derive(Default)]
 pub struct Controls {
     pub guards: Guards,
     pub retry: Option<Retry>,

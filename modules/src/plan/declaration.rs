@@ -38,6 +38,17 @@ pub(crate) struct Refusal {
 }
 
 impl Declaration {
+    /// For a state that takes no arguments.
+    pub(crate) fn of(state: Box<dyn State>) -> Self {
+        Self {
+            state,
+            controls: Controls::default(),
+            warnings: Vec::new(),
+            names_an_account: false,
+            path: None,
+        }
+    }
+
     /// Reads the arguments that `state` has left, and reviews them all.
     pub(crate) fn new(
         mut state: Box<dyn State>,

@@ -31,6 +31,7 @@ pub use state::{Claim, State, Watch};
 use crate::edit::Draft;
 use crate::facts::{Expected, Facts};
 use crate::host::Host;
+use crate::host::record::Entry;
 use crate::result::{Error, StateReturn};
 
 /// What a state has decided, given the facts.
@@ -102,13 +103,9 @@ impl<'s> Plan<'s> {
         if changes.is_empty() && !draft.has_edits() {
             return Self::unchanged(format!("{subject} is as it should be"));
         }
-        let predicted =
-            StateReturn::pending(format!("{subject} would be updated"), changes.clone());
-        Self::edit(
-            draft,
-            predicted,
-            StateReturn::changed(format!("{subject} was updated"), changes),
-        )
+        let verb = if draft.only_creates() { "created" } else { "updated" };
+        let predicted = StateReturn::pending(format!("{subject} would be {verb}"), changes.clone());
+        Self::edit(draft, predicted, StateReturn::changed(format!("{subject} was {verb}"), changes))
     }
 
     /// An [`Error::Failed`] from `run` fails the state with that text.
@@ -203,7 +200,15 @@ impl<'s> Plan<'s> {
             Self::Settled(result) => Ok(result),
             Self::Blocked { failure, .. } => Ok(*failure),
             Self::Change(change) => change.apply(host).await,
-            Self::Opaque(opaque) => (opaque.run)(host.clone()).await,
+            Self::Opaque(opaque) => {
+                let outcome = (opaque.run)(host.clone()).await;
+                // The package manager records what it does, whichever state asks.
+                let records_itself = host.turn().is_some_and(|turn| turn.chunk().state == "pkg");
+                if !records_itself && !outcome.as_ref().is_ok_and(|it| it.changes.is_empty()) {
+                    host.record([Entry::NoInverse]);
+                }
+                outcome
+            }
         }
     }
 }

@@ -7,8 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::edit::apply_edits;
 use crate::facts::Facts;
-use crate::fs::{Check, Edit, bytes};
+use crate::fs::{Check, Condition, Digest, Edit, Kind, Snapshot, bytes};
 use crate::host::Host;
+use crate::host::record::{Entry, PathEntry};
 use crate::host::tool::stdout_of;
 use crate::platform::accounts::AccountOp;
 use crate::platform::crontab::CrontabOp;
@@ -69,16 +70,41 @@ impl Op {
         facts: &mut Facts,
         output: Output,
     ) -> Result<StateReturn, Error> {
+        if let Self::Exec(_) = self {
+            host.record([Entry::NoInverse]);
+        }
         match self {
             Self::Exec(exec) => return exec.conclude(output),
             Self::Package(op) => return op.conclude(host, output).await,
             Self::Service(op) => return op.conclude(host, output).await,
             Self::Account(op) => return op.conclude(host, facts, output).await,
-            Self::Crontab(op) => op.conclude(output)?,
+            Self::Crontab(op) => op.conclude(host, output)?,
             Self::Check(check) => check.conclude(host, output).await?,
             Self::File(_) | Self::Touch { .. } | Self::Tool(_) => drop(stdout_of(output)?),
         }
         Ok(StateReturn::unchanged(""))
+    }
+
+    /// For the ops that do not record themselves.
+    fn entry(&self, checks: &[Check]) -> Option<Entry> {
+        match self {
+            Self::Exec(_) | Self::Tool(_) => Some(Entry::NoInverse),
+            Self::Touch { path, .. }
+                if checks.iter().any(|it| it.condition == Condition::Kind(None)) =>
+            {
+                let content = Some(Digest::of(b"").to_hex());
+                let after =
+                    Some(Snapshot { kind: Some(Kind::File), content, ..Snapshot::default() });
+                Some(Entry::Path(PathEntry {
+                    path: path.clone(),
+                    before: None,
+                    after,
+                    kept: None,
+                    in_place: false,
+                }))
+            }
+            _ => None,
+        }
     }
 
     /// Gives what only doing it could tell. A failed return lets later ops run; an error does not.
@@ -93,6 +119,7 @@ impl Op {
             }));
         }
         host.perform(&scripts).await?;
+        host.record(self.entry(checks));
         match self {
             Self::Exec(exec) => return exec.apply(host).await,
             Self::Package(op) => return op.apply(host).await,

@@ -1,6 +1,7 @@
 //! Every state and execution function that a job can name. States, templates, guards, `module.run`,
 //! `push call`, `push check` and `push doc` all look names up here.
 
+mod external;
 mod providers;
 mod reference;
 
@@ -22,9 +23,9 @@ use self::providers::{
 pub use self::reference::Reference;
 use crate::args::{Arguments, items};
 use crate::builtin;
-use crate::external::python::PythonState;
 use crate::host::{Action, CallError, Resolver, uses_salt_call};
 use crate::plan::{Declaration, Refusal, State};
+use crate::registry::external::python::PythonState;
 
 /// The first that knows a name has it.
 const PROVIDERS: [&dyn Provider; 4] = [&TreePython, &BuiltIn, &TreePrograms, &SaltModules];
@@ -130,6 +131,12 @@ impl Registry {
     /// False if the call would be refused for its function's name or its arguments, on any host.
     pub fn is_valid_call(&self, name: &str, call: Call) -> bool {
         self.prepare(name, call, "base").is_ok()
+    }
+
+    /// For a name that nothing provides, why not.
+    pub fn lack_of(&self, name: &str) -> Option<String> {
+        let lack = || self.prepare(name, Call::default(), "base").err().map(|it| it.to_string());
+        self.function(name).is_none().then(lack)?
     }
 
     /// Whether a call of this function must not overlap a state run, or another such call.

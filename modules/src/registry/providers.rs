@@ -7,8 +7,8 @@ use push_compiler::{Chunk, ControllerFunction, ModuleKind, Tree, controller_func
 
 use crate::args::Function;
 use crate::builtin;
-use crate::external::program::Program;
 use crate::plan::Definition;
+use crate::registry::external::program::Program;
 
 /// What Salt itself is called where a tree's module is named by its path.
 const SALT: &str = "Salt";

@@ -9,6 +9,7 @@ mod staged;
 mod waits;
 
 use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock, OnceLock};
 use std::time::Duration;
 
@@ -56,6 +57,8 @@ pub(crate) struct SessionState {
     /// Processes that may still be running, even if nobody waits for them any more.
     running: Mutex<HashMap<String, watch::Receiver<Progress>>>,
     collected: Mutex<Vec<String>>,
+    /// A script that nobody waits for must have run by the end.
+    has_unanswered: AtomicBool,
 }
 
 impl Session {
@@ -70,6 +73,7 @@ impl Session {
             identity: OnceLock::new(),
             running: Mutex::default(),
             collected: Mutex::default(),
+            has_unanswered: AtomicBool::new(false),
         };
         Self { state: Arc::new(state), scope: None }
     }
@@ -116,6 +120,12 @@ impl Session {
     /// Has a script run in its turn, and waits for nothing. If the link drops, it may never run.
     pub fn send_and_forget(&self, script: Script) {
         self.state.login.send_and_forget(script);
+    }
+
+    /// Like [`Self::send_and_forget`], but the login is not closed before the script has run.
+    pub fn send_before_closing(&self, script: Script) {
+        self.state.has_unanswered.store(true, Ordering::Relaxed);
+        self.send_and_forget(script);
     }
 
     /// Runs a command, at most once, and waits until its process exits. Other requests go on
@@ -267,6 +277,7 @@ impl Drop for SessionState {
         self.running.lock().keys().for_each(|id| self.login.processes.remove(id));
         let collected = self.collected.lock();
         let cleanup = (!collected.is_empty()).then(|| record::remove(&collected));
+        let cleanup = cleanup.or(self.has_unanswered.get_mut().then(|| Script::program("true")));
         self.idle.take_back(self.login.clone(), cleanup);
     }
 }

@@ -2,6 +2,7 @@
 
 mod list;
 mod replay;
+mod undo;
 
 use std::sync::Arc;
 
@@ -10,6 +11,7 @@ use push_executor::{Exit, Job, JobId, JobStatus, Jobs, Rerun, Settings};
 
 use self::list::List;
 use self::replay::ReplayArgs;
+use self::undo::Undo;
 use crate::options::StoreAccess;
 use crate::output::Output;
 use crate::session;
@@ -22,7 +24,8 @@ pub(crate) enum Command {
     /// List the jobs in the store
     #[command(after_help = "Examples:
   push jobs list
-  push jobs list --limit 5 --out json")]
+  push jobs list --limit 5 --out json
+  push jobs list --host web1 --status drift --since 2d")]
     List(List),
     /// Print a job's results so far, and exit as the job did
     #[command(after_help = "Examples:
@@ -47,6 +50,11 @@ pub(crate) enum Command {
     #[command(after_help = "Examples:
   push jobs resume 20261225-164100-k3x9q2ab7f")]
     Resume(RerunArgs),
+    /// Put back what a job has changed, and run the restarts that this triggers
+    #[command(after_help = "Examples:
+  push jobs undo 20261225-164100-k3x9q2ab7f --test
+  push jobs undo 20261225-164100-k3x9q2ab7f -t 'web*'")]
+    Undo(Box<Undo>),
 }
 
 #[derive(Args)]
@@ -77,6 +85,7 @@ impl Command {
             Self::List(list) => session::block_on(list.run(terminal)),
             Self::Show(args) => session::block_on(args.run(false, terminal)),
             Self::Wait(args) => session::block_on(args.run(true, terminal)),
+            Self::Undo(undo) => undo.run(terminal),
             Self::Kill(job) => session::block_on(job.kill(terminal)),
             Self::Retry(args) => {
                 args.run(terminal, async |jobs, id| retry(jobs, id, terminal).await)

@@ -3,7 +3,7 @@
 
 use console::Style;
 use itertools::Itertools;
-use push_executor::{CommandOutput, Map, Value, Verdict};
+use push_executor::{CommandOutput, DECIDED_AT_APPLY, Map, Value, Verdict};
 
 use super::folding::Folding;
 use super::nested;
@@ -12,6 +12,9 @@ use crate::output::{JobDescription, Labels};
 use crate::ui::host_ranges::folded;
 use crate::ui::page::{Page, count, headline, value_text};
 use crate::ui::spool::Spool;
+
+/// A host with more changed states than this shows them in brief.
+const MOST_IN_FULL: usize = 10;
 
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Formatter {
@@ -43,7 +46,13 @@ impl Formatter {
     pub(crate) fn tally(self, states: &[State]) -> String {
         let counts = states.iter().counts_by(|state| state.verdict).into_iter().sorted().rev();
         let mut counts = counts.map(|(verdict, n)| format!("{n} {}", self.labels.of(verdict)));
-        if states.is_empty() { "no states".into() } else { counts.join(", ") }
+        let open =
+            states.iter().filter(|state| state.warnings.iter().any(|it| is_mark(it))).count();
+        match (states.len(), open) {
+            (0, _) => "no states".into(),
+            (_, 0) => counts.join(", "),
+            _ => format!("{}; {open} of them {DECIDED_AT_APPLY}", counts.join(", ")),
+        }
     }
 
     /// All but the heading and the states.
@@ -64,7 +73,15 @@ impl Formatter {
     }
 
     pub(crate) fn mentions(self, state: &State) -> bool {
-        self.verbose || state.verdict != Verdict::Succeeded || !state.warnings.is_empty()
+        self.verbose
+            || state.verdict != Verdict::Succeeded
+            || !state.warnings.iter().all(|it| is_mark(it))
+    }
+
+    /// Whether a host has changed so much that its states are shown in brief.
+    pub(crate) fn is_brief(self, view: &View) -> bool {
+        let changed = view.states.iter().filter(|state| state.verdict == Verdict::Changed);
+        self.labels == Labels::States && !self.verbose && changed.count() > MOST_IN_FULL
     }
 
     /// `changed: file.managed motd (site.sls:3)`.
@@ -86,7 +103,27 @@ impl Formatter {
     }
 }
 
-/// The same, without the hosts of a step.
+fn is_mark(warning: &str) -> bool {
+    warning.starts_with(DECIDED_AT_APPLY)
+}
+
+/// Of a state that has changed: the lines that it changed, what its command printed, and its warnings.
+pub(crate) fn brief_detail(page: &mut Page, state: &State) {
+    for (key, change) in state.changes {
+        match (key.as_str(), change.as_str()) {
+            (Some(key @ ("stdout" | "stderr")), _) if change.is_truthy() => {
+                nested::entry(page, 0, &format!("{key}:"), change)
+            }
+            (Some("diff"), Some(diff)) if diff.contains("\n@@ ") => {
+                nested::entry(page, 0, "diff:", change)
+            }
+            _ => {}
+        }
+    }
+    warnings(page, state);
+}
+
+/// A state's detail without the hosts of a step.
 pub(crate) fn state_detail(page: &mut Page, state: &State) {
     if state.name.as_str() != Some(state.id) {
         nested::entry(page, 0, "name:", state.name);
@@ -99,8 +136,13 @@ pub(crate) fn state_detail(page: &mut Page, state: &State) {
             nested::entry(page, 0, &format!("{key}:"), &without_pids(change));
         }
     }
+    warnings(page, state);
+}
+
+fn warnings(page: &mut Page, state: &State) {
     for warning in &state.warnings {
-        page.add(0, &Style::new().yellow(), format_args!("warning: {warning}"));
+        let label = if is_mark(warning) { "" } else { "warning: " };
+        page.add(0, &Style::new().yellow(), format_args!("{label}{warning}"));
     }
 }
 

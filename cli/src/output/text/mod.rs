@@ -4,6 +4,7 @@ mod folding;
 pub(crate) mod formatter;
 pub(crate) mod highstate;
 pub(crate) mod listing;
+pub(super) mod markdown;
 mod nested;
 pub(crate) mod steps;
 pub(crate) mod stream;

@@ -1,12 +1,13 @@
 use std::borrow::Cow;
 
 use push_value::{Map, Value, map};
+use serde::{Deserialize, Serialize};
 
 use super::{Reference, Relation};
 use crate::diagnostic::Place;
 
 /// One call of a state function.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Chunk {
     pub id: String,
     pub sls: String,
@@ -15,21 +16,46 @@ pub struct Chunk {
     pub state: String,
     /// `managed`, of `file.managed`.
     pub function: String,
+    #[serde(with = "push_value::exact")]
     pub name: Value,
     /// Everything but the name, the order and the requisites.
+    #[serde(with = "push_value::exact")]
     pub arguments: Map,
     /// Where the ID is declared.
     pub place: Place,
     pub(crate) function_place: Place,
+    #[serde(skip)]
     pub(crate) argument_places: Vec<(Cow<'static, str>, Place)>,
     /// The requisites, as written.
+    #[serde(skip)]
     pub(crate) relations: Vec<(Relation, Vec<Reference>)>,
+    #[serde(skip)]
     pub(crate) order: Value,
     /// Its place among its state's `names`, from 1.
     pub(crate) name_order: usize,
 }
 
 impl Chunk {
+    /// A state that no SLS declares. `function` is like `file.managed`.
+    pub fn new(id: &str, function: &str, name: &str, arguments: Map, place: Place) -> Self {
+        let (state, function) = function.split_once('.').unwrap_or((function, ""));
+        Self {
+            id: id.to_owned(),
+            sls: String::new(),
+            saltenv: "base".to_owned(),
+            state: state.to_owned(),
+            function: function.to_owned(),
+            name: name.into(),
+            arguments,
+            function_place: place.clone(),
+            place,
+            argument_places: Vec::new(),
+            relations: Vec::new(),
+            order: Value::Null,
+            name_order: 0,
+        }
+    }
+
     /// The key of this state's result: `file_|-ID_|-NAME_|-managed`.
     pub fn tag(&self) -> String {
         let Self { state, id, name, .. } = self;

@@ -7,10 +7,14 @@ mod reference;
 pub use chunk::Chunk;
 pub(crate) use reference::{Reference, Relation};
 
+use std::sync::OnceLock;
+
+use serde::{Deserialize, Serialize};
+
 use crate::diagnostic::Place;
 
-/// One host's states and what ties them together.
-#[derive(Clone, Debug, Default)]
+/// One host's states and what ties them together. Saved plans hold it in its serialised form.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Graph {
     pub(crate) chunks: Vec<Chunk>,
     pub(crate) links: Vec<Vec<Link>>,
@@ -18,9 +22,31 @@ pub struct Graph {
     pub(crate) listeners: Vec<Listener>,
     /// The environment and name of each SLS file of which no state was left out.
     pub(crate) whole_files: Vec<(String, String)>,
+    #[serde(skip)]
+    pub(crate) dependents: OnceLock<Vec<Vec<Link>>>,
 }
 
 impl Graph {
+    /// For states that come from no tree. Each link must point to an earlier one.
+    #[doc(hidden)]
+    pub fn of(states: impl IntoIterator<Item = (Chunk, Vec<Link>)>) -> Self {
+        let (chunks, links) = states.into_iter().unzip();
+        Self { chunks, links, ..Self::default() }
+    }
+
+    /// The requisites on the chunk at this index, each pointing to the chunk that has it.
+    #[doc(hidden)]
+    pub fn dependents(&self, chunk: usize) -> &[Link] {
+        let all = self.dependents.get_or_init(|| {
+            let mut all = vec![Vec::new(); self.chunks.len()];
+            for (target, links) in self.links.iter().enumerate() {
+                links.iter().for_each(|link| all[link.target].push(Link { target, ..*link }));
+            }
+            all
+        });
+        all.get(chunk).map_or(&[], Vec::as_slice)
+    }
+
     /// The states, in the order in which Salt would run them.
     #[doc(hidden)]
     pub fn chunks(&self) -> &[Chunk] {
@@ -59,7 +85,7 @@ impl Graph {
 }
 
 /// A dry run of a chunk, ahead of the states that prepare for it.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct LookAhead {
     pub chunk: usize,
     /// The chunk that runs next.
@@ -68,7 +94,8 @@ pub struct LookAhead {
     pub links: Vec<Link>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Listener {
     /// `chunk` reacts if `source` has changed.
     Found { chunk: usize, source: usize },
@@ -77,14 +104,15 @@ pub enum Listener {
     Missing { module: String, name: String, place: Place, sources: Option<Vec<usize>> },
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Link {
     pub kind: Requisite,
     /// An index into [`Graph::chunks`].
     pub target: usize,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Requisite {
     Require,
     RequireAny,

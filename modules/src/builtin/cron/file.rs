@@ -53,7 +53,7 @@ impl State for File {
         // Only its owner can read a crontab.
         let diff = unified_diff(facts.host(), old.as_str().as_bytes(), new.as_bytes(), true);
         let changes = map! { "diff" => diff };
-        self.crontab.install(facts, old.encode(&new), "The crontab", "replaced", changes)
+        self.crontab.install(facts, old.encode(&new), "The crontab", "replaced", changes, None)
     }
 
     fn claims(&self) -> Vec<Claim> {

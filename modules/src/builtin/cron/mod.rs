@@ -7,12 +7,13 @@ mod tab;
 
 use push_value::{Value, map};
 
-use self::crontab::Crontab;
+pub(crate) use self::crontab::Crontab;
 use self::schedule::Schedule;
 use self::tab::{CronJob, Tab};
 use super::define;
 use crate::args::Arguments;
 use crate::facts::{Facts, Needs, PlanError};
+use crate::fs::Item;
 use crate::plan::{Claim, Definition, Plan, State};
 
 pub(crate) const STATES: &[Definition] = &[
@@ -99,6 +100,19 @@ impl CronState {
         Self::new(Goal::NoVariable, arguments)
     }
 
+    /// Its lines in a table that it has edited.
+    fn item(&self, tab: &Tab, is_new: bool) -> Item {
+        let (name, text) = match &self.goal {
+            Goal::CronJob { identifier, .. } | Goal::NoJob { identifier, .. } => (
+                identifier.as_ref().unwrap_or(&self.name),
+                tab.job_text(identifier.as_deref(), &self.name),
+            ),
+            Goal::Variable(value) => (&self.name, Some(format!("{}={value}", self.name))),
+            Goal::NoVariable => (&self.name, None),
+        };
+        Item { user: self.crontab.user.clone(), name: name.clone(), is_new, text }
+    }
+
     /// Says what it did, if anything.
     fn edit(&self, tab: &mut Tab) -> Option<&'static str> {
         let name = &self.name;
@@ -143,6 +157,7 @@ impl State for CronState {
                 &what,
                 verb,
                 map! { &crontab.user => name },
+                Some(self.item(&Tab::parse(&tab.to_string()), verb == "added")),
             ),
             None => Ok(Plan::unchanged(format!("{what} is as it should be"))),
         }

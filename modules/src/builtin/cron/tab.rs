@@ -105,6 +105,10 @@ impl Tab {
         Some(true)
     }
 
+    pub(super) fn job_text(&self, identifier: Option<&str>, command: &str) -> Option<String> {
+        Some(self.jobs.iter().find(|it| it.job.is(identifier, command))?.job.to_string())
+    }
+
     /// Says whether there were any. With `special`, only a job with that schedule goes.
     pub(super) fn remove_jobs(
         &mut self,

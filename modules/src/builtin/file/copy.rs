@@ -135,6 +135,7 @@ impl Copy {
             path: to.to_owned(),
             operation: Operation::MoveFrom { source: temporary.clone() },
             checks: Vec::from_iter(facts.kind_check(to)),
+            prior: None,
         };
         let owner = permissions.uid.zip(permissions.gid).filter(|_| !self.preserve);
         let script = Script::call(&COPY, "copy_folder")

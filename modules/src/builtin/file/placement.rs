@@ -162,14 +162,15 @@ impl Placement {
             return Ok(Plan::update(draft, &subject, changes));
         }
         // As Salt's dry run has it.
-        let is_new = changes.get("diff").and_then(Value::as_str) == Some(NEW_FILE);
-        let foreseen = if is_new {
-            map! { "newfile" => name }
-        } else {
-            changes.clone()
-        };
-        let predicted = StateReturn::pending(format!("{subject} would be updated"), foreseen);
-        let done = StateReturn::changed(format!("{subject} was updated"), changes);
+        let is_hidden = changes.get("diff").and_then(Value::as_str) == Some(NEW_FILE);
+        let is_new = is_hidden || draft.only_creates();
+        let (verb, mut foreseen) = (if is_new { "created" } else { "updated" }, changes.clone());
+        if is_new && changes.contains_key("diff") {
+            foreseen.retain(|key, _| !is_hidden || key.as_str() != Some("diff"));
+            foreseen.shift_insert(0, "newfile".into(), name.into());
+        }
+        let predicted = StateReturn::pending(format!("{subject} would be {verb}"), foreseen);
+        let done = StateReturn::changed(format!("{subject} was {verb}"), changes);
         let Some(check) = self.check.as_ref().filter(|_| !draft.is_blocked()) else {
             return Ok(Plan::edit(draft, predicted, done));
         };

@@ -14,7 +14,7 @@ impl Removed {
     pub(super) fn parse(arguments: &mut Arguments, purge: bool) -> Self {
         let specs = arguments::specs(arguments);
         arguments.ignored(&["refresh"]);
-        Self(Remove { specs, options: Options::parse(arguments), purge })
+        Self(Remove { specs, options: Options::parse(arguments), purge, is_alone: false })
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use itertools::Itertools;
 use push_value::Map;
 
 use super::authorized_key::{AuthorizedKey, key_type};
@@ -10,6 +11,7 @@ use crate::args::Arguments;
 use crate::builtin::file::Sources;
 use crate::edit::{Draft, edit_with};
 use crate::facts::{Facts, Needs, PlanError};
+use crate::fs::Item;
 use crate::host::Action;
 use crate::plan::{Claim, OutputPath, Plan, ResourceId, State};
 use crate::result::StateReturn;
@@ -98,19 +100,30 @@ impl Keys {
     }
 
     /// The edits and their changes, unless all is as it should be.
-    fn draft<'f>(&self, facts: &'f Facts) -> Result<Option<(Draft<'f>, Map)>, PlanError> {
+    fn draft<'f>(
+        &self,
+        facts: &'f Facts,
+    ) -> Result<Option<(Draft<'f>, Map, Vec<Item>)>, PlanError> {
         let (keys, old) = PlanError::both(self.keys(facts), self.file.read(facts))?;
         let mut lines: Vec<String> = old.as_str().lines().map(str::to_owned).collect();
-        let mut changes = Map::new();
+        let (mut changes, mut items) = (Map::new(), Vec::new());
+        let user = self.file.user.clone().unwrap_or_default();
+        let item = |name: &str, is_new, text| Item {
+            user: user.clone(),
+            name: name.to_owned(),
+            is_new,
+            text,
+        };
         lines.retain(|line| {
             let Some(found) = AuthorizedKey::parse(line) else {
                 return true;
             };
             match (self.goal, keys.iter().find(|(_, key)| key.key == found.key)) {
                 (Goal::Absent, Some((label, _))) => changes.set(label, "Removed"),
-                (Goal::Only, None) => changes.set(found.key, "Key removed"),
+                (Goal::Only, None) => changes.set(&found.key, "Key removed"),
                 _ => return true,
             }
+            items.push(item(&found.key, false, None));
             false
         });
         let wanted = if self.goal == Goal::Absent { &[] } else { &keys[..] };
@@ -118,16 +131,18 @@ impl Keys {
             let is_overruled = wanted[index + 1..].iter().any(|(_, later)| later.key == key.key);
             if !is_overruled && let Some(change) = authorize(&mut lines, key) {
                 changes.set(label, change);
+                items.push(item(&key.key, change == "New", Some(key.to_string())));
             }
         }
         if changes.is_empty() {
             return Ok(None);
         }
         let mut draft = self.file.draft(facts, &old, &lines)?;
+        draft.set_items(items.clone());
         if !wanted.iter().all(|(_, key)| key.is_sound()) {
             draft.block("the key, its options or its comment are malformed".to_owned());
         }
-        Ok(Some((draft, changes)))
+        Ok(Some((draft, changes, items)))
     }
 }
 
@@ -140,12 +155,15 @@ impl State for Keys {
     fn plan(&self, facts: &Facts) -> Result<Plan<'_>, PlanError> {
         let user = self.file.user.as_deref().unwrap_or_default();
         let subject = format!("The authorized keys of {user}");
-        let Some((draft, changes)) = self.draft(facts)? else {
+        let Some((draft, changes, items)) = self.draft(facts)? else {
             return Ok(Plan::unchanged(format!("{subject} are as they should be")));
         };
         Ok(Plan::edit(
             draft,
-            StateReturn::pending(format!("{subject} would be updated"), Map::new()),
+            StateReturn::pending(
+                format!("{subject} would be updated: {}", items.iter().map(describe).join(", ")),
+                Map::new(),
+            ),
             StateReturn::changed(format!("{subject} were updated"), changes),
         )
         .on(ResourceId::AuthorizedKeys(user.to_owned())))
@@ -158,6 +176,18 @@ impl State for Keys {
 
     fn outputs(&self, facts: &Facts, _: &Path) -> Result<Vec<OutputPath>, PlanError> {
         self.file.outputs(facts)
+    }
+}
+
+/// A key by its last characters and its comment.
+fn describe(Item { name, is_new, text, .. }: &Item) -> String {
+    let end: String = name.chars().skip(name.chars().count().saturating_sub(12)).collect();
+    match text.as_deref().and_then(AuthorizedKey::parse) {
+        Some(key) => {
+            let verb = if *is_new { "add" } else { "change" };
+            format!("{verb} {} ...{end} {}", key.kind, key.comment).trim_end().to_owned()
+        }
+        None => format!("remove ...{end}"),
     }
 }
 
@@ -183,7 +213,7 @@ pub(super) fn set_auth_key(arguments: &mut Arguments) -> Action {
     Action::new(|host| async move {
         let view = |facts: &Facts| match keys.draft(facts)? {
             None => Ok((Vec::new(), "no change")),
-            Some((draft, changes)) => {
+            Some((draft, changes, _)) => {
                 let is_new = changes.values().all(|change| change.as_str() == Some("New"));
                 Ok((
                     draft.into_edits().map_err(PlanError::Failed)?,

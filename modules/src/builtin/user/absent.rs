@@ -4,7 +4,7 @@ use super::account_claims;
 use crate::args::Arguments;
 use crate::facts::{Facts, Needs, PlanError};
 use crate::plan::{Claim, Op, Plan, ResourceId, State};
-use crate::platform::accounts::{AccountOp, user_named};
+use crate::platform::accounts::{AccountOp, group_settings, user_named, user_settings};
 use crate::result::StateReturn;
 
 pub(super) struct Absent {
@@ -27,17 +27,20 @@ impl Absent {
 impl State for Absent {
     fn needs(&self, facts: &Facts, needs: &mut Needs) {
         needs.note(user_named(facts, &self.name));
+        needs.note(facts.group(&self.name));
     }
 
     fn plan(&self, facts: &Facts) -> Result<Plan<'_>, PlanError> {
         let name = &self.name;
-        if user_named(facts, name)?.is_none() {
+        let Some(user) = user_named(facts, name)? else {
             return Ok(Plan::unchanged(format!("There is no user {name}")));
-        }
-        let has_own_group = facts.group(name)?.is_some();
+        };
+        let (shadow, _) = PlanError::both(facts.shadow(name), facts.all_groups())?;
+        let before = user_settings(facts, user, shadow)?;
+        let own_group = facts.group(name)?.map(group_settings);
         let predicted = StateReturn::pending(format!("User {name} would be removed"), Map::new());
         let Self { purge, force, .. } = *self;
-        let op = AccountOp::RemoveUser { name: name.clone(), purge, force, has_own_group };
+        let op = AccountOp::RemoveUser { name: name.clone(), purge, force, before, own_group };
         Ok(Plan::op(ResourceId::User(name.clone()), predicted, Op::Account(op)))
     }
 

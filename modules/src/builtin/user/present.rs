@@ -6,10 +6,11 @@ use push_value::Map;
 use super::account_claims;
 use crate::args::Arguments;
 use crate::facts::{Expected, Facts, Needs, PlanError};
+use crate::host::record::{AccountEntry, AccountKind};
 use crate::plan::{Claim, Op, OutputPath, Plan, ResourceId, State};
 use crate::platform::accounts::{
     Account, AccountOp, Action, Password, Profile, Repairs, UserSnapshot, UserSpec, UserUpdate,
-    user_named,
+    group_named, user_named,
 };
 use crate::result::StateReturn;
 
@@ -56,8 +57,14 @@ impl State for Present {
         let name = &self.0.profile.name;
         let account = self.0.account(facts)?;
         let repairs = self.0.repairs(facts, account.as_ref())?;
+        let is_due = account.is_none() || !repairs.subjects.is_empty();
+        let settings = account.as_ref().filter(|_| is_due).map(|it| self.0.settings(facts, it));
+        let mut entry = AccountEntry::new(AccountKind::User, name, settings.transpose()?, None);
+        if account.is_none() {
+            entry.namesake = group_named(facts, name)?.map(|group| group.gid);
+        }
         let (comment, before) = match account {
-            Some(_) if repairs.subjects.is_empty() => {
+            Some(_) if !is_due => {
                 return Ok(Plan::unchanged(format!("User {name} is as it should be")));
             }
             Some(Account { user, shadow }) => (
@@ -75,8 +82,9 @@ impl State for Present {
         }
         let Repairs { subjects, actions, missing_home } = repairs;
         let (spec, subjects) = (self.0.clone(), subjects.join(", "));
-        let op =
-            AccountOp::User(UserUpdate { spec, actions, missing_home, subjects, before }.into());
+        let op = AccountOp::User(
+            UserUpdate { spec, actions, missing_home, subjects, before, entry }.into(),
+        );
         Ok(Plan::op(ResourceId::User(name.clone()), predicted, Op::Account(op)).creating(expected))
     }
 

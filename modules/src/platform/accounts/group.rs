@@ -5,8 +5,10 @@ use std::collections::HashSet;
 use push_value::map;
 use serde::{Deserialize, Serialize};
 
-use super::Action;
+use super::{Action, group_settings};
 use crate::facts::{Facts, Group, PlanError};
+use crate::host::Host;
+use crate::host::record::{AccountEntry, AccountKind, Entry, Settings};
 use crate::result::{Error, StateReturn};
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -48,8 +50,9 @@ impl GroupSpec {
     /// Judges by what the host says now.
     pub(super) async fn review(
         &self,
+        host: &Host,
         facts: &mut Facts,
-        is_new: bool,
+        before: Option<&Settings>,
         failure: Option<String>,
     ) -> Result<StateReturn, Error> {
         let name = &self.name;
@@ -58,13 +61,22 @@ impl GroupSpec {
             let reason = failure.as_deref().unwrap_or("the host does not list it");
             return Ok(StateReturn::failed(format!("Group {name} was not created: {reason}")));
         };
+        let after = Some(group_settings(&group));
+        if before != after.as_ref() {
+            host.record([Entry::Account(AccountEntry::new(
+                AccountKind::Group,
+                name,
+                before.cloned(),
+                after,
+            ))]);
+        }
         if !self.actions(Some(&group)).is_empty() {
             let reason = failure.as_deref().unwrap_or("the changes did not take effect");
             let outcome =
                 StateReturn::failed(format!("Group {name} is not as it should be: {reason}"));
             return Ok(outcome.with_changes(map! { "Failed" => group.info() }));
         }
-        Ok(if is_new {
+        Ok(if before.is_none() {
             StateReturn::changed(format!("Group {name} was created"), group.info())
         } else {
             StateReturn::changed(

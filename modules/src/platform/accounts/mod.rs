@@ -4,12 +4,14 @@ mod files;
 mod group;
 mod naming;
 mod ops;
+mod settings;
 mod shadow_tools;
 mod table;
 mod user;
 
 pub(crate) use group::{GroupSpec, group_named};
 pub(crate) use ops::AccountOp;
+pub(crate) use settings::{group_settings, user_settings};
 pub(crate) use user::{
     Account, Password, Profile, Repairs, UserSnapshot, UserSpec, UserUpdate, user_named,
 };
@@ -83,7 +85,7 @@ pub(crate) struct Creation {
 async fn perform(host: &Host, name: &str, actions: &[Action]) -> Result<Option<String>, Error> {
     for action in actions {
         let result = match shadow_tools::perform(host, name, action).await {
-            Ok(false) => files::perform(host, name, action).await,
+            Ok(false) => files::perform(&host.unrecorded(), name, action).await,
             done => done.map(drop),
         };
         if let Some(reason) = Error::reason(result)? {

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{Action, GroupSpec, UserUpdate, perform, shadow_tools, user_named};
 use crate::facts::{Facts, Needs, PlanError, observe};
 use crate::host::Host;
+use crate::host::record::{AccountEntry, AccountKind, Entry, Settings};
 use crate::host::tool::{NOT_FOUND, stdout_of};
 use crate::result::{Error, StateReturn};
 
@@ -15,9 +16,22 @@ use crate::result::{Error, StateReturn};
 #[serde(rename_all = "snake_case")]
 pub(crate) enum AccountOp {
     User(Box<UserUpdate>),
-    RemoveUser { name: String, purge: bool, force: bool, has_own_group: bool },
-    Group { spec: GroupSpec, actions: Vec<Action>, is_new: bool },
-    RemoveGroup(String),
+    RemoveUser {
+        name: String,
+        purge: bool,
+        force: bool,
+        before: Settings,
+        own_group: Option<Settings>,
+    },
+    Group {
+        spec: GroupSpec,
+        actions: Vec<Action>,
+        before: Option<Settings>,
+    },
+    RemoveGroup {
+        name: String,
+        before: Settings,
+    },
 }
 
 impl AccountOp {
@@ -38,7 +52,7 @@ impl AccountOp {
         match self {
             Self::User(update) => update.needs(facts, needs),
             Self::Group { spec, .. } => needs.note(facts.group(&spec.name)),
-            Self::RemoveUser { .. } | Self::RemoveGroup(_) => {}
+            Self::RemoveUser { .. } | Self::RemoveGroup { .. } => {}
         }
     }
 
@@ -52,9 +66,9 @@ impl AccountOp {
         let lacks_tool = output.end == End::Exited(NOT_FOUND);
         let failure = Error::reason(stdout_of(output))?;
         match self {
-            Self::User(update) if !lacks_tool => update.review(facts, failure).await,
-            Self::Group { spec, is_new, .. } if !lacks_tool => {
-                spec.review(facts, *is_new, failure).await
+            Self::User(update) if !lacks_tool => update.review(host, facts, failure).await,
+            Self::Group { spec, before, .. } if !lacks_tool => {
+                spec.review(host, facts, before.as_ref(), failure).await
             }
             _ => self.apply(host).await,
         }
@@ -63,34 +77,38 @@ impl AccountOp {
     pub(crate) async fn apply(&self, host: &Host) -> Result<StateReturn, Error> {
         match self {
             Self::User(update) => update.apply(host).await,
-            &Self::RemoveUser { ref name, purge, force, has_own_group } => {
+            &Self::RemoveUser { ref name, purge, force, ref before, ref own_group } => {
+                host.record(purge.then_some(Entry::NoInverse));
                 let failure = perform(host, name, &[Action::RemoveUser { purge, force }]).await?;
-                report_removal(host, name, has_own_group, failure).await
+                report_removal(host, name, before, own_group.as_ref(), failure).await
             }
-            Self::Group { spec, actions, is_new } => {
+            Self::Group { spec, actions, before } => {
                 let failure = perform(host, &spec.name, actions).await?;
-                spec.review(&mut Facts::new(host), *is_new, failure).await
+                spec.review(host, &mut Facts::new(host), before.as_ref(), failure).await
             }
-            Self::RemoveGroup(name) => {
-                Ok(match perform(host, name, &[Action::RemoveGroup]).await? {
-                    Some(reason) => {
-                        StateReturn::failed(format!("Group {name} was not removed: {reason}"))
-                    }
-                    None => StateReturn::changed(
-                        format!("Group {name} was removed"),
-                        map! { name => "" },
-                    ),
-                })
+            Self::RemoveGroup { name, before } => {
+                if let Some(reason) = perform(host, name, &[Action::RemoveGroup]).await? {
+                    return Ok(StateReturn::failed(format!(
+                        "Group {name} was not removed: {reason}"
+                    )));
+                }
+                record_removal(host, AccountKind::Group, name, before);
+                Ok(StateReturn::changed(format!("Group {name} was removed"), map! { name => "" }))
             }
         }
     }
+}
+
+fn record_removal(host: &Host, kind: AccountKind, name: &str, before: &Settings) {
+    host.record([Entry::Account(AccountEntry::new(kind, name, Some(before.clone()), None))]);
 }
 
 /// `userdel` may fail after it has removed the user, as when it cannot remove the home.
 async fn report_removal(
     host: &Host,
     name: &str,
-    has_own_group: bool,
+    before: &Settings,
+    own_group: Option<&Settings>,
     failure: Option<String>,
 ) -> Result<StateReturn, Error> {
     let (user_is_left, group_is_left) = observe(host, |facts| {
@@ -103,7 +121,9 @@ async fn report_removal(
         return Ok(StateReturn::failed(format!("User {name} was not removed: {reason}")));
     }
     let mut changes = Map::new();
-    if has_own_group && !group_is_left {
+    record_removal(host, AccountKind::User, name, before);
+    if let Some(group) = own_group.filter(|_| !group_is_left) {
+        record_removal(host, AccountKind::Group, name, group);
         changes.set(format!("{name} group"), "removed");
     }
     changes.set(name, "removed");

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::facts::Fact;
 use crate::fs::{Digest, STALE};
 use crate::host::Host;
+use crate::host::record::Entry;
 use crate::host::tool::stdout_of;
 use crate::result::{Error, Stale};
 
@@ -21,6 +22,8 @@ pub(crate) struct CrontabOp {
     pub(crate) options: Vec<String>,
     pub(crate) planned_from: Digest,
     pub(crate) table: Bytes,
+    /// What the host's history will say of it.
+    pub(crate) entries: Vec<Entry>,
 }
 
 impl CrontabOp {
@@ -30,15 +33,15 @@ impl CrontabOp {
     }
 
     pub(crate) async fn apply(&self, host: &Host) -> Result<(), Error> {
-        self.conclude(host.run(&Command::script(self.script())).await?)
+        self.conclude(host, host.run(&Command::script(self.script())).await?)
     }
 
-    pub(crate) fn conclude(&self, output: Output) -> Result<(), Error> {
+    pub(crate) fn conclude(&self, host: &Host, output: Output) -> Result<(), Error> {
         match output {
             output if output.end == End::Exited(STALE) => {
                 Err(Stale::new(&format!("the crontab of {}", self.user)).into())
             }
-            output => stdout_of(output).map(drop),
+            output => stdout_of(output).map(|_| host.record(self.entries.clone())),
         }
     }
 }

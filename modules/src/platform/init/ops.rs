@@ -12,6 +12,7 @@ use super::{
     unit_name,
 };
 use crate::facts::{Facts, observe};
+use crate::host::record::Entry;
 use crate::host::{Host, ask};
 use crate::result::{Error, StateReturn};
 
@@ -110,6 +111,7 @@ impl ServiceOp {
                         format!("systemctl took the order, but {name} is still not {done}");
                     return Err(Error::Failed(reason));
                 }
+                record(host, name, if *masked { "unmasked" } else { "masked" }, *runtime);
             }
         }
         Ok(StateReturn::unchanged(""))
@@ -129,7 +131,17 @@ async fn report_boot(
         let reason = format!("the order to {word} {name} was taken, but it is still not {done}");
         return Err(Error::Failed(reason));
     }
+    record(host, name, if enable { "disabled" } else { "enabled" }, false);
     Ok(StateReturn::changed(format!("Service {name} was {done}"), map! { name => true }))
+}
+
+/// `inverse` is a state function of the module `service`.
+fn record(host: &Host, name: &str, inverse: &str, runtime: bool) {
+    host.record([Entry::Service {
+        name: name.to_owned(),
+        inverse: format!("service.{inverse}"),
+        runtime,
+    }]);
 }
 
 impl Order {
@@ -159,6 +171,12 @@ impl Order {
 
     async fn report(&self, host: &Host, result: Result<(), Error>) -> Result<StateReturn, Error> {
         let (name, is_unit) = (&self.name.0, self.service.init == Init::Systemd);
+        // Also an order that seems to have failed may have taken effect.
+        match (self.service.status, self.verb) {
+            (Status::Stopped, Verb::Start | Verb::Restart) => record(host, name, "dead", false),
+            (Status::Running, Verb::Stop) => record(host, name, "running", false),
+            _ => {}
+        }
         let Some(reason) = Error::reason(result)? else {
             let comment = match self.control.no_block && is_unit {
                 true => format!("Service {name} was told to {}", self.verb.word()),

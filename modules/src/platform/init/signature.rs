@@ -33,6 +33,8 @@ impl Signature {
             let matches = |line: &String| pattern.is_match(line).unwrap_or(false);
             service.status = Status::of(facts.get(&Processes)?.iter().any(matches));
         }
+        let condition = || format!("{:?}, {:?}", service.status, service.boot).to_lowercase();
+        facts.host().observe(|| (format!("service {}", name.0), condition()));
         Ok(service)
     }
 }

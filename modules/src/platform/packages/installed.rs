@@ -12,6 +12,8 @@ use push_value::{Map, map};
 use super::backend::{self, Backend};
 use super::{Offer, PACKAGES};
 use crate::facts::{Fact, Facts, PlanError};
+use crate::host::Host;
+use crate::host::record::Entry;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Presence {
@@ -150,6 +152,16 @@ impl InstalledPackages {
             })
             .collect()
     }
+}
+
+/// Records what [`InstalledPackages::changes`] gave.
+pub(super) fn record_changes(host: &Host, changes: &Map) {
+    host.record(changes.iter().map(|(name, change)| {
+        let version = |side| {
+            change.as_map().and_then(|it| it.get(side)).map(ToString::to_string).unwrap_or_default()
+        };
+        Entry::Package { name: name.to_string(), before: version("old"), after: version("new") }
+    }));
 }
 
 /// An inventory that is good only for its manager's name and order of versions.

@@ -13,8 +13,10 @@ use tokio::sync::{Mutex, OwnedMutexGuard};
 use tokio::time::{Instant, sleep};
 
 use super::backend::Words;
+use super::installed::record_changes;
 use super::{AllPackages, InstalledPackages, Offer, Options, PACKAGES, Presence, Target};
 use crate::facts::{Facts, PlanError, observe};
+use crate::host::record::Entry;
 use crate::host::{Action, Host, ask};
 use crate::result::Error;
 
@@ -116,6 +118,7 @@ impl<'h> Manager<'h> {
     pub(crate) async fn review(&self) -> Result<(InstalledPackages, Map), Error> {
         let after = observe(self.host, |facts| facts.get(&AllPackages).cloned()).await?;
         let changes = self.before.changes(&after, Presence::Installed);
+        record_changes(self.host, &changes);
         Ok((after, changes))
     }
 
@@ -211,6 +214,18 @@ impl<'h> Manager<'h> {
 
     pub(crate) async fn remove(&self, names: &[&str], purge: bool) -> Result<(), Error> {
         let words = self.before.backend.remove(names, purge, self.options);
+        self.host.record(purge.then_some(Entry::NoInverse));
+        self.run("remove packages", &words).await.map(drop)
+    }
+
+    /// Fails rather than remove what depends on them.
+    pub(crate) async fn remove_alone(&self, names: &[&str]) -> Result<(), Error> {
+        let tool = match self.before.manager() {
+            "apt" => ["dpkg", "--remove", "--"],
+            "dnf" | "yum" | "zypper" => ["rpm", "--erase", "--"],
+            _ => return self.remove(names, false).await,
+        };
+        let words: Words = tool.iter().chain(names).map(|word| (*word).to_owned()).collect();
         self.run("remove packages", &words).await.map(drop)
     }
 
@@ -223,7 +238,10 @@ impl<'h> Manager<'h> {
     pub(crate) async fn hold(&self, names: &[&str], hold: bool) -> Result<(), Error> {
         match self.before.backend.hold(names, hold) {
             _ if names.is_empty() => Ok(()),
-            Some(words) => self.run("change which packages are held", &words).await.map(drop),
+            Some(words) => {
+                self.host.record([Entry::NoInverse]);
+                self.run("change which packages are held", &words).await.map(drop)
+            }
             None => Err(Error::Failed(format!(
                 "push cannot hold packages with {}",
                 self.before.manager()

@@ -30,7 +30,10 @@ impl PackageSpec {
         &self,
         facts: &'f Facts,
     ) -> Result<&'f InstalledPackages, PlanError> {
-        facts.get(&self.fact())
+        let (packages, name) = (facts.get(&self.fact())?, &self.name);
+        let version = || Some(packages.versions(name).join(",")).filter(|it| !it.is_empty());
+        facts.host().observe(|| (format!("package {name}"), version().unwrap_or("absent".into())));
+        Ok(packages)
     }
 
     /// Whether it is installed, as far as can be told without the repositories or the file.

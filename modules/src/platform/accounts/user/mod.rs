@@ -8,11 +8,12 @@ use std::path::{Path, PathBuf};
 use push_value::Map;
 use serde::{Deserialize, Serialize};
 
-use super::{Action, Fields, perform};
+use super::{Action, Fields, perform, user_settings};
 use crate::edit::{Draft, Permissions, edit_with};
 use crate::facts::{Facts, Needs, PlanError, Shadow, User};
 use crate::fs::Edit;
 use crate::host::Host;
+use crate::host::record::{AccountEntry, Entry, Settings};
 use crate::result::{Error, StateReturn};
 
 pub(crate) use password::Password;
@@ -48,6 +49,8 @@ pub(crate) struct UserUpdate {
     pub(crate) subjects: String,
     /// `None` for a new user.
     pub(crate) before: Option<UserSnapshot>,
+    /// For the host's history, which gets it once `after` is known.
+    pub(crate) entry: AccountEntry,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -62,6 +65,7 @@ impl UserSpec {
     pub(crate) fn needs(&self, facts: &Facts, needs: &mut Needs) {
         needs.note(user_named(facts, &self.profile.name));
         needs.note(self.password.read(facts, &self.profile.name));
+        needs.note(facts.group(&self.profile.name));
         self.profile.needs(facts, needs);
         if self.profile.creation.makes_home {
             needs.note(
@@ -84,6 +88,10 @@ impl UserSpec {
         };
         let shadow = self.password.read(facts, &user.name)?;
         Ok(Some(Account { user, shadow }))
+    }
+
+    pub(crate) fn settings(&self, facts: &Facts, account: &Account) -> Result<Settings, PlanError> {
+        user_settings(facts, &account.user, self.password.is_managed().then_some(&account.shadow))
     }
 
     pub(crate) fn repairs(
@@ -132,7 +140,7 @@ impl UserUpdate {
             let made = edit_with(host, |facts| Ok((making_home(facts, name, home)?, ())));
             failure = Error::reason(made.await)?;
         }
-        self.review(&mut Facts::new(host), failure).await
+        self.review(host, &mut Facts::new(host), failure).await
     }
 
     pub(super) fn needs(&self, facts: &Facts, needs: &mut Needs) {
@@ -142,15 +150,23 @@ impl UserUpdate {
 
     pub(super) async fn review(
         &self,
+        host: &Host,
         facts: &mut Facts,
         failure: Option<String>,
     ) -> Result<StateReturn, Error> {
-        facts
-            .resolve(|facts| {
-                PlanError::unless_known(|needs| self.needs(facts, needs))?;
-                self.report(facts, failure.as_deref())
-            })
-            .await
+        let look = |facts: &Facts| {
+            PlanError::unless_known(|needs| self.needs(facts, needs))?;
+            let after = self.spec.account(facts)?.map(|it| self.spec.settings(facts, &it));
+            Ok((after.transpose()?, self.report(facts, failure.as_deref())?))
+        };
+        let (after, outcome) = facts.resolve(look).await?;
+        let moves_home =
+            |it: &Action| matches!(it, Action::ChangeUser(fields) if fields.moves_home);
+        host.record(self.actions.iter().any(moves_home).then_some(Entry::NoInverse));
+        if after != self.entry.before {
+            host.record([Entry::Account(AccountEntry { after, ..self.entry.clone() })]);
+        }
+        Ok(outcome)
     }
 
     /// Judges by what the host says now.

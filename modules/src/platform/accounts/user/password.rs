@@ -1,6 +1,6 @@
 //! What `user.present` keeps in the shadow file.
 
-use push_value::Map;
+use push_value::{Map, Value};
 use serde::{Deserialize, Serialize};
 use sha_crypt::{PasswordHasher, PasswordVerifier, ShaCrypt};
 
@@ -67,11 +67,23 @@ impl Password {
         }
     }
 
+    pub(crate) fn is_managed(&self) -> bool {
+        self.secret.is_some() || self.lock.is_some() || self.days.iter().any(Option::is_some)
+    }
+
+    /// Those that give a user this entry.
+    pub(crate) fn arguments(shadow: &Shadow) -> impl Iterator<Item = (&'static str, Value)> {
+        let days = DAYS.iter().zip(shadow.days).map(|((name, ..), day)| (*name, day.into()));
+        let hash = [
+            ("password", (&shadow.hash).into()),
+            ("empty_password", shadow.hash.is_empty().into()),
+        ];
+        hash.into_iter().chain(days)
+    }
+
     /// The user's entry, which is read only if some argument is about it.
     pub(crate) fn read(&self, facts: &Facts, user: &str) -> Result<Shadow, PlanError> {
-        let is_managed =
-            self.secret.is_some() || self.lock.is_some() || self.days.iter().any(Option::is_some);
-        if !is_managed {
+        if !self.is_managed() {
             return Ok(Self::unset());
         }
         match facts.shadow(user)? {

@@ -10,6 +10,7 @@ use super::{Install, conclude};
 use crate::facts::{Fact, Facts, Needs, PlanError, observe};
 use crate::host::Host;
 use crate::platform::packages::backend::{Apt, Backend};
+use crate::platform::packages::installed::record_changes;
 use crate::platform::packages::manager::{await_refresh, message};
 use crate::platform::packages::{
     AllPackages, InstalledPackages, Offer, Options, PACKAGES, PackageLock, PackageSpec, Presence,
@@ -139,6 +140,7 @@ impl Install {
         let read =
             |text| InstalledPackages::new(&Apt, Apt.read_installed(text)).map_err(Error::Failed);
         let changes = read(before)?.changes(&read(after)?, Presence::Installed);
+        record_changes(host, &changes);
         let work = match output.end {
             End::Exited(0) => Ok(()),
             End::Exited(UNCONFIRMED) => self.verify(host).await,

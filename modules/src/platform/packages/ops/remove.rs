@@ -16,6 +16,8 @@ pub(crate) struct Remove {
     pub(crate) specs: Vec<PackageSpec>,
     pub(crate) options: Options,
     pub(crate) purge: bool,
+    /// It fails rather than take along what depends on them.
+    pub(crate) is_alone: bool,
 }
 
 impl Remove {
@@ -35,8 +37,11 @@ impl Remove {
         let manager = Manager::take(host, &self.options).await?;
         let names: Vec<String> =
             self.specs.iter().flat_map(|spec| self.spell(spec, &manager.before)).collect();
-        let removal =
-            manager.remove(&names.iter().map(String::as_str).collect_vec(), self.purge).await;
+        let words = names.iter().map(String::as_str).collect_vec();
+        let removal = match self.is_alone {
+            true => manager.remove_alone(&words).await,
+            false => manager.remove(&words, self.purge).await,
+        };
         let (after, mut changes) = manager.review().await?;
         if self.purge && after.manager() == "apt" {
             changes = map! { "removed" => manager.before.changes(&after, Presence::Residue), "installed" => changes };
