@@ -206,6 +206,7 @@ fn round_trips_do_not_grow_with_the_states() {
             ",
         );
         let [few, many] = [6, 60].map(|tens| {
+            lab.host("h1").sh("rm -rf /var/lib/push/history");
             let apply = format!("apply site.sls --out json -v --pillar 'tens: {tens}'");
             assert_eq!(lab.push(&apply).exits(0).changed("h1").len(), tens * 7);
             let again = lab.push(&apply).exits(0);
@@ -213,6 +214,8 @@ fn round_trips_do_not_grow_with_the_states() {
             again.round_trips()
         });
         assert_eq!(few, many);
+        let with_orphans = lab.push("apply site.sls -v --pillar 'tens: 6'").exits(0);
+        assert!(with_orphans.round_trips() <= 10, "{}", with_orphans.stderr);
     });
 }
 

@@ -13,8 +13,7 @@ fn a_function_gives_its_value_and_status() {
     assert_eq!(returned("pillar.get a:b --pillar '{a: {b: 2}}'", 0)["return"], 2);
     assert_eq!(returned("pillar.get nothing 'default=[1, yes]'", 0)["return"], json!([1, true]));
     assert_eq!(returned("cmd.run 'echo no; exit 3'", 2), json!({ "return": "no", "retcode": 3 }));
-    let unknown = returned("no.such", 2);
-    assert!(unknown["return"].as_str().unwrap().contains("no.such"), "{unknown}");
+    sandbox.push("call local no.such").exits(1).warns("no function no.such");
 }
 
 #[test]

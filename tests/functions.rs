@@ -33,7 +33,6 @@ fn a_bad_call_says_what_is_wrong() {
         ("file.read /a True 3", "too many arguments for file.read(path, binary)"),
         ("file.read /a binry=True", "there is no argument `binry`"),
         ("file.read /no/such", "/no/such is not a file"),
-        ("file.raed /a", "did you mean 'file.read'?"),
         ("cmd.run id clean_env=True", "does not support `clean_env`"),
         ("cp.get_file salt://../roster /no/such", "source not found"),
     ] {
@@ -41,6 +40,7 @@ fn a_bad_call_says_what_is_wrong() {
         assert_ne!(run.status, Some(0), "{run}");
         run.prints(complaint);
     }
+    sandbox.push("call local file.raed /a").exits(1).warns("did you mean 'file.read'?");
 }
 
 #[test]

@@ -117,12 +117,24 @@ const RPM: Story = Story {
     has_holds: true,
 };
 
+/// Runs `test` on a host with this machine's tools, and on one with those of Debian sid.
+fn on_both_releases(test: impl Fn(&Lab)) {
+    Lab::hosts(1).run(&test);
+    Lab::hosts(1).sid().run(&test);
+}
+
+/// Debian sid installs dnf 5 under its own name only.
+fn become_dnf_host(lab: &Lab) {
+    become_rpm_host(lab, "fedora");
+    lab.host("h1").sh("mkdir -p /etc/yum.repos.d; [ -e /usr/bin/dnf ] || ln -s dnf5 /usr/bin/dnf");
+}
+
 #[test]
 #[ignore = "needs root and sshd: use tests/run"]
 fn apt_converges() {
     let repository =
         "name: 'deb [trusted=yes] file:/srv/repo ./', file: /etc/apt/sources.list.d/lab.sources";
-    Lab::hosts(1).run(|lab| {
+    on_both_releases(|lab| {
         converge(lab, &Story { format: "deb", extension: "deb", repository, has_holds: true })
     });
 }
@@ -131,7 +143,7 @@ fn apt_converges() {
 #[ignore = "needs root and sshd: use tests/run"]
 fn dnf_converges() {
     Lab::hosts(1).stocked().run(|lab| {
-        become_rpm_host(lab, "fedora");
+        become_dnf_host(lab);
         lab.host("h1").sh("
             dpkg-deb --fsys-tarfile /opt/packages/dnf-plugins-core_* |
                 tar -x -C / --wildcards '*versionlock*' '*/dnfpluginscore/*'
@@ -143,10 +155,64 @@ fn dnf_converges() {
 
 #[test]
 #[ignore = "needs root and sshd: use tests/run"]
+fn dnf5_converges_and_its_lock_is_waited_for() {
+    Lab::hosts(1).sid().run(|lab| {
+        become_dnf_host(lab);
+        converge(lab, &RPM);
+        lab.host("h1").write_program(
+            "/srv/lock",
+            "
+            #!/usr/bin/python3
+            import fcntl, os, time
+            file = open('/var/lib/dnf/system-repo.lock', 'a')
+            os.fork() and os._exit(0)
+            fcntl.lockf(file, fcntl.LOCK_EX)
+            open('/srv/locked', 'w')
+            time.sleep(600)
+        ",
+        );
+        lab.push("run h1 '/srv/lock; until [ -e /srv/locked ]; do sleep 0.1; done'").exits(0);
+        lab.write("site.sls", "old: pkg.removed");
+        lab.push("apply site.sls --lock-wait 1 --timeout 120").exits(2).prints("gave up after 1 s");
+    });
+}
+
+#[test]
+#[ignore = "needs root and sshd: use tests/run"]
+fn dnf_heeds_priorities_and_excludes() {
+    on_both_releases(|lab| {
+        become_dnf_host(lab);
+        publish(lab, "rpm", "old=1.0-1 old=2.0-1");
+        lab.host("h1")
+            .sh("mv /srv/repo /srv/base; rm -r /tmp/build; rpm -i /srv/base/old-1.0-1.rpm");
+        publish(lab, "rpm", "old=3.0-1 extra=1.0-1");
+        lab.host("h1").write(
+            "/etc/yum.repos.d/lab.repo",
+            "
+            [base]
+            baseurl=file:///srv/base
+            gpgcheck=0
+            priority=1
+            [more]
+            baseurl=file:///srv/repo
+            gpgcheck=0
+            excludepkgs=extra
+        ",
+        );
+        let states = "old: pkg.latest\nextra: {pkg.installed: [disableexcludes: all]}";
+        assert_eq!(apply(lab, states).exits(0).changed("h1"), ["old", "extra"]);
+        assert_eq!(apply(lab, states).exits(0).changed("h1"), [""; 0]);
+        assert_eq!(call(lab, "pkg.list_pkgs"), json!({ "old": "2.0-1", "extra": "1.0-1" }));
+        apply(lab, "unknown: pkg.latest").exits(2).prints("no repository has unknown");
+    });
+}
+
+#[test]
+#[ignore = "needs root and sshd: use tests/run"]
 fn zypper_converges() {
-    Lab::hosts(1).run(|lab| {
+    on_both_releases(|lab| {
         become_rpm_host(lab, "opensuse-leap");
-        lab.host("h1").sh("printf '[main]\\ngpgcheck = off\\n' >/etc/zypp/zypp.conf");
+        lab.host("h1").sh("rm -f /etc/zypp/systemCheck; mkdir -p /etc/zypp/repos.d; printf '[main]\\ngpgcheck = off\\n' >/etc/zypp/zypp.conf");
         converge(lab, &RPM);
     });
 }
@@ -154,7 +220,7 @@ fn zypper_converges() {
 #[test]
 #[ignore = "needs root and sshd: use tests/run"]
 fn pacman_converges() {
-    Lab::hosts(1).run(|lab| {
+    on_both_releases(|lab| {
         lab.host("h1").sh("
             rm /etc/os-release; echo ID=arch >/etc/os-release
             printf '[options]\\nSigLevel = Never\\n' >/etc/pacman.conf

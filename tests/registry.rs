@@ -40,7 +40,7 @@ fn push_call_guards_module_run_and_check_know_every_function() {
         let (mut guards, mut modules) = (String::new(), String::new());
         for name in names {
             let run = lab.push(&format!("call h1 {name} no_such_argument=1"));
-            assert_eq!(unknown(&run.stdout).is_empty(), name != "no.such", "{run}");
+            assert_eq!(unknown(&run.to_string()).is_empty(), name != "no.such", "{run}");
             guards += &format!(
                 "{name}: {{test.nop: [onlyif: [{{fun: {name}, no_such_argument: 1}}]]}}\n"
             );

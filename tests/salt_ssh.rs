@@ -249,13 +249,7 @@ fn options_for_the_bundle_do_nothing_and_those_that_push_lacks_are_refused() {
     let idle = "-t -w -W --refresh --relenv --thin-extra-modules a --min-extra-modules=b --thin-exclude-saltexts \
                 --extra-filerefs salt://x --python3-bin python3 --hard-crash -l quiet --no-color";
     assert_eq!(answer(&site, &format!("test.ping {idle}"), 0), true);
-    for option in [
-        "--key-deploy",
-        "--pre-flight",
-        "--update-roster",
-        "--remote-port-forwards 1:a:2",
-        "--jid 1",
-    ] {
+    for option in ["--pre-flight", "--update-roster", "--remote-port-forwards 1:a:2", "--jid 1"] {
         let name = option.split(' ').next().unwrap();
         salt_ssh(&site, &format!("a test.ping {option}"))
             .exits(64)
@@ -302,5 +296,29 @@ fn login_options_fill_what_the_roster_leaves_open() {
         assert_eq!(whoami("h1", "-i", 0), "root");
         lab.set_entry("h1", json!({ "user": "deploy" }));
         assert_eq!(whoami("h1", "--user root", 0), "deploy");
+    });
+}
+
+#[test]
+#[ignore = "needs root and sshd: use tests/run"]
+fn a_deployed_key_takes_the_place_of_the_password() {
+    Lab::hosts(2).sshd("MaxSessions 1").run(|lab| {
+        lab.write("master", &format!("root_dir: {}", lab.path("").display()));
+        for name in ["h1", "h2"] {
+            lab.set_entry(name, json!({ "user": "deploy", "sudo": true, "priv": null }));
+            lab.host(name).sh("echo deploy:open-sesame | chpasswd; printf '# no newline' >~deploy/.ssh/authorized_keys");
+        }
+        lab.host("h2").sh("rm -r ~deploy/.ssh; usermod -s /usr/bin/tcsh deploy");
+        let ping = |options: &str| lab.push(&format!("salt-ssh -c . '*' test.ping {options}"));
+        ping("").exits(20);
+        ping("--key-deploy --passwd open-sesame").exits(0);
+        ping("--key-deploy --passwd open-sesame").exits(0);
+        ping("").exits(0);
+
+        let key = lab.read("etc/salt/pki/master/ssh/salt-ssh.rsa.pub");
+        let path = "/home/deploy/.ssh/authorized_keys";
+        assert_eq!(lab.host("h1").read(path), format!("# no newline\n{key}"));
+        assert_eq!(lab.host("h2").read(path), key);
+        assert_eq!(lab.host("h2").sh(&format!("stat -c '%U %a' {path}")), "deploy 600\n");
     });
 }

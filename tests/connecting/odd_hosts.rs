@@ -90,7 +90,7 @@ fn nothing_needs_to_be_executable_and_nothing_is_left() {
         host.sh("mkdir -pm700 /var/lib/push; for d in /tmp /var/tmp /home /var/lib/push; do mount --bind $d $d; mount -o remount,bind,noexec $d; done");
         lab.set_entry("h1", json!({ "user": "deploy", "sudo": true }));
         lab.write("script", "#!/bin/sh\nstat -c %a \"$0\" /var/lib/push /var/lib/push/job.*.2\nexit $1\n");
-        let files = || host.sh("find /tmp /var/tmp /home /root /var/lib/push -type f | sort");
+        let files = || host.sh("find /tmp /var/tmp /home /root /var/lib/push -name history -prune -o -type f -print | sort");
         let before = files();
         for (status, exit) in [(0, 0), (1, 2)] {
             lab.write("site.sls", &format!("s: {{cmd.script: [source: 'salt://script', args: '{status}']}}"));
@@ -119,7 +119,7 @@ fn a_full_disk_keeps_nobody_out() {
         assert!(!run.stderr.contains("without the lock"), "{run}");
         host.sh("mount --bind /full/tmp /run/lock; mount --bind /full/tmp /dev/shm");
         lab.push("apply site.sls").exits(2).prints("No space").warns("without the lock");
-        assert_eq!(host.sh("cat /full/file; ls /full /full/state"), "old\n/full:\nfile\njunk\nroot\nstate\ntmp\n\n/full/state:\n");
+        assert_eq!(host.sh("cat /full/file; ls -I history /full /full/state"), "old\n/full:\nfile\njunk\nroot\nstate\ntmp\n\n/full/state:\n");
         assert_eq!(lab.said("h1", "rm /full/junk; echo done"), "done");
         lab.push("apply site.sls").exits(0);
     });

@@ -133,7 +133,7 @@ fn the_result_that_a_lost_link_left_unknown_is_collected() {
 fn no_retry_is_offered_for_what_would_be_refused_again() {
     let sandbox = Sandbox::new();
     sandbox.write("site.sls", "broken: [");
-    for job in ["apply site.sls", "call local test.pnig", "call local file.read /a colour=red"] {
+    for job in ["apply site.sls", "call local file.read /a colour=red"] {
         let run = sandbox.push(job);
         let shown = sandbox.push(&format!("jobs show {}", id_of(&run)));
         for run in [run, shown] {

@@ -18,4 +18,7 @@ for package in "$@"; do
   } >"/tmp/build/$package/DEBIAN/control"
   dpkg-deb -Znone --build "/tmp/build/$package" "$name-$version.deb"
 done
-dpkg-scanpackages --multiversion . >Packages
+for file in *.deb; do
+  dpkg-deb --field "$file"
+  printf '%s\n' "Filename: ./$file" "Size: $(stat -c %s "$file")" "SHA256: $(sha256sum <"$file" | cut -c-64)" ''
+done >Packages

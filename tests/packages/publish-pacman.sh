@@ -7,6 +7,7 @@ for package in "$@"; do
   name=${package%=*} version=${package#*=}
   file=$name-$version.pkg.tar
   printf '%s\n' "pkgname = $name" "pkgver = $version" 'arch = any' >.PKGINFO
+  [ "$name" != app ] || echo 'depend = lib' >>.PKGINFO
   tar -cf "/srv/repo/$file" .PKGINFO
   rm -rf "index/$name"-*
   mkdir "index/$name-$version"

@@ -25,6 +25,11 @@ impl LabPlan {
         self.option("--kind", "systemd")
     }
 
+    /// Debian sid, with OpenSSH 10 and the other packages of `tests/sid.txt`.
+    pub fn sid(self) -> Self {
+        self.option("--root", repository("target/sid").display())
+    }
+
     /// Has apt offer the packages of `tests/stock.txt`, which `tests/install` has downloaded.
     pub fn stocked(self) -> Self {
         self.option("--packages", repository("target/stock").display())

@@ -79,7 +79,8 @@ impl MasterConfig {
         let root =
             setting("root_dir").filter(|root| !keys.starts_with(root) && keys.starts_with('/'));
         let key = format!("{}{keys}/ssh/salt-ssh.rsa", root.unwrap_or_default());
-        if File::open(&key).is_ok() {
+        if File::open(&key).is_ok() || settings.get("ssh_key_deploy").is_some_and(Value::is_truthy)
+        {
             self.roster_defaults.entry("priv".into()).or_insert(key.into());
         }
         Ok(self)

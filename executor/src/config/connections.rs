@@ -15,6 +15,7 @@ pub(crate) struct Connections {
     /// The passwords that do not come from the roster.
     pub(crate) logins: Arc<Known>,
     credentials: EnvCredentials,
+    deploys_keys: bool,
 }
 
 impl Connections {
@@ -41,7 +42,10 @@ impl Connections {
             env_credentials: credentials.clone(),
             operator: settings.operator.clone().map(recording),
         });
-        Ok(Self { pool, max_hosts: max_hosts.unwrap_or(usize::MAX), per_host, logins, credentials })
+        let max_hosts = max_hosts.unwrap_or(usize::MAX);
+        let deploy = settings.salt_ssh.as_ref().and_then(|master| master.get("ssh_key_deploy"));
+        let deploys_keys = deploy.is_some_and(push_value::Value::is_truthy);
+        Ok(Self { pool, max_hosts, per_host, logins, credentials, deploys_keys })
     }
 
     /// `default_user` logs in where neither the entry nor the SSH configuration names anybody.
@@ -61,6 +65,7 @@ impl Connections {
                 user: entry.user.clone(),
                 default_user: default_user.map(String::from),
                 key: entry.key.clone(),
+                deploys_key: self.deploys_keys,
                 passphrase: secret(entry.key_passphrase.as_ref()),
                 password: password.clone(),
                 options: entry.ssh_options.iter().cloned().chain(identities_only).collect(),

@@ -20,6 +20,7 @@ use super::tree_snapshot::TreeSnapshot;
 use crate::model::{Error, HostReport, Job, JobId, Summary, private_files};
 
 const MARK: &str = "push plan ";
+const BOM: &str = "\u{feff}";
 const VERSION: &str = "1";
 const LARGEST_FILE: u64 = 1 << 30;
 
@@ -115,9 +116,10 @@ impl SavedPlan {
     pub(crate) fn clear(path: &Path) -> Result<(), Error> {
         let mut start = Vec::new();
         let read = std::fs::File::open(path)
-            .and_then(|file| file.take(MARK.len() as u64).read_to_end(&mut start));
-        if read.is_ok() && !(path.is_file() && MARK.as_bytes().starts_with(&start)) || path.is_dir()
-        {
+            .and_then(|file| file.take((BOM.len() + MARK.len()) as u64).read_to_end(&mut start));
+        let start = start.strip_prefix(BOM.as_bytes()).unwrap_or(&start);
+        let is_plan = MARK.bytes().zip(start).all(|(wanted, found)| wanted == *found);
+        if read.is_ok() && !(path.is_file() && is_plan) || path.is_dir() {
             return Err(Error::file(path, "it is there and is not a plan, so it is not replaced"));
         }
         private_files::remove(path).map_err(|error| Error::file(path, error))
@@ -131,7 +133,7 @@ fn lines(path: &Path) -> Result<(String, String), Error> {
         std::fs::File::open(path).and_then(|file| file.take(LARGEST_FILE).read_to_end(&mut bytes));
     read.map_err(|error| Error::file(path, error))?;
     let text = String::from_utf8_lossy(&bytes);
-    let mut lines = text.trim_start_matches('\u{feff}').trim_end().lines();
+    let mut lines = text.trim_start_matches(BOM).trim_end().lines();
     let first = lines.next().and_then(|line| line.strip_prefix(MARK)?.split_once(' '));
     match (first, lines.collect_tuple()) {
         (None, _) => Err(Error::file(path, "it is not a saved plan")),

@@ -62,7 +62,7 @@ pub(super) fn step(host: &Host, edits: &[Edit]) -> Option<Step> {
 
     let mut stage = vec![unpack.args(folders()).input(input)];
     stage.extend(attribute_scripts(&members, &name));
-    let commit = Script::call(&ARCHIVE, "distribute").args(folders());
+    let commit = Script::call(&ARCHIVE, "distribute").needing(&EDIT).args(folders());
     Some(Step {
         edits: members.len(),
         stage,

@@ -43,7 +43,16 @@ distribute() {
 
 # move_into FOLDER MATCH...: a pattern that matched nothing stands for itself.
 move_into() {
-	local folder="$1"
+	local folder="$1" file put
 	shift
-	[ ! -e "$1" ] || mv -f -- "$@" "$folder/"
+	[ -e "$1" ] || return 0
+	if ! has_selinux; then
+		mv -f -- "$@" "$folder/"
+		return
+	fi
+	for file; do
+		put=put_new_in_place
+		! is_there "$folder/${file##*/}" || put=put_in_place
+		"$put" "$file" "$folder/${file##*/}" "${file%/*}.old" || return
+	done
 }

@@ -252,6 +252,10 @@ impl<'f> Draft<'f> {
         let parent = self.parent(entry, makedirs.then_some(permissions))?;
         self.push(entry, Operation::MakeFolder { mode: permissions.mode });
         self.own_new(entry, permissions, parent);
+        // The mkdir of uutils neither sets these bits nor clears an inherited one.
+        if let Some(mode) = permissions.mode.filter(|mode| mode & 0o6000 != 0 || parent.is_setgid) {
+            self.push(entry, Operation::Mode { mode });
+        }
 
         let own_gid = self.facts.host().identity().gid;
         let is_setgid = permissions.mode.map_or(parent.is_setgid, |mode| mode & SET_GID_BIT != 0);

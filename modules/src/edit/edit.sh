@@ -77,6 +77,16 @@ put_in_place() {
 	! is_there "$3" || rm -rf -- "$3"
 }
 
+# put_new_in_place SOURCE PATH OLD: SELinux has labelled SOURCE for its temporary name.
+put_new_in_place() {
+	put_in_place "$@" || return
+	! has_selinux || restorecon -- "$2" 2>/dev/null || :
+}
+
+has_selinux() {
+	[ -e /sys/fs/selinux/enforce ]
+}
+
 # stage_copy SOURCE COPY: COPY lies in a new, private folder.
 stage_copy() {
 	push_note_temporaries "${2%/*}"

@@ -115,7 +115,12 @@ impl<'h> Editor<'h> {
         };
         let masks = [mask, identity.umask].map(|mask| format!("{mask:03o}"));
         let old = path.with_file_name(format!("{}.old", self.temporary));
-        let commit = call("put_in_place").args([temp, bytes(path), bytes(&old)]);
+        let is_new = !matches!(attributes, Attributes::Of { .. });
+        let commit = call(if is_new { "put_new_in_place" } else { "put_in_place" }).args([
+            temp,
+            bytes(path),
+            bytes(&old),
+        ]);
         Step {
             stage: vec![self.fill(call("stage_file").arg(temp).args(masks), content), finish],
             temporaries: vec![path.with_file_name(format!("{}.d", self.temporary)), temporary],

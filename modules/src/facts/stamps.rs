@@ -69,7 +69,9 @@ impl Facts {
 
     /// That all that is known of this resolved path is still so.
     pub(crate) fn full_checks(&self, entry: &Path) -> Vec<Check> {
-        if let Some(node) = self.node(entry).filter(|node| node.known_content().is_none()) {
+        let is_unread =
+            |node: &&Node| node.stat.kind == Kind::File && node.known_content().is_none();
+        if let Some(node) = self.node(entry).filter(is_unread) {
             self.host.observe(|| {
                 (
                     format!("the stamp of {}", entry.display()),

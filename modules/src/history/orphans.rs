@@ -183,12 +183,15 @@ fn standing(
         reversal.foreign_child(facts, leaving),
     )?;
     if let Some(path) = reversal.path().filter(|_| !is_gone) {
-        for other in claims.spellings(path) {
-            if facts.entry_path(other)? == *path {
-                return Ok(Standing::Named);
-            }
-        }
-        if is_home(facts, path)? {
+        let mut is_named = false;
+        let compared = PlanError::for_each(claims.spellings(path), |other| {
+            is_named |= facts.entry_path(other)? == *path;
+            Ok(())
+        });
+        let ((), is_home) = PlanError::both(compared, is_home(facts, path))?;
+        if is_named {
+            return Ok(Standing::Named);
+        } else if is_home {
             return Ok(Standing::Spared("it is a user's home".into()));
         }
     }

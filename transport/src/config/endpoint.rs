@@ -35,6 +35,8 @@ pub struct Ssh {
     pub default_user: Option<String>,
     /// A private key, tried before any other.
     pub key: Option<PathBuf>,
+    /// After a login by password, `key` is authorized. If it is missing, it is made.
+    pub deploys_key: bool,
     /// For an encrypted key.
     pub passphrase: Option<Secret>,
     pub password: Option<Secret>,

@@ -151,7 +151,7 @@ push_public_counts() {
     ! { [ "$push_euid" = 0 ] || push_is_own_file "$1"; } || rm -f "$1"
     return 1
   fi
-  [ "$push_scope" = "$push_folder" ] || ! push_is_own_file "$1" || return
+  [ "$push_scope" = "$push_folder" ] || { ! push_is_own_file "$1" && [ -e "$1" ]; } || return
   printf '%s (%s on the host, by %s)\n' "$push_name" "$push_why" "$1"
 }
 

@@ -21,14 +21,14 @@ push_start() {
 
 # push_run_briefly ID KEEP LIMIT UMASK HOLDER INPUT COMMAND: like push_start, but succeeds only if
 # the command does, and within a moment. This shell answers nothing while it waits, so it fails
-# with 2, and starts nothing, once its request has spent a second.
+# with 2, and starts nothing, once its request has spent two seconds.
 push_run_briefly() {
   local push_answer push_now push_awaited=y
   read -r push_now _ </proc/uptime
   push_now=$((${push_now%.*} * 100 + 1${push_now#*.}))
-  [ "$push_now" -lt "${push_deadline:=$((push_now + 100))}" ] || return 2
+  [ "$push_now" -lt "${push_deadline:=$((push_now + 200))}" ] || return 2
   push_has_run=y
-  { push_answer=$(push_supervise "$@" | timeout 0.15 cat 8>&-); } 8>&1 2>/dev/null
+  { push_answer=$(push_supervise "$@" | timeout 0.4 cat 8>&-); } 8>&1 2>/dev/null
   [ "$push_answer" = 'started
 0' ]
 }

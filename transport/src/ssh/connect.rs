@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use futures::StreamExt;
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 use russh::client::{self, DisconnectReason, Handle};
 use russh::keys::PublicKeyOrCertificate;
 use tokio::process::Child;
@@ -12,11 +12,23 @@ use tokio::time::sleep;
 use super::Client;
 use super::auth::Authentication;
 use super::host_key::{Verdict, prefer_known};
+use super::key_deploy;
 use super::known_hosts::Known;
 use super::server::{Dialer, Server};
 use super::stream::{self, Halves, Stream, StreamGuard};
 use crate::error::Error;
 use crate::link::{Backoff, ConnectTimer, HandshakePermit, OutputTail, local};
+
+/// OpenSSH says this to an address that it penalises, and also beyond `MaxStartups`.
+const NOT_ALLOWED: &str = "Not allowed at this time";
+
+/// What push has asked of one server.
+#[derive(Default)]
+pub(super) struct Load {
+    logins: u64,
+    /// Each attempt holds a clone while it is under way.
+    attempts: Arc<()>,
+}
 
 /// A login. Dropping it disconnects.
 pub(super) struct Connection {
@@ -36,6 +48,8 @@ struct Proxy {
 pub(super) enum AttemptError {
     /// The connection ended, as it does when a server has too many logins in progress.
     Dropped,
+    /// The server said this in place of its version.
+    TurnedAway(String),
     Ssh(russh::Error),
     Final(Error),
 }
@@ -106,40 +120,51 @@ impl Client {
         let route = server.route();
         let mut timer = ConnectTimer::new(server.connect_timeout, server.address());
         let mut backoff = Backoff::up_to(server.connect_timeout / 8);
-        let logins = || self.logins.lock().get(&route).copied();
-        let mut seen = logins();
+        let load =
+            || MutexGuard::map(self.loads.lock(), |all| all.entry(route.clone()).or_default());
+        let mut seen = load().logins;
         let mut dropped = None;
         loop {
             let log = Arc::new(HandshakeLog::default());
+            let under_way = load().attempts.clone();
             let error = match self.attempt(server, &log, &mut permit, &mut timer).await {
                 Ok(connection) => {
-                    *self.logins.lock().entry(route.clone()).or_default() += 1;
+                    load().logins += 1;
                     return Ok(connection);
                 }
                 Err(error) => error,
             };
+            drop(under_way);
             let explain = |what: &str| {
                 Error::Unreachable(log.proxy_stderr.lock().explain(&format!("{route} {what}")))
             };
-            match error {
-                AttemptError::Dropped => {
-                    dropped = Some(explain("keeps closing the connection before the login"))
-                }
+            let is_penalty = matches!(&error, AttemptError::TurnedAway(it) if it == NOT_ALLOWED);
+            let cause = match error {
+                AttemptError::Dropped => explain("keeps closing the connection before the login"),
+                AttemptError::TurnedAway(_) if is_penalty => explain(&format!(
+                    "says \"{NOT_ALLOWED}\": after failed logins it penalises this address \
+                     (PerSourcePenalties), or it has too many logins in progress (MaxStartups)"
+                )),
+                AttemptError::TurnedAway(said) => explain(&format!("says {said:?}, and closes")),
                 AttemptError::Ssh(error) => {
                     return Err(explain(&format!("failed the SSH handshake: {error}")));
                 }
                 AttemptError::Final(error) if timer.is_up() => return Err(dropped.unwrap_or(error)),
                 AttemptError::Final(error) => return Err(error),
-            }
+            };
             permit.release();
             // While the server lets others in, we are only queueing.
-            if std::mem::replace(&mut seen, logins()) != seen {
+            let has_let_in = std::mem::replace(&mut seen, load().logins) != seen;
+            if has_let_in {
                 timer.restart();
             }
-            timer
-                .run(sleep(backoff.next()))
-                .await
-                .map_err(|late| dropped.clone().unwrap_or(late))?;
+            timer.run(sleep(backoff.next())).await.map_err(|_| cause.clone())?;
+            // Only a crowd of our own making is worth waiting out.
+            let is_crowded = || Arc::strong_count(&load().attempts) > 1;
+            if is_penalty && !has_let_in && !is_crowded() && load().logins == seen {
+                return Err(cause);
+            }
+            dropped = Some(cause);
             permit.reacquire().await;
         }
     }
@@ -151,6 +176,8 @@ impl Client {
         permit: &mut HandshakePermit,
         timer: &mut ConnectTimer,
     ) -> Result<Connection, AttemptError> {
+        let new_key = server.credentials.key_to_deploy.as_deref();
+        let new_key = new_key.map(|path| key_deploy::public_key(&self.keys, path)).transpose()?;
         let expected = server.trust.expected(&mut self.known_hosts.lock())?;
         let mut config = client::Config {
             preferred: server.algorithms.clone(),
@@ -168,14 +195,21 @@ impl Client {
         let (stream, guard) = Stream::new(halves, self.settings.idle_timeout);
         let handler =
             Handler { client: self.clone(), server: server.clone(), expected, log: log.clone() };
-        let mut handle =
-            timer.run(client::connect_stream(Arc::new(config), stream, handler)).await??;
+        let handshake =
+            timer.run(client::connect_stream(Arc::new(config), stream, handler)).await?;
+        let mut handle = handshake.map_err(|error| match (error, guard.refusal()) {
+            (AttemptError::Dropped, Some(said)) => AttemptError::TurnedAway(said.to_owned()),
+            (error, _) => error,
+        })?;
 
         let passwords = log.verdict.get() == Some(&Verdict::Trusted);
         let mut authentication =
             Authentication::new(&mut handle, &server.credentials, timer, &self.prompter);
         let why = match (authentication.run(&self.keys, passwords).await, log.disconnect.get()) {
             (Ok(true), _) => {
+                if let Some(key) = new_key.filter(|_| authentication.has_sent_password()) {
+                    key_deploy::authorize(&handle, &key, self.settings.idle_timeout).await?;
+                }
                 return Ok(Connection { handle, guard, _proxy: proxy });
             }
             (Ok(false), _) if passwords => authentication.report(),

@@ -157,7 +157,7 @@ async fn decrypt(text: &Arc<str>, passphrase: Secret) -> Result<Arc<PrivateKey>,
     key.ok().flatten().map(Arc::new).ok_or_else(|| "the passphrase is wrong".to_owned())
 }
 
-fn beside(path: &Path, suffix: &str) -> PathBuf {
+pub(super) fn beside(path: &Path, suffix: &str) -> PathBuf {
     let mut path = path.as_os_str().to_owned();
     path.push(suffix);
     path.into()

@@ -7,6 +7,7 @@ mod channel;
 mod config;
 mod connect;
 mod host_key;
+mod key_deploy;
 mod keys;
 mod known_hosts;
 mod pattern;
@@ -44,8 +45,8 @@ pub(crate) struct Client {
     known_hosts: Mutex<known_hosts::KnownHosts>,
     keys: keys::Keys,
     bastions: Mutex<HashMap<String, Bastion>>,
-    /// How many logins each server has granted.
-    logins: Mutex<HashMap<String, u64>>,
+    /// By route.
+    loads: Mutex<HashMap<String, connect::Load>>,
 }
 
 impl Client {
@@ -58,7 +59,7 @@ impl Client {
             known_hosts: Mutex::new(known_hosts::KnownHosts::with(&settings.env_credentials)),
             keys: keys::Keys::with(&settings.env_credentials),
             bastions: Mutex::default(),
-            logins: Mutex::default(),
+            loads: Mutex::default(),
         }
     }
 

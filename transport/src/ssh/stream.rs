@@ -3,8 +3,8 @@
 use std::io;
 use std::net::IpAddr;
 use std::pin::Pin;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
@@ -19,6 +19,8 @@ use tokio::time::{Instant, Sleep, sleep};
 /// How long one address of a host is tried alone, before the next is tried too.
 const NEXT_ADDRESS_AFTER: Duration = Duration::from_millis(250);
 
+const LONGEST_GREETING: usize = 100;
+
 type Reader = Pin<Box<dyn AsyncRead + Send>>;
 type Writer = Pin<Box<dyn AsyncWrite + Send>>;
 
@@ -29,36 +31,49 @@ pub(super) struct Stream {
     writer: Writer,
     limit: Duration,
     silence: Pin<Box<Sleep>>,
-    silent: Arc<AtomicBool>,
+    seen: Arc<Seen>,
     guard: oneshot::Receiver<()>,
 }
 
 pub(super) struct StreamGuard {
-    silent: Arc<AtomicBool>,
+    seen: Arc<Seen>,
     _held: oneshot::Sender<()>,
+}
+
+#[derive(Default)]
+struct Seen {
+    silence: AtomicBool,
+    /// The first line that the server has sent.
+    greeting: OnceLock<String>,
 }
 
 pub(super) struct Halves(pub(super) Reader, pub(super) Writer);
 
 impl StreamGuard {
     pub(super) fn fell_silent(&self) -> bool {
-        self.silent.load(Ordering::Relaxed)
+        self.seen.silence.load(Ordering::Relaxed)
+    }
+
+    /// What the server has said in place of its version.
+    pub(super) fn refusal(&self) -> Option<&str> {
+        let greeting = self.seen.greeting.get()?;
+        (!greeting.is_empty() && !greeting.starts_with("SSH-")).then_some(greeting)
     }
 }
 
 impl Stream {
     pub(super) fn new(Halves(reader, writer): Halves, limit: Duration) -> (Self, StreamGuard) {
         let (held, guard) = oneshot::channel();
-        let silent = Arc::new(AtomicBool::new(false));
+        let seen = Arc::<Seen>::default();
         let stream = Self {
             reader,
             writer,
             limit,
             silence: Box::pin(sleep(limit)),
-            silent: silent.clone(),
+            seen: seen.clone(),
             guard,
         };
-        (stream, StreamGuard { silent, _held: held })
+        (stream, StreamGuard { seen, _held: held })
     }
 
     /// Takes the place of `Poll::Pending`.
@@ -67,7 +82,7 @@ impl Stream {
             return Poll::Ready(Err(io::ErrorKind::ConnectionAborted.into()));
         }
         ready!(self.silence.poll_unpin(context));
-        self.silent.store(true, Ordering::Relaxed);
+        self.seen.silence.store(true, Ordering::Relaxed);
         Poll::Ready(Err(io::ErrorKind::TimedOut.into()))
     }
 
@@ -89,6 +104,12 @@ impl AsyncRead for Stream {
         let poll = self.reader.as_mut().poll_read(context, buffer);
         if let (Poll::Ready(_), Some(deadline)) = (&poll, Instant::now().checked_add(self.limit)) {
             self.silence.as_mut().reset(deadline);
+        }
+        if poll.is_ready() {
+            self.seen.greeting.get_or_init(|| {
+                let text = String::from_utf8_lossy(buffer.filled());
+                text.chars().take_while(|it| !it.is_control()).take(LONGEST_GREETING).collect()
+            });
         }
         self.or_wait(poll, context)
     }

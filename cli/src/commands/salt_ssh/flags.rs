@@ -120,6 +120,9 @@ pub(super) struct Login {
     /// Ask for the password on the terminal
     #[arg(long = "askpass")]
     pub(super) ssh_askpass: bool,
+    /// After a login by password, authorize the key, which is made if it is missing
+    #[arg(long = "key-deploy")]
+    pub(super) ssh_key_deploy: bool,
     /// Use sudo
     #[arg(long = "sudo")]
     pub(super) ssh_sudo: bool,

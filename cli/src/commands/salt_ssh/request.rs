@@ -80,6 +80,7 @@ impl Login {
             "ssh_priv" => self.ssh_priv.clone(),
             "ssh_priv_passwd" => self.ssh_priv_passwd.clone(),
             "ssh_passwd" => typed.or(self.ssh_passwd.clone()),
+            "ssh_key_deploy" => self.ssh_key_deploy,
             "ssh_sudo" => self.ssh_sudo,
             "ssh_identities_only" => self.ssh_identities_only,
         };

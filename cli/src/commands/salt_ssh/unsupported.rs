@@ -49,8 +49,6 @@ pub(super) struct Unsupported {
     delimiter: Option<String>,
     #[arg(long = "remote-port-forwards", hide = true)]
     ssh_remote_port_forwards: Option<String>,
-    #[arg(long = "key-deploy", hide = true)]
-    ssh_key_deploy: bool,
     #[arg(long = "update-roster", hide = true)]
     ssh_update_roster: bool,
     #[arg(long = "scan-ports", hide = true)]
@@ -68,7 +66,6 @@ impl Unsupported {
             (self.range, "--range", "use a nodegroup"),
             (self.delimiter.as_ref().is_some_and(|it| it != ":"), "--delimiter", "use colons"),
             (self.ssh_remote_port_forwards.is_some(), "--remote-port-forwards", "use ssh -R"),
-            (self.ssh_key_deploy, "--key-deploy", "apply the state ssh_auth.present"),
             (self.ssh_update_roster, "--update-roster", "add the host to the roster yourself"),
             (self.ssh_scan_ports.is_some(), "--scan-ports", scanning),
             (self.ssh_scan_timeout.is_some(), "--scan-timeout", scanning),

@@ -59,6 +59,29 @@ impl Constraint {
         })
     }
 
+    /// One condition that picks the same highest version, in apk's signs. `1.*` is `~1`.
+    pub(crate) fn bound(&self) -> Option<String> {
+        let spell = |(orders, version): (&[Ordering], &str)| match orders {
+            [Less] => Some(format!("<{version}")),
+            [Less, Equal] => Some(format!("<={version}")),
+            [Greater] => Some(format!(">{version}")),
+            [Greater, Equal] => Some(format!(">={version}")),
+            [Equal] => {
+                let prefix = version.strip_suffix(".*").filter(|it| !it.contains(['*', '?', '[']));
+                Some(format!("~{}", prefix?))
+            }
+            _ => None,
+        };
+        let bounds: Vec<String> = self.conditions().map(spell).collect::<Option<_>>()?;
+        let (lower, upper): (Vec<_>, Vec<_>) =
+            bounds.into_iter().partition(|it| it.starts_with('>'));
+        match upper.as_slice() {
+            [] => lower.into_iter().next(),
+            [only] => Some(only.clone()),
+            _ => None,
+        }
+    }
+
     fn conditions(&self) -> impl Iterator<Item = (&'static [Ordering], &str)> {
         self.text.split(',').map(str::trim).map(|condition| {
             let signed = |(sign, orders): &(&str, &'static [Ordering])| {

@@ -95,6 +95,10 @@ impl<'a> Authentication<'a> {
         Ok(self.offered.is_none() && self.probe().await?)
     }
 
+    pub(super) fn has_sent_password(&self) -> bool {
+        self.password_sent
+    }
+
     /// Why we are not in.
     pub(super) fn report(&self) -> String {
         let tried = match self.tried.as_slice() {

@@ -14,6 +14,7 @@ pub(crate) struct Credentials {
     /// Whether `keys` were asked for, or are the ones that `ssh` tries by default.
     pub(crate) keys_named: bool,
     pub(crate) keys: Vec<PathBuf>,
+    pub(crate) key_to_deploy: Option<PathBuf>,
     pub(crate) certificates: Vec<PathBuf>,
     pub(crate) agent: Option<PathBuf>,
     pub(crate) identities_only: bool,
@@ -67,6 +68,7 @@ pub(super) fn credentials(
         } else {
             usual.map(|key| lookup.local.expand_home(key)).to_vec()
         },
+        key_to_deploy: None,
         certificates: paths("certificatefile")?,
         agent: agent.filter(|socket| !socket.as_os_str().is_empty()),
         identities_only: lookup.flag("identitiesonly", false)?,

@@ -59,9 +59,9 @@ impl Resolver {
 
         let credentials = &mut server.credentials;
         if let Some(key) = &ssh.key {
-            credentials.prefer_key(
-                key.to_str().map_or_else(|| key.clone(), |key| lookup.local.expand_home(key)),
-            );
+            let key = key.to_str().map_or_else(|| key.clone(), |key| lookup.local.expand_home(key));
+            credentials.key_to_deploy = ssh.deploys_key.then(|| key.clone());
+            credentials.prefer_key(key);
         }
         credentials.passphrase = ssh.passphrase.clone().or(credentials.passphrase.take());
         credentials.password.clone_from(&ssh.password);

@@ -12,6 +12,9 @@ use crate::platform::packages::version;
 
 pub(super) struct Apk;
 
+/// What begins the version in an entry of `world`.
+const SIGNS: [char; 4] = ['<', '>', '=', '~'];
+
 impl Backend for Apk {
     fn name(&self) -> &'static str {
         "apk"
@@ -33,15 +36,29 @@ impl Backend for Apk {
     }
 
     fn offers(&self, names: &[&str], options: &Options) -> Words {
-        apk(options, ["search", "--all", "--exact"], names.iter().copied())
+        let with_world = words(["sh", "-c", r#"cat /etc/apk/world; echo --; exec "$@""#, "sh"]);
+        [with_world, apk(options, ["policy"], names.iter().copied())].concat()
     }
 
+    /// A tagged repository offers a package only if `world` names it with that tag.
     fn read_offers(&self, text: &str) -> HashMap<String, Offer> {
-        // Each line is NAME-VERSION-rRELEASE.
-        Offer::collect(text.lines().filter_map(|line| {
-            let (dash, _) = line.rmatch_indices('-').nth(1)?;
-            Some((&line[..dash], &line[dash + 1..]))
-        }))
+        let (world, policy) = text.split_once("--\n").unwrap_or_default();
+        let tagged = Vec::from_iter(world.lines().filter_map(|it| it.split(SIGNS).next()));
+        let (mut name, mut version, mut rows) = ("", "", Vec::new());
+        for line in policy.lines() {
+            if let Some(source) = line.strip_prefix("    ") {
+                let is_offered = match source.split_once(' ').filter(|_| source.starts_with('@')) {
+                    Some((tag, _)) => tagged.contains(&format!("{name}{tag}").as_str()),
+                    None => !source.ends_with("lib/apk/db/installed"),
+                };
+                rows.extend(is_offered.then_some((name, version)));
+            } else if let Some(heading) = line.strip_suffix(" policy:") {
+                name = heading;
+            } else {
+                version = line.trim().trim_end_matches(':');
+            }
+        }
+        Offer::collect(rows.into_iter())
     }
 
     fn upgrades(&self, options: &Options) -> Words {
@@ -51,6 +68,7 @@ impl Backend for Apk {
     fn read_upgrades(&self, text: &str) -> IndexMap<String, String> {
         let upgrade = |line: &str| {
             let (name, versions) = line.split_once(") Upgrading ")?.1.split_once(" (")?;
+            let name = name.split('@').next()?;
             Some((name.to_owned(), versions.split_once(" -> ")?.1.trim_end_matches(')').to_owned()))
         };
         text.lines().filter_map(upgrade).collect()
@@ -60,13 +78,17 @@ impl Backend for Apk {
         words(["sh", "-c", include_str!("apk-version.sh"), path])
     }
 
-    /// apk keeps to a version that it was given, so the newest is asked for without one.
+    /// apk keeps to a version that it was given, so the newest is asked for without one, and a
+    /// range by its bound.
     fn install(&self, targets: &[Target], options: &Options) -> Vec<Words> {
         let (mut add, mut upgrade, mut again) = (Vec::new(), Vec::new(), Vec::new());
         for target in targets {
             match target {
                 Target { reinstall: true, .. } => again.push(target.name.clone()),
                 Target { is_newest: true, .. } => upgrade.push(target.name.clone()),
+                Target { bound: Some(bound), .. } => {
+                    upgrade.push(format!("{}{bound}", target.name))
+                }
                 _ => add.push(target.spelled("=")),
             }
         }
@@ -74,7 +96,13 @@ impl Backend for Apk {
             [(&["add"], add), (&["add", "--upgrade"], upgrade), (&["fix", "--reinstall"], again)];
         (batches.iter().filter(|(_, batch)| !batch.is_empty()))
             .map(|(verb, batch)| {
-                apk(options, verb.iter().copied(), batch.iter().map(String::as_str))
+                let command = apk(options, verb.iter().copied(), batch.iter().map(String::as_str));
+                match verb {
+                    ["add", ..] => {
+                        [words(["sh", "-c", include_str!("apk-add.sh"), "sh"]), command].concat()
+                    }
+                    _ => command,
+                }
             })
             .collect()
     }

@@ -19,7 +19,8 @@ const HAS_UPGRADES: i32 = 100;
 impl Dnf {
     fn command<'w>(&self, options: &Options, rest: impl IntoIterator<Item = &'w str>) -> Words {
         // Left to itself it would wait for its lock in silence, and for ever.
-        let mut command = words([self.0, "-y", "--setopt=exit_on_lock=True"]);
+        let mut command = words(["sh", "-c", include_str!("dnf.sh"), "sh"]);
+        command.extend(words([self.0, "-y", "--setopt=exit_on_lock=True"]));
         command.extend(flags([
             (options.skip_verify, "--nogpgcheck"),
             (options.recommends == Some(true), "--setopt=install_weak_deps=True"),
@@ -38,7 +39,14 @@ impl Dnf {
                 pass("enablerepo", &options.enabled_repositories);
             }
         }
-        pass("disableexcludes", &options.without_excludes);
+        if self.0 == "yum" {
+            pass("disableexcludes", &options.without_excludes);
+        } else if !options.without_excludes.is_empty() {
+            // dnf 5 has no flag for this, and its word for `all` is `*`.
+            let spell = |name| if name == "all" { "all,*" } else { name };
+            let names = options.without_excludes.iter().map(String::as_str).map(spell).join(",");
+            pass("setopt", &[format!("disable_excludes={names}")]);
+        }
         pass("setopt", &options.settings);
         command.extend(words(rest));
         command
@@ -63,22 +71,27 @@ impl Backend for Dnf {
         self.command(options, ["-q", "clean", "expire-cache"])
     }
 
+    /// Only the second listing heeds the repositories' priorities. With `-q`, dnf 5 would not say
+    /// why it has found nothing.
     fn offers(&self, names: &[&str], options: &Options) -> Words {
-        // dnf 5 takes a command's own flags only after it.
-        self.command(
-            options,
-            ["-q", "list", "--showduplicates"].into_iter().chain(names.iter().copied()),
-        )
+        let twice = words(["sh", "-c", r#""$@" --showduplicates && echo -- && exec "$@""#, "sh"]);
+        [twice, self.command(options, ["list"]), words(names.iter().copied())].concat()
     }
 
     fn read_offers(&self, text: &str) -> HashMap<String, Offer> {
-        let available = text.to_ascii_lowercase().find("available packages\n");
-        let table =
-            available.and_then(|start| text[start..].split_once('\n')).unwrap_or_default().1;
-        Offer::collect(
+        let (all, best) = text.split_once("\n--\n").unwrap_or_default();
+        let available = all.to_ascii_lowercase().find("available packages");
+        let by_name = |table| {
             rows(table)
-                .flat_map(|(qualified, name, version)| [(qualified, version), (name, version)]),
-        )
+                .flat_map(|(qualified, name, version)| [(qualified, version), (name, version)])
+        };
+        let mut offers = Offer::collect(by_name(available.map_or("", |start| &all[start..])));
+        // Its rows are what is installed, and then what would replace that.
+        for (name, best) in Offer::collect(by_name(best)) {
+            let highest = best.versions.into_iter().max_by(|a, b| self.compare(a, b));
+            offers.entry(name).and_modify(|offer| offer.preferred = highest);
+        }
+        offers
     }
 
     fn upgrades(&self, options: &Options) -> Words {
@@ -141,8 +154,9 @@ impl Backend for Dnf {
     }
 
     fn forgives(&self, status: i32, stderr: &str) -> bool {
-        status == HAS_UPGRADES
-            || stderr.to_ascii_lowercase().contains("no matching packages to list")
+        let stderr = stderr.to_ascii_lowercase();
+        let has_no_match = ["no matching packages to list", "no matches found"];
+        status == HAS_UPGRADES || has_no_match.iter().any(|words| stderr.contains(words))
     }
 }
 

@@ -132,6 +132,8 @@ pub(crate) struct Target {
     pub(crate) step: Option<Ordering>,
     /// Whether the version is only what the manager would pick by itself.
     pub(crate) is_newest: bool,
+    /// The bound, such as `<2`, under which the version is the highest.
+    pub(crate) bound: Option<String>,
     pub(crate) reinstall: bool,
 }
 

@@ -87,6 +87,10 @@ impl Install {
             file: None,
             step,
             is_newest: spec.version == Version::Latest,
+            bound: match &spec.version {
+                Version::Meeting(constraint) => constraint.bound(),
+                _ => None,
+            },
             reinstall: self.reinstall
                 && installed.is_some()
                 && step.is_none_or(|step| step.is_eq()),
