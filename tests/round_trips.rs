@@ -33,8 +33,10 @@ fn commands_share_round_trips() {
         (format!("{file}echo $N: {{cmd.wait: [watch: [/srv/$N]]}}"), [6, 3]),
         (format!("echo $N: {{cmd.run: [{guard}]}}"), [5, 5]),
         (format!("/srv/$N: {{file.managed: [contents: '{call}']}}"), [5, 4]),
+        ("/srv/$N: {file.managed: [source: salt://cpus, template: jinja]}".to_owned(), [5, 4]),
     ];
     Lab::hosts(1).run(|lab| {
+        lab.write("cpus", "{{ grains.num_cpus }}");
         for (states, most) in trees {
             assert_within(lab, "rm -f /srv/*", &states, 20, most);
         }

@@ -8,7 +8,6 @@ use push_transport::{Library, Reply, Script};
 use push_value::{Map, map};
 use serde::{Deserialize, Serialize};
 
-use super::table::Tables;
 use super::{Fact, Facts, PlanError};
 
 static ACCOUNTS: Library = Library::new("accounts", include_str!("accounts.sh"));
@@ -220,13 +219,6 @@ impl Fact for AllGroups {
     fn depends_on(path: &Path) -> bool {
         defines_accounts(path)
     }
-}
-
-pub(super) fn forget(tables: &mut Tables) {
-    tables.forget::<UserNamed>();
-    tables.forget::<GroupNamed>();
-    tables.forget::<ShadowOf>();
-    tables.forget::<AllGroups>();
 }
 
 fn look_up(database: &str) -> Script {

@@ -217,10 +217,10 @@ impl Facts {
         self.rechecks = None;
     }
 
-    /// Drops what a change to an account may alter, which takes in its home.
+    /// Drops what a change to an account may alter, which takes in its home and its crontab.
     pub(crate) fn forget_accounts(&mut self) {
         self.files = FileTree::default();
-        accounts::forget(&mut self.tables);
+        self.tables.invalidate_path(Path::new("/etc/passwd"));
     }
 
     /// Drops what templates and downloads have learnt, which holds for one state's turn only.

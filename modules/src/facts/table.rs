@@ -87,10 +87,6 @@ impl Tables {
         self.0.get(&table).map_or(&[], |table| table.sources())
     }
 
-    pub(super) fn forget<F: Fact>(&mut self) {
-        self.0.shift_remove(&TypeId::of::<F>());
-    }
-
     pub(super) fn invalidate_path(&mut self, path: &Path) {
         self.0.retain(|_, table| !table.depends_on(path));
     }

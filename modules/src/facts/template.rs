@@ -80,18 +80,27 @@ impl Renderings {
         if renderings.is_empty() && files.is_empty() {
             return Ok(());
         }
-        let host = host.clone();
-        let render = move |rendering: Rendering| {
-            let result = host.render_offline(|renderer, asker| rendering.render(renderer, asker));
-            (rendering, result.map(into_rendered))
-        };
-        let rendered: Vec<_> = compute(move || {
-            files.iter().for_each(|file| _ = file.compute_digest());
-            Vec::from_iter(renderings).into_par_iter().map(render).collect()
-        })
-        .await?;
-        self.offline.extend(rendered);
-        Ok(())
+        let mut renderings = Vec::from_iter(renderings);
+        loop {
+            let (own, files) = (host.clone(), std::mem::take(&mut files));
+            let render = move |rendering: Rendering| {
+                let result =
+                    own.render_offline(|renderer, asker| rendering.render(renderer, asker));
+                (rendering, result.map(into_rendered))
+            };
+            let rendered: Vec<_> = compute(move || {
+                files.iter().for_each(|file| _ = file.compute_digest());
+                renderings.into_par_iter().map(render).collect()
+            })
+            .await?;
+            let waiting = rendered.iter().filter(|(_, result)| result.is_none());
+            renderings = waiting.map(|(rendering, _)| rendering.clone()).collect();
+            self.offline.extend(rendered);
+            // Grains do not depend on a state's turn. If they cannot be read, the state says why.
+            if renderings.is_empty() || !matches!(host.grains().fetch_wanted().await, Ok(true)) {
+                return Ok(());
+            }
+        }
     }
 
     pub(super) async fn render_online(&mut self, host: &Host, key: Rendering) -> Result<(), Error> {

@@ -193,14 +193,16 @@ impl Bridge {
 impl push_compiler::Host for Bridge {
     fn grain(&self, name: &str) -> Result<Option<Value>, HostError> {
         let grains = self.usable_grains()?;
-        let value = self.wait(grains.is_known(name), grains.fetch(name))?;
+        let value = self.wait(grains.is_known(name), grains.fetch(name));
+        let value = value.inspect_err(|_| grains.want(Some(name)))?;
         self.host.observe_grain(name, value.as_ref());
         Ok(value)
     }
 
     fn grains(&self) -> Result<Map, HostError> {
         let grains = self.usable_grains()?;
-        let all = self.wait(grains.are_all_known(), grains.fetch_all())?;
+        let all = self.wait(grains.are_all_known(), grains.fetch_all());
+        let all = all.inspect_err(|_| grains.want(None))?;
         for (name, value) in &all {
             self.host.observe_grain(name.as_str().unwrap_or_default(), Some(value));
         }

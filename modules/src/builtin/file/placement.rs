@@ -6,7 +6,7 @@ use push_value::{Map, Value, map};
 
 use crate::args::Arguments;
 use crate::edit::{Draft, NEW_FILE, Ownership, WriteOptions, backup_suffix};
-use crate::facts::{Facts, Needs, PlanError};
+use crate::facts::{Aspect, Facts, Needs, PlanError};
 use crate::fs::{Access, Attributes, Content, Edit, Kind, Operation, temporary_name};
 use crate::plan::{Change, Op, Plan, ResourceId};
 use crate::platform::exec::ContentCheck;
@@ -95,6 +95,7 @@ impl Placement {
 
     pub(super) fn needs(&self, facts: &Facts, needs: &mut Needs) {
         self.ownership.needs(facts, needs);
+        self.check.iter().for_each(|check| needs.file(Aspect::Stat, &check.folder));
     }
 
     pub(super) fn options(

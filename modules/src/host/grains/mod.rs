@@ -11,7 +11,7 @@ mod network;
 mod software;
 mod virtualization;
 
-use parking_lot::{RwLock, RwLockReadGuard};
+use parking_lot::{Mutex, RwLock, RwLockReadGuard};
 use std::collections::HashSet;
 
 use push_compiler::Renderer;
@@ -31,6 +31,8 @@ pub(crate) struct Grains {
     renderer: Renderer,
     pub(crate) from_roster: Map,
     known: RwLock<Known>,
+    /// What templates have asked for that could not wait for the host.
+    wanted: Mutex<HashSet<Group>>,
 }
 
 struct Known {
@@ -56,6 +58,7 @@ impl Grains {
             session: session.clone(),
             renderer: renderer.clone(),
             from_roster,
+            wanted: Mutex::default(),
         })
     }
 
@@ -116,6 +119,20 @@ impl Grains {
         let probes: Vec<_> = Group::all().filter_map(|group| self.known().probe(group)).collect();
         self.run(&probes).await?;
         Ok(self.known().grains.clone())
+    }
+
+    /// Notes a grain for [`Self::fetch_wanted`]. Without a name, all.
+    pub(crate) fn want(&self, name: Option<&str>) {
+        let groups =
+            Group::all().filter(|group| name.is_none_or(|it| Group::of(it) == Some(*group)));
+        self.wanted.lock().extend(groups);
+    }
+
+    /// Tells whether any were wanted.
+    pub(crate) async fn fetch_wanted(&self) -> Result<bool, Error> {
+        let wanted = std::mem::take(&mut *self.wanted.lock());
+        let probes: Vec<_> = wanted.iter().filter_map(|group| self.known().probe(*group)).collect();
+        self.run(&probes).await.map(|()| !probes.is_empty())
     }
 
     pub(crate) fn probe_for(&self, name: &str) -> Option<Probe> {
