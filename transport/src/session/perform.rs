@@ -9,7 +9,7 @@ use super::SessionState;
 use crate::error::Error;
 use crate::login::Attempts;
 use crate::process::record;
-use crate::script::{Reply, Script};
+use crate::script::{Condition, Reply, Script};
 use crate::shell::{Kind, NO_JOURNAL, Request};
 
 impl SessionState {
@@ -50,8 +50,11 @@ impl SessionState {
             };
             match (result, journal) {
                 (Ok(more), journal) => {
+                    journal
+                        .filter(|_| has_written(rest, &more))
+                        .into_iter()
+                        .for_each(|id| self.forget(id));
                     replies.extend(more);
-                    journal.into_iter().for_each(|id| self.forget(id));
                     if replies.pop_if(|last| has_room && last.status == NO_JOURNAL).is_none() {
                         return Ok((replies, scripts.len()));
                     }
@@ -96,6 +99,15 @@ impl SessionState {
         };
         Some(journal.text().trim()).filter(|line| !line.is_empty()).map(parse).transpose()
     }
+}
+
+/// Whether the shell has begun a script that writes, and so has a journal to remove.
+fn has_written(scripts: &[Script], replies: &[Reply]) -> bool {
+    let follows_success = |index: usize| index > 0 && replies[index - 1].succeeded();
+    scripts.iter().take(replies.len()).enumerate().any(|(index, script)| {
+        let is_skipped = script.condition == Some(Condition::LastFailed) && follows_success(index);
+        !script.read_only && !is_skipped
+    })
 }
 
 /// `COUNT INDEX=STATUS...`, with the statuses that were not 0.

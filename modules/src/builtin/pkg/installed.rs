@@ -130,7 +130,9 @@ impl Installed {
 impl State for Installed {
     fn needs(&self, facts: &Facts, needs: &mut Needs) {
         if !facts.host().is_dry_run() {
-            needs.fact(repositories_stamp());
+            if self.install.specs.iter().any(|spec| spec.version == Version::Latest) {
+                needs.fact(repositories_stamp());
+            }
             self.install.needs(facts, needs);
         }
         self.install.specs.iter().for_each(|spec| needs.fact(spec.fact()));

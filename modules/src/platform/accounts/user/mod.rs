@@ -65,7 +65,10 @@ impl UserSpec {
     pub(crate) fn needs(&self, facts: &Facts, needs: &mut Needs) {
         needs.note(user_named(facts, &self.profile.name));
         needs.note(self.password.read(facts, &self.profile.name));
-        needs.note(facts.group(&self.profile.name));
+        // Only a new user needs it, which is likely once something has changed.
+        if facts.are_guesses() {
+            needs.note(facts.group(&self.profile.name));
+        }
         self.profile.needs(facts, needs);
         if self.profile.creation.makes_home {
             needs.note(
@@ -145,6 +148,7 @@ impl UserUpdate {
 
     pub(super) fn needs(&self, facts: &Facts, needs: &mut Needs) {
         self.spec.needs(facts, needs);
+        needs.note(facts.group(&self.spec.profile.name));
         needs.note(facts.all_groups());
     }
 
