@@ -19,6 +19,7 @@ for package in "$@"; do
   dpkg-deb -Znone --build "/tmp/build/$package" "$name-$version.deb"
 done
 for file in *.deb; do
+  [ -e "$file" ] || continue
   dpkg-deb --field "$file"
   printf '%s\n' "Filename: ./$file" "Size: $(stat -c %s "$file")" "SHA256: $(sha256sum <"$file" | cut -c-64)" ''
 done >Packages
