@@ -67,6 +67,8 @@ pub(super) async fn authorize(
                 _ => {}
             }
         }
+        // Under `MaxSessions 1`, sshd must have freed this session before the next is asked for.
+        login.send_ping().await?;
         Ok::<_, russh::Error>((status, stderr))
     };
     let cause = match timeout(limit, run).await {
