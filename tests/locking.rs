@@ -160,3 +160,18 @@ fn a_run_that_waited_sees_the_grains_as_the_other_left_them() {
         assert_eq!(second.finish().exits(0).states("h1")[0]["name"], "web");
     });
 }
+
+#[test]
+#[ignore = "needs root and sshd: use tests/run"]
+fn a_run_keeps_the_lock_while_a_guard_outlasts_its_lease() {
+    Lab::hosts(1).run(|lab| {
+        let guard = "echo in >>/srv/log; sleep 5; echo out >>/srv/log";
+        lab.write("slow.sls", &format!("slow: {{test.nop: [unless: '{guard}']}}"));
+        lab.write("quick.sls", "echo next >>/srv/log: cmd.run");
+        let slow = lab.start("apply slow --idle-timeout 2");
+        lab.host("h1").wait_for("/srv/log");
+        lab.push("apply quick").exits(0);
+        slow.finish().exits(0);
+        assert_eq!(lab.host("h1").read("/srv/log"), "in\nout\nnext\n");
+    });
+}

@@ -8,10 +8,10 @@ push_find_children() {
   read -r push_children <"/proc/$1/task/$1/children" || :
 }
 
-# push_shares_input SHELL CHILD. Only push_take does.
+# push_shares_input SHELL CHILD. Only push_take does. During a script, both read /dev/null.
 push_shares_input() {
   # shellcheck disable=SC3013  # every sh in use has -ef
-  [ "/proc/$1/fd/0" -ef "/proc/$2/fd/0" ]
+  [ "/proc/$1/fd/0" -ef "/proc/$2/fd/0" ] && [ ! "/proc/$1/fd/0" -ef /dev/null ]
 }
 
 push_kill_tree() {
