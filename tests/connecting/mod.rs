@@ -8,6 +8,7 @@ mod links;
 mod odd_hosts;
 mod output;
 mod routes;
+mod ssh_config;
 
 use std::fs::OpenOptions;
 use std::io::Write;

@@ -64,13 +64,16 @@ fn generated_configurations_give_the_address_that_ssh_gives() {
             // Nothing listens at these addresses, so push says where it went.
             let main =
                 blocks(rng, &[&includes[0], &includes[1]]) + "Host *\n  HostName 127.3.1.1\n";
-            let files =
-                [("config", main), ("included", blocks(rng, &[])), ("web1", blocks(rng, &[]))];
+            let files = [
+                ("config", main),
+                ("included", blocks(rng, &[])),
+                ("web1", blocks(rng, &[]).replace("final", "canonical")),
+            ];
             for (name, text) in &files {
                 lab.write(&format!("ssh/{name}"), text);
                 host.write(&format!("{folder}/{name}"), text);
             }
-            println!("seed {seed}: {files:#?}");
+
             let run = lab.run_on(&format!("{} -F ssh/config", ALIASES.join(",")), "true").exits(3);
             for alias in ALIASES {
                 let address =
@@ -78,7 +81,12 @@ fn generated_configurations_give_the_address_that_ssh_gives() {
                 let expected =
                     host.sh(&format!("ssh -G -F {folder}/config {alias} true | awk '{address}'"));
                 assert_has(&expected, " port ");
-                assert_has(run.json()[alias]["error"].as_str().unwrap(), &expected);
+                let error = run.json()[alias]["error"].as_str().unwrap();
+                assert!(
+                    error.contains(&expected),
+                    "{alias}: {expected} against {error}, with\n{}",
+                    files.each_ref().map(|it| &*it.1).join("--\n")
+                );
             }
         }
     });

@@ -121,6 +121,47 @@ fn a_key_is_fetched_and_stored_as_apt_reads_it() {
 
 #[test]
 #[ignore = "needs root and sshd: use tests/run"]
+fn a_ppa_is_added_with_its_key_from_a_keyserver() {
+    Lab::hosts(1).run(|lab| {
+        publish(lab, "deb", "one=1.0-1");
+        let host = lab.host("h1");
+        let id = host.sh(r#"
+            export HOME=/root; . /etc/os-release
+            gpg --batch --passphrase '' --quick-generate-key lab@example.test ed25519
+            mkdir -p /srv/www/pks /srv/www/team; gpg --armor --export >/srv/www/pks/lookup
+            cd /srv/www/team; index=main/binary-$(dpkg --print-architecture)/Packages
+            install -Dt tools/ubuntu /srv/repo/*.deb; cd tools/ubuntu
+            install -D /srv/repo/Packages dists/$VERSION_CODENAME/$index; cd dists/*
+            printf 'Date: %s\nSHA256:\n %s %s %s\n' "$(date -uR)" $(sha256sum <$index | cut -c-64) $(stat -c %s $index) $index |
+                gpg --clearsign >InRelease
+            echo 127.0.0.1 ppa.launchpad.net >>/etc/hosts
+            busybox httpd -p 127.0.0.1:80 -h /srv/www
+            gpg --with-colons --list-keys | awk -F: '/^fpr/ { printf $10 }'
+        "#);
+        let states = |id: &str| format!("
+            tools: {{pkgrepo.managed: [ppa: team/tools, keyserver: 'hkp://127.0.0.1:80', keyid: '{id}']}}
+            one: {{pkg.installed: [require: [tools]]}}
+        ");
+        // The server answers with another key than the one that was asked for.
+        assert_eq!(apply(lab, &states(&"A".repeat(40))).exits(2).changed("h1").len(), 0);
+        assert_eq!(apply(lab, &states(&id)).exits(0).changed("h1"), ["tools", "one"]);
+        assert_eq!(apply(lab, &states(&id)).exits(0).changed("h1").len(), 0);
+
+        // As `add-apt-repository` writes it.
+        host.sh(r#"
+            . /etc/os-release
+            printf '%s\n' 'Types: deb' 'URIs: https://ppa.launchpadcontent.net/team/new/ubuntu/' "Suites: $VERSION_CODENAME" \
+                'Components: main' 'Signed-By: -----BEGIN PGP PUBLIC KEY BLOCK-----' ' .' ' -----END PGP PUBLIC KEY BLOCK-----' \
+                >/etc/apt/sources.list.d/new.sources
+        "#);
+        assert_eq!(apply(lab, "new: {pkgrepo.managed: [ppa: team/new]}").exits(0).changed("h1").len(), 0);
+        apply(lab, "new: {pkgrepo.absent: [ppa: team/new]}").exits(0);
+        assert!(!host.has("/etc/apt/sources.list.d/new.sources"));
+    });
+}
+
+#[test]
+#[ignore = "needs root and sshd: use tests/run"]
 fn a_stanza_is_recognised_and_split_only_where_it_changes() {
     Lab::hosts(1).run(|lab| {
         publish(lab, "deb", "");

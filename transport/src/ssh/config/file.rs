@@ -116,12 +116,11 @@ impl File {
                 .iter()
                 .filter(|header| header.keyword == "match")
                 .flat_map(|header| &header.words);
-            words.into_iter().any(|word| {
-                word.trim_start_matches('!').to_ascii_lowercase().starts_with(criterion)
-            }) || section
-                .items
-                .iter()
-                .any(|item| matches!(item, Item::Included(file) if file.matches_on(criterion)))
+            words.into_iter().any(|word| word.to_ascii_lowercase().starts_with(criterion))
+                || section
+                    .items
+                    .iter()
+                    .any(|item| matches!(item, Item::Included(file) if file.matches_on(criterion)))
         })
     }
 }

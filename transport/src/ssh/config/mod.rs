@@ -44,6 +44,7 @@ pub(super) struct Lookup<'a> {
     found: HashMap<String, Vec<Directive>>,
     /// Set for the final pass.
     final_host: Option<String>,
+    has_final_pass: bool,
 }
 
 impl Local {
@@ -76,7 +77,7 @@ impl Config {
         };
         let matches_on = |criterion| files.iter().any(|file| file.matches_on(criterion));
         Ok(Self {
-            runs_commands: matches_on("exec"),
+            runs_commands: matches_on("exec") || matches_on("!exec"),
             has_final_pass: matches_on("final"),
             files,
             local,
@@ -97,10 +98,11 @@ impl Config {
             default_user,
             found: HashMap::new(),
             final_host: None,
+            has_final_pass: self.has_final_pass,
         };
         options.iter().for_each(|option| lookup.note(option));
         self.files.iter().try_for_each(|file| lookup.read(file))?;
-        if self.has_final_pass {
+        if lookup.has_final_pass {
             lookup.final_host = Some(lookup.host()?);
             self.files.iter().try_for_each(|file| lookup.read(file))?;
         }
@@ -182,6 +184,7 @@ impl Lookup<'_> {
                     Item::WithTokens(include) => {
                         let files = include
                             .files(&self.path(&include.directive, &include.pattern)?, self.local)?;
+                        self.has_final_pass |= files.iter().any(|file| file.matches_on("final"));
                         files.iter().try_for_each(|file| self.read(file))?;
                     }
                 }
