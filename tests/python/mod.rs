@@ -1,6 +1,7 @@
 //! Trees with Python in them, and Salt's own modules.
 
 mod controller;
+mod extensions;
 mod states;
 mod worker;
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import salt.exceptions
+import salt.output  # Modules count on salt-call having imported it.
 import salt.template
 import salt.utils.secret
 

@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import copy
+import logging
+import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +16,35 @@ import salt.pillar
 
 from . import loading
 from .wire import Channel, Failure, Message
+
+
+class LoggedFailures(logging.Handler):
+    """What a pillar or top module logs as an error, or as a warning about an exception that it has caught."""
+
+    def __init__(self) -> None:
+        super().__init__(logging.WARNING)
+        self.messages: list[str] = []
+
+    def emit(self, record: logging.LogRecord) -> None:
+        caught = sys.exc_info()[1]
+        is_from_module = not {"pillar", "top", "tops"}.isdisjoint(record.name.split(".")[:-1])
+        if is_from_module and (caught or record.levelno >= logging.ERROR):
+            self.messages.append(record.getMessage() + (f": {caught!r}" if caught else ""))
+
+
+@contextlib.contextmanager
+def failing_if_logged() -> Iterator[None]:
+    """Most of these modules only log a failure, and go on as if there were no data."""
+    failures = LoggedFailures()
+    logging.root.addHandler(failures)
+    logging.disable(logging.INFO)
+    try:
+        yield
+    finally:
+        logging.disable(logging.CRITICAL)
+        logging.root.removeHandler(failures)
+    if failures.messages:
+        raise Failure("; ".join(failures.messages))
 
 
 class Master:
@@ -36,7 +69,8 @@ class Master:
     def compiler(self, view: Message) -> Any:
         """Salt's pillar compiler, with its loaders."""
         if view != self.latest[0]:
-            opts = self.opts(view)
+            # As a master, extensions such as Vault's would sign requests with a master's key.
+            opts = self.opts(view) | {"__role": "minion"}
             compiler = salt.pillar.Pillar(
                 opts, view["grains"], opts["id"], opts.get("saltenv") or "base", pillarenv=opts.get("pillarenv")
             )
@@ -63,7 +97,8 @@ class Master:
         compiler = self.compiler(view)
         if name not in compiler.ext_pillars:
             raise Failure(compiler.ext_pillars._dict.missing_fun_string(f"{name}.ext_pillar"))
-        return compiler._external_pillar_data(pillar, settings, name) or {}
+        with failing_if_logged():
+            return compiler._external_pillar_data(pillar, settings, name) or {}
 
     def decrypt(self, view: Message, pillar: Message) -> Message:
         if errors := self.compiler(view).decrypt_pillar(pillar):
@@ -75,7 +110,8 @@ class Master:
         tops = salt.loader.tops(opts)
         if name not in tops:
             raise Failure(tops._dict.missing_fun_string(f"{name}.top"))
-        return tops[name](opts=opts, grains=view["grains"]) or {}
+        with failing_if_logged():
+            return tops[name](opts=opts, grains=view["grains"]) or {}
 
     def runner(self, view: Message, function: str, args: list[Any], kwargs: Message) -> Message:
         opts, context = self.opts(view), {"retcode": 0}

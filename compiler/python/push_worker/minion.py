@@ -51,7 +51,8 @@ class Minion:
         salt.pillar.get_pillar = lambda *_, **__: SimpleNamespace(
             compile_pillar=lambda: self.pillar, destroy=lambda: None
         )
-        channel.handlers.update({op: getattr(self, op) for op in ("call", "obstacle", "state", "grains", "render")})
+        for op in ("call", "obstacle", "state", "grains", "core_grains", "render"):
+            channel.handlers[op] = getattr(self, op)
 
     def load(self, view: str, name: str = "", kind: str = "functions") -> Any:
         """Salt's state runner, with its loaders. They are renewed if they lack `name`."""
@@ -141,6 +142,9 @@ class Minion:
             elif isinstance(grains, dict):
                 own.update(grains)
         return own
+
+    def core_grains(self, view: str) -> Any:
+        return salt.loader.grains(dict(self.load(view).opts, grains_cache=False), force_refresh=True)
 
     def render(self, view: str, text: str, default: str, saltenv: str, sls: str, variables: Message) -> Any:
         return loading.render(self.load(view).rend, self.folder, text, default, saltenv, sls, **variables)

@@ -1,0 +1,55 @@
+//! Salt's extensions, against a stand-in for their servers.
+
+use super::apply;
+use crate::support::{Lab, json};
+
+#[test]
+#[ignore = "needs root and sshd: use tests/run"]
+fn vault_gives_pillar_and_answers_and_docker_gets_a_volume() {
+    Lab::hosts(1).stocked().run(|lab| {
+        let host = lab.host("h1");
+        host.write("/srv/stand_in.py", include_str!("stand_in.py"));
+        host.sh("apt-get update; apt-get install -y --no-install-recommends python3-docker; setsid -f python3 /srv/stand_in.py >/dev/null 2>&1");
+        host.wait_for("/tmp/listening");
+        let vault = |token| json!({ "auth": { "method": "token", "token": token }, "server": { "url": "http://127.0.0.1:8200" } });
+        let master = |token| json!({ "vault": vault(token), "ext_pillar": [{ "vault": "path=secret/app" }] }).to_string();
+        lab.install_salt().write("master", &master("lab-token"));
+        lab.set_entry("h1", json!({ "minion_opts": { "vault": vault("lab-token"), "docker.url": "tcp://127.0.0.1:8200" } }));
+        let states = "
+            /srv/colours: {file.managed: [contents: {{ pillar.colour }} {{ salt.vault.read_secret('secret/app', 'colour') }}]}
+            data: docker_volume.present
+        ";
+        assert_eq!(apply(lab, states).exits(0).changed("h1"), ["/srv/colours", "data"]);
+        assert_eq!(host.read("/srv/colours"), "green green\n");
+        assert_eq!(apply(lab, states).exits(0).changed("h1").len(), 0);
+
+        lab.set_entry("h1", json!({ "minion_opts": {} }));
+        apply(lab, "{{ pillar.colour }}: test.nop").exits(0).prints("green");
+        lab.write("master", &master("wrong"));
+        apply(lab, "/srv/never: file.directory").exits(1).prints("Error fetching Vault secret");
+        lab.write("master", "ext_pillar: [file_tree: {root_dir: /nowhere}]");
+        apply(lab, "/srv/never: file.directory").exits(1).prints("/nowhere does not exist");
+        assert!(!host.has("/srv/never"));
+    });
+}
+
+#[test]
+#[ignore = "needs root and sshd: use tests/run"]
+fn salt_gives_the_grains_and_imports_that_trees_expect_of_it() {
+    Lab::hosts(1).run(|lab| {
+        let states = "/srv/out: {file.managed: [contents: '{{ grains.get('saltpath', 'none') }}']}";
+        apply(lab, states).exits(0);
+        assert_eq!(lab.host("h1").read("/srv/out"), "none\n");
+        lab.install_salt();
+        apply(lab, states).exits(0);
+        assert!(
+            lab.host("h1").has(&format!("{}/version.py", lab.host("h1").read("/srv/out").trim()))
+        );
+
+        lab.write(
+            "_modules/own.py",
+            "import salt\ndef show():\n    return salt.output.out_format([1], 'json', __opts__)\n",
+        );
+        lab.push("call h1 own.show").exits(0);
+    });
+}
