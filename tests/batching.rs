@@ -367,3 +367,48 @@ fn what_a_command_in_a_batch_changes_is_noticed() {
         });
     }
 }
+
+#[test]
+#[ignore = "needs root and sshd: use tests/run"]
+fn new_users_end_the_same_with_batching_on_and_off() {
+    // Each of these makes the next user differ from the last.
+    let surprises = [
+        "echo $N >>/etc/skel/.profile",
+        "mkdir -p /etc/skel/.ssh",
+        "useradd -M other$N",
+        "groupadd other$N",
+        "mkdir /home/u$N",
+        "useradd -D -s /bin/dash",
+        "echo HOME_MODE 0711 >>/etc/login.defs",
+    ];
+    let kinds =
+        ["[]", "[groups: [adm]]", "[system: True]", "[gid: users]", "[uid: 50$N, fullname: N]"];
+    Lab::hosts(2).run(|lab| {
+        for seed in seeds().step_by(3) {
+            let mut author = Author { rng: Rng::with_seed(seed), root: String::new() };
+            let usual = author.pick(&kinds);
+            let user = |number: u64| {
+                let mut states = String::new();
+                if author.rng.u8(..5) == 0 {
+                    states += &format!("c$N: {{cmd.run: [name: {}]}}\n", author.pick(&surprises));
+                }
+                let kind = if author.rng.u8(..5) == 0 { author.pick(&kinds) } else { usual };
+                states += &format!("u$N: {{user.present: {kind}, ssh_auth.present: [name: AAAAC3NzaC1lZDI1NTE5, enc: ssh-ed25519, user: u$N]}}\n");
+                states += "/home/u$N/.profile: {file.append: [text: more]}\n";
+                states += "/srv/u$N: {file.managed: [contents: x, user: u$N, group: u$N]}\n";
+                states.replace("$N", &(seed * 10 + number).to_string())
+            };
+            lab.write("site.sls", &(0..8).map(user).collect::<String>());
+            let [batched, alone] = [("h1", "0"), ("h2", "1")].map(|(id, no_batching)| {
+                let mut command = lab.command(&format!("apply site.sls -t {id} --out json"));
+                let run = Running::spawn(command.env("PUSH_NO_BATCHING", no_batching)).finish();
+                let listing = lab.host(id).sh("cat /etc/passwd /etc/group; find /home /srv -printf '%p %m %U %G %s\\n' | sort");
+                let results = run.states(id).into_iter().filter(|state| state["changes"]["pid"].is_null());
+                let results = results.map(|it| format!("{} {} {}", it["__id__"], it["result"], it["changes"]));
+                results.chain(listing.lines().map(str::to_owned)).collect::<Vec<_>>()
+            });
+            assert!(batched.iter().any(|line| line.contains("\"uid\"")), "seed {seed} adds no user");
+            assert_same(seed, lab, &batched, &alone);
+        }
+    });
+}

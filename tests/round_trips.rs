@@ -67,5 +67,45 @@ fn services_share_round_trips() {
         }
         let reset = "systemctl daemon-reload; systemctl stop s0 s1 s2 s3 s4";
         assert_within(lab, reset, "s$N: service.running", 5, [5, 2]);
+
+        let states = r#"
+n$N:
+  file.managed: [name: /etc/systemd/system/n$N.service, contents: "[Service]\nExecStart=/bin/sleep 600\n[Install]\nWantedBy=multi-user.target"]
+  cmd.run: [name: systemctl daemon-reload, onchanges: [file: n$N]]
+  service.running: [enable: True]"#;
+        let reset = "systemctl disable --now n0 n1 n2 n3 n4 || :; rm -f /etc/systemd/system/n?.service; systemctl daemon-reload";
+        assert_within(lab, reset, states, 5, [5, 2]);
+    });
+}
+
+#[test]
+#[ignore = "needs root and sshd: use tests/run"]
+fn users_share_round_trips() {
+    Lab::hosts(1).run(|lab| {
+        let states = "
+u$N:
+  user.present: [groups: [adm]]
+  ssh_auth.present: [name: AAAAC3NzaC1lZDI1NTE5, enc: ssh-ed25519, user: u$N]
+  file.append: [name: /home/u$N/.profile, text: more]
+  cron.present: [name: 'true', user: u$N]";
+        assert_within(lab, "for n in $(seq 0 7); do userdel -r u$n || :; done", states, 8, [6, 2]);
+    });
+}
+
+#[test]
+#[ignore = "needs root and sshd: use tests/run"]
+fn the_calls_of_a_template_share_a_round_trip_in_its_first_run_too() {
+    Lab::hosts(1).rtt(50).run(|lab| {
+        lab.write("site.sls", "
+            {% set first = salt.file.file_exists('/etc/passwd') %}
+            {% do first or salt.log.warning('no passwd') %}
+            {% do salt.cmd.run('tee -a /srv/3', stdin='once') %}
+            {% for n in range(20) %}
+            s{{ n }}: test.{{ 'succeed_with_changes' if salt.file.file_exists('/srv/' ~ n) else 'nop' }}
+            {% endfor %}
+        ");
+        let run = lab.push("apply site.sls -v --out json").exits(0);
+        assert_eq!((run.changed("h1"), lab.host("h1").read("/srv/3")), (vec!["s3"], "once".into()));
+        assert!(run.round_trips() <= 6 && !run.stderr.contains("no passwd"), "{run}");
     });
 }

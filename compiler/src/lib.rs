@@ -33,7 +33,9 @@ pub use diagnostic::{Diagnostic, Error, HostError, Place};
 pub use files::salt::{
     Bundle, Catalog, INSTALL_SALT, ModuleKind, Salt, SaltError, WORKER_CLIENT, WorkerMessage,
 };
-pub use files::{FileError, IgnoredFiles, ListedPath, Listing, PathKind, PythonModules, Roots};
+pub use files::{
+    FileError, IgnoredFiles, ListedPath, Listing, PathKind, PythonModules, Roots, split_salt_url,
+};
 pub use formats::{json, regex, serializers, yaml};
 pub use functions::{ControllerFunctions, controller_functions};
 pub use push_inventory::traverse;

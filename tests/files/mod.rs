@@ -9,4 +9,5 @@ mod edits;
 mod moving;
 mod preconditions;
 mod replacing;
+mod sources;
 mod tools;

@@ -7,6 +7,7 @@ pub(crate) mod program;
 mod python_modules;
 mod roots;
 pub(crate) mod salt;
+mod url;
 
 pub use ignored::IgnoredFiles;
 pub use listing::{ListedPath, Listing, PathKind};
@@ -27,3 +28,4 @@ pub(crate) fn sls_paths(name: &str) -> [String; 2] {
     let stem = name.replace('.', "/");
     [".sls", "/init.sls"].map(|end| format!("{stem}{end}"))
 }
+pub use url::split_salt_url;

@@ -140,9 +140,7 @@ pub(super) fn render(context: &RenderContext, mut call: Arguments) -> Result {
     let (path, text) = match (url.flag()?, string.flag()?) {
         (false, true) => ("<string>", string.str()?.into()),
         (true, false) => {
-            let path = url
-                .str()?
-                .strip_prefix("salt://")
+            let (saltenv, path) = crate::files::split_salt_url(url.str()?, saltenv)
                 .ok_or_else(|| url.unexpected("a salt:// address"))?;
             (path, context.renderer.tree().read(saltenv, path).map_err(fail)?)
         }

@@ -28,6 +28,8 @@ pub struct Renderer {
     minion_opts: Arc<Map>,
     pillar: Arc<SharedPillar>,
     warnings: Arc<Mutex<IndexSet<String>>>,
+    /// Its results are thrown away, so it warns of nothing.
+    pub(crate) is_speculative: bool,
 }
 
 impl Renderer {
@@ -41,6 +43,7 @@ impl Renderer {
             minion_opts: Arc::default(),
             pillar: Arc::default(),
             warnings: Arc::default(),
+            is_speculative: false,
         }
     }
 
@@ -68,6 +71,13 @@ impl Renderer {
         let mut opts = self.opts().clone();
         opts.set("test", true);
         self.with_opts(opts).with_pillar(self.pillar().clone())
+    }
+
+    /// The same, for a render that must leave no trace.
+    #[must_use]
+    pub fn speculative(&self) -> Self {
+        Self { warnings: Arc::default(), is_speculative: true, ..self.clone() }
+            .with_pillar(self.pillar().clone())
     }
 
     /// A renderer for the same host and another tree.

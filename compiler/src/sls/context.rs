@@ -71,7 +71,9 @@ impl<'a> CompileContext<'a> {
     pub(crate) fn warn(&mut self, warning: impl FnOnce() -> Diagnostic) {
         if !self.incomplete && self.warnings < MAX_PROBLEMS {
             self.warnings += 1;
-            self.renderer.tree().warn(self.kind, warning());
+            if !self.renderer.is_speculative {
+                self.renderer.tree().warn(self.kind, warning());
+            }
         }
     }
 

@@ -30,11 +30,8 @@ pub fn render_reactions(
     file: &str,
     variables: &Map,
 ) -> Result<Vec<ReactionEntry>, Error> {
-    let (saltenv, path, text) = match file.strip_prefix("salt://") {
-        Some(url) => {
-            let (path, saltenv) = url.split_once("?saltenv=").unwrap_or((url, "base"));
-            (saltenv, path, renderer.tree().read(saltenv, path))
-        }
+    let (saltenv, path, text) = match crate::files::split_salt_url(file, "base") {
+        Some((saltenv, path)) => (saltenv, path, renderer.tree().read(saltenv, path)),
         None => ("base", file, read_text(Path::new(file))),
     };
     let text = text.map_err(|error| Diagnostic::new(Place::new(file, 0), error.to_string()))?;

@@ -216,11 +216,9 @@ fn missing_source(tree: &Tree, chunk: &Chunk) -> Option<String> {
     let saltenv = chunk.arguments.get("saltenv").and_then(Value::as_str);
     let saltenv = saltenv.unwrap_or(&chunk.saltenv);
     let is_missing = |source: &Value| {
-        let path = source.as_str().and_then(|url| url.strip_prefix("salt://"));
-        path.is_some_and(|path| {
-            !path.contains('?')
-                && tree.find(saltenv, path).is_none()
-                && tree.list(saltenv, path).is_err()
+        let url = source.as_str().and_then(|url| push_compiler::split_salt_url(url, saltenv));
+        url.is_some_and(|(saltenv, path)| {
+            tree.find(saltenv, path).is_none() && tree.list(saltenv, path).is_err()
         })
     };
     let sources = source.as_list().unwrap_or(std::slice::from_ref(source));

@@ -114,11 +114,10 @@ fn look_up(tree: &Tree, saltenv: &str, value: &Value) {
             .flat_map(|(key, value)| [key, value])
             .for_each(|it| look_up(tree, saltenv, it)),
         _ => {
-            let Some(url) = value.as_str().and_then(|text| text.strip_prefix("salt://")) else {
-                return;
-            };
-            let (path, saltenv) = url.split_once("?saltenv=").unwrap_or((url, saltenv));
-            if tree.find(saltenv, path).is_none() {
+            let url = value.as_str().and_then(|url| push_compiler::split_salt_url(url, saltenv));
+            if let Some((saltenv, path)) = url
+                && tree.find(saltenv, path).is_none()
+            {
                 drop(tree.list(saltenv, path));
             }
         }

@@ -72,7 +72,7 @@ impl HostRun<'_> {
         host.load_tree_grains().await?;
         let (selection, registry) = (selection.clone(), self.context.registry.clone());
         let is_orchestration = self.is_controller();
-        let parsed = host.render(move |renderer, host| {
+        let parsed = host.render_states(move |renderer, host| {
             ParsedGraph::new(compile(renderer, host, &selection)?, &registry)
                 .and_then(if is_orchestration { Ok } else { ParsedGraph::without_steps })
                 .map_err(push_compiler::Error::Refused)

@@ -32,7 +32,7 @@ pub(super) struct BatchEntry {
     pub(super) rechecks: Vec<Script>,
     /// They store the triggers that the edits fire. They run first, and may fail.
     pub(super) triggers: Vec<Script>,
-    /// All that it does is write new files, which can be undone. So a row of such entries can
+    /// All that it does is add files and folders, which can be undone. So a row of such entries can
     /// succeed or fail as one, and go as one archive, which takes far fewer processes.
     pub(super) can_merge: bool,
     /// It goes on with the state of the entry before it, so an interrupt must not part them.
@@ -45,7 +45,11 @@ pub(super) enum EntryResult {
     /// An edit failed, or its precondition did.
     Failed(push_modules::Error),
     /// Its command has the outcome, and may still be running.
-    Command(Box<BatchedCommand>, Box<StagedCommand>),
+    Command {
+        command: Box<BatchedCommand>,
+        staged: Box<StagedCommand>,
+        is_confirmed: bool,
+    },
     /// It has no outcome yet. These of its guards' tests have run.
     Undecided(Vec<bool>),
 }
@@ -70,7 +74,7 @@ struct Row {
     rechecks: usize,
     before_edits: usize,
     request: EditRequest,
-    /// Its script is the last before the edits.
+    /// Its script and its checks are the last before the edits.
     command: Option<StagedCommand>,
 }
 
@@ -180,6 +184,7 @@ impl Batch {
                         true => staged.script().if_last_failed(),
                         false => staged.script(),
                     });
+                    scripts.extend_from_slice(&own.checks);
                     command = Some(staged);
                 }
             }
@@ -196,7 +201,7 @@ impl Batch {
         Ok((scripts, rows))
     }
 
-    /// The command's script is the last of `length`.
+    /// The command's script and its checks are the last of `length`.
     fn conclude_command(
         &mut self,
         result: &mut BatchResult,
@@ -206,7 +211,8 @@ impl Batch {
         time: Duration,
     ) {
         let Some(mut entry) = self.entries.pop_front() else { return };
-        let reply = replies.get(length - 1);
+        let checks = entry.prediction.command.as_ref().map_or(0, |it| it.checks.len());
+        let reply = replies.get(length - checks - 1);
         let is_due = entry.prediction.calls_for_command(entry.test_replies(replies));
         if is_due && reply.is_some_and(StagedCommand::was_deferred) {
             staged.discard();
@@ -215,9 +221,18 @@ impl Batch {
             self.entries.push_front(entry);
             result.rest = Some(self.take_rest());
         } else if let Some(command) = entry.prediction.command.take().filter(|_| is_due) {
-            result.entries.push((EntryResult::Command(command, staged.into()), time));
-            if !reply.is_some_and(Reply::succeeded) {
-                result.rest = Some(self.take_rest());
+            let is_confirmed = (length - checks - 1..length)
+                .all(|index| replies.get(index).is_some_and(Reply::succeeded));
+            result.entries.push((
+                EntryResult::Command { command, staged: staged.into(), is_confirmed },
+                time,
+            ));
+            match is_confirmed {
+                true => {}
+                false if checks > 0 => {
+                    result.misprediction = Some("a new user is not as predicted")
+                }
+                false => result.rest = Some(self.take_rest()),
             }
         } else {
             staged.discard();
@@ -245,7 +260,8 @@ impl Batch {
         let mut failure = row.request.conclude(host, edit_replies).await?;
         if let Some(EditFailure { reached, .. }) = failure.take_if(|_| row.entries > 1) {
             let edits = self.entries.iter().flat_map(|it| &it.prediction.edits).take(reached);
-            let removals: Vec<_> = edits.map(Edit::removal).collect();
+            let mut removals: Vec<_> = edits.map(Edit::removal).collect();
+            removals.reverse();
             host.session()
                 .perform(&Editor::new(&host.unrecorded()).request(&removals).scripts)
                 .await?;

@@ -282,16 +282,16 @@ impl<'r> Runner<'r> {
         {
             *failure = deferred;
         }
-        let status = prediction.outcome.as_ref().map(|outcome| RequisiteStatus::of(outcome, ran));
+        let mut status =
+            prediction.outcome.as_ref().map(|outcome| RequisiteStatus::of(outcome, ran));
         let turn = prediction.needs_host().then(|| self.host.begin_turn(graph, chunk)).flatten();
-        self.results.statuses[chunk] = status;
         self.queue.finish(step);
         if self.assumed.is_empty() {
             self.batch.follows_commands = self.facts.are_guesses();
         }
         let (earlier, mut needs) = (std::mem::take(&mut prediction.earlier), Needs::default());
-        let last = earlier.len();
-        for (index, prediction) in earlier.into_iter().chain([prediction]).enumerate() {
+        let (last, mut sets_precedent) = (earlier.len(), false);
+        for (index, mut prediction) in earlier.into_iter().chain([prediction]).enumerate() {
             let (edits, command) = (&prediction.edits, prediction.command.as_ref());
             let may_change = index == last && (!edits.is_empty() || command.is_some());
             let triggers = if may_change { self.triggers.add_to_batch(chunk) } else { Vec::new() };
@@ -314,18 +314,22 @@ impl<'r> Runner<'r> {
                 turn: turn.clone(),
                 ..BatchEntry::default()
             };
-            if let Some(command) = command.filter(|command| command.has_effects()) {
+            let may_be_skipped = prediction.has_tests();
+            if let Some(command) = prediction.command.as_mut().filter(|it| it.has_effects()) {
                 entry.rechecks = self.batch.add_rechecks(self.facts.take_rechecks());
-                needs = command.assume(&mut self.facts);
-                self.facts.assume_command();
+                needs = command.assume(&mut self.facts, may_be_skipped);
+                status = status.or(command.predicted().map(|it| RequisiteStatus::of(it, ran)));
+                sets_precedent = command.sets_precedent;
             }
             self.batch.push(BatchEntry { prediction, ..entry });
         }
+        self.results.statuses[chunk] = status;
         let reason = match status {
             None if needs.is_empty() => "later states depend on what a guard says",
             None => {
-                // Where one account has changed, the next is likely to.
-                let is_account = |it: &Chunk| ["user", "group"].contains(&it.state.as_str());
+                // The next account is likely to end a batch too, unless it can be predicted.
+                let is_account =
+                    |it: &Chunk| !sets_precedent && ["user", "group"].contains(&it.state.as_str());
                 needs.extend(self.prefetch.needs(
                     self.parsed,
                     &self.queue,
@@ -382,7 +386,7 @@ impl<'r> Runner<'r> {
             let mut misprediction = result.misprediction;
             for (entry, time) in result.entries {
                 let Some(own) = assumed.pop_front() else { break };
-                are_guesses |= matches!(entry, EntryResult::Command(..));
+                are_guesses |= matches!(entry, EntryResult::Command { .. });
                 if !self.conclude(own, entry, time, &mut clock).await? {
                     misprediction = misprediction.or(Some("its command failed"));
                 }
@@ -420,7 +424,7 @@ impl<'r> Runner<'r> {
         let mut is_as_assumed = true;
         let outcome = match entry {
             EntryResult::Confirmed(outcome) => Ok(outcome),
-            EntryResult::Command(command, staged) => {
+            EntryResult::Command { command, staged, is_confirmed } => {
                 self.results.announce(self.chunk(step));
                 let output = staged.finish().await;
                 is_as_assumed = output.as_ref().is_ok_and(|it| it.end == End::Exited(0));
@@ -429,7 +433,8 @@ impl<'r> Runner<'r> {
                     self.facts.invalidate("a command failed");
                 }
                 let host = self.host.in_turn(turn);
-                async { command.conclude(&host, &mut self.facts, output?).await }.await
+                async { command.conclude(&host, &mut self.facts, output?, is_confirmed).await }
+                    .await
             }
             EntryResult::Failed(error) => Err(error),
             EntryResult::Undecided(verdicts) => {

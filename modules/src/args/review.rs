@@ -98,10 +98,10 @@ impl Review<'_> {
         if let Some(contents) = self.arguments.peek("contents") {
             return Some(contents.to_string());
         }
+        let saltenv = self.arguments.saltenv();
         let read = |source: &Value| {
-            self.tree
-                .read(&self.arguments.saltenv(), source.as_str()?.strip_prefix("salt://")?)
-                .ok()
+            let (saltenv, path) = push_compiler::split_salt_url(source.as_str()?, &saltenv)?;
+            self.tree.read(saltenv, path).ok()
         };
         let texts: Option<Vec<_>> =
             items(self.arguments.peek("source")?).iter().map(read).collect();

@@ -1,5 +1,6 @@
 //! Turning edits into scripts, with as few processes as their order allows.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use push_transport::{Input, Library, Script};
@@ -72,8 +73,13 @@ impl<'h> Editor<'h> {
             }
             operation => {
                 let utility = utility(operation);
-                let alike =
-                    edits.iter().take_while(|edit| self::utility(&edit.operation) == utility);
+                let mut edited = HashSet::new();
+                // All the preconditions of a step are tested before it.
+                let alike = edits.iter().take_while(|edit| {
+                    let awaits_step = edit.checks.iter().any(|check| edited.contains(&check.path));
+                    edited.insert(&edit.path);
+                    !awaits_step && self::utility(&edit.operation) == utility
+                });
                 let paths: Vec<_> = alike.take(PATHS_PER_PROCESS).map(|e| bytes(&e.path)).collect();
                 let (program, options) = utility;
                 let script = Script::program(program).args(options).arg("--").args(&paths);

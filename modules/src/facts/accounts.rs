@@ -52,7 +52,7 @@ struct ShadowOf(String);
 
 /// The groups that can be listed: one process tells the memberships of any number of users.
 #[derive(Clone, PartialEq, Eq, Hash)]
-struct AllGroups;
+pub(super) struct AllGroups;
 
 impl Facts {
     pub(crate) fn user(&self, name: &str) -> Result<Option<&User>, PlanError> {
@@ -218,6 +218,10 @@ impl Fact for AllGroups {
 
     fn depends_on(path: &Path) -> bool {
         defines_accounts(path)
+    }
+
+    fn recheck(&self, groups: &Vec<Group>) -> Option<Script> {
+        Some(look_up("group").expecting(&Reply::of(groups.iter().map(Group::line).join(""))))
     }
 }
 

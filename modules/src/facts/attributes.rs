@@ -5,7 +5,8 @@ use std::path::Path;
 
 use push_transport::{Library, Reply, Script};
 
-use super::{Fact, Facts, PlanError};
+use super::mounts::MountPoints;
+use super::{Fact, Facts, Needs, PlanError};
 use crate::fs::{Kind, Stat};
 
 static ATTRIBUTES: Library = Library::new("attributes", include_str!("attributes.sh"));
@@ -45,9 +46,21 @@ impl Fact for Probe {
     }
 }
 
+fn copy_probe() -> Probe {
+    Probe(Script::call(&ATTRIBUTES, "can_copy_attributes"))
+}
+
+impl Needs {
+    /// What it takes to replace any file that is there.
+    pub(crate) fn for_replacing(&mut self) {
+        self.fact(copy_probe());
+        self.fact(MountPoints);
+    }
+}
+
 impl Facts {
     pub(crate) fn can_copy_attributes(&self) -> Result<bool, PlanError> {
-        Ok(self.get(&Probe(Script::call(&ATTRIBUTES, "can_copy_attributes")))?.succeeded())
+        Ok(self.get(&copy_probe())?.succeeded())
     }
 
     /// For the file at this resolved path.

@@ -8,6 +8,7 @@ mod attributes;
 mod files;
 mod mounts;
 mod needs;
+mod new_users;
 mod probe;
 mod rechecks;
 mod session;
@@ -26,6 +27,7 @@ pub(crate) use accounts::{Group, Shadow, User, UserNamed};
 pub(crate) use attributes::Preservation;
 pub(crate) use needs::{Aspect, Need};
 pub use needs::{Needs, PlanError};
+pub(crate) use new_users::NewUser;
 pub(crate) use stamps::is_kernel_file;
 pub(crate) use table::Fact;
 pub(crate) use template::{Rendering, Template};
@@ -33,6 +35,7 @@ pub(crate) use template::{Rendering, Template};
 use push_transport::{Reply, Script};
 
 use self::needs::LocalWork;
+use self::new_users::Precedent;
 use self::probe::FileProbe;
 use self::rechecks::Rechecks;
 use self::stamps::ReadLog;
@@ -67,6 +70,8 @@ pub struct Facts {
     log: ReadLog,
     /// Since the last command, behind which these facts are only guesses.
     rechecks: Option<Rechecks>,
+    precedent: Option<Precedent>,
+    was_invalidated: bool,
 }
 
 /// A question for facts, whose replies are for [`Facts::finish_read`].
@@ -88,6 +93,8 @@ impl Facts {
             expected: HashSet::new(),
             log: ReadLog::default(),
             rechecks: None,
+            precedent: None,
+            was_invalidated: false,
         }
     }
 
@@ -191,7 +198,7 @@ impl Facts {
     /// Whether there are `edits`, and removing their paths would undo them.
     pub fn only_adds_files(&self, edits: &[Edit]) -> bool {
         let adds_file = |edit: &Edit| {
-            matches!(edit.operation, Operation::Write { .. })
+            matches!(edit.operation, Operation::Write { .. } | Operation::MakeFolder { .. })
                 && matches!(self.entry_kind(&edit.path), Ok(None))
         };
         !edits.is_empty() && edits.iter().all(adds_file)
@@ -204,7 +211,7 @@ impl Facts {
             rechecks.add_plan(&self.files, &self.tables, edits);
         }
         for edit in edits {
-            edit.paths().for_each(|path| self.tables.invalidate_path(path));
+            self.tables.apply(edit);
             self.files.apply(edit, self.host.identity());
         }
     }
@@ -214,12 +221,17 @@ impl Facts {
         self.host.log(format_args!("facts will be read again: {reason}"));
         self.files = FileTree::default();
         self.tables = Tables::default();
-        self.rechecks = None;
+        (self.rechecks, self.precedent, self.was_invalidated) = (None, None, true);
+    }
+
+    /// Whether the run may have changed the host by other means than edits.
+    pub(crate) fn has_changed(&self) -> bool {
+        self.was_invalidated || self.are_guesses()
     }
 
     /// Drops what a change to an account may alter, which takes in its home and its crontab.
     pub(crate) fn forget_accounts(&mut self) {
-        self.files = FileTree::default();
+        (self.files, self.precedent) = (FileTree::default(), None);
         self.tables.invalidate_path(Path::new("/etc/passwd"));
     }
 
@@ -236,6 +248,11 @@ impl Facts {
     /// Whether an earlier state, whose change was only reported, would have created this.
     pub(crate) fn is_expected(&self, thing: &Expected) -> bool {
         self.expected.contains(thing)
+    }
+
+    /// Only for a fact with a recheck of its own, just before a command.
+    pub(crate) fn guess<F: Fact>(&mut self, fact: F, value: F::Value) {
+        self.tables.guess(fact, value);
     }
 
     pub(crate) fn get<F: Fact>(&self, fact: &F) -> Result<&F::Value, PlanError> {

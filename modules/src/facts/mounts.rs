@@ -10,7 +10,7 @@ use super::{Fact, Facts, PlanError, is_kernel_file};
 
 /// The paths that something is mounted on, as the kernel spells them.
 #[derive(Clone, PartialEq, Eq, Hash)]
-struct MountPoints;
+pub(super) struct MountPoints;
 
 impl Fact for MountPoints {
     type Value = HashSet<Vec<u8>>;

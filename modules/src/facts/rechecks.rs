@@ -41,9 +41,13 @@ struct Uses {
 }
 
 impl Facts {
-    /// Starts to note the facts that plans use.
-    pub fn assume_command(&mut self) {
+    /// Starts to note the facts that plans use. Behind a command that may be skipped, the rechecks
+    /// may be too, so nothing that is known to be outdated can be used there.
+    pub(crate) fn assume_command(&mut self, may_be_skipped: bool) {
         self.rechecks = Some(Rechecks::default());
+        if !may_be_skipped {
+            self.tables.adopt_guesses();
+        }
     }
 
     /// Whether a command may have outdated them.

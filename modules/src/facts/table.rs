@@ -8,6 +8,8 @@ use std::path::Path;
 use indexmap::{IndexMap, IndexSet};
 use push_transport::{Reply, Script};
 
+use crate::fs::Edit;
+
 /// A question to the host that changes nothing there.
 pub(crate) trait Fact: Clone + Eq + Hash + Send + Sync + 'static {
     type Value: Send + Sync;
@@ -27,6 +29,17 @@ pub(crate) trait Fact: Clone + Eq + Hash + Send + Sync + 'static {
     /// asked again, and a change to any of it counts.
     fn recheck(&self, _value: &Self::Value) -> Option<Script> {
         None
+    }
+
+    /// The likely answer after an edit that it depends on. It is used only behind a later command,
+    /// so the fact needs a [`Self::recheck`] of its own.
+    fn guess_after(&self, _value: Self::Value, _edit: &Edit) -> Option<Self::Value> {
+        None
+    }
+
+    /// Whether such a guess is worth planning on.
+    fn is_likely(_guess: &Self::Value) -> bool {
+        true
     }
 }
 
@@ -54,9 +67,7 @@ pub(crate) trait AnyFact: Send + Sync {
 
 impl<F: Fact> AnyFact for F {
     fn add_to_read(self: Box<Self>, tables: &mut Tables) {
-        let table = tables.0.entry(TypeId::of::<F>());
-        let table: &mut dyn Any = table.or_insert_with(|| Box::new(Table::<F>::new())).as_mut();
-        if let Some(table) = table.downcast_mut::<Table<F>>()
+        if let Some(table) = tables.table_mut::<F>()
             && !table.known.contains_key(&*self)
         {
             table.wanted.insert(*self);
@@ -71,6 +82,26 @@ impl Tables {
     pub(super) fn get<F: Fact>(&self, fact: &F) -> Option<&Result<F::Value, String>> {
         let table: &dyn Any = self.0.get(&TypeId::of::<F>())?.as_ref();
         table.downcast_ref::<Table<F>>()?.known.get(fact)
+    }
+
+    fn table_mut<F: Fact>(&mut self) -> Option<&mut Table<F>> {
+        let table = self.0.entry(TypeId::of::<F>()).or_insert_with(|| Box::new(Table::<F>::new()));
+        (table.as_mut() as &mut dyn Any).downcast_mut()
+    }
+
+    /// Only for a fact with a recheck of its own, just before a command.
+    pub(super) fn guess<F: Fact>(&mut self, fact: F, value: F::Value) {
+        self.table_mut().map(|table| table.known.insert(fact, Ok(value)));
+    }
+
+    pub(super) fn apply(&mut self, edit: &Edit) {
+        let touched = self.0.values_mut().filter(|it| edit.paths().any(|path| it.depends_on(path)));
+        touched.for_each(|table| table.outdate(edit));
+    }
+
+    /// Answers with the guesses that edits have left, where nothing has been read since.
+    pub(super) fn adopt_guesses(&mut self) {
+        self.0.values_mut().for_each(|table| table.adopt_guesses());
     }
 
     pub(super) fn scripts(&mut self) -> Vec<Script> {
@@ -97,10 +128,13 @@ trait AnyTable: Any + Send + Sync {
     fn absorb(&mut self, replies: &mut &[Reply]);
     fn depends_on(&self, path: &Path) -> bool;
     fn sources(&self) -> &[(Script, Reply)];
+    fn outdate(&mut self, edit: &Edit);
+    fn adopt_guesses(&mut self);
 }
 
 struct Table<F: Fact> {
     known: HashMap<F, Result<F::Value, String>>,
+    guesses: HashMap<F, F::Value>,
     wanted: IndexSet<F>,
     asked: Vec<F>,
     /// Those for `asked`.
@@ -112,6 +146,7 @@ impl<F: Fact> Table<F> {
     fn new() -> Self {
         Self {
             known: HashMap::new(),
+            guesses: HashMap::new(),
             wanted: IndexSet::new(),
             asked: Vec::new(),
             sent: Vec::new(),
@@ -148,5 +183,19 @@ impl<F: Fact> AnyTable for Table<F> {
 
     fn sources(&self) -> &[(Script, Reply)] {
         &self.sources
+    }
+
+    fn outdate(&mut self, edit: &Edit) {
+        let Self { known, guesses, .. } = std::mem::replace(self, Self::new());
+        let known = known.into_iter().filter_map(|(fact, value)| Some((fact, value.ok()?)));
+        for (fact, value) in guesses.into_iter().chain(known) {
+            self.guesses.extend(fact.guess_after(value, edit).map(|guess| (fact, guess)));
+        }
+    }
+
+    fn adopt_guesses(&mut self) {
+        for (fact, guess) in self.guesses.extract_if(|_, guess| F::is_likely(guess)) {
+            self.known.entry(fact).or_insert(Ok(guess));
+        }
     }
 }

@@ -16,7 +16,7 @@ use crate::fs::{Attributes, Digest, Edit, Kind, Operation, SET_GID_BIT, SET_ID_B
 /// Linux gives up on a path after this many links.
 const MOST_LINKS: usize = 40;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Node {
     pub(super) stat: Stat,
     /// The kernel chose some of `stat`: good enough to find paths by, not to report on.

@@ -123,10 +123,14 @@ impl Edit {
         }
     }
 
-    /// The edit that removes what is at this one's path.
+    /// The edit that removes what this one has created.
     #[must_use]
     pub fn removal(&self) -> Self {
-        Self::unchecked(self.path.clone(), Operation::Remove)
+        let is_folder = matches!(self.operation, Operation::MakeFolder { .. });
+        Self::unchecked(
+            self.path.clone(),
+            if is_folder { Operation::RemoveFolder } else { Operation::Remove },
+        )
     }
 
     /// Whether it is only to a temporary file, or to a copy of one that a later edit changes.

@@ -50,7 +50,8 @@ pub(crate) fn without_secret(error: Error, url: &str) -> Error {
 
 /// The `user:password@` of a URL.
 fn credentials(url: &str) -> Option<&str> {
-    let authority = url.split_once("://")?.1.split('/').next()?;
+    let (_, rest) = url.split_once("://").filter(|(scheme, _)| *scheme != "salt")?;
+    let authority = rest.split('/').next()?;
     Some(&authority[..=authority.rfind('@')?])
 }
 

@@ -34,6 +34,13 @@ const SHARED_SETTINGS: [&str; 9] = [
     "use_superseded",
 ];
 
+/// The grains that only Salt's own code gives.
+#[rustfmt::skip]
+const SALTS_GRAINS: [&str; 14] = [
+    "ca_truststore", "cwd", "efi-secure-boot", "fibre_channel_host", "fqdns", "gpus", "master",
+    "num_gpus", "package", "pid", "pythonpath", "saltpath", "transactional", "zmqversion",
+];
+
 #[derive(Default)]
 struct Workers {
     /// The folders of those with no call. Only parallel states make a second.
@@ -41,6 +48,7 @@ struct Workers {
     /// The functions that are known to load.
     loaded: Mutex<HashSet<String>>,
     has_written_states: AtomicBool,
+    salts_grains: tokio::sync::OnceCell<Value>,
 }
 
 impl Host {
@@ -111,6 +119,22 @@ impl Host {
             self.grains.add_trees(grains.as_map().cloned().unwrap_or_default());
         }
         Ok(())
+    }
+
+    pub(super) fn leaves_grain_to_salt(&self, name: &str) -> bool {
+        SALTS_GRAINS.contains(&name) && self.renderer.tree().salt().is_installed()
+    }
+
+    /// A host that cannot run Salt lacks it.
+    pub(super) async fn salts_grain(&self, name: &str) -> Result<Option<Value>, Error> {
+        let read =
+            async || match self.ask_worker("core_grains", Map::new(), self.is_dry_run()).await {
+                Err(Error::Failed(_)) => Ok(Value::Null),
+                grains => grains,
+            };
+        let workers = self.per_run::<Workers>();
+        let grains = workers.salts_grains.get_or_try_init(read).await?;
+        Ok(grains.as_map().and_then(|grains| grains.get(name).cloned()))
     }
 
     pub(crate) async fn ask_worker(

@@ -17,7 +17,7 @@ use tokio::sync::oneshot;
 
 use super::Host;
 use super::grains::Grains;
-use super::hints::Hints;
+use super::hints::{CallFinder, Hints};
 use crate::result::Error;
 
 /// Macros and imports nest deeply; only the pages in use take memory.
@@ -59,6 +59,28 @@ impl Host {
     {
         let host = self.clone();
         match compute(move || (host.render_offline(&work), work)).await? {
+            (Some(result), _) => result,
+            (None, work) => self.render_online(work).await,
+        }
+    }
+
+    /// Like [`Self::render`], for a host's states. Without hints, it first finds some.
+    pub async fn render_states<T, W>(&self, work: W) -> Result<T, Error>
+    where
+        T: Send + 'static,
+        W: Fn(&Renderer, &Asker) -> Result<T, push_compiler::Error> + Send + Sync + 'static,
+    {
+        let host = self.clone();
+        let attempt = move || {
+            let result = host.render_offline(&work);
+            if result.is_none() && host.per_run::<Hints>().are_missing() {
+                let finder = Arc::new(CallFinder::new(&host));
+                drop(work(&host.renderer().speculative(), &(finder.clone() as Asker)));
+                host.set_call_hints(finder.take_rows());
+            }
+            (result, work)
+        };
+        match compute(attempt).await? {
             (Some(result), _) => result,
             (None, work) => self.render_online(work).await,
         }
@@ -195,6 +217,9 @@ impl push_compiler::Host for Bridge {
         let grains = self.usable_grains()?;
         let value = self.wait(grains.is_known(name), grains.fetch(name));
         let value = value.inspect_err(|_| grains.want(Some(name)))?;
+        if value.is_none() && self.host.leaves_grain_to_salt(name) {
+            return self.wait(false, self.host.salts_grain(name));
+        }
         self.host.observe_grain(name, value.as_ref());
         Ok(value)
     }

@@ -132,11 +132,10 @@ impl Change {
                 (Op::File(edit), Some(Part::Edits(edits))) => edits.push(Edit { checks, ..edit }),
                 (Op::File(edit), _) => parts.push(Part::Edits(vec![Edit { checks, ..edit }])),
                 (op, Some(Part::Command(command))) => command.ops.push(op),
-                (op, _) => parts.push(Part::Command(Box::new(BatchedCommand {
-                    command: commands.next()?,
-                    ops: vec![op],
-                    done: self.done.clone(),
-                }))),
+                (op, _) => {
+                    let command = BatchedCommand::new(commands.next()?, op, self.done.clone());
+                    parts.push(Part::Command(command.into()));
+                }
             }
         }
         Some((parts, self.done))

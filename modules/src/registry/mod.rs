@@ -108,17 +108,16 @@ impl Registry {
         let texts = |name| chunk.arguments.get(name).map(items).unwrap_or_default().iter();
         let sources = texts("source")
             .chain([&chunk.name])
-            .filter_map(|it| it.as_str()?.strip_prefix("salt://"));
-        let mut files = sources.flat_map(|path| {
-            let listing =
-                (chunk.function == "recurse").then(|| self.tree.list(&chunk.saltenv, path).ok());
+            .filter_map(|it| push_compiler::split_salt_url(it.as_str()?, &chunk.saltenv));
+        let mut files = sources.flat_map(|(saltenv, path)| {
+            let listing = (chunk.function == "recurse").then(|| self.tree.list(saltenv, path).ok());
             let within = listing
                 .flatten()
                 .unwrap_or_default()
                 .iter()
                 .map(|it| it.real.clone())
                 .collect_vec();
-            within.into_iter().chain(self.tree.find(&chunk.saltenv, path))
+            within.into_iter().chain(self.tree.find(saltenv, path))
         });
         let inspect = |path: &PathBuf| {
             let is_small = path.metadata().is_ok_and(|it| it.len() <= LARGEST_SCRIPT);

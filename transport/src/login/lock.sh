@@ -188,8 +188,13 @@ push_awaits_controller() {
   local push_children push_child
   push_find_children "$1" || return
   for push_child in $push_children; do ! push_shares_input "$1" "$push_child" || return 0; done
-  [ -z "$push_children" ] && push_identify "$1" && [ "$push_state" = S ] &&
-    push_find_children "$1" && [ -z "$push_children" ]
+  push_is_childless "$1" && push_identify "$1" && [ "$push_state" = S ] && push_is_childless "$1"
+}
+
+# An idle shell leaves its dead children unreaped.
+push_is_childless() {
+  push_find_children "$1" || return
+  for push_child in $push_children; do ! push_identify "$push_child" || return 1; done
 }
 
 # Reads a process's record, which begins with "holder TOKEN HOLDER" and has a line "runner STAMP".

@@ -5,13 +5,15 @@
 # Descriptors: 4 the stderr pipe, 5 the record, 6 the stdout pipe, 7 the answer to
 # push_start, 8 the channel, 9 the file that a drain writes.
 
+push_awaited='' push_timer=''
+
 # push_start ID KEEP LIMIT UMASK HOLDER INPUT COMMAND
 # KEEP is "record" to keep the result on disk until push_remove, "relay" to only send it, or
 # "discard". LIMIT bounds each stream, in blocks of 512 bytes. UMASK is this shell's, which it
 # cannot learn without a fork. HOLDER is the lock's, if any. INPUT is a format for printf.
 # Fails with 3 if the process was started before, with 4 if there is no room, with 125 if refused.
 push_start() {
-  local push_answer push_status push_awaited=''
+  local push_answer push_status
   { push_answer=$(push_supervise "$@"); } 8>&1 2>/dev/null
   push_status=$?
   [ "$push_answer" != started ] || return 0
@@ -23,14 +25,32 @@ push_start() {
 # the command does, and within a moment. This shell answers nothing while it waits, so it fails
 # with 2, and starts nothing, once its request has spent two seconds.
 push_run_briefly() {
-  local push_answer push_now push_awaited=y
+  local push_now push_awaited=y push_has_ended='' push_line
   read -r push_now _ </proc/uptime
   push_now=$((${push_now%.*} * 100 + 1${push_now#*.}))
   [ "$push_now" -lt "${push_deadline:=$((push_now + 200))}" ] || return 2
   push_has_run=y
-  { push_answer=$(push_supervise "$@" | timeout 0.4 cat 8>&-); } 8>&1 2>/dev/null
-  [ "$push_answer" = 'started
-0' ]
+  trap 'push_has_ended=y' URG
+  push_start "$@" && push_await_briefly
+  trap - URG
+  [ ! -e "$push_folder/job.$1" ] || while read -r push_line; do
+    [ "$push_line" != 'exit 0' ] || return 0
+  done <"$push_folder/job.$1"
+  return 1
+} 2>/dev/null
+
+# Waits for the runner's signal. Commands share one timer, so most of them start no process for it.
+# Each gets what is left of that timer, and a whole one.
+push_await_briefly() {
+  for _ in ${push_timer:+rest} whole; do
+    [ -z "$push_has_ended" ] || return 0
+    if [ -z "$push_timer" ]; then
+      sleep 0.4 >/dev/null &
+      push_timer=$!
+    fi
+    wait "$push_timer"
+    [ $? -gt 128 ] && [ -n "$push_has_ended" ] || push_timer=''
+  done
 }
 
 push_supervise() {
@@ -92,12 +112,12 @@ push_run() {
   echo "runner $push_stamp" >&5
   [ -z "$push_holder" ] || [ "$push_keep" = discard ] || push_publish_runner "$push_stamp"
   echo started >&7
-  [ -n "$push_awaited" ] || exec 7>&-
+  exec 7>&-
   push_frame "process $push_id runner $push_stamp" >&8
   if [ -n "$push_input" ]; then
     # The feeder is not waited for: a daemon may hold the input and never read it.
     # shellcheck disable=SC2059
-    { exec 4>&- 6>&- 7>&- && printf "$push_input" & } | push_become_command "$@"
+    { exec 4>&- 6>&- && printf "$push_input" & } | push_become_command "$@"
   else
     (push_become_command "$@")
   fi
@@ -106,14 +126,15 @@ push_run() {
   printf '</%s>' "$push_id" >&6
   printf '</%s>' "$push_id" >&4
   push_announce "exit $push_status"
-  [ -z "$push_awaited" ] || echo "$push_status" >&7
+  # Whoever does not listen for this signal ignores it.
+  [ -z "$push_awaited" ] || kill -s URG $$
 }
 
 push_become_command() {
   push_own_pid
   push_announce "pid $push_pid"
   [ "$push_keep" = discard ] || exec >&6 2>&4
-  exec 4>&- 5>&- 6>&- 7>&- 8>&-
+  exec 4>&- 5>&- 6>&- 8>&-
   trap - HUP PIPE XFSZ
   push_launch "$@"
 }

@@ -26,8 +26,10 @@ pub(crate) fn push_words(text: &mut Vec<u8>, words: impl IntoIterator<Item = imp
 /// A format that makes `printf` write exactly `bytes`.
 pub(crate) fn printf_format(bytes: &[u8]) -> Vec<u8> {
     let mut format = Vec::with_capacity(bytes.len());
-    for &byte in bytes {
+    for (index, &byte) in bytes.iter().enumerate() {
         match byte {
+            // A tar stream is mostly rows of them.
+            0 if bytes.get(index + 1) == Some(&0) => format.extend_from_slice(br"\0"),
             0 => format.extend_from_slice(br"\000"),
             b'\\' => format.extend_from_slice(br"\\"),
             b'%' => format.extend_from_slice(b"%%"),

@@ -4,7 +4,7 @@ use push_value::{Map, Value};
 
 use super::contents::Contents;
 use super::placement::Placement;
-use super::source::Source;
+use super::source::{Location, Source};
 use super::{Sources, Templating, path_name, writes};
 use crate::args::Arguments;
 use crate::edit::{Draft, WriteOptions, write_needs};
@@ -72,6 +72,16 @@ impl Managed {
         match origin {
             Origin::Sources(sources) => {
                 let source = self.source(facts, sources)?;
+                if let (Some(_), Location::Host(path)) = (templating, &source.location) {
+                    let own = facts.absolute(&self.name).and_then(|own| facts.real_path(&own));
+                    let (own, path) = PlanError::both(own, facts.real_path(path))?;
+                    if own == path {
+                        return Err(PlanError::failed(format!(
+                            "{} is its own template, which rendering would destroy",
+                            self.name
+                        )));
+                    }
+                }
                 match source.error(facts)? {
                     Some(error) => Ok(Err(error)),
                     None => source.content(facts, &self.name, templating).map(Ok),

@@ -95,7 +95,10 @@ impl Selection {
         let path = Path::new(&entry.path);
         let is_taken =
             |path| selected.files.contains_key(path) || selected.links.contains_key(path);
-        if selected.folders.contains(path) || path.ancestors().any(is_taken) {
+        // An earlier source wins, and a folder stays one.
+        if selected.is_folder(path) && entry.kind != PathKind::Folder
+            || path.ancestors().any(is_taken)
+        {
             return;
         }
         let is_file = match &entry.kind {
@@ -120,6 +123,14 @@ impl Selection {
 }
 
 impl Selected {
+    /// Paths sort just ahead of what is below them.
+    fn is_folder(&self, path: &Path) -> bool {
+        let from = || path.to_owned()..;
+        let next =
+            [self.folders.range(from()).next(), self.links.range(from()).next().map(|it| it.0)];
+        next.into_iter().flatten().any(|next| next.starts_with(path))
+    }
+
     pub(super) fn paths(&self) -> impl Iterator<Item = &Path> {
         self.folders.iter().chain(self.files.keys()).chain(self.links.keys()).map(PathBuf::as_path)
     }

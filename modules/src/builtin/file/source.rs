@@ -4,6 +4,8 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use push_compiler::split_salt_url;
+
 use super::Templating;
 use super::checksum::Checksum;
 use crate::facts::{Facts, PlanError, Template};
@@ -19,9 +21,8 @@ pub(crate) struct TreePath {
 
 impl TreePath {
     pub(crate) fn parse(url: &str, saltenv: &str) -> Option<Self> {
-        let path = url.strip_prefix("salt://")?;
-        let (path, saltenv) = path.split_once("?saltenv=").unwrap_or((path, saltenv));
-        Some(Self { saltenv: saltenv.to_owned(), path: path.trim_matches('/').to_owned() })
+        let (saltenv, path) = split_salt_url(url, saltenv)?;
+        Some(Self { saltenv: saltenv.to_owned(), path: path.to_owned() })
     }
 
     pub(super) fn join(&self, relative: &str) -> Self {

@@ -13,7 +13,7 @@ pub(crate) use group::{GroupSpec, group_named};
 pub(crate) use ops::AccountOp;
 pub(crate) use settings::{group_settings, user_settings};
 pub(crate) use user::{
-    Account, Password, Profile, Repairs, UserSnapshot, UserSpec, UserUpdate, user_named,
+    Account, Password, Profile, Repairs, Review, UserSnapshot, UserSpec, UserUpdate, user_named,
 };
 
 use std::path::PathBuf;

@@ -50,6 +50,14 @@ impl CrontabOp {
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) struct CrontabListing(pub(crate) Vec<String>);
 
+impl CrontabListing {
+    /// With the reply that most versions of cron give.
+    pub(crate) fn of_new_user(name: &str) -> (Self, Reply) {
+        let reply = Reply { status: 1, output: format!("no crontab for {name}\n").into() };
+        (Self(vec!["-u".to_owned(), name.to_owned()]), reply)
+    }
+}
+
 impl Fact for CrontabListing {
     type Value = Reply;
 

@@ -14,6 +14,7 @@ pub(crate) use signature::Signature;
 pub(crate) use systemd::{is_masked, mask_path, unit_name};
 
 use crate::facts::Fact;
+use crate::fs::Edit;
 
 pub(crate) static SERVICES: Library = Library::new("services", include_str!("services.sh"));
 
@@ -163,6 +164,19 @@ impl Fact for ServiceNamed {
         };
         let services = names.zip(marks.lines());
         Ok(services.map(|(name, marks)| Service::scripted(init, name, marks)).collect())
+    }
+
+    fn guess_after(&self, service: Service, edit: &Edit) -> Option<Service> {
+        match service.init {
+            Init::Systemd if service.exists => Some(service),
+            Init::Systemd => Some(systemd::after_edit(&self.0, service, edit)),
+            Init::OpenRc | Init::SysV => None,
+        }
+    }
+
+    /// One that a state names is there by its turn, if only through a package.
+    fn is_likely(service: &Service) -> bool {
+        service.exists
     }
 
     fn recheck(&self, service: &Service) -> Option<Script> {

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::{Boot, Init, Service, Status};
 use crate::facts::{Facts, PlanError};
+use crate::fs::{Edit, Operation};
 
 const UNIT_TYPES: [&str; 11] = [
     "service",
@@ -71,6 +72,22 @@ pub(super) fn read<'n>(names: impl Iterator<Item = &'n str>, listing: &str) -> V
     (names.zip(marks).zip(units))
         .map(|((name, marks), properties)| service(name, marks, properties, &files))
         .collect()
+}
+
+/// What systemd is likely to say of a service that it lacks, if `edit` writes its unit.
+pub(super) fn after_edit(name: &str, absent: Service, edit: &Edit) -> Service {
+    let is_unit = edit.path.ends_with(Path::new("systemd/system").join(&absent.id));
+    let (Operation::Write { content, .. }, true) = (&edit.operation, is_unit) else {
+        return absent;
+    };
+    let has_switch =
+        content.bytes().is_some_and(|it| String::from_utf8_lossy(it).contains("[Install]"));
+    let shown = absent.listing.trim_end().replace("LoadState=not-found", "LoadState=loaded");
+    let listing =
+        format!("{shown}\n{} {}", absent.id, if has_switch { "disabled" } else { "static" });
+    read([name].into_iter(), listing.strip_prefix("systemd\n").unwrap_or_default())
+        .pop()
+        .unwrap_or(absent)
 }
 
 fn service(name: &str, marks: &str, properties: &[&str], files: &HashMap<&str, &str>) -> Service {

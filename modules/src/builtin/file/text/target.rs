@@ -53,6 +53,8 @@ impl Target {
 
     pub(crate) fn needs(&self, needs: &mut Needs) {
         needs.file(Aspect::Content, &self.name);
+        self.backup.iter().for_each(|end| needs.file(Aspect::Entry, format!("{}{end}", self.name)));
+        needs.for_replacing();
     }
 
     pub(crate) fn claims(&self) -> Vec<Claim> {

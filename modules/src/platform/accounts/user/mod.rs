@@ -10,10 +10,11 @@ use serde::{Deserialize, Serialize};
 
 use super::{Action, Fields, perform, user_settings};
 use crate::edit::{Draft, Permissions, edit_with};
-use crate::facts::{Facts, Needs, PlanError, Shadow, User};
+use crate::facts::{Facts, Needs, NewUser, PlanError, Shadow, User};
 use crate::fs::Edit;
 use crate::host::Host;
 use crate::host::record::{AccountEntry, Entry, Settings};
+use crate::platform::crontab::CrontabListing;
 use crate::result::{Error, StateReturn};
 
 pub(crate) use password::Password;
@@ -61,12 +62,25 @@ pub(crate) struct UserSnapshot {
     pub(crate) shadow: Shadow,
 }
 
+/// What has come of an update.
+pub(crate) struct Review {
+    pub(crate) outcome: StateReturn,
+    entries: Vec<Entry>,
+}
+
+impl Review {
+    pub(crate) fn record(self, host: &Host) -> StateReturn {
+        host.record(self.entries);
+        self.outcome
+    }
+}
+
 impl UserSpec {
     pub(crate) fn needs(&self, facts: &Facts, needs: &mut Needs) {
         needs.note(user_named(facts, &self.profile.name));
         needs.note(self.password.read(facts, &self.profile.name));
         // Only a new user needs it, which is likely once something has changed.
-        if facts.are_guesses() {
+        if facts.has_changed() {
             needs.note(facts.group(&self.profile.name));
         }
         self.profile.needs(facts, needs);
@@ -158,19 +172,48 @@ impl UserUpdate {
         facts: &mut Facts,
         failure: Option<String>,
     ) -> Result<StateReturn, Error> {
-        let look = |facts: &Facts| {
-            PlanError::unless_known(|needs| self.needs(facts, needs))?;
-            let after = self.spec.account(facts)?.map(|it| self.spec.settings(facts, &it));
-            Ok((after.transpose()?, self.report(facts, failure.as_deref())?))
-        };
-        let (after, outcome) = facts.resolve(look).await?;
+        Ok(facts.resolve(|facts| self.look(facts, failure.as_deref())).await?.record(host))
+    }
+
+    /// If all that it does is add a user.
+    pub(crate) fn new_user(&self) -> Option<NewUser> {
+        let [Action::AddUser(fields, creation)] = &self.actions[..] else { return None };
+        let Fields { uid, group, groups, gecos, shell, .. } = fields.clone();
+        Some(NewUser {
+            name: self.spec.profile.name.clone(),
+            uid,
+            group,
+            groups: groups.unwrap_or_default(),
+            gecos: gecos.unwrap_or_default(),
+            home: self.spec.likely_home(),
+            shell,
+            is_system: creation.system,
+            makes_home: creation.makes_home,
+        })
+    }
+
+    /// Its review, if the user can be predicted. The facts then hold that guess.
+    pub(crate) fn predict(&self, facts: &mut Facts) -> Option<Review> {
+        let new = self.new_user()?;
+        facts.guess_new_user(&new)?;
+        let (listing, reply) = CrontabListing::of_new_user(&new.name);
+        facts.guess(listing, reply);
+        facts.assume_command(false);
+        self.look(facts, None).ok().filter(|review| review.outcome.result == Some(true))
+    }
+
+    fn look(&self, facts: &Facts, failure: Option<&str>) -> Result<Review, PlanError> {
+        PlanError::unless_known(|needs| self.needs(facts, needs))?;
+        let after =
+            self.spec.account(facts)?.map(|it| self.spec.settings(facts, &it)).transpose()?;
         let moves_home =
             |it: &Action| matches!(it, Action::ChangeUser(fields) if fields.moves_home);
-        host.record(self.actions.iter().any(moves_home).then_some(Entry::NoInverse));
+        let mut entries =
+            Vec::from_iter(self.actions.iter().any(moves_home).then_some(Entry::NoInverse));
         if after != self.entry.before {
-            host.record([Entry::Account(AccountEntry { after, ..self.entry.clone() })]);
+            entries.push(Entry::Account(AccountEntry { after, ..self.entry.clone() }));
         }
-        Ok(outcome)
+        Ok(Review { outcome: self.report(facts, failure)?, entries })
     }
 
     /// Judges by what the host says now.
