@@ -110,8 +110,13 @@ impl HostRun<'_> {
             program.notices.drain(..).for_each(|notice| report(Progress::Notice(notice)));
             let labels = program.labels();
             if !labels.is_empty() && (prunes || options.test && job.fail_on_change) {
-                let options =
-                    Options { follows: Some(count), parallel: false, journal: None, ..options };
+                let options = Options {
+                    follows: Some(count),
+                    parallel: false,
+                    failhard: false,
+                    journal: None,
+                    ..options
+                };
                 ending = scheduler::run(host, &program.into(), &options, report).await?;
                 ownership.absorb(host, None);
                 pruned = labels;
@@ -155,19 +160,27 @@ impl HostRun<'_> {
         let report = |progress: Progress| self.report(host, progress);
         program.notices.drain(..).for_each(|notice| report(Progress::Notice(notice)));
         self.enter(Stage::Working("the states".into()));
-        self.outcome(scheduler::run(host, &program.into(), &self.options(host), &report).await?)
+        let options = Options { failhard: false, ..self.options(host) };
+        self.outcome(scheduler::run(host, &program.into(), &options, &report).await?)
     }
 
     pub(super) fn options(&self, host: &Host) -> Options<'_> {
         // The controller's shell bounds its commands, and steps only wait.
         let (job, steps) = (&self.context.job, self.context.steps.as_ref());
+        let most = host
+            .renderer()
+            .opts()
+            .get("state_max_parallel")
+            .and_then(|it| it.to_string().parse().ok());
+        let at_once = steps.map_or(self.context.fleet.connections.per_host, |_| usize::MAX);
         Options {
             test: self.context.is_dry_run(&self.host.entry),
             parallel: job.parallel,
+            failhard: host.renderer().opts().get("failhard").is_some_and(Value::is_truthy),
             batching: job.batching,
             batches_commands: self.journal.is_none()
                 && self.host.entry.transport != Transport::Local,
-            at_once: steps.map_or(self.context.fleet.connections.per_host, |_| usize::MAX),
+            at_once: most.filter(|most| *most > 0).map_or(at_once, |most| at_once.min(most)),
             trigger_scope: steps.map(|_| trigger_scope(job, host)).unwrap_or_default(),
             follows: None,
             journal: self.journal.as_ref(),

@@ -55,7 +55,7 @@ pub(super) async fn run(
         };
         checkpoint
             .inspect(|checkpoint| checkpoint.save(&declaration.controls, &outcome, true, timing));
-        let halts = declaration.controls.failhard && outcome.result == Some(false) && !options.test;
+        let halts = outcome.result == Some(false) && options.fails_hard(&declaration.controls);
         let run_number = results.next_run_number();
         triggers.conclude((chunk, TriggerKind::Listen), &mut outcome, true, &results.statuses);
         results.publish(&reaction, &declaration.controls, outcome, timing, run_number);

@@ -41,6 +41,8 @@ pub(crate) struct Options<'j> {
     pub test: bool,
     /// Keep only the order that requisites and the states' claims call for.
     pub parallel: bool,
+    /// For the states that do not say.
+    pub failhard: bool,
     /// Off, every state reads its own facts and makes its own requests.
     pub batching: bool,
     /// Whether commands may join batches. Not where one could change the tree that is being read.
@@ -88,4 +90,11 @@ pub(crate) async fn run(
     report: Report<'_>,
 ) -> Result<Ending, Error> {
     runner::run(host, parsed, options, report).await
+}
+
+impl Options<'_> {
+    /// Whether the failure of such a state ends the run.
+    fn fails_hard(&self, controls: &push_modules::Controls) -> bool {
+        controls.failhard.unwrap_or(self.failhard) && !self.test
+    }
 }

@@ -62,6 +62,7 @@ impl FakeHost {
         let session = host.session();
         let (trigger_scope, stop) = (String::new(), self.stop.clone());
         let options = Options {
+            failhard: false,
             test,
             parallel: false,
             batching,

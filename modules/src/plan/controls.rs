@@ -14,7 +14,8 @@ use crate::result::Error;
 pub struct Controls {
     pub guards: Guards,
     pub retry: Option<Retry>,
-    pub failhard: bool,
+    /// `None` leaves it to the settings.
+    pub failhard: Option<bool>,
     pub parallel: bool,
     pub reload_grains: bool,
     /// Keeps the comment and the changes out of the result.
@@ -71,7 +72,7 @@ impl Controls {
                 .value("retry", "`True`, or `attempts` (2), `interval` (30 s), `splay` (0 s) and `until` (`True`).")
                 .filter(|retry| **retry != Value::Bool(false))
                 .map(|retry| Retry::parse(retry.as_map().unwrap_or(&Map::new()))),
-            failhard: arguments.is_set("failhard", "If this state fails, start no more on this host."),
+            failhard: arguments.flag("failhard", "If this state fails, start no more on this host."),
             parallel: arguments.is_set("parallel", "Let later states start while this one runs."),
             reload_grains: arguments.is_set("reload_grains", "Read the grains again after this state."),
             no_log: arguments.is_set("no_log", "Keep the comment and the changes out of the result."),
