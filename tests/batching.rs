@@ -412,3 +412,22 @@ fn new_users_end_the_same_with_batching_on_and_off() {
         }
     });
 }
+
+#[test]
+fn a_test_of_a_path_answers_as_in_the_users_shell() {
+    let sandbox = Sandbox::new();
+    sandbox.sh("mkdir folder; echo x >file; touch empty; ln -s none link").exits(0);
+    let mut tests = Vec::new();
+    for flag in ["-e", "! -f", "-d", "-s", "-L"] {
+        for name in ["folder", "file", "empty", "link", "none", "fil?", "none;true"] {
+            let words = format!("{flag} {}", sandbox.path(name).display());
+            tests.extend([format!("test {words}"), format!("[ {words} ]")]);
+        }
+    }
+    let state =
+        |test: &String| format!("'{test}': {{test.succeed_with_changes: [onlyif: '{test}']}}\n");
+    sandbox.write("site.sls", &tests.iter().map(state).collect::<String>());
+    tests
+        .retain(|test| sandbox.program("sh").args(["-c", test]).output().unwrap().status.success());
+    assert_eq!(sandbox.push("apply site.sls --out json").exits(0).changed("local"), tests);
+}

@@ -248,12 +248,35 @@ impl Command {
     /// The command as a script that yields only its exit status, and leaves no record.
     /// If it cannot start, the status is 125 and the output says why.
     pub fn check(&self) -> Script {
+        if let Some(words) = self.file_test() {
+            return Script::program("test").args(words).read_only();
+        }
         let mut script = match &self.error {
             Some(error) => Script::call(&LAUNCH, "push_check_refused").arg(error),
             None => self.words_after(Script::call(&LAUNCH, "push_check")),
         };
         script.input.clone_from(&self.stdin);
         script.read_only()
+    }
+
+    /// Its words, if it only tests a literal path. Every shell answers that alike, so the serving
+    /// shell can, with no process.
+    fn file_test(&self) -> Option<Vec<&str>> {
+        let Self { program, arguments, cwd, user, group, error: None, .. } = self else {
+            return None;
+        };
+        let is_plain = program.is_empty() && cwd.is_empty() && user.is_empty() && group.is_empty();
+        let [_, text] = arguments.as_slice() else { return None };
+        let text = str::from_utf8(text).ok().filter(|_| is_plain)?.trim_end_matches('\n');
+        let words =
+            text.strip_prefix("test ").or_else(|| text.strip_prefix("[ ")?.strip_suffix(" ]"))?;
+        let words: Vec<_> = words.split(' ').collect();
+        let ([flag, path] | ["!", flag, path]) = words[..] else { return None };
+        let is_literal = path.starts_with('/')
+            && path.chars().all(|c| c.is_ascii_alphanumeric() || "/._-+@:".contains(c));
+        // These lead to what is each process's own.
+        let is_shared = !path.split('/').any(|name| ["proc", "dev"].contains(&name));
+        (["-e", "-f", "-d", "-s", "-L"].contains(&flag) && is_literal && is_shared).then_some(words)
     }
 
     /// Adds the words that `launch.sh` calls a COMMAND.

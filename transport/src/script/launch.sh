@@ -41,14 +41,27 @@ push_prepare() {
 }
 
 push_prepare_user() {
-  push_value=$(id -u -- "$1" 2>/dev/null) || push_refuse "there is no user $1"
-  [ "$push_value" != "$push_euid" ] || [ -n "$2" ] || return 0
+  local push_account push_uid
+  # BusyBox has no getent, and musl's takes no "--".
+  case $1 in -*) push_refuse "there is no user $1" ;; esac
+  push_account=$(getent passwd "$1" 2>/dev/null) || push_account=$(push_find_user "$1" </etc/passwd) ||
+    push_refuse "there is no user $1"
+  push_uid=${push_account#*:*:}
+  [ "${push_uid%%:*}" != "$push_euid" ] || [ -n "$2" ] || return 0
   [ "$push_euid" = 0 ] || push_refuse "only root can run a command as $1${2:+:$2}"
-  push_become=$(id -un -- "$1")
-  push_home=$({ getent passwd "$1" || grep "^$1:" /etc/passwd; } 2>/dev/null | cut -d: -f6)
+  push_become=${push_account%%:*} push_home=${push_account%:*}
+  push_home=${push_home##*:}
   [ -n "$2" ] || return 0
   command -v runuser >/dev/null || push_refuse "running as the group $2 needs runuser"
   getent group "$2" >/dev/null || push_refuse "there is no group $2"
+}
+
+push_find_user() {
+  local push_line
+  while IFS= read -r push_line || [ -n "$push_line" ]; do
+    [ "${push_line%%:*}" != "$1" ] || { printf %s "$push_line" && return; }
+  done
+  return 1
 }
 
 # push_launch COMMAND: becomes the command, as the leader of a new session.

@@ -2,7 +2,11 @@
 
 # list_crontab [-u USER]: the table alone, or else the complaint alone.
 list_crontab() {
-	crontab "$@" -l 2>/dev/null || crontab "$@" -l >/dev/null
+	local complaint status
+	{ complaint=$(crontab "$@" -l 2>&1 >&3); } 3>&1 && return
+	status=$?
+	printf '%s\n' "$complaint"
+	return "$status"
 }
 
 # install_crontab DIGEST [-u USER]: the input replaces the table, if that still has this digest.
