@@ -181,3 +181,15 @@ fn under_selinux_new_files_get_the_label_of_their_own_name() {
         assert_eq!(host.sh("sort /srv/labelled"), expected + "/srv/new\n");
     });
 }
+
+#[test]
+#[ignore = "needs root and sshd: use tests/run"]
+fn a_host_without_find_says_so_and_never_passes_for_empty() {
+    Lab::hosts(1).run(|lab| {
+        lab.host("h1").sh("rm /usr/bin/find; touch /srv/file");
+        lab.write("site.sls", "/srv: {file.tidied: [age: 0]}");
+        for command in ["fetch h1 /srv out", "call h1 file.find /srv", "apply site.sls"] {
+            lab.push(command).exits(2).prints("takes `find`");
+        }
+    });
+}

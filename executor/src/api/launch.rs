@@ -156,7 +156,7 @@ impl RecordedJob {
         let work = run_recorded(
             id.clone(),
             context.clone(),
-            work,
+            work.boxed(),
             hosts.clone(),
             recorder,
             publisher,
@@ -176,7 +176,9 @@ async fn run_recorded(
     mut claim: Option<Claim>,
 ) -> Summary {
     let warn = |warning| context.sink.warn(warning);
-    let begin = |durability| warn_if_slow(&warn, begin(&context, &id, &hosts, durability));
+    // The store's futures are large, and an unoptimised build copies them on the stack.
+    let begin =
+        |durability| warn_if_slow(&warn, Box::pin(begin(&context, &id, &hosts, durability)));
     if recorder.is_required && claim.is_none() {
         match begin(Durability::PowerCut).await {
             Ok(begun) => claim = Some(begun),

@@ -72,6 +72,7 @@ without_unzip() {
 # A hard link to a file outside would let a change of owner reach that file.
 links_stay_inside() {
 	local seen links
+	command -v find >/dev/null || { echo "checking an archive's links takes find, which the host lacks" >&2 && return 1; }
 	find . ! -type d -links +1 -exec stat -c '%h %i' -- {} + | sort | uniq -c |
 		while read -r seen links _; do
 			[ "$seen" != "$links" ] || continue

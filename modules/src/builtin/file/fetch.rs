@@ -82,7 +82,7 @@ async fn list(host: &Host, name: &str) -> Result<Vec<(PathBuf, Walked)>, Error> 
     let name = located(host, name).await?;
     let top = observe(host, |facts| facts.real_path(&facts.absolute(&name)?)).await?;
     let reply = ask(host, Walk::below(&top)).await?;
-    match Walk::read(&reply.output).map(|walk| walk.entries) {
+    match Walk::read(&reply.output).map_err(Error::failed)?.map(|walk| walk.entries) {
         Some(entries) if !entries.contains_key(&top) => {
             Err(Error::Failed(format!("there is no {name}")))
         }

@@ -123,7 +123,7 @@ impl State for Tidied {
         if !facts.is_folder(&top)? {
             return Err(PlanError::failed(format!("{name} is not a folder")));
         }
-        let walk = Walk::read(&facts.get(&Walk::below(&top))?.output);
+        let walk = Walk::read(&facts.get(&Walk::below(&top))?.output).map_err(PlanError::failed)?;
         let walk = walk.ok_or_else(|| PlanError::failed(format!("cannot list {name}")))?;
         let (mut in_use, mut removed, mut files, mut folders) =
             (HashSet::new(), Vec::new(), Vec::new(), Vec::new());

@@ -48,7 +48,16 @@ impl Walk {
         Script::call(&WALK, "walk_glob").args([&depth.unwrap_or(ANY_DEPTH).to_string(), pattern])
     }
 
-    pub(super) fn read(output: &[u8]) -> Option<Self> {
+    /// `None` if the output is malformed.
+    pub(super) fn read(output: &[u8]) -> Result<Option<Self>, &'static str> {
+        if output.is_empty() {
+            Err("listing files takes `find`, which the host lacks")
+        } else {
+            Ok(Self::parse(output))
+        }
+    }
+
+    fn parse(output: &[u8]) -> Option<Self> {
         let ends = memchr::memmem::find_iter(output, b"//\n").map(|at| at + 3);
         let mut records =
             [0].into_iter().chain(ends).tuple_windows().map(|(start, end)| &output[start..end - 3]);

@@ -2,10 +2,11 @@
 
 # walk_paths FOLLOW DEPTH PATH...: prints the time and its offset from UTC, then a record of each path
 # down to DEPTH. With FOLLOW, a later record tells of what each link leads to. No path holds the
-# two slashes that end a record. It fails if something could not be listed.
+# two slashes that end a record. It fails if something could not be listed, and prints nothing without find.
 walk_paths() {
 	local follow="$1" depth="$2" format='%f %s %X %Y %Z %u %g %U %G %n//' top status=0
 	shift 2
+	command -v find >/dev/null || return 127
 	date '+%s %z //'
 	for top; do
 		[ -e "$top" ] || [ -L "$top" ] || continue

@@ -46,7 +46,10 @@ history_change() {
 
 # A file's digest, or its stamp if it is large. For a folder, a digest of all that it holds.
 history_fingerprint() {
-	if [ -d "$1" ]; then
+	if [ -d "$1" ] && ! command -v find >/dev/null; then
+		# It matches no later one, so the folder counts as changed.
+		cat /proc/sys/kernel/random/uuid
+	elif [ -d "$1" ]; then
 		(cd -- "$1" && find . -exec stat -c '%N %f %u %g' {} + && find . -type f -exec sha256sum {} +) |
 			sort | sha256sum | cut -c -64
 	elif [ -f "$1" ] && [ $(($(stat -c %s -- "$1") / 1024)) -le "$history_largest" ]; then

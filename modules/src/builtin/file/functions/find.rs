@@ -99,7 +99,7 @@ impl Search {
         let output = host
             .run(&push_transport::Command::script(Walk::matching(&pattern, self.depths.1)))
             .await?;
-        let walk = Walk::read(&output.stdout).filter(|_| !output.truncated);
+        let walk = Walk::read(&output.stdout).map_err(Error::failed)?.filter(|_| !output.truncated);
         let walk = walk
             .ok_or_else(|| Error::Failed(format!("cannot list {pattern} within --max-output")))?;
         let shallowest = Path::new(&pattern).components().count() + self.depths.0;
