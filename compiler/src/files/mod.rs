@@ -15,6 +15,7 @@ pub(crate) use memo::Memo;
 pub use python_modules::PythonModules;
 pub use roots::{FileError, Roots};
 pub(crate) use roots::{Files, read_text};
+pub use url::split_salt_url;
 
 /// Which of the two trees a file belongs to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -28,4 +29,3 @@ pub(crate) fn sls_paths(name: &str) -> [String; 2] {
     let stem = name.replace('.', "/");
     [".sls", "/init.sls"].map(|end| format!("{stem}{end}"))
 }
-pub use url::split_salt_url;

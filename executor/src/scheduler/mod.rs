@@ -26,8 +26,6 @@ mod trigger_owner;
 mod tests;
 
 use push_compiler::Chunk;
-use push_modules::Host;
-use push_transport::Error;
 use tokio_util::sync::CancellationToken;
 
 use self::evaluate::Mode;
@@ -35,6 +33,7 @@ use crate::history::Journal;
 use crate::model::StateResult;
 
 pub(crate) use parsed_graph::ParsedGraph;
+pub(crate) use runner::run;
 
 #[derive(Clone)]
 pub(crate) struct Options<'j> {
@@ -82,15 +81,6 @@ pub(crate) enum Ending {
 }
 
 type Report<'a> = &'a (dyn Fn(Progress) + Sync);
-
-pub(crate) async fn run(
-    host: &Host,
-    parsed: &ParsedGraph,
-    options: &Options<'_>,
-    report: Report<'_>,
-) -> Result<Ending, Error> {
-    runner::run(host, parsed, options, report).await
-}
 
 impl Options<'_> {
     /// Whether the failure of such a state ends the run.

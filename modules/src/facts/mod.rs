@@ -196,12 +196,12 @@ impl Facts {
     }
 
     /// Whether there are `edits`, and removing their paths would undo them.
-    pub fn only_adds_files(&self, edits: &[Edit]) -> bool {
-        let adds_file = |edit: &Edit| {
+    pub fn only_creates(&self, edits: &[Edit]) -> bool {
+        let creates = |edit: &Edit| {
             matches!(edit.operation, Operation::Write { .. } | Operation::MakeFolder { .. })
                 && matches!(self.entry_kind(&edit.path), Ok(None))
         };
-        !edits.is_empty() && edits.iter().all(adds_file)
+        !edits.is_empty() && edits.iter().all(creates)
     }
 
     /// Takes the last plan as carried out, with these `edits`, so that later states can be planned

@@ -57,11 +57,7 @@ impl Host {
         T: Send + 'static,
         W: Fn(&Renderer, &Asker) -> Result<T, push_compiler::Error> + Send + Sync + 'static,
     {
-        let host = self.clone();
-        match compute(move || (host.render_offline(&work), work)).await? {
-            (Some(result), _) => result,
-            (None, work) => self.render_online(work).await,
-        }
+        self.render_with(work, |_, _| ()).await
     }
 
     /// Like [`Self::render`], for a host's states. Without hints, it first finds some.
@@ -70,13 +66,27 @@ impl Host {
         T: Send + 'static,
         W: Fn(&Renderer, &Asker) -> Result<T, push_compiler::Error> + Send + Sync + 'static,
     {
+        self.render_with(work, |host, work| {
+            if host.per_run::<Hints>().are_missing() {
+                let finder = Arc::new(CallFinder::new(host));
+                drop(work(&host.renderer().speculative(), &(finder.clone() as Asker)));
+                host.set_call_hints(finder.take_rows());
+            }
+        })
+        .await
+    }
+
+    /// `before_online` runs on the CPU pool, if `work` turns out to need the host.
+    async fn render_with<T, W>(&self, work: W, before_online: fn(&Self, &W)) -> Result<T, Error>
+    where
+        T: Send + 'static,
+        W: Fn(&Renderer, &Asker) -> Result<T, push_compiler::Error> + Send + Sync + 'static,
+    {
         let host = self.clone();
         let attempt = move || {
             let result = host.render_offline(&work);
-            if result.is_none() && host.per_run::<Hints>().are_missing() {
-                let finder = Arc::new(CallFinder::new(&host));
-                drop(work(&host.renderer().speculative(), &(finder.clone() as Asker)));
-                host.set_call_hints(finder.take_rows());
+            if result.is_none() {
+                before_online(&host, &work);
             }
             (result, work)
         };

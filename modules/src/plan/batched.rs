@@ -8,7 +8,7 @@ use super::Op;
 use crate::facts::{Facts, Needs};
 use crate::fs::Edit;
 use crate::host::Host;
-use crate::platform::accounts::{AccountOp, Review};
+use crate::platform::accounts::{AccountOp, Review, UserUpdate};
 use crate::platform::init::ServiceOp;
 use crate::platform::packages::PackageLock;
 use crate::result::{Error, StateReturn};
@@ -72,30 +72,31 @@ impl BatchedCommand {
     /// Takes it as run. Gives the facts that [`Self::conclude`] will need.
     pub fn assume(&mut self, facts: &mut Facts, may_be_skipped: bool) -> Needs {
         let mut needs = Needs::default();
-        match &self.ops[..] {
-            [Op::Exec(_)] => facts.host().per_run::<PackageLock>().mark_index_stale(),
-            [Op::Account(op)] => {
-                if let AccountOp::User(update) = op {
-                    self.review = update.predict(facts);
-                    if self.review.is_some() {
-                        facts.assume(&[]);
-                        self.checks = facts.take_rechecks();
-                        return needs;
-                    }
-                    let count =
-                        || facts.host().per_run::<Precedents>().0.fetch_add(1, Ordering::Relaxed);
-                    self.sets_precedent = update.new_user().is_some() && count() < MOST_PRECEDENTS;
-                }
-                if self.sets_precedent {
-                    needs.for_precedent();
-                }
-                facts.forget_accounts();
-                op.needs(facts, &mut needs);
-            }
-            _ => {}
+        if self.is_users() {
+            facts.host().per_run::<PackageLock>().mark_index_stale();
+        }
+        self.review = self.user_update().and_then(|update| update.predict(facts));
+        if self.review.is_some() {
+            facts.assume(&[]);
+            self.checks = facts.take_rechecks();
+            return needs;
+        }
+        self.sets_precedent = self.user_update().and_then(UserUpdate::new_user).is_some()
+            && facts.host().per_run::<Precedents>().0.fetch_add(1, Ordering::Relaxed)
+                < MOST_PRECEDENTS;
+        if self.sets_precedent {
+            needs.for_precedent();
+        }
+        if let [Op::Account(op)] = &self.ops[..] {
+            facts.forget_accounts();
+            op.needs(facts, &mut needs);
         }
         facts.assume_command(may_be_skipped);
         needs
+    }
+
+    fn user_update(&self) -> Option<&UserUpdate> {
+        if let [Op::Account(AccountOp::User(update))] = &self.ops[..] { Some(update) } else { None }
     }
 
     /// What [`Self::assume`] has predicted of an account.
@@ -137,8 +138,8 @@ impl BatchedCommand {
                 part => report.merge(part?),
             }
         }
-        if let [Op::Account(AccountOp::User(update))] = &self.ops[..]
-            && let Some(added) = update.new_user().filter(|_| self.sets_precedent)
+        if self.sets_precedent
+            && let Some(added) = self.user_update().and_then(UserUpdate::new_user)
         {
             facts.set_precedent(&added);
         }

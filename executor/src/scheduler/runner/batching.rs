@@ -57,7 +57,7 @@ impl Runner<'_> {
             let (edits, command) = (&prediction.edits, prediction.command.as_ref());
             let may_change = index == last && (!edits.is_empty() || command.is_some());
             let triggers = if may_change { self.triggers.add_to_batch(chunk) } else { Vec::new() };
-            let can_merge = self.may_merge && last == 0 && self.facts.only_adds_files(edits);
+            let can_merge = self.may_merge && last == 0 && self.facts.only_creates(edits);
             self.facts.assume(edits);
             let (needs_host, is_last) = (prediction.needs_host(), index == last);
             self.assumed.push(Assumed {

@@ -48,7 +48,7 @@ struct Runner<'r> {
     completions: UnboundedReceiver<Completion>,
 }
 
-pub(super) async fn run(
+pub(crate) async fn run(
     host: &Host,
     parsed: &ParsedGraph,
     options: &Options<'_>,
