@@ -26,7 +26,7 @@ pub use error::Error;
 pub use store::events::{
     Follower, NewEvent, Notifier, PublishError, QueueRules, Receipt, RedactedEvent, StoredEvent,
 };
-pub use store::jobs::{JobEnd, JobRow, JobUpdate, LogEntry, LogKind, NewJob};
+pub use store::jobs::{JobDescription, JobEnd, JobRow, JobUpdate, LogEntry, LogKind, NewJob};
 pub use store::reactions::{
     Claim, Ending, PlannedJob, QueueStats, ReactionOrigin, ReactionPart, ReactionRecord,
     ReactionState, ReactorRecord,

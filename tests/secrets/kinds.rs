@@ -1,7 +1,7 @@
 //! What is taken for a secret, and what is not.
 
 use super::{MASK, assert_nothing_kept, diff, discreet, manage, with_pillar};
-use crate::support::{Sandbox, json};
+use crate::support::{Sandbox, json, wait_until};
 
 /// Each line of its body has `MARKER` in it.
 pub(super) fn private_key(label: &str, age: &str) -> String {
@@ -78,6 +78,40 @@ fn a_command_hides_the_secrets_that_the_pillar_computes() {
     let command = format!("run local 'cat {} # MARKER-set'", sandbox.path("file").display());
     discreet(sandbox.push(&command).exits(0)).prints(&[MASK; 3].join(" "));
     assert_nothing_kept(&sandbox);
+}
+
+/// The second host's turn comes long after the job is stored, or never.
+#[test]
+fn arguments_are_not_stored_before_every_pillar_has_told_its_secrets() {
+    let sandbox =
+        with_pillar("password: {{ 'MARKER-' ~ grains.id ~ {'Linux': '-x'}[grains.kernel] }}");
+    let local = json!({ "transport": "local" });
+    sandbox.write("roster", &json!({ "first": local, "second": local }).to_string());
+    sandbox.write("site.sls", "fails: test.fail_without_changes");
+    for command in [
+        "run '*' 'false MARKER-second-x'",
+        "call '*' cmd.retcode 'false MARKER-second-x'",
+        "call '*' state.single cmd.run false stdin=MARKER-second-x",
+        "apply site -t '*' --pillar 'word: MARKER-second-x'",
+    ] {
+        for rollout in ["--batch 1 --max-fail 2", "--batch 1 --max-fail 0"] {
+            sandbox.push(&format!("{command} {rollout}"));
+            assert_nothing_kept(&sandbox);
+        }
+    }
+    discreet(sandbox.push("jobs list").exits(0)).prints(&format!("false {MASK}"));
+}
+
+#[test]
+fn a_job_that_was_given_no_secret_is_listed_as_it_runs_and_needs_no_key() {
+    let sandbox = with_pillar("password: {{ 'MARKER-' ~ grains.kernelrelease }}");
+    let running = sandbox.start(&format!("run local 'true plain; {}; false'", sandbox.held()));
+    wait_until("the command is listed", || sandbox.push("jobs list").stdout.contains("true plain"));
+    sandbox.write("go", "");
+    running.finish().exits(2);
+    std::fs::remove_file(sandbox.path(".state/controller/store.key")).unwrap();
+    let jobs = sandbox.push("jobs list --out json");
+    sandbox.push(&format!("jobs retry {}", jobs.json()[0]["id"].as_str().unwrap())).exits(2);
 }
 
 #[test]

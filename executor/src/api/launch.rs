@@ -5,24 +5,23 @@ use std::sync::Arc;
 
 use futures::FutureExt;
 use push_modules::Controller;
-use push_store::{Durability, LogEntry, NewJob};
-use push_value::{Map, Value};
+use push_store::{Durability, JobDescription, LogEntry, NewJob};
 use tokio::task::coop::unconstrained;
 
-use super::{Fleet, Run};
+use super::{Fleet, Run, description};
 use crate::bus::{Outbox, Publisher};
 use crate::config::{Candidate, PreparedJob};
 use crate::controller::JobController;
 use crate::history::{
-    Claim, Header, JobInfo, Jobs, LogRecord, Message, Recorder, Recording, Request, ResumedRecord,
-    TakenOver, Tally, encode, outline, warn_if_slow,
+    Claim, JobInfo, Jobs, LogRecord, Message, Recorder, Recording, ResumedRecord, TakenOver, Tally,
+    encode, warn_if_slow,
 };
 use crate::model::event_queue::EventReceiver;
 use crate::model::{
     Brake, Error, Event, Exit, HostReport, Job, JobId, Outcome, REACTION_LABEL, RETRY_OF, Status,
-    Summary, Task,
+    Summary,
 };
-use crate::run::{JobContext, StubHost, dispatch, learn_offline};
+use crate::run::{JobContext, dispatch};
 
 /// Of the entry in a job's log that lists its hosts.
 const FIRST_POSITION: i64 = 1;
@@ -32,16 +31,14 @@ impl Fleet {
     ///
     /// The job is recorded as it goes, and [`Event::Recorded`] tells when the store has it. A store
     /// that fails is only a warning, unless the job is [resumable](Job::resumable) or has an
-    /// [id](Job::id) of the caller's: then no host starts. [`Task::List`], [`Task::Show`] and
-    /// [`Task::History`] are not recorded.
+    /// [id](Job::id) of the caller's: then no host starts. [`Task::List`](crate::Task::List), [`Task::Show`](crate::Task::Show) and
+    /// [`Task::History`](crate::Task::History) are not recorded.
     pub fn start(&self, job: Job) -> Result<Run, Error> {
         let is_required = job.resumable || job.id.is_some();
         let is_recorded = is_required || !job.task.is_query();
         let launch = Launch::new(self, job)?;
         Ok(match is_recorded {
-            true => {
-                launch.recorded(ResumedRecord::default(), FIRST_POSITION, is_required).spawn(None)
-            }
+            true => launch.recorded(None, FIRST_POSITION, is_required).spawn(None),
             false => launch.unrecorded(),
         })
     }
@@ -59,7 +56,7 @@ impl Fleet {
                 found => return self.resume(&jobs, found?).await,
             }
         }
-        let job = Launch::new(self, job)?.recorded(ResumedRecord::default(), FIRST_POSITION, true);
+        let job = Launch::new(self, job)?.recorded(None, FIRST_POSITION, true);
         let claim = begin(&job.context, &job.id, &job.hosts, Durability::PowerCut).await?;
         Ok(job.spawn(Some(claim)))
     }
@@ -79,7 +76,7 @@ impl Fleet {
             }
         });
         let position = read.await?;
-        Ok(launch.recorded(earlier, position, true).spawn(Some(claim)))
+        Ok(launch.recorded(Some(earlier), position, true).spawn(Some(claim)))
     }
 }
 
@@ -129,7 +126,12 @@ impl Launch {
     }
 
     /// `position` is that of the last entry in the job's log.
-    fn recorded(self, earlier: ResumedRecord, position: i64, is_required: bool) -> RecordedJob {
+    fn recorded(
+        self,
+        earlier: Option<ResumedRecord>,
+        position: i64,
+        is_required: bool,
+    ) -> RecordedJob {
         let Self { id, prepared, brake, candidates, hosts, tally } = self;
         let (recording, messages) = Recording::new(earlier);
         let (outbox, publisher) = Publisher::new(&prepared.job);
@@ -176,6 +178,7 @@ async fn run_recorded(
     mut claim: Option<Claim>,
 ) -> Summary {
     let warn = |warning| context.sink.warn(warning);
+    let is_resumed = context.sink.recording.is_resumed();
     // The store's futures are large, and an unoptimised build copies them on the stack.
     let begin =
         |durability| warn_if_slow(&warn, Box::pin(begin(&context, &id, &hosts, durability)));
@@ -201,7 +204,11 @@ async fn run_recorded(
         tokio::try_join!(recorder.run(&warn, claim), events).map(|(is_recorded, _)| is_recorded)
     };
     let work = async {
-        let summary = work.await;
+        // A resumed job keeps the description that its first controller gave.
+        let summary = match is_resumed {
+            true => work.await,
+            false => description::completed_during(&context, &id, &hosts, work).await,
+        };
         if summary.exit() == Exit::Success {
             resolve_reaction(&context, &id).await;
         }
@@ -263,36 +270,15 @@ async fn begin(
     hosts: &[Arc<str>],
     durability: Durability,
 ) -> Result<Claim, Error> {
-    let (job, fleet, started) = (&context.job, &context.fleet, push_store::now());
+    let (fleet, started) = (&context.fleet, push_store::now());
     let jobs = fleet.store.jobs().await?;
     let mut claim = Claim::new(jobs, id, &context.brake).await?;
-    // The command or the arguments may spell out a secret that the pillar computes.
-    if let (Task::Run(_) | Task::Call { .. }, Some(entry)) =
-        (&job.task, hosts.first().and_then(|host| fleet.inventory.get(host)))
-    {
-        learn_offline(context, entry, StubHost::of(fleet, entry, &Map::new())).await;
-    }
-    let (folder, settings) = (std::env::current_dir().unwrap_or_default(), &fleet.stored_settings);
-    let mut pillar = Value::from(job.pillar.clone());
-    context.secrets.value(&mut pillar);
-    let header = Header {
-        job: outline(job, &context.secrets),
-        hosts: hosts.len(),
-        started_by: context.holder.clone(),
-        provenance: context.checkout().await.provenance.clone(),
-        pillar: pillar.as_map().cloned().unwrap_or_default(),
-        folder: folder.clone(),
-        settings: settings.clone(),
-    };
-    let request = Request { job: job.clone(), folder, settings: settings.clone() };
-    let mut request = encode(id, &request)?;
-    if !context.secrets.list_in_job(job).is_empty() {
-        request = jobs.cipher().encrypt(id.as_str(), request)?;
-    }
+    let JobDescription { header, request } =
+        description::at_start(context, id, hosts.len()).await?;
     let hosts = LogRecord::Hosts(hosts.to_vec());
     let new = NewJob {
         id: id.to_string(),
-        header: encode(id, &header)?,
+        header,
         request,
         controller: claim.controller.clone(),
         started,

@@ -1,6 +1,7 @@
 //! The ways into this crate: opening a fleet, and starting, checking or refusing its jobs.
 
 mod check;
+mod description;
 mod fleet;
 mod launch;
 mod reaction;

@@ -26,7 +26,7 @@ impl Fleet {
 
         let jobs = self.jobs().await?;
         let mut claim = Claim::new(&jobs, &id, &Brake::new()).await?;
-        let job = Job { resumable: false, ..outline(&job, &secrets) };
+        let job = Job { resumable: false, ..outline(&job, &|text| secrets.text(text)) };
         let mut end = claim.update(&mut 0, entries.into_iter(), Some(&tally.summary(&job)))?;
         end.end.iter_mut().for_each(|end| end.may_be_retried = false);
         let new = NewJob {

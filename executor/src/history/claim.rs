@@ -73,7 +73,8 @@ impl Claim {
                 || summary.groups().any(|(verdict, _)| verdict > Verdict::Changed),
         });
         let (job, controller) = (self.id.to_string(), self.controller.clone());
-        Ok(JobUpdate { job, controller, entries: entries.collect::<Result<_, Error>>()?, end })
+        let entries = entries.collect::<Result<_, Error>>()?;
+        Ok(JobUpdate { job, controller, entries, description: None, end })
     }
 }
 

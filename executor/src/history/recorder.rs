@@ -5,7 +5,7 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use push_store::Durability;
+use push_store::{Durability, JobDescription, JobUpdate};
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
@@ -42,6 +42,7 @@ struct Batch {
     weight: usize,
     states: HashMap<Arc<str>, Vec<Arc<StateResult>>>,
     waiting: Vec<oneshot::Sender<Result<(), String>>>,
+    description: Option<JobDescription>,
     end: Option<Summary>,
 }
 
@@ -100,6 +101,7 @@ impl Recorder {
             due = due.into_iter().chain([Instant::now() + linger]).min();
             match note {
                 Message::LogRecord(entry) => self.add(entry, &mut batch),
+                Message::Description(description) => batch.description = Some(description),
                 Message::Sync(waiter) => batch.waiting.push(waiter),
                 Message::End(summary) => batch.end = Some(summary),
             }
@@ -135,7 +137,8 @@ impl Recorder {
     ) -> Result<bool, Error> {
         let states = batch.states.drain().map(|(host, states)| LogRecord::States { host, states });
         let entries = states.chain(batch.entries.drain(..));
-        let update = Arc::new(claim.update(&mut self.position, entries, batch.end.as_ref())?);
+        let update = claim.update(&mut self.position, entries, batch.end.as_ref())?;
+        let update = Arc::new(JobUpdate { description: batch.description.take(), ..update });
         let must_last = !batch.waiting.is_empty() || (self.is_required && batch.end.is_some());
         let durability = if must_last { Durability::PowerCut } else { Durability::Kill };
         loop {

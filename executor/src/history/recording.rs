@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use push_store::JobDescription;
 use tokio::sync::{mpsc, oneshot};
 
 use super::stored::LogRecord;
@@ -16,7 +17,7 @@ const BACKLOG_BYTES: usize = 32 << 20;
 #[derive(Clone, Default)]
 pub(crate) struct Recording {
     messages: Option<mpsc::UnboundedSender<Message>>,
-    earlier: Arc<ResumedRecord>,
+    earlier: Option<Arc<ResumedRecord>>,
     /// Queued since the store was last waited for.
     backlog: Arc<AtomicUsize>,
     /// The hosts of an orchestration's step are not the job's own.
@@ -32,15 +33,20 @@ pub(crate) struct ResumedRecord {
 
 pub(crate) enum Message {
     LogRecord(LogRecord),
+    /// In place of the one that the job began with.
+    Description(JobDescription),
     /// Answered with the reason why it failed, if it did.
     Sync(oneshot::Sender<Result<(), String>>),
     End(Summary),
 }
 
 impl Recording {
-    pub(crate) fn new(earlier: ResumedRecord) -> (Self, mpsc::UnboundedReceiver<Message>) {
+    pub(crate) fn new(earlier: Option<ResumedRecord>) -> (Self, mpsc::UnboundedReceiver<Message>) {
         let (messages, receiver) = mpsc::unbounded_channel();
-        (Self { messages: Some(messages), earlier: Arc::new(earlier), ..Self::default() }, receiver)
+        (
+            Self { messages: Some(messages), earlier: earlier.map(Arc::new), ..Self::default() },
+            receiver,
+        )
     }
 
     /// Shares the checkpoints, and records no events.
@@ -87,14 +93,18 @@ impl Recording {
         answer.await.unwrap_or_else(|_| Err("the job has ended".into()))
     }
 
+    pub(crate) fn is_resumed(&self) -> bool {
+        self.earlier.is_some()
+    }
+
     /// The checkpoint that an earlier controller left.
     pub(crate) fn earlier(&self, key: &str) -> Option<&str> {
-        self.earlier.checkpoints.get(key).map(String::as_str)
+        self.earlier.as_ref()?.checkpoints.get(key).map(String::as_str)
     }
 
     /// The report of a host that an earlier controller finished.
     pub(crate) fn earlier_report(&self, host: &str) -> Option<&HostReport> {
-        self.earlier.reports.get(host).filter(|_| !self.is_for_step)
+        self.earlier.as_ref()?.reports.get(host).filter(|_| !self.is_for_step)
     }
 
     pub(crate) fn send(&self, note: Message) {

@@ -1,5 +1,6 @@
 //! The JSON in the store. Every later release must read it: `tests/stores/` has samples.
 
+use std::borrow::Cow;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -13,7 +14,6 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::model::{Error, HostReport, Job, JobId, Outcome, Settings, StateResult, Task};
-use crate::secrets::Secrets;
 
 /// What a listing needs.
 #[derive(Serialize, Deserialize)]
@@ -159,28 +159,30 @@ fn optional_map<'de, D: Deserializer<'de>>(json: D) -> Result<Option<Map>, D::Er
     Ok(Value::deserialize(json)?.as_map().cloned())
 }
 
+type Redact<'a> = &'a dyn Fn(&str) -> Cow<str>;
+
 /// The job without the data that it was given.
-pub(crate) fn outline(job: &Job, secrets: &Secrets) -> Job {
+pub(crate) fn outline(job: &Job, redact: Redact) -> Job {
     let mut job = Job { pillar: Map::new(), only: None, secrets: Vec::new(), ..job.clone() };
     match &mut job.task {
         Task::Call { call, .. } => *call = Call::default(),
         Task::Apply(selection) | Task::Show(selection) | Task::Orchestrate(selection) => {
-            strip(selection, secrets)
+            strip(selection, redact)
         }
-        Task::Run(command) => *command = secrets.text(command).into_owned(),
+        Task::Run(command) => *command = redact(command).into_owned(),
         _ => {}
     }
     job
 }
 
-fn strip(selection: &mut Selection, secrets: &Secrets) {
+fn strip(selection: &mut Selection, redact: Redact) {
     match selection {
         Selection::Single { name, arguments, .. } => {
-            *name = secrets.text(name).into_owned();
+            *name = redact(name).into_owned();
             arguments.clear();
         }
         Selection::High(data) => data.clear(),
-        Selection::Excluding { selection, .. } => strip(selection, secrets),
+        Selection::Excluding { selection, .. } => strip(selection, redact),
         _ => {}
     }
 }

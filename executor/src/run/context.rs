@@ -12,6 +12,7 @@ use tokio::sync::OnceCell;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+use super::pillar_secrets::KnownPillars;
 use super::planning::PlanDraft;
 use super::sink::EventSink;
 use crate::bus::Outbox;
@@ -34,6 +35,7 @@ pub(crate) struct JobContext {
     /// How this job introduces itself to another that finds a host locked.
     pub(crate) holder: String,
     pub(crate) secrets: Secrets,
+    pub(crate) pillars: KnownPillars,
     pub(crate) sink: EventSink,
     pub(crate) step: StepScope,
     /// Only in an orchestration.
@@ -120,6 +122,7 @@ impl JobContext {
             target,
             brake,
             secrets,
+            pillars: KnownPillars::default(),
             sink,
             steps,
             plan,

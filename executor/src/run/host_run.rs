@@ -108,6 +108,7 @@ impl<'a> HostRun<'a> {
                 Some(Outcome::Unfinished { status, error, states: self.take_states() })
             }
             EarlyExit::NotTargeted => {
+                self.context.pillars.add(&self.host.id);
                 self.context.sink.emit(Event::NotTargeted { host: self.host.id.clone() });
                 None
             }

@@ -15,6 +15,6 @@ mod waits;
 
 pub(crate) use context::{JobContext, StepScope, holder};
 pub(crate) use dispatcher::{dispatch, resolve_targets};
-pub(crate) use pillar_secrets::learn_offline;
+pub(crate) use pillar_secrets::learn_remaining;
 pub(crate) use stub_host::StubHost;
 pub(crate) use targeting::is_targeted;

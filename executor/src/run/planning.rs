@@ -91,7 +91,7 @@ pub(super) async fn save_plan(
     };
     let review = SavedPlan {
         id: job.id.clone().unwrap_or_else(JobId::generate),
-        job: outline(job, secrets),
+        job: outline(job, &|text| secrets.text(text)),
         saved: SystemTime::now(),
         provenance: context.checkout().await.provenance.clone(),
         reports,

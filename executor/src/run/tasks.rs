@@ -265,6 +265,7 @@ impl HostRun<'_> {
                 Err(exit) => return Err(exit),
             }
         }
+        self.context.pillars.add(&self.host.id);
         Ok(())
     }
 
@@ -318,6 +319,7 @@ impl HostRun<'_> {
         let overrides = self.context.job.pillar.clone();
         let pillar =
             host.render(move |renderer, host| compile_pillar(renderer, host, &overrides)).await?;
+        self.context.pillars.add(&self.host.id);
         Ok(host.with_pillar(pillar))
     }
 }

@@ -49,7 +49,14 @@ pub struct JobUpdate {
     pub job: String,
     pub controller: String,
     pub entries: Vec<LogEntry>,
+    /// In place of the one that it has.
+    pub description: Option<JobDescription>,
     pub end: Option<JobEnd>,
+}
+
+pub struct JobDescription {
+    pub header: String,
+    pub request: String,
 }
 
 #[derive(Clone, Copy)]
@@ -119,7 +126,7 @@ fn entry(row: AnyRow) -> Result<(LogEntry, i64), sqlx::Error> {
 }
 
 async fn append(update: &JobUpdate, database: &mut AnyConnection) -> Result<bool, Error> {
-    let JobUpdate { job, controller, entries, end } = update;
+    let JobUpdate { job, controller, entries, description, end } = update;
     // This also locks the row, so nobody takes the job over before the commit.
     let fence = match end {
         None => sqlx::query("UPDATE jobs SET ended = ended WHERE id = $1 AND controller = $2"),
@@ -136,6 +143,12 @@ async fn append(update: &JobUpdate, database: &mut AnyConnection) -> Result<bool
         return Ok(false);
     }
     insert(database, job, entries).await?;
+    if let Some(JobDescription { header, request }) = description {
+        let update = sqlx::query("UPDATE jobs SET header = $2 WHERE id = $1");
+        update.bind(job).bind(header).execute(&mut *database).await?;
+        let update = sqlx::query("UPDATE job_requests SET request = $2 WHERE job = $1");
+        update.bind(job).bind(request).execute(&mut *database).await?;
+    }
     if let Some(end) = end {
         let scaffolding = sqlx::query("DELETE FROM job_log WHERE job = $1 AND kind <> 'result'");
         scaffolding.bind(job).execute(&mut *database).await?;

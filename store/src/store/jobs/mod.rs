@@ -10,7 +10,7 @@ use super::Store;
 use crate::database::writer::Durability;
 use crate::error::Error;
 
-pub use log::{JobEnd, JobUpdate, LogEntry, LogKind};
+pub use log::{JobDescription, JobEnd, JobUpdate, LogEntry, LogKind};
 
 pub struct NewJob {
     pub id: String,
