@@ -109,3 +109,50 @@ fn the_calls_of_a_template_share_a_round_trip_in_its_first_run_too() {
         assert!(run.round_trips() <= 6 && !run.stderr.contains("no passwd"), "{run}");
     });
 }
+
+#[test]
+#[ignore = "needs root and sshd: use tests/run"]
+fn a_template_s_reads_travel_with_the_grains_and_behind_its_command() {
+    Lab::hosts(1).rtt(50).run(|lab| {
+        lab.write("site.sls", "
+            {% set before = salt.file.file_exists('/srv/flag') %}
+            {% do salt.cmd.run('sh /srv/toggle') %}
+            seen: {test.configurable_test_state: [comment: '{{ before }} {{ salt.file.file_exists('/srv/flag') }}']}
+        ");
+        let toggle = "echo >>/srv/count; rm /srv/flag || touch /srv/flag";
+        let mut fewest = u32::MAX;
+        // Reads behind a command that is slow, or that fails, are made again.
+        for script in ["", "", "", "", "sleep 1;", "trap false EXIT;", ""] {
+            let host = lab.host("h1");
+            host.write("/srv/toggle", &format!("{script} {toggle}"));
+            let expected = if host.has("/srv/flag") { "True False" } else { "False True" };
+            let run = lab.push("apply site.sls -v --out json").exits(0);
+            assert_eq!(run.state("h1", "seen")["comment"], expected);
+            fewest = fewest.min(run.round_trips());
+        }
+        assert_eq!(lab.host("h1").read("/srv/count").len(), 7);
+        assert!(fewest <= 3, "{fewest}");
+    });
+}
+
+#[test]
+#[ignore = "needs root and sshd: use tests/run"]
+fn what_was_read_before_the_lock_was_had_is_read_again() {
+    Lab::hosts(1).run(|lab| {
+        let seen = "{{ salt.file.file_exists('/srv/flag') }}";
+        lab.write(
+            "site.sls",
+            &format!("seen: {{test.configurable_test_state: [comment: 'is {seen}']}}"),
+        );
+        lab.push("apply site.sls").exits(0).prints("is False");
+        let wait = "touch /srv/began; until test -e /srv/go; do sleep 0.05; done; touch /srv/flag";
+        lab.write("other.sls", &format!("'{wait}': cmd.run"));
+        let other = lab.start("apply other.sls");
+        lab.host("h1").wait_for("/srv/began");
+        let waiting = lab.start("apply site.sls");
+        waiting.wait_for_notice("is busy");
+        lab.host("h1").sh("touch /srv/go");
+        other.finish().exits(0);
+        waiting.finish().exits(0).prints("is True");
+    });
+}

@@ -43,8 +43,8 @@ pub use host::record::{Provenance, Turn};
 pub use host::rendering::render_without_host;
 pub use host::shared::Shared;
 pub use host::{
-    Action, CallError, CallHints, Capture, Controller, EventReader, Host, MineQuery, Resolver,
-    ReturnLog, Step, StepKind, StepTargets, uses_salt_call,
+    Action, CallError, CallHints, CallRow, Capture, Controller, EventReader, Host, MineQuery,
+    Resolver, ReturnLog, Step, StepKind, StepTargets, uses_salt_call,
 };
 pub use plan::{
     BatchedCommand, Change, Claim, Controls, Declaration, GuardDecision, Guards, Part, Plan, Retry,

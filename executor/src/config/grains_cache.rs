@@ -10,8 +10,9 @@ use push_compiler::Call;
 use push_inventory::RosterEntry;
 use push_modules::{CallHints, Host};
 use push_value::{Map, Value, map};
+use sha2::{Digest, Sha256};
 
-use crate::model::private_files;
+use crate::model::{Task, private_files};
 use crate::secrets::Secrets;
 
 const FORMAT: i32 = 1;
@@ -67,14 +68,17 @@ impl GrainsCache {
         private_files::replace(&self.path(entry), &record)
     }
 
-    pub(crate) fn load_hints(&self, entry: &RosterEntry) -> CallHints {
+    /// Those of the last run, if it applied the same states.
+    pub(crate) fn load_hints(&self, entry: &RosterEntry, task: &Task) -> CallHints {
         let text = fs::read(self.path(entry).with_extension("calls")).unwrap_or_default();
-        serde_json::from_slice(&text).unwrap_or_default()
+        let (key, hints): (String, _) = serde_json::from_slice(&text).unwrap_or_default();
+        if hints_key(task) == Some(key) { hints } else { CallHints::new() }
     }
 
     pub(crate) fn save_hints(
         &self,
         entry: &RosterEntry,
+        task: &Task,
         host: &Host,
         secrets: &Secrets,
     ) -> io::Result<()> {
@@ -82,14 +86,11 @@ impl GrainsCache {
         let holds_secret = |(function, call): &(String, Call)| {
             secrets.value(&mut call.clone().into_details(function).into())
         };
-        hints.iter_mut().for_each(|row| row.retain(|call| !holds_secret(call)));
-        if hints.is_empty() || hints == self.load_hints(entry) {
-            return Ok(());
-        }
-        private_files::replace(
-            &self.path(entry).with_extension("calls"),
-            &serde_json::to_vec(&hints)?,
-        )
+        hints.iter_mut().for_each(|row| row.calls.retain(|call| !holds_secret(call)));
+        let is_news = !hints.is_empty() && hints != self.load_hints(entry, task);
+        let Some(key) = hints_key(task).filter(|_| is_news) else { return Ok(()) };
+        let path = self.path(entry).with_extension("calls");
+        private_files::replace(&path, &serde_json::to_vec(&(key, hints))?)
     }
 
     /// The address is part of the name, because two rosters may use one id for different hosts.
@@ -98,4 +99,9 @@ impl GrainsCache {
         let port = entry.port.map(|port| format!(":{port}")).unwrap_or_default();
         self.folder.join(format!("{id}@{host}{port}.json"))
     }
+}
+
+fn hints_key(task: &Task) -> Option<String> {
+    let Task::Apply(selection) = task else { return None };
+    Some(hex::encode(&Sha256::digest(serde_json::to_vec(selection).ok()?)[..4]))
 }

@@ -133,6 +133,7 @@ impl Mine {
             entry.grains.clone(),
             Arc::default(),
             None,
+            Vec::new(),
         )
         .await
     }

@@ -123,7 +123,14 @@ impl<'a> HostRun<'a> {
         if let (Some(store), Some(host)) = (&self.context.fleet.grains_cache, self.opened.get())
             && !self.is_controller()
             && let Err(error) = (store.save(&self.host.entry, host, &self.context.secrets))
-                .and_then(|()| store.save_hints(&self.host.entry, host, &self.context.secrets))
+                .and_then(|()| {
+                    store.save_hints(
+                        &self.host.entry,
+                        &self.context.job.task,
+                        host,
+                        &self.context.secrets,
+                    )
+                })
         {
             let (folder, cause) = (store.folder().display(), error.kind());
             self.context

@@ -95,6 +95,7 @@ impl HostRun<'_> {
             tokio::try_join!(biased; self.lock(session), self.read_host(session))?
         } else {
             let host = self.open(session).await?;
+            host.forget_first_answers();
             (self.lock(session).await?, host)
         };
         if waited {
@@ -291,6 +292,7 @@ impl HostRun<'_> {
             return Ok(host.clone());
         }
         let (context, entry) = (self.context, &self.host.entry);
+        let hints = context.fleet.grains_cache.as_ref().filter(|_| !self.is_controller());
         let host = Host::open(
             session.clone(),
             context.renderer(entry),
@@ -298,14 +300,12 @@ impl HostRun<'_> {
             entry.grains.clone(),
             context.shared.clone(),
             Some(self.controller.clone()),
+            hints.map(|cache| cache.load_hints(entry, &context.job.task)).unwrap_or_default(),
         )
         .await?;
         let host =
             if context.job.plan_file.is_some() { host.capturing(Capture::default()) } else { host };
         self.opened.get_or_init(|| host.clone());
-        if let Some(cache) = &context.fleet.grains_cache {
-            host.set_call_hints(cache.load_hints(entry));
-        }
         if self.host.is_targeted || is_targeted(&host, &context.target, &context.job.pillar).await?
         {
             Ok(host)

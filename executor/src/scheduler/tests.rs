@@ -47,7 +47,15 @@ impl FakeHost {
         let tree = Arc::new(Tree::new(roots, Roots::default()));
         let registry = Arc::new(Registry::new(tree.clone()));
         let renderer = Renderer::new(tree, registry.clone(), "fake", map! { "test" => test });
-        let host = Host::open(session, renderer, registry.clone(), map! {}, Arc::default(), None);
+        let host = Host::open(
+            session,
+            renderer,
+            registry.clone(),
+            map! {},
+            Arc::default(),
+            None,
+            Vec::new(),
+        );
         let host = host.await.unwrap();
         let site = Selection::Sls(vec!["site".into()]);
         let graph =

@@ -194,7 +194,8 @@ macro_rules! looked_up {
 
             $(fn recheck(&self, entry: &Self::Value) -> Option<Script> {
                 let line = entry.as_ref().map($line).unwrap_or_default();
-                Some(look_up($database).arg(&self.0).expecting(&Reply::of(line)))
+                let words = [$database, &self.0, line.trim_end_matches('\n')];
+                Some(Script::call(&ACCOUNTS, "accounts_entry_is").args(words).read_only())
             })?
         }
     };

@@ -44,6 +44,14 @@ impl Fact for Probe {
     fn depends_on(_: &Path) -> bool {
         false
     }
+
+    /// Where the host can no longer copy attributes, the edit fails before it writes.
+    fn recheck(&self, reply: &Reply) -> Option<Script> {
+        Some(match *self == copy_probe() && reply.succeeded() {
+            true => Script::program("true").read_only(),
+            false => self.0.expecting(reply),
+        })
+    }
 }
 
 fn copy_probe() -> Probe {

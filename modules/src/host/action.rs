@@ -4,8 +4,8 @@ use std::any::Any;
 use std::sync::Arc;
 
 use futures::FutureExt;
-use futures::future::BoxFuture;
-use push_transport::{Reply, Script};
+use futures::future::{BoxFuture, join};
+use push_transport::{Command, Output, Reply, Script};
 use push_value::Value;
 
 use super::Host;
@@ -22,9 +22,11 @@ pub struct Action {
 enum Work {
     Run(Box<dyn FnOnce(Host) -> BoxFuture<'static, Result<Returned, Error>> + Send>),
     Ask(Script, ReadReply),
+    Command(Box<Command>, ReadOutput),
 }
 
 type ReadReply = Box<dyn FnOnce(Reply) -> Result<Returned, Error> + Send>;
+type ReadOutput = Box<dyn FnOnce(&Host, Output) -> Result<Returned, Error> + Send>;
 
 impl Action {
     /// `work` gives anything that makes a [`Value`], or a [`Returned`] if it has a return code.
@@ -44,6 +46,19 @@ impl Action {
     ) -> Self {
         let work = Work::Ask(script, Box::new(|reply| read(reply).map(T::into)));
         Self { work, is_local: false, view: None }
+    }
+
+    /// For a function that runs one command of the user's, and does nothing else.
+    pub(crate) fn running(
+        command: Command,
+        read: impl FnOnce(&Host, Output) -> Result<Returned, Error> + Send + 'static,
+    ) -> Self {
+        Self { work: Work::Command(command.into(), Box::new(read)), is_local: false, view: None }
+    }
+
+    /// Whether facts or one script answer it.
+    pub(super) fn only_asks(&self) -> bool {
+        self.view.is_some() || matches!(self.work, Work::Ask(..))
     }
 
     /// What [`Self::asking`] was given.
@@ -66,6 +81,29 @@ impl Action {
         match self.work {
             Work::Run(work) => work(host.clone()).await,
             Work::Ask(script, read) => read(ask(host, script).await?),
+            Work::Command(command, read) => read(host, host.run_users(*command).await?),
+        }
+    }
+
+    /// Like [`Self::run`]. If it is a command that succeeds within a moment, this also gives what
+    /// `reads` have found behind it, in the same round trip.
+    pub(super) async fn run_before<T>(
+        self,
+        host: &Host,
+        reads: impl Future<Output = T>,
+    ) -> Result<(Returned, Option<T>), Error> {
+        let can_be_staged = |command: &Command| {
+            command.can_be_staged()
+                && !host.needs_salt_call(command)
+                && host.session().scope().is_none()
+        };
+        match self.work {
+            Work::Command(command, read) if can_be_staged(&command) => {
+                let staged = host.session().stage(host.launchable(&command)).await?;
+                let (has_succeeded, found) = join(staged.start(), reads).await;
+                Ok((read(host, staged.finish().await?)?, has_succeeded.then_some(found)))
+            }
+            work => Ok((Self { work, ..self }.run(host).await?, None)),
         }
     }
 }

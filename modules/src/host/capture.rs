@@ -95,7 +95,9 @@ impl Host {
     }
 
     pub(super) fn observe_grain(&self, name: &str, value: Option<&Value>) {
-        let Some(capture) = &self.capture else { return };
+        // These two are each worker's own.
+        let is_steady = !["pid", "cwd"].contains(&name);
+        let Some(capture) = self.capture.as_ref().filter(|_| is_steady) else { return };
         self.observe_secret(|| {
             (format!("the grain {name}"), value.cloned().unwrap_or_default().to_string())
         });
@@ -118,7 +120,11 @@ impl Host {
     /// Reads the grains and makes the calls that the templates of an `earlier` run did.
     pub async fn observe_again(&self, earlier: &Capture) -> Result<(), Error> {
         for name in &earlier.grains {
-            self.observe_grain(name, self.grains.fetch(name).await?.as_ref());
+            let value = match self.grains.fetch(name).await? {
+                None if self.leaves_grain_to_salt(name) => self.salts_grain(name).await?,
+                value => value,
+            };
+            self.observe_grain(name, value.as_ref());
         }
         let ask = async |own: &(String, Call)| {
             let answer = match self.call(&own.0, own.1.clone()).await {

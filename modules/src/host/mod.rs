@@ -20,6 +20,7 @@ pub(crate) mod tool;
 use std::fmt::Display;
 use std::sync::Arc;
 
+use futures::future::join;
 use parking_lot::Mutex;
 use push_compiler::Renderer;
 use push_transport::{Command, Identity, Output, Reply, ResumeScope, Script, Session};
@@ -35,7 +36,8 @@ use download::Scratch;
 use environment::Environment;
 use extensions::Extensions;
 use grains::Grains;
-pub use hints::CallHints;
+pub use hints::{CallHints, CallRow};
+use hints::{Hints, row_after};
 use record::{Recorder, Turn};
 pub use salt_call::uses_salt_call;
 use shared::Shared;
@@ -54,6 +56,7 @@ pub struct Host {
     controller: Option<Arc<dyn Controller>>,
     extensions: Arc<Extensions>,
     scratch: Arc<Scratch>,
+    hints: Arc<Mutex<Hints>>,
     /// The level at which files' content is compressed on its way to the host.
     pub(crate) gzip: Option<u32>,
     /// Whether a program on the host has asked for the function that is being called.
@@ -67,7 +70,8 @@ pub struct Host {
 }
 
 impl Host {
-    /// Reads the grains that cost little. `static_grains` win over what the host says.
+    /// Reads the grains that cost little, and with them what the `hints` say that templates ask
+    /// first. `static_grains` win over what the host says.
     pub async fn open(
         session: Session,
         renderer: Renderer,
@@ -75,25 +79,37 @@ impl Host {
         static_grains: Map,
         shared: Arc<Shared>,
         controller: Option<Arc<dyn Controller>>,
+        hints: CallHints,
     ) -> Result<Self, Error> {
-        let grains = Arc::new(Grains::read(&session, &renderer, static_grains).await?);
-        let identity = Arc::new(session.identity().await?.clone());
-        Ok(Self {
+        let unread = Self {
+            grains: Arc::new(Grains::unread(&session, &renderer)),
+            identity: Arc::default(),
             session,
-            identity,
             renderer,
-            grains,
             environment: Arc::default(),
             shared,
             resolver,
             controller,
             extensions: Arc::default(),
             scratch: Arc::default(),
+            hints: Arc::default(),
             gzip: None,
             is_caller: false,
             recorder: None,
             turn: None,
             capture: None,
+        };
+        let grains = Grains::read(&unread.session, &unread.renderer, static_grains);
+        let (grains, mut answers) = join(grains, unread.ask_ahead(row_after(&hints, 0))).await;
+        if unread.grains.were_missed() {
+            answers.clear();
+        }
+        Ok(Self {
+            grains: Arc::new(grains?),
+            identity: Arc::new(unread.session.identity().await?.clone()),
+            hints: Arc::new(Mutex::new(Hints::new(hints, answers))),
+            extensions: Arc::default(),
+            ..unread
         })
     }
 
@@ -105,9 +121,9 @@ impl Host {
     /// The same host for a dry run, of which a later real run will know nothing.
     #[must_use]
     pub fn for_dry_run(&self) -> Self {
-        let (environment, extensions) = Default::default();
+        let (environment, extensions, hints) = Default::default();
         let renderer = self.renderer.for_dry_run();
-        Self { renderer, environment, extensions, recorder: None, ..self.clone() }
+        Self { renderer, environment, extensions, hints, recorder: None, ..self.clone() }
     }
 
     /// The same host, whose commands now belong to `scope`.
@@ -125,6 +141,7 @@ impl Host {
     }
 
     pub(crate) fn identity(&self) -> &Identity {
+        self.grains.note_use();
         &self.identity
     }
 
@@ -180,6 +197,7 @@ impl Host {
 
     /// Reads the grains again, after a state that may have changed them.
     pub async fn reload_grains(&self) -> Result<(), Error> {
+        self.forget_first_answers();
         let included_trees = self.grains.includes_trees();
         self.grains.reload().await?;
         if included_trees { self.load_tree_grains().await } else { Ok(()) }
@@ -199,6 +217,7 @@ impl Host {
 
     /// Runs a detached command, at most once.
     pub(crate) async fn run(&self, command: &Command) -> Result<Output, Error> {
+        self.forget_first_answers();
         Ok(self.session.run(&self.launchable(command)).await?)
     }
 

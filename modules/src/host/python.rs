@@ -34,6 +34,9 @@ const SHARED_SETTINGS: [&str; 9] = [
     "use_superseded",
 ];
 
+/// The worker's client says the same of a Python that is too old.
+const NEEDS_PYTHON: &str = "Salt needs Python 3.10 or later";
+
 /// The grains that only Salt's own code gives.
 #[rustfmt::skip]
 const SALTS_GRAINS: [&str; 14] = [
@@ -125,11 +128,11 @@ impl Host {
         SALTS_GRAINS.contains(&name) && self.renderer.tree().salt().is_installed()
     }
 
-    /// A host that cannot run Salt lacks it.
+    /// A host whose Python cannot run Salt lacks it.
     pub(super) async fn salts_grain(&self, name: &str) -> Result<Option<Value>, Error> {
         let read =
             async || match self.ask_worker("core_grains", Map::new(), self.is_dry_run()).await {
-                Err(Error::Failed(_)) => Ok(Value::Null),
+                Err(Error::Failed(reason)) if reason.contains(NEEDS_PYTHON) => Ok(Value::Null),
                 grains => grains,
             };
         let workers = self.per_run::<Workers>();
@@ -234,9 +237,9 @@ impl Host {
             .stdin(WorkerMessage::encode(message).map_err(Error::Failed)?);
         let output = self.run(&client.keyed_by_index()).await?;
         match output.end {
-            End::Exited(NOT_FOUND) => Err(Error::failed(
-                "this needs Python, and the host has no python3: Salt needs 3.10 or later",
-            )),
+            End::Exited(NOT_FOUND) => {
+                Err(Error::Failed(format!("{NEEDS_PYTHON}, and the host has no python3")))
+            }
             _ if output.truncated => Err(Error::failed(
                 "the Python worker's answer is longer than a command's output may be",
             )),

@@ -1,12 +1,11 @@
 //! Where templates run. Most need nothing from the network and stay on the CPU pool. One that asks
 //! the host something is started again on a thread of its own, where its waiting holds nobody up.
 
-use std::collections::HashMap;
 use std::sync::{Arc, LazyLock, OnceLock};
 use std::thread;
 
 use futures::FutureExt;
-use futures::future::{join, join_all};
+use futures::future::join;
 use indexmap::IndexMap;
 use parking_lot::Mutex;
 use push_compiler::{Call, HostError, Renderer};
@@ -15,9 +14,9 @@ use rayon::{ThreadPool, ThreadPoolBuildError, ThreadPoolBuilder};
 use tokio::runtime::Handle;
 use tokio::sync::oneshot;
 
-use super::Host;
 use super::grains::Grains;
-use super::hints::{CallFinder, Hints};
+use super::hints::{Answers, CallFinder, question};
+use super::{Action, Host};
 use crate::result::Error;
 
 /// Macros and imports nest deeply; only the pages in use take memory.
@@ -66,14 +65,16 @@ impl Host {
         T: Send + 'static,
         W: Fn(&Renderer, &Asker) -> Result<T, push_compiler::Error> + Send + Sync + 'static,
     {
-        self.render_with(work, |host, work| {
-            if host.per_run::<Hints>().are_missing() {
+        let states = self.render_with(work, |host, work| {
+            if host.hints.lock().are_missing() {
                 let finder = Arc::new(CallFinder::new(host));
                 drop(work(&host.renderer().speculative(), &(finder.clone() as Asker)));
-                host.set_call_hints(finder.take_rows());
+                host.hints.lock().replace(finder.take_rows());
             }
-        })
-        .await
+        });
+        let states = states.await;
+        self.hints.lock().note_change();
+        states
     }
 
     /// `before_online` runs on the CPU pool, if `work` turns out to need the host.
@@ -132,19 +133,15 @@ struct Bridge {
     lost: OnceLock<push_transport::Error>,
     /// From a question that has no way to fail. What was rendered after it is void.
     unanswered: OnceLock<HostError>,
-    answers: Mutex<Answers>,
+    row: Mutex<Row>,
 }
 
 /// What the host has said since the last call that may have changed it.
 #[derive(Default)]
-struct Answers {
-    values: HashMap<String, Value>,
+struct Row {
+    answers: Answers,
     /// Those of the calls that a template has made.
     made: IndexMap<String, (String, Call)>,
-}
-
-fn question(function: &str, call: &Call) -> String {
-    Value::from(call.clone().into_details(function)).repr().to_string()
 }
 
 impl Bridge {
@@ -154,7 +151,7 @@ impl Bridge {
             runtime,
             lost: OnceLock::new(),
             unanswered: OnceLock::new(),
-            answers: Mutex::default(),
+            row: Mutex::default(),
         })
     }
 
@@ -163,29 +160,45 @@ impl Bridge {
         work: impl FnOnce(&Renderer, &Asker) -> Result<T, push_compiler::Error>,
     ) -> Result<T, push_compiler::Error> {
         let result = work(self.host.renderer(), &(self.clone() as Asker));
-        self.forget_answers();
+        self.end_row();
         self.unanswered.get().map_or(result, |error| Err(error.clone().into()))
     }
 
-    fn forget_answers(&self) {
-        let made = std::mem::take(&mut *self.answers.lock()).made;
-        self.host.per_run::<Hints>().add_row(made.into_values().collect());
+    fn end_row(&self) {
+        let made = std::mem::take(&mut *self.row.lock()).made;
+        self.host.hints.lock().add_row(made.into_values().collect());
+    }
+
+    fn note_change(&self) {
+        self.end_row();
+        self.host.hints.lock().note_change();
+    }
+
+    fn known_answer(&self, question: &str) -> Option<Value> {
+        let known = self.row.lock().answers.get(question).cloned();
+        known.or_else(|| self.host.hints.lock().first_answer(question))
     }
 
     /// Makes a call that only reads, and in the same round trip those that followed it last time.
-    async fn call_ahead(&self, own: &(String, Call)) -> Result<Value, Error> {
-        let ask = async |(function, call): &(String, Call)| {
-            let value = self.host.prepare(function, call.clone())?.run(&self.host).await?.value;
-            self.answers.lock().values.insert(question(function, call), value.clone());
-            Ok::<_, Error>(value)
-        };
-        let mut row = self.host.per_run::<Hints>().take_row(own);
-        // Other functions may be slow, or refresh the package lists.
-        let is_quick = |function: &str| !function.starts_with("pkg.") || function == "pkg.version";
-        row.retain(|(function, _)| {
-            self.host.resolver().is_repeatable(function) && is_quick(function)
-        });
-        join(ask(own), join_all(row.iter().map(ask))).await.0
+    async fn read(&self, own: &(String, Call)) -> Result<Value, Error> {
+        let mut row = self.host.hints.lock().take_row(own);
+        row.retain(|(function, call)| self.known_answer(&question(function, call)).is_none());
+        let action = self.host.prepare(&own.0, own.1.clone())?;
+        let (returned, answers) = join(action.run(&self.host), self.host.ask_ahead(&row)).await;
+        self.row.lock().answers.extend(answers);
+        Ok(returned?.value)
+    }
+
+    /// Makes a call that may change the host, and behind it those that followed it last time.
+    async fn change(&self, action: Action) -> Result<Value, Error> {
+        self.note_change();
+        let row = self.host.hints.lock().next_row();
+        if row.is_empty() {
+            return Ok(action.run(&self.host).await?.value);
+        }
+        let (returned, answers) = action.run_before(&self.host, self.host.ask_ahead(&row)).await?;
+        self.row.lock().answers = answers.unwrap_or_default();
+        Ok(returned.value)
     }
 
     /// `answer` is polled offline only if `is_local` says that it will not touch the network.
@@ -226,9 +239,9 @@ impl push_compiler::Host for Bridge {
     fn grain(&self, name: &str) -> Result<Option<Value>, HostError> {
         let grains = self.usable_grains()?;
         let value = self.wait(grains.is_known(name), grains.fetch(name));
-        let value = value.inspect_err(|_| grains.want(Some(name)))?;
+        let mut value = value.inspect_err(|_| grains.want(Some(name)))?;
         if value.is_none() && self.host.leaves_grain_to_salt(name) {
-            return self.wait(false, self.host.salts_grain(name));
+            value = self.wait(false, self.host.salts_grain(name))?;
         }
         self.host.observe_grain(name, value.as_ref());
         Ok(value)
@@ -247,18 +260,24 @@ impl push_compiler::Host for Bridge {
     fn call(&self, function: &str, call: Call) -> Result<Value, HostError> {
         if self.host.resolver().is_repeatable(function) {
             let (question, own) = (question(function, &call), (function.to_owned(), call));
-            let known = self.answers.lock().values.get(&question).cloned();
-            let answer = known.map_or_else(|| self.wait(false, self.call_ahead(&own)), Ok)?;
+            let answer = self.wait(false, async {
+                match self.known_answer(&question) {
+                    Some(answer) => Ok(answer),
+                    None => self.read(&own).await,
+                }
+            })?;
             self.host.observe_call(&own, &answer);
-            self.answers.lock().made.insert(question, own);
+            let mut row = self.row.lock();
+            row.answers.insert(question.clone(), answer.clone());
+            row.made.insert(question, own);
             return Ok(answer);
         }
         let action = (self.host.prepare(function, call))
             .map_err(|error| HostError::Failed(error.to_string()))?;
-        if !action.is_local() {
-            self.forget_answers();
+        match action.is_local() {
+            true => Ok(self.wait(true, action.run(&self.host))?.value),
+            false => self.wait(false, self.change(action)),
         }
-        Ok(self.wait(action.is_local(), action.run(&self.host))?.value)
     }
 
     fn has_function(&self, function: &str) -> bool {
@@ -268,8 +287,10 @@ impl push_compiler::Host for Bridge {
     }
 
     fn render_in_python(&self, request: &Map) -> Option<Result<Value, HostError>> {
-        self.forget_answers();
-        Some(self.wait(false, self.host.render_in_worker(request.clone())))
+        Some(self.wait(false, async {
+            self.note_change();
+            self.host.render_in_worker(request.clone()).await
+        }))
     }
 }
 

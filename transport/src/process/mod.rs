@@ -270,10 +270,10 @@ impl<'a> DetachedProcess<'a> {
         let mut pause = grace;
         let began = Instant::now();
         loop {
-            let _ = timeout(pause, self.progress.wait_for(|progress| progress.drained)).await;
+            let _ = timeout(pause, self.progress.wait_for(Progress::is_drained)).await;
             let (drained, cut) = {
                 let progress = self.progress.borrow();
-                (progress.drained, progress.streams.each_ref().map(|stream| stream.cut))
+                (progress.is_drained(), progress.streams.each_ref().map(|stream| stream.cut))
             };
             let streams = self.streams().await?.map(|bytes| Capture::new(bytes, &self.id, drained));
             let settled = streams.iter().zip(cut).all(|(stream, cut)| stream.whole || cut);

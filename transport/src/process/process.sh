@@ -64,17 +64,11 @@ push_supervise() {
   trap '' HUP PIPE XFSZ
   exec 7>&1 >/dev/null
 
-  # A command started with & would ignore SIGINT and SIGQUIT for good. So these pipelines run
-  # in the foreground, and the last process of each ends the shell that waits for it.
+  # A command started with & would ignore SIGINT and SIGQUIT for good. So this pipeline runs
+  # in the foreground, and its last process ends the shell that waits for it.
+  # A pipe has both ends wherever it is opened again, so one pipeline serves both streams.
   push_own_pid
-  {
-    exec 6>&1
-    push_own_pid
-    push_run "$@" | push_drain 2
-  } | {
-    push_drain 1
-    push_frame "process $push_id drained" >&8
-  }
+  push_drain_stderr | push_run "$@" | push_drain_stdout
 }
 
 # In a subshell, $$ is still the serving shell's.
@@ -107,7 +101,9 @@ push_announce() {
 }
 
 push_run() {
-  exec 4>&1 >/dev/null
+  # Its input stays open, so that the pipe has a reader even before the drain is ready.
+  exec 6>&1 4>/proc/self/fd/0 >/dev/null
+  echo >&4
   push_identify self
   echo "runner $push_stamp" >&5
   [ -z "$push_holder" ] || [ "$push_keep" = discard ] || push_publish_runner "$push_stamp"
@@ -119,7 +115,7 @@ push_run() {
     # shellcheck disable=SC2059
     { exec 4>&- 6>&- && printf "$push_input" & } | push_become_command "$@"
   else
-    (push_become_command "$@")
+    (push_become_command "$@") </dev/null
   fi
   push_status=$?
   # All that the command wrote comes before these marks, whoever else still holds the pipes.
@@ -139,23 +135,30 @@ push_become_command() {
   push_launch "$@"
 }
 
-# Copies one stream, up to the limit, and from then on throws it away. The drain of stderr
-# holds the stdout pipe open, so the drain of stdout is the last to end.
-push_drain() {
+push_drain_stdout() {
   kill -s KILL "$push_pid"
+  push_drain 1
+}
+
+# It keeps its own end for writing until the runner has one, or it would find the pipe closed.
+push_drain_stderr() {
+  exec </proc/self/fd/1 7>&-
+  read -r _
+  push_drain 2
+}
+
+# Copies one stream, up to the limit, and from then on throws it away.
+push_drain() {
   exec 7>&- >/dev/null
   cd / || exit
   if [ "$push_keep" = record ]; then
     push_own_pid
     echo "drain $1 $push_pid" >&5
     ulimit -f "$push_limit"
-    if command exec 9>>"$push_record.$1" && cat >&9; then
-      push_deliver "$1" >&8
-      return
-    fi
+    command exec 9>>"$push_record.$1" && cat >&9 && { push_deliver "$1" >&8 || :; }
   else
-    push_relay "$1" && return
-  fi
+    push_relay "$1"
+  fi && { push_frame "process $push_id drained $1" >&8; exit; }
   push_announce "cut $1"
   exec cat 5>&- 8>&- 9>&-
 }

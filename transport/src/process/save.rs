@@ -14,6 +14,7 @@ use super::{DetachedProcess, Keep, Stream, output_removed};
 use crate::error::Error;
 use crate::link::Backoff;
 use crate::script::Script;
+use crate::shell::Progress;
 use crate::shell::only;
 
 /// How much of a saved stream is also kept in memory, for the result.
@@ -48,7 +49,7 @@ impl DetachedProcess<'_> {
     ) -> Result<([Capture; 2], Option<String>), Error> {
         let mut downloads = [(Stream::Stdout, stdout), (Stream::Stderr, stderr)]
             .map(|(stream, path)| Download::new(stream, path, self.output_limit));
-        let _ = timeout(grace, self.progress.wait_for(|progress| progress.drained)).await;
+        let _ = timeout(grace, self.progress.wait_for(Progress::is_drained)).await;
         let was_sent = self.progress.borrow().streams.iter().all(|stream| stream.is_whole_file);
         if was_sent || self.keep == Keep::Relay {
             for (download, sent) in downloads.iter_mut().zip(self.collect(Duration::ZERO).await?) {
@@ -71,7 +72,7 @@ impl DetachedProcess<'_> {
         for download in downloads.iter_mut() {
             self.download_to_mark(download).await?;
         }
-        if !self.progress.borrow().drained {
+        if !self.progress.borrow().is_drained() {
             self.release_drains();
             return Ok(());
         }
@@ -93,7 +94,7 @@ impl DetachedProcess<'_> {
         let (mut backoff, mut last_growth) =
             (Backoff::up_to(Duration::from_secs(1)), Instant::now());
         while download.error.is_none() {
-            let is_final = self.progress.borrow().drained || self.is_cut(download.stream);
+            let is_final = self.progress.borrow().is_drained() || self.is_cut(download.stream);
             let piece = self.read(download).await?;
             if let Some(end) = memmem::find(&piece, mark.as_bytes()) {
                 download.append(&piece[..end]);

@@ -52,7 +52,7 @@ impl Lock {
         // From here on, being cancelled lets go of whatever was taken.
         let mut lock = Self { session, claim, renewal: None, _permit: permit };
         let mut backoff = Backoff::up_to(Duration::from_secs(1));
-        let mut last_holder = String::new();
+        let mut last_holder = None;
         loop {
             let reply = login.probe(lock.claim.script("push_lock")).await?;
             let output = reply.text().trim().to_owned();
@@ -61,10 +61,10 @@ impl Lock {
                 TAKEN if began.elapsed() >= max_wait => {
                     return Err(Error::Busy { holder: output, waited: max_wait });
                 }
-                TAKEN if output == last_holder => {}
+                TAKEN if last_holder.as_ref() == Some(&output) => {}
                 TAKEN => {
                     waiting(&output);
-                    last_holder = output;
+                    last_holder = Some(output);
                 }
                 // A full disk must not keep out the run that has come to clean it.
                 _ => {

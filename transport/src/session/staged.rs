@@ -9,7 +9,7 @@ use super::Session;
 use crate::error::Error;
 use crate::process::DetachedProcess;
 use crate::script::{Command, Output, Reply, Script};
-use crate::shell::{Progress, Shell};
+use crate::shell::{Kind, Progress, Request, Shell, only};
 
 /// The status of a script that left its command for a later request.
 const DEFERRED: i32 = 2;
@@ -45,6 +45,17 @@ impl StagedCommand {
     /// It succeeds if the command exits with 0 within a moment. A slower one goes on running.
     pub fn script(&self) -> Script {
         self.script.clone()
+    }
+
+    /// Sends its script by itself, at once. Tells whether the command had succeeded before any
+    /// later request was served.
+    pub fn start(&self) -> impl Future<Output = bool> + use<> {
+        let request = Request::new(Kind::Ask, &[self.script()]);
+        let sent = request.map(|it| (self.session.state.login.count(&it), self.shell.send(it)));
+        async move {
+            let Ok((_waiting, replies)) = sent else { return false };
+            replies.await.and_then(only).is_ok_and(|reply| reply.succeeded())
+        }
     }
 
     /// Whether this reply to its script says that the request had no time left for it.

@@ -1,5 +1,5 @@
 /// The effective user on a host.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Identity {
     pub uid: u32,
     pub gid: u32,

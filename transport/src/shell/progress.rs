@@ -21,8 +21,6 @@ pub(crate) struct Progress {
     /// When the controller first heard of its runner, and of its status.
     pub(crate) began: Option<Instant>,
     pub(crate) ended: Option<Instant>,
-    /// Whether nothing holds the output pipes any more.
-    pub(crate) drained: bool,
     /// Stdout and stderr.
     pub(crate) streams: [StreamProgress; 2],
 }
@@ -31,6 +29,8 @@ pub(crate) struct Progress {
 pub(crate) struct StreamProgress {
     /// Whether its drain has stopped keeping what it reads.
     pub(crate) cut: bool,
+    /// Whether nothing holds its pipe any more.
+    drained: bool,
     /// What was sent unasked.
     pub(crate) sent: Vec<u8>,
     pub(crate) is_whole_file: bool,
@@ -63,6 +63,11 @@ impl RunningProcesses {
 }
 
 impl Progress {
+    /// Whether nothing more will be kept of either stream.
+    pub(crate) fn is_drained(&self) -> bool {
+        self.streams.iter().all(|stream| stream.drained)
+    }
+
     fn apply(&mut self, update: &[u8], limit: usize) -> Option<()> {
         match first_word(update)? {
             ("runner", stamp) => {
@@ -74,7 +79,6 @@ impl Progress {
                 self.status = Some(parse(status)?);
                 self.ended.get_or_insert_with(Instant::now);
             }
-            ("drained", _) => self.drained = true,
             (key, rest) => match first_word(rest)? {
                 ("1", value) => self.streams[0].apply(key, value, limit)?,
                 ("2", value) => self.streams[1].apply(key, value, limit)?,
@@ -89,6 +93,7 @@ impl StreamProgress {
     fn apply(&mut self, key: &str, value: &[u8], limit: usize) -> Option<()> {
         match key {
             "cut" => self.cut = true,
+            "drained" => self.drained = true,
             _ if self.sent.len() > limit => {}
             "hex" => self.sent.extend(hex::decode(parse::<String>(value)?.replace(' ', "")).ok()?),
             "line" => self.sent.extend([value, b"\n"].concat()),

@@ -99,7 +99,7 @@ impl Fleet {
         let session = self.0.connections.pool.overflow_session(&endpoint).await?;
         let shared = Arc::new(Shared::new(Job::DEFAULT_LOCK_WAIT));
         let registry = Arc::new(Registry::new(renderer.tree().clone()));
-        Host::open(session, renderer, registry, map! {}, shared, None).await
+        Host::open(session, renderer, registry, map! {}, shared, None, Vec::new()).await
     }
 }
 

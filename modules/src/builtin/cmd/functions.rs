@@ -132,11 +132,20 @@ impl Run {
     }
 
     fn giving(mut self, pick: fn(Completion) -> Value) -> Action {
-        Action::new(move |host| async move {
-            if self.is_template {
-                self.render(&host).await?;
-            }
-            let done = self.spec.run(&host, self.command()?).await?;
+        match self.command() {
+            Ok(command) if !self.is_template => self.running(command, pick),
+            _ => Action::new(move |host| async move {
+                if self.is_template {
+                    self.render(&host).await?;
+                }
+                let command = self.command()?;
+                self.running(command, pick).run(&host).await
+            }),
+        }
+    }
+
+    fn running(self, command: Command, pick: fn(Completion) -> Value) -> Action {
+        self.spec.into_action(command, move |done| {
             let retcode = done.retcode.filter(|_| !self.ignores_retcode).unwrap_or(0);
             if self.raises && retcode != 0 {
                 let message = format!("the command failed with status {retcode}\n{}", done.stdout);

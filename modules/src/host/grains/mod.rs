@@ -13,6 +13,7 @@ mod virtualization;
 
 use parking_lot::{Mutex, RwLock, RwLockReadGuard};
 use std::collections::HashSet;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use push_compiler::Renderer;
 use push_transport::Session;
@@ -33,8 +34,11 @@ pub(crate) struct Grains {
     known: RwLock<Known>,
     /// What templates have asked for that could not wait for the host.
     wanted: Mutex<HashSet<Group>>,
+    /// Only before they are read: whether anything has gone by them all the same.
+    missed: Option<AtomicBool>,
 }
 
+#[derive(Default)]
 struct Known {
     grains: Map,
     groups: HashSet<Group>,
@@ -53,13 +57,32 @@ impl Grains {
         renderer: &Renderer,
         from_roster: Map,
     ) -> Result<Self, Error> {
-        Ok(Self {
-            known: RwLock::new(Known::read(session, renderer, &from_roster).await?),
+        let known = RwLock::new(Known::read(session, renderer, &from_roster).await?);
+        Ok(Self { known, from_roster, missed: None, ..Self::unread(session, renderer) })
+    }
+
+    /// For questions that travel with the first read. Their answers hold unless [`Self::were_missed`].
+    pub(super) fn unread(session: &Session, renderer: &Renderer) -> Self {
+        Self {
             session: session.clone(),
             renderer: renderer.clone(),
-            from_roster,
+            from_roster: Map::new(),
+            known: RwLock::default(),
             wanted: Mutex::default(),
-        })
+            missed: Some(AtomicBool::new(false)),
+        }
+    }
+
+    pub(super) fn are_unread(&self) -> bool {
+        self.missed.is_some()
+    }
+
+    pub(super) fn note_use(&self) {
+        self.missed.iter().for_each(|missed| missed.store(true, Ordering::Relaxed));
+    }
+
+    pub(super) fn were_missed(&self) -> bool {
+        self.missed.as_ref().is_some_and(|missed| missed.load(Ordering::Relaxed))
     }
 
     pub(crate) async fn reload(&self) -> Result<(), Error> {
@@ -156,6 +179,7 @@ impl Grains {
     }
 
     fn known(&self) -> RwLockReadGuard<'_, Known> {
+        self.note_use();
         self.known.read()
     }
 }

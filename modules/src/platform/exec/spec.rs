@@ -7,7 +7,7 @@ use push_value::{Map, Value, map};
 use serde::{Deserialize, Serialize};
 
 use crate::args::Arguments;
-use crate::host::Host;
+use crate::host::{Action, Host, Returned};
 use crate::platform::packages::PackageLock;
 use crate::result::Error;
 
@@ -170,6 +170,18 @@ impl CommandSpec {
     pub(crate) async fn run(&self, host: &Host, command: Command) -> Result<Completion, Error> {
         host.per_run::<PackageLock>().mark_index_stale();
         self.judge(host.run_users(self.complete(command)).await?)
+    }
+
+    /// Like [`Self::run`], as all that a function does.
+    pub(crate) fn into_action(
+        self,
+        command: Command,
+        read: impl FnOnce(Completion) -> Result<Returned, Error> + Send + 'static,
+    ) -> Action {
+        Action::running(self.complete(command), move |host, output| {
+            host.per_run::<PackageLock>().mark_index_stale();
+            read(self.judge(output)?)
+        })
     }
 
     pub(super) fn complete(&self, mut command: Command) -> Command {

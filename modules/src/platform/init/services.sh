@@ -54,17 +54,26 @@ service_starts_at_boot() {
 		service_any_exists /etc/runlevels/*/"$1"
 		return
 	fi
-	if [ -z "$level" ]; then
+	service_is_alike_in_all_levels "$1" || if [ -z "$level" ]; then
 		level=$(runlevel 2>/dev/null)
 		case $level in *' '[2-5]) level=${level#* } ;; *) level=2345 ;; esac
 	fi
-	service_any_exists /etc/rc[S"$level"].d/S[0-9][0-9]"$1" /etc/rc.d/rc["$level"].d/S[0-9][0-9]"$1"
+	service_any_exists /etc/rc[S"${level:-2345}"].d/S[0-9][0-9]"$1" /etc/rc.d/rc["${level:-2345}"].d/S[0-9][0-9]"$1"
+}
+
+# Then there is no need to ask for the runlevel, which is slow.
+service_is_alike_in_all_levels() {
+	local number found=''
+	for number in 2 3 4 5; do
+		! service_any_exists /etc/rc$number.d/S[0-9][0-9]"$1" /etc/rc.d/rc$number.d/S[0-9][0-9]"$1" || found=$found$number
+	done
+	[ "${found:-2345}" = 2345 ]
 }
 
 # Three sections, ended by `--`: links and scripts, the manager's view, and the unit files.
 # The last is read from disk, as the manager misses links that were made behind its back.
 service_query_units() {
-	local units='' shown line listed unit state
+	local units='' ids='' shown line
 	while [ $# -gt 0 ]; do
 		if service_has_script "${2%.service}"; then
 			printf 'script'
@@ -79,27 +88,43 @@ service_query_units() {
 		shift 2
 	done
 	echo --
+	# The two questions are slow, so they are asked side by side. Only an alias takes a third.
 	# shellcheck disable=SC2086  # a unit's name holds no blank and no wildcard
-	shown=$(systemctl show \
-		--property=Id,LoadState,ActiveState,SubState,Job,WantedBy,RequiredBy,NeedDaemonReload -- $units) || return
-	printf '%s\n--\n' "$shown"
-	for line in $shown; do
-		unit=${line#Id=}
-		case $line in
+	service_list_files $units | {
+		shown=$(systemctl show \
+			--property=Id,LoadState,ActiveState,SubState,Job,WantedBy,RequiredBy,NeedDaemonReload -- $units) || exit
+		printf '%s\n--\n' "$shown"
+		for line in $shown; do
+			case $line in Id=*) ids="$ids ${line#Id=}" ;; esac
+		done
+		if [ "$ids" = "$units" ]; then service_print_files; else service_list_files $ids | service_print_files; fi
+	}
+}
+
+# service_list_files UNIT...: ends with `--` if it has worked.
+service_list_files() {
+	local unit
+	for unit; do
 		# The stand-in for a template.
-		Id=*@push.*) set -- "$@" "$unit" "${unit%@*}@.${unit##*.}" ;;
-		Id=*) set -- "$@" "$unit" ;;
-		esac
+		case $unit in *@push.*) set -- "$@" "${unit%@*}@.${unit##*.}" ;; esac
 	done
 	# Status 1 only says that none has a file.
-	listed=$(systemctl list-unit-files --no-legend --no-pager --full -- "$@") || [ $? -eq 1 ] || return
-	while read -r unit state _; do
-		printf '%s %s' "$unit" "$state"
-		[ "$state" != indirect ] || service_indirect_states "$unit"
+	systemctl list-unit-files --no-legend --no-pager --full -- "$@" 2>&1 || [ $? -eq 1 ] || return
+	echo --
+}
+
+service_print_files() {
+	local unit state rest
+	while read -r unit state rest; do
+		case $unit in
+		--) return 0 ;;
+		*.*) rest='' ;;
+		esac
+		printf '%s %s%s' "$unit" "$state" "${rest:+ $rest}"
+		[ "$state" != indirect ] || service_indirect_states "$unit" </dev/null
 		echo
-	done <<-END
-		$listed
-	END
+	done
+	return 1
 }
 
 # Prints what `is-enabled` says of each unit that the indirect unit $1 enables through `Also=`.

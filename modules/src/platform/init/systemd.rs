@@ -99,8 +99,8 @@ fn service(name: &str, marks: &str, properties: &[&str], files: &HashMap<&str, &
     let is_stand_in = probe(name) != unit;
     let file_name = if is_stand_in { unit.as_str() } else { property("Id") };
     let file = files.get(file_name).copied();
-    let listed = file.map_or(" ".to_owned(), |states| format!("{file_name} {states}"));
-    let listing = format!("systemd\n{marks}\n--\n{}\n--\n{listed}\n", properties.join("\n"));
+    let listed = file.map(|states| format!("{file_name} {states}\n")).unwrap_or_default();
+    let listing = format!("systemd\n{marks}\n--\n{}\n--\n{listed}", properties.join("\n"));
     let is_loaded = property("LoadState") != "not-found";
     let is_on_disk = file.is_some() || marks.contains("script");
     let is_wanted = !property("WantedBy").is_empty() || !property("RequiredBy").is_empty();
