@@ -346,10 +346,14 @@ fn what_a_command_in_a_batch_changes_is_noticed() {
     for plan in [Lab::hosts(1), Lab::hosts(1).busybox()] {
         plan.run(|lab| {
             let host = lab.host("h1");
+            // Only the stamp of a file this old is checked.
+            host.sh("cd /srv; echo new >aged; touch -r aged then; sleep 2.2");
             host.sh("cd /srv; mkdir one two; echo new >one/file; ln -s one link; echo new >same; touch -r same time");
             lab.write("site.sls", "
                 edit: {cmd.run: [name: echo old >/srv/same; touch -r /srv/time /srv/same]}
                 /srv/same: {file.managed: [contents: new]}
+                edit aged: {cmd.run: [name: echo old >/srv/aged; touch -r /srv/then /srv/aged]}
+                /srv/aged: {file.managed: [contents: new]}
                 relink: {cmd.run: [name: ln -sfn two /srv/link, unless: 'false']}
                 /srv/link/file: {file.managed: [contents: new]}
                 account: {cmd.run: [name: 'echo late:x:4321: >>/etc/group']}
@@ -361,7 +365,7 @@ fn what_a_command_in_a_batch_changes_is_noticed() {
                 never: {cmd.run: [name: echo never >>/srv/log]}
             ");
             let run = lab.push("apply site.sls --out json").exits(2);
-            assert_eq!(host.sh("cd /srv; cat same two/file log; stat -c %g owned"), "new\nnew\nslow\nfails\n4321\n");
+            assert_eq!(host.sh("cd /srv; cat aged same two/file log; stat -c %g owned"), "new\nnew\nnew\nslow\nfails\n4321\n");
             assert_eq!(run.state("h1", "again")["changes"], json!({}));
             assert_eq!(run.state("h1", "fails")["changes"]["retcode"], 3);
         });

@@ -8,7 +8,7 @@ use push_transport::{Library, Reply, Script};
 use push_value::{Map, map};
 use serde::{Deserialize, Serialize};
 
-use super::{Fact, Facts, PlanError};
+use super::{Fact, Facts, PlanError, Recheck};
 
 static ACCOUNTS: Library = Library::new("accounts", include_str!("accounts.sh"));
 
@@ -192,10 +192,9 @@ macro_rules! looked_up {
                 defines_accounts(path)
             }
 
-            $(fn recheck(&self, entry: &Self::Value) -> Option<Script> {
-                let line = entry.as_ref().map($line).unwrap_or_default();
-                let words = [$database, &self.0, line.trim_end_matches('\n')];
-                Some(Script::call(&ACCOUNTS, "accounts_entry_is").args(words).read_only())
+            $(fn recheck(&self, entry: &Self::Value) -> Option<Recheck> {
+                let printed = entry.as_ref().map($line).unwrap_or_default();
+                Some(Recheck::Lookup { script: look_up($database), key: self.0.clone(), printed })
             })?
         }
     };
@@ -221,8 +220,9 @@ impl Fact for AllGroups {
         defines_accounts(path)
     }
 
-    fn recheck(&self, groups: &Vec<Group>) -> Option<Script> {
-        Some(look_up("group").expecting(&Reply::of(groups.iter().map(Group::line).join(""))))
+    fn recheck(&self, groups: &Vec<Group>) -> Option<Recheck> {
+        let listing = Reply::of(groups.iter().map(Group::line).join(""));
+        Some(Recheck::Script(look_up("group").expecting(&listing)))
     }
 }
 

@@ -16,25 +16,6 @@ accounts() {
 	[ -r "/etc/$database" ]
 }
 
-# accounts_entry_is DATABASE KEY LINE: an empty LINE is for a key without an entry.
-accounts_entry_is() {
-	accounts_is_local "$@" || [ "$(accounts "$1" "$2")" = "$3" ]
-} 2>/dev/null
-
-# Spares a process for an entry near the top of a file that the name service reads first.
-accounts_is_local() {
-	local line source='' left=200
-	[ "${3%%:*}" = "$2" ] || return
-	while read -r line source _; do
-		[ "$line" != "$1:" ] || break
-	done </etc/nsswitch.conf
-	[ "$source" = files ] || return
-	while IFS= read -r line && [ $((left -= 1)) -gt 0 ]; do
-		[ "${line%%:*}" != "$2" ] || break
-	done <"/etc/$1"
-	[ "$line" = "$3" ]
-}
-
 accounts_find() {
 	local line id
 	while IFS= read -r line || [ -n "$line" ]; do

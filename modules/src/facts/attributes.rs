@@ -6,7 +6,7 @@ use std::path::Path;
 use push_transport::{Library, Reply, Script};
 
 use super::mounts::MountPoints;
-use super::{Fact, Facts, Needs, PlanError};
+use super::{Fact, Facts, Needs, PlanError, Recheck};
 use crate::fs::{Kind, Stat};
 
 static ATTRIBUTES: Library = Library::new("attributes", include_str!("attributes.sh"));
@@ -46,10 +46,10 @@ impl Fact for Probe {
     }
 
     /// Where the host can no longer copy attributes, the edit fails before it writes.
-    fn recheck(&self, reply: &Reply) -> Option<Script> {
+    fn recheck(&self, reply: &Reply) -> Option<Recheck> {
         Some(match *self == copy_probe() && reply.succeeded() {
-            true => Script::program("true").read_only(),
-            false => self.0.expecting(reply),
+            true => Recheck::Needless,
+            false => Recheck::Script(self.0.expecting(reply)),
         })
     }
 }

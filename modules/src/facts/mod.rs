@@ -29,7 +29,7 @@ pub(crate) use needs::{Aspect, Need};
 pub use needs::{Needs, PlanError};
 pub(crate) use new_users::NewUser;
 pub(crate) use stamps::is_kernel_file;
-pub(crate) use table::Fact;
+pub(crate) use table::{Fact, Recheck};
 pub(crate) use template::{Rendering, Template};
 
 use push_transport::{Reply, Script};
@@ -260,7 +260,7 @@ impl Facts {
         let known = self.tables.get(fact);
         if let (Some(rechecks), Some(known)) = (&self.rechecks, known) {
             match known.as_ref().ok().and_then(|value| fact.recheck(value)) {
-                Some(script) => rechecks.note_script(script),
+                Some(recheck) => rechecks.note_fact(recheck),
                 None => rechecks.note_table(TypeId::of::<F>()),
             }
         }

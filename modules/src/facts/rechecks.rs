@@ -6,11 +6,12 @@ use std::collections::HashSet;
 use std::mem::take;
 use std::path::{Path, PathBuf};
 
+use indexmap::IndexMap;
 use parking_lot::Mutex;
 use push_transport::{Reply, Script};
 
 use super::stamps::conditions;
-use super::table::Tables;
+use super::table::{Recheck, Tables};
 use super::tree::{FileTree, Node};
 use super::{Aspect, Facts, is_kernel_file};
 use crate::fs::{Check, Condition, Edit, Kind, Operation, bytes};
@@ -24,20 +25,22 @@ pub(super) struct Rechecks {
     uses: Mutex<Uses>,
     checks: Vec<Check>,
     scripts: Vec<Script>,
+    /// For each script, its keys and what it must print.
+    lookups: IndexMap<Script, (Vec<String>, String)>,
     /// Something was used that no check can test.
     is_uncheckable: bool,
     /// The entries whose kind is checked, and those of which all is. An edit ends the need for either.
     passed: HashSet<PathBuf>,
     used: HashSet<PathBuf>,
     tables: HashSet<TypeId>,
-    sent: HashSet<Script>,
+    sent: HashSet<Recheck>,
 }
 
 #[derive(Default)]
 struct Uses {
     paths: Vec<(Aspect, PathBuf)>,
     tables: Vec<TypeId>,
-    scripts: Vec<Script>,
+    facts: Vec<Recheck>,
 }
 
 impl Facts {
@@ -67,17 +70,21 @@ impl Facts {
 
     /// Whether [`Self::take_rechecks`] has any.
     pub fn has_rechecks(&self) -> bool {
-        (self.rechecks.as_ref())
-            .is_some_and(|it| it.is_uncheckable || !it.checks.is_empty() || !it.scripts.is_empty())
+        self.rechecks.as_ref().is_some_and(|it| {
+            it.is_uncheckable || it.checks.len() + it.scripts.len() + it.lookups.len() > 0
+        })
     }
 
     /// Scripts that fail if the last command has changed a fact that plans have used since it, and
     /// since this was last called.
     pub fn take_rechecks(&mut self) -> Vec<Script> {
-        let Some(Rechecks { checks, scripts, is_uncheckable, .. }) = &mut self.rechecks else {
+        let Some(Rechecks { checks, scripts, lookups, is_uncheckable, .. }) = &mut self.rechecks
+        else {
             return Vec::new();
         };
-        let scripts = [Check::scripts(&take(checks)), take(scripts)].concat();
+        let lookups = (lookups.drain(..))
+            .map(|(script, (keys, printed))| script.args(keys).expecting(&Reply::of(printed)));
+        let scripts = [Check::scripts(&take(checks)), lookups.collect(), take(scripts)].concat();
         if take(is_uncheckable) || scripts.iter().any(|script| script.size() > LARGEST_SCRIPT) {
             return vec![Script::program("false").read_only()];
         }
@@ -90,8 +97,8 @@ impl Rechecks {
         self.uses.lock().paths.push((aspect, path.to_owned()));
     }
 
-    pub(super) fn note_script(&self, script: Script) {
-        self.uses.lock().scripts.push(script);
+    pub(super) fn note_fact(&self, recheck: Recheck) {
+        self.uses.lock().facts.push(recheck);
     }
 
     pub(super) fn note_table(&self, table: TypeId) {
@@ -118,7 +125,17 @@ impl Rechecks {
                 tables.sources(table).iter().map(|(script, reply)| script.expecting(reply)),
             );
         }
-        self.scripts.extend(uses.scripts.into_iter().filter(|it| self.sent.insert(it.clone())));
+        for recheck in uses.facts.into_iter().filter(|it| self.sent.insert(it.clone())) {
+            match recheck {
+                Recheck::Script(script) => self.scripts.push(script),
+                Recheck::Lookup { script, key, printed } => {
+                    let (keys, all_printed) = self.lookups.entry(script).or_default();
+                    keys.push(key);
+                    all_printed.push_str(&printed);
+                }
+                Recheck::Needless => {}
+            }
+        }
         for edit in edits {
             // What a moved folder holds has another path at the time of the checks.
             self.is_uncheckable |=
@@ -142,7 +159,10 @@ impl Rechecks {
     }
 
     fn add_use(&mut self, entry: &Path, node: &Node) {
-        let conditions = conditions(node);
+        let mut conditions = conditions(node);
+        if !node.is_racy && conditions.iter().any(|it| matches!(it, Condition::Stamp(_))) {
+            conditions.retain(|it| !matches!(it, Condition::Content(_)));
+        }
         let covers_content =
             conditions.iter().any(|it| matches!(it, Condition::Content(_) | Condition::Stamp(_)));
         self.is_uncheckable |= is_kernel_file(entry)

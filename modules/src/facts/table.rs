@@ -10,6 +10,17 @@ use push_transport::{Reply, Script};
 
 use crate::fs::Edit;
 
+/// How the host tests that a fact still holds.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) enum Recheck {
+    /// It fails if not.
+    Script(Script),
+    /// Given the key, the script must print this. One process serves all the keys of a script.
+    Lookup { script: Script, key: String, printed: String },
+    /// A change would be noticed in time without one.
+    Needless,
+}
+
 /// A question to the host that changes nothing there.
 pub(crate) trait Fact: Clone + Eq + Hash + Send + Sync + 'static {
     type Value: Send + Sync;
@@ -25,9 +36,9 @@ pub(crate) trait Fact: Clone + Eq + Hash + Send + Sync + 'static {
         true
     }
 
-    /// A script that fails unless the answer still is `value`. Without one, the whole batch is
+    /// A test that the answer still is `value`. Without one, the whole batch is
     /// asked again, and a change to any of it counts.
-    fn recheck(&self, _value: &Self::Value) -> Option<Script> {
+    fn recheck(&self, _value: &Self::Value) -> Option<Recheck> {
         None
     }
 
@@ -55,8 +66,8 @@ impl Fact for Script {
         Ok(replies.to_vec())
     }
 
-    fn recheck(&self, reply: &Reply) -> Option<Script> {
-        Some(self.expecting(reply))
+    fn recheck(&self, reply: &Reply) -> Option<Recheck> {
+        Some(Recheck::Script(self.expecting(reply)))
     }
 }
 

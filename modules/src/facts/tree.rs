@@ -23,6 +23,8 @@ pub(super) struct Node {
     pub(super) guessed: bool,
     /// As the host gave it. An edit ends it.
     pub(super) stamp: Option<String>,
+    /// It may change again with no new stamp, as it had changed just before it was looked at.
+    pub(super) is_racy: bool,
     pub(super) was_written: bool,
     pub(super) link_target: Option<PathBuf>,
     pub(super) digest: Option<Result<Digest, String>>,
@@ -39,6 +41,7 @@ impl Node {
             stat,
             guessed: false,
             stamp: None,
+            is_racy: true,
             was_written: false,
             link_target: None,
             digest: None,
@@ -163,6 +166,7 @@ impl FileTree {
             && known.stat.kind == node.stat.kind
         {
             (known.stat, known.guessed) = (node.stat, false);
+            known.is_racy |= known.stamp != node.stamp;
             known.stamp.clone_from(&node.stamp);
             return;
         }

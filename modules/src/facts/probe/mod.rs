@@ -5,6 +5,7 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use jiff::SignedDuration;
 use push_transport::{Library, Reply, Script};
 
 use super::Aspect;
@@ -21,6 +22,10 @@ static PROBE: Library = Library::new("probe", include_str!("probe.sh"));
 const PATHS_PER_PROCESS: usize = 400;
 /// The largest file that a state can edit or use as a template.
 const LARGEST_CONTENT: usize = 32 << 20;
+/// The folder of `stat`'s own process, whose time is the host's present.
+const CLOCK: &str = "/proc/self/";
+/// Longer than a tick of any file system's clock.
+const RACY_FOR: SignedDuration = SignedDuration::from_millis(2100);
 
 pub(super) struct FileProbe {
     format: stats::Format,
@@ -90,7 +95,7 @@ impl FileProbe {
             // The root is always there, so a `stat` that does not work cannot pass for absence.
             Question::Stats(paths) => call("stat_paths")
                 .arg(self.format.text())
-                .arg("/")
+                .args(["/", CLOCK])
                 .args(paths.into_iter().map(bytes)),
             Question::Listing(path) => call("list_folder").arg(self.format.text()).arg(bytes(path)),
             Question::LinkTarget(path) => Script::program("readlink").arg("--").arg(bytes(path)),
@@ -131,8 +136,14 @@ impl FileProbe {
         if records.next().is_none_or(|root| root.path != Path::new("/")) {
             return Err(Error::failed("the host has no `stat` that takes `-c FORMAT`"));
         }
+        let clock = records.next_if(|record| record.path == Path::new(CLOCK));
+        let now = clock.and_then(|record| record.changed());
         for path in paths {
-            let record = records.next_if(|record| record.path == *path);
+            let mut record = records.next_if(|record| record.path == *path);
+            if let Some(record) = &mut record {
+                let age = record.changed().zip(now).map(|(then, now)| now.duration_since(then));
+                record.node.is_racy = age.is_none_or(|age| age < RACY_FOR);
+            }
             tree.learn(path, record.map(|record| record.node));
         }
         Ok(())

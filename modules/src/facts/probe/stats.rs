@@ -5,6 +5,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use itertools::Itertools;
+use jiff::Timestamp;
 use memchr::memmem;
 
 use crate::facts::tree::Node;
@@ -21,6 +22,14 @@ pub(super) struct Format {
 pub(super) struct Record<'o> {
     pub(super) path: &'o Path,
     pub(super) node: Node,
+}
+
+impl Record<'_> {
+    /// Its ctime, which follows the inode and the size in its stamp.
+    pub(super) fn changed(&self) -> Option<Timestamp> {
+        let time = self.node.stamp.as_ref()?.splitn(3, ' ').last()?;
+        Timestamp::strptime("%F %T%.f %z", time).ok()
+    }
 }
 
 impl Format {

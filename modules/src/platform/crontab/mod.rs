@@ -6,7 +6,7 @@ use bytes::Bytes;
 use push_transport::{Command, End, Input, Library, Output, Reply, Script};
 use serde::{Deserialize, Serialize};
 
-use crate::facts::Fact;
+use crate::facts::{Fact, Recheck};
 use crate::fs::{Digest, STALE};
 use crate::host::Host;
 use crate::host::record::Entry;
@@ -72,8 +72,8 @@ impl Fact for CrontabListing {
         Ok(replies.to_vec())
     }
 
-    fn recheck(&self, reply: &Reply) -> Option<Script> {
-        Some(Self::scripts(std::slice::from_ref(self)).pop()?.expecting(reply))
+    fn recheck(&self, reply: &Reply) -> Option<Recheck> {
+        Some(Recheck::Script(Self::scripts(std::slice::from_ref(self)).pop()?.expecting(reply)))
     }
 
     fn depends_on(path: &Path) -> bool {

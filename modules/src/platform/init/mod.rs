@@ -13,7 +13,7 @@ pub(crate) use ops::{Order, ServiceOp};
 pub(crate) use signature::Signature;
 pub(crate) use systemd::{is_masked, mask_path, unit_name};
 
-use crate::facts::Fact;
+use crate::facts::{Fact, Recheck};
 use crate::fs::Edit;
 
 pub(crate) static SERVICES: Library = Library::new("services", include_str!("services.sh"));
@@ -179,11 +179,8 @@ impl Fact for ServiceNamed {
         service.exists
     }
 
-    fn recheck(&self, service: &Service) -> Option<Script> {
-        Some(
-            Self::scripts(std::slice::from_ref(self))
-                .pop()?
-                .expecting(&Reply::of(&*service.listing)),
-        )
+    fn recheck(&self, service: &Service) -> Option<Recheck> {
+        let query = Self::scripts(std::slice::from_ref(self)).pop()?;
+        Some(Recheck::Script(query.expecting(&Reply::of(&*service.listing))))
     }
 }

@@ -7,9 +7,14 @@ service_reload_units() {
 
 # service_order VERB UNIT: fails with 99 if the order was taken, and the unit is not as it says.
 service_order() {
-	local question=is-active
+	local question=is-active link
 	systemctl --no-ask-password "$1" -- "$2" >&2 || return
-	[ "$1" != enable ] || question=is-enabled
+	if [ "$1" = enable ]; then
+		question=is-enabled
+		for link in /etc/systemd/system/*.wants/"$2"; do
+			[ ! -f "$link" ] || return 0
+		done
+	fi
 	case $1:$(systemctl "$question" -- "$2" 2>/dev/null) in
 	enable:enabled | stop:inactive | stop:failed | *start:active | *reload:active) ;;
 	*) return 99 ;;

@@ -11,7 +11,7 @@ use push_value::{Map, map};
 
 use super::backend::{self, Backend};
 use super::{Offer, PACKAGES};
-use crate::facts::{Fact, Facts, PlanError};
+use crate::facts::{Fact, Facts, PlanError, Recheck};
 use crate::host::Host;
 use crate::host::record::Entry;
 
@@ -184,14 +184,14 @@ impl Fact for PackageNamed {
         Ok(vec![InstalledPackages::read(replies)?; batch.len()])
     }
 
-    fn recheck(&self, packages: &InstalledPackages) -> Option<Script> {
+    fn recheck(&self, packages: &InstalledPackages) -> Option<Recheck> {
         let version = match packages.named(&self.0).at_most_one().ok()? {
             None => "",
             Some(Package { presence: Presence::Installed, held: false, version, .. }) => version,
             Some(_) => return None,
         };
         let script = Script::call(&PACKAGES, "package_is").args([&self.0, version]).read_only();
-        (packages.manager() == "apt").then_some(script)
+        (packages.manager() == "apt").then_some(Recheck::Script(script))
     }
 
     fn depends_on(path: &Path) -> bool {

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use push_transport::{End, Output, Reply, Script};
 
 use super::{Install, conclude};
-use crate::facts::{Fact, Facts, Needs, PlanError, observe};
+use crate::facts::{Fact, Facts, Needs, PlanError, Recheck, observe};
 use crate::host::Host;
 use crate::platform::packages::backend::{Apt, Backend};
 use crate::platform::packages::installed::record_changes;
@@ -46,8 +46,8 @@ impl Fact for OfferOf {
     }
 
     /// Whoever asks for an offer also asks for the stamp of the lists.
-    fn recheck(&self, _: &Offer) -> Option<Script> {
-        Some(Script::program("true").read_only())
+    fn recheck(&self, _: &Offer) -> Option<Recheck> {
+        Some(Recheck::Needless)
     }
 }
 
