@@ -18,6 +18,8 @@ use crate::fs::{Check, Condition, Edit, Kind, Operation, bytes};
 
 /// Sending back a longer answer would cost more than reading the facts again.
 const LARGEST_SCRIPT: usize = 96 << 10;
+/// Rechecks mostly wait for processes to start, so this many run at once.
+const CHAINS: usize = 3;
 
 #[derive(Default)]
 pub(super) struct Rechecks {
@@ -84,12 +86,29 @@ impl Facts {
         };
         let lookups = (lookups.drain(..))
             .map(|(script, (keys, printed))| script.args(keys).expecting(&Reply::of(printed)));
-        let scripts = [Check::scripts(&take(checks)), lookups.collect(), take(scripts)].concat();
-        if take(is_uncheckable) || scripts.iter().any(|script| script.size() > LARGEST_SCRIPT) {
-            return vec![Script::program("false").read_only()];
+        let (of_files, others) = (Check::scripts(&take(checks)), lookups.chain(take(scripts)));
+        let chains = spread(of_files, others);
+        let is_too_large = chains.iter().flatten().any(|script| script.size() > LARGEST_SCRIPT);
+        match &chains[..] {
+            _ if take(is_uncheckable) || is_too_large => vec![Script::program("false").read_only()],
+            [] | [_] => chains.concat(),
+            _ => vec![Script::all(&chains)],
         }
-        scripts
     }
+}
+
+/// Into chains that run side by side. The checks of files must keep their order.
+fn spread(of_files: Vec<Script>, others: impl Iterator<Item = Script>) -> Vec<Vec<Script>> {
+    let mut chains = vec![of_files];
+    chains.resize(CHAINS, Vec::new());
+    for script in others {
+        // The first check of files starts no process.
+        let shortest =
+            (0..CHAINS).min_by_key(|&it| chains[it].len().saturating_sub((it == 0).into()));
+        chains[shortest.unwrap_or(0)].push(script);
+    }
+    chains.retain(|chain| !chain.is_empty());
+    chains
 }
 
 impl Rechecks {

@@ -159,6 +159,22 @@ impl Script {
         Self { words, negated: false, tolerated: false, read_only: true, ..self.clone() }
     }
 
+    /// Succeeds if all the scripts do. Each chain runs in order, beside the others. They may only
+    /// read, have no input, and their output is dropped.
+    pub fn all(chains: &[Vec<Self>]) -> Self {
+        let mut all = Self::function("push_all").read_only();
+        for chain in chains {
+            let mut text = b":".to_vec();
+            for script in chain {
+                text.extend_from_slice(b" &&");
+                script.write_to(&mut text);
+                all.libraries.extend(&script.libraries);
+            }
+            all = all.arg(text);
+        }
+        all
+    }
+
     /// This function with `inner` as its last arguments, for it to run.
     pub fn wrapping(mut self, inner: Self) -> Self {
         inner.write_to(&mut self.words);

@@ -109,6 +109,19 @@ push_same() {
   [ "$(shift && "$@" 2>&1; echo " $?")" = "$1" ]
 } 2>/dev/null
 
+# push_all TEXT...: runs the texts side by side, and succeeds if all do.
+push_all() {
+  local push_own="$1" push_text push_others='' push_status=0
+  shift
+  for push_text; do
+    eval "$push_text" &
+    push_others="$push_others $!"
+  done
+  eval "$push_own" || push_status=1
+  for push_text in $push_others; do wait "$push_text" || push_status=1; done
+  return "$push_status"
+} >/dev/null 2>&1
+
 # The first argument is the input, as a format for printf.
 push_do_inline() {
   [ -z "$push_stopped" ] || return 0
