@@ -12,7 +12,7 @@ fn with_remotes() -> Sandbox {
         git init -qb master .states; git init -qb master .data
         cd .states; mkdir salt; ln -s /etc/passwd salt/leak
         says tagged; git tag v1; says main; git checkout -qb dev; says branch; git checkout -q master
-        cd ../.data; echo "base: {'*': [colour]}" >top.sls; echo 'colour: red' >colour.sls; commit data
+        cd ../.data; echo "base: {'*': [colour]}" >top.sls; echo '{colour: red, password: MARKER-from-git}' >colour.sls; commit data
     "#;
     sandbox.sh(script).exits(0);
     let [states, data] =
@@ -63,4 +63,13 @@ fn a_remote_that_cannot_be_fetched_is_an_error_unless_the_cache_is_asked_for() {
     sandbox.push("apply -c . app").exits(1).warns("master:4").warns("PUSH_GIT_OFFLINE");
     sandbox.sh("PUSH_GIT_OFFLINE=1 $PUSH apply -c . app --out json").exits(0).prints("red");
     sandbox.push("run -c . local true").exits(0);
+}
+
+#[test]
+#[ignore = "needs git: use tests/run"]
+fn a_command_hides_the_secrets_of_a_git_pillar_that_was_never_fetched() {
+    let sandbox = with_remotes();
+    let run = sandbox.push("run -c . local 'echo MARKER-from-git' --out json").exits(0);
+    assert_eq!(run.json()["local"]["stdout"], "**********\n");
+    sandbox.sh("grep -r MARKER .state/controller/store").exits(1);
 }

@@ -27,6 +27,9 @@ fn vault_gives_pillar_and_answers_and_docker_gets_a_volume() {
         apply(lab, "{{ pillar.colour }}: test.nop").exits(0).prints("green");
         lab.write("master", &master("wrong"));
         apply(lab, "/srv/never: file.directory").exits(1).prints("Error fetching Vault secret");
+        lab.write("master", "ext_pillar: [cmd_yaml: 'echo password: MARKER-external']");
+        let run = lab.push("run h1 'echo MARKER-external' --out json").exits(0);
+        assert_eq!(run.json()["h1"]["stdout"], "**********\n");
         lab.write("master", "ext_pillar: [file_tree: {root_dir: /nowhere}]");
         apply(lab, "/srv/never: file.directory").exits(1).prints("/nowhere does not exist");
         assert!(!host.has("/srv/never"));

@@ -4,15 +4,21 @@
 //! compiled. Until then, all of them count as secret.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use push_compiler::Selection;
 use push_store::JobDescription;
 use push_value::Value;
+use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
 
 use crate::history::{Header, Message, Request, encode, outline};
 use crate::model::{Error, Job, JobId, Task};
 use crate::run::{JobContext, learn_remaining};
 use crate::secrets::REDACTED;
+
+/// How long the pillars of hosts that were not reached may hold up a job's end.
+const LONGEST_DELAY: Duration = Duration::from_secs(2);
 
 /// For a job that has yet to compile any pillar.
 pub(super) async fn at_start(
@@ -30,17 +36,18 @@ pub(super) async fn completed_during<T>(
     hosts: &[Arc<str>],
     work: impl Future<Output = T>,
 ) -> T {
-    let ended = tokio_util::sync::CancellationToken::new();
+    let ended = CancellationToken::new();
     let work = async {
         let _ended = ended.drop_guard_ref();
         work.await
     };
     let complete = async {
         ended.run_until_cancelled(context.pillars.all_of(hosts)).await;
-        if !must_withhold(context) {
+        if !must_withhold(context)
+            || timeout(LONGEST_DELAY, learn_remaining(context, hosts)).await.is_err()
+        {
             return;
         }
-        learn_remaining(context, hosts).await;
         match describe(context, id, hosts.len(), false).await {
             Ok(whole) => context.sink.recording.send(Message::Description(whole)),
             Err(error) => context.sink.warn(format!("this job is not fully recorded: {error}")),
@@ -50,7 +57,7 @@ pub(super) async fn completed_during<T>(
 }
 
 fn must_withhold(context: &JobContext) -> bool {
-    has_arguments(&context.job) && context.secrets.has_computed_pillar()
+    has_arguments(&context.job) && context.has_computed_pillar()
 }
 
 fn has_arguments(job: &Job) -> bool {

@@ -87,7 +87,7 @@ impl GrainsCache {
             secrets.value(&mut call.clone().into_details(function).into())
         };
         hints.iter_mut().for_each(|row| row.calls.retain(|call| !holds_secret(call)));
-        let is_news = !hints.is_empty() && hints != self.load_hints(entry, task);
+        let is_news = hints != self.load_hints(entry, task);
         let Some(key) = hints_key(task).filter(|_| is_news) else { return Ok(()) };
         let path = self.path(entry).with_extension("calls");
         private_files::replace(&path, &serde_json::to_vec(&(key, hints))?)

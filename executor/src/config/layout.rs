@@ -107,7 +107,14 @@ impl Layout {
             .map_err(|problem| push_compiler::Error::from(problem).into())
     }
 
-    /// What was last fetched, for a job that reads the pillar only to hide its secrets.
+    /// For a job that reads the pillar only to hide its secrets. No remote keeps it from running.
+    pub(crate) fn git_for_secrets(&self, pillarenv: Option<&str>) -> GitRoots {
+        let has_pillar = self.master.opts.get("ext_pillar").is_some_and(Value::is_truthy);
+        let fetched = has_pillar.then(|| self.fetch_git(pillarenv));
+        fetched.and_then(Result::ok).unwrap_or_else(|| self.cached_git())
+    }
+
+    /// What was last fetched.
     pub(crate) fn cached_git(&self) -> GitRoots {
         self.git_roots(None, false).unwrap_or_default()
     }

@@ -81,7 +81,9 @@ impl FleetConfig {
             Task::List | Task::History { .. } | Task::Undo { .. } if is_settled => {
                 GitRoots::default()
             }
-            Task::Run(command) if is_settled && !uses_salt_call(command) => layout.cached_git(),
+            Task::Run(command) if is_settled && !uses_salt_call(command) => {
+                layout.git_for_secrets(job.pillarenv.as_deref())
+            }
             _ => {
                 let git = layout.fetch_git(job.pillarenv.as_deref())?;
                 job.labels.extend(git.commits.clone());

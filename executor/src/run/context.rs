@@ -180,6 +180,12 @@ impl JobContext {
         self.checkout.get_or_init(read).await
     }
 
+    /// Whether reading the pillar's files does not tell all its values.
+    pub(crate) fn has_computed_pillar(&self) -> bool {
+        let is_set = |key| self.fleet.layout.master.opts.get(key).is_some_and(Value::is_truthy);
+        is_set("ext_pillar") || is_set("decrypt_pillar") || self.secrets.has_computed_files()
+    }
+
     pub(crate) fn tree(&self) -> &Tree {
         &self.tree
     }

@@ -40,7 +40,7 @@ pub(super) async fn learn_offline(
     entry: &RosterEntry,
     stub: StubHost,
 ) -> bool {
-    if !context.secrets.has_computed_pillar() {
+    if !context.has_computed_pillar() {
         return false;
     }
     let stub = Arc::new(stub);

@@ -194,7 +194,7 @@ impl Secrets {
         })
     }
 
-    pub(crate) fn has_computed_pillar(&self) -> bool {
+    pub(crate) fn has_computed_files(&self) -> bool {
         self.scan()
     }
 
