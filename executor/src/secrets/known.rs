@@ -2,6 +2,7 @@
 
 use parking_lot::{RwLock, RwLockReadGuard};
 use std::collections::HashSet;
+use std::mem::take;
 use std::ops::Range;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
@@ -9,6 +10,9 @@ use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use super::normal_form::{normal_form, origins};
 use super::ranges::merged;
 use super::spellings::{Reach, Spelling, spellings};
+
+/// Bytes of spellings. A larger automaton outgrows the CPU's caches, and is slow to build.
+const FULL_SIZE: usize = 160 << 10;
 
 #[derive(Default)]
 pub(crate) struct Known(RwLock<Contents>);
@@ -23,7 +27,8 @@ struct Contents {
 }
 
 /// An automaton cannot grow, and one rebuilt for each host would cost the square of the fleet.
-/// So each is more than twice the size of the next: there are few, and each is seldom rebuilt.
+/// So each that has room is more than twice the size of the next: there are few, and each is
+/// seldom rebuilt.
 #[derive(Default)]
 struct Index(Vec<Searcher>);
 
@@ -79,9 +84,22 @@ impl Known {
 }
 
 impl Index {
-    fn add(&mut self, mut spellings: Vec<Spelling>) {
-        let mut size = spellings.iter().map(|spelling| spelling.text.len()).sum();
-        while let Some(smaller) = self.0.pop_if(|last| last.size <= 2 * size) {
+    fn add(&mut self, spellings: Vec<Spelling>) {
+        let (mut part, mut size) = (Vec::new(), 0);
+        for spelling in spellings {
+            size += spelling.text.len();
+            part.push(spelling);
+            if size >= FULL_SIZE {
+                self.add_part(take(&mut part), take(&mut size));
+            }
+        }
+        self.add_part(part, size);
+    }
+
+    fn add_part(&mut self, mut spellings: Vec<Spelling>, mut size: usize) {
+        while let Some(smaller) =
+            self.0.pop_if(|last| last.size <= 2 * size && last.size + size <= FULL_SIZE)
+        {
             size += smaller.size;
             spellings.extend(smaller.spellings);
         }
@@ -121,6 +139,15 @@ fn is_word(text: &[u8], range: Range<usize>) -> bool {
 #[cfg(test)]
 mod tests {
     use super::{Known, merged};
+
+    #[test]
+    fn secrets_that_fill_several_automata_are_all_found() {
+        let known = Known::default();
+        let secret = |number: usize| format!("secret-number-{number:06}");
+        known.learn((0..5000).map(secret));
+        assert!(known.contents().spellings.0.len() > 1);
+        assert!((0..5000).all(|number| !known.find(secret(number).as_bytes()).is_empty()));
+    }
 
     #[test]
     fn a_secret_for_each_host_makes_few_automata_and_all_are_found() {
