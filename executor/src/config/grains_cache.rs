@@ -70,9 +70,10 @@ impl GrainsCache {
 
     /// Those of the last run, if it applied the same states.
     pub(crate) fn load_hints(&self, entry: &RosterEntry, task: &Task) -> CallHints {
+        let Some(wanted) = hints_key(task) else { return CallHints::new() };
         let text = fs::read(self.path(entry).with_extension("calls")).unwrap_or_default();
         let (key, hints): (String, _) = serde_json::from_slice(&text).unwrap_or_default();
-        if hints_key(task) == Some(key) { hints } else { CallHints::new() }
+        if key == wanted { hints } else { CallHints::new() }
     }
 
     pub(crate) fn save_hints(
@@ -82,13 +83,15 @@ impl GrainsCache {
         host: &Host,
         secrets: &Secrets,
     ) -> io::Result<()> {
+        let Some(key) = hints_key(task) else { return Ok(()) };
         let mut hints = host.call_hints();
         let holds_secret = |(function, call): &(String, Call)| {
             secrets.value(&mut call.clone().into_details(function).into())
         };
         hints.iter_mut().for_each(|row| row.calls.retain(|call| !holds_secret(call)));
-        let is_news = hints != self.load_hints(entry, task);
-        let Some(key) = hints_key(task).filter(|_| is_news) else { return Ok(()) };
+        if hints == self.load_hints(entry, task) {
+            return Ok(());
+        }
         let path = self.path(entry).with_extension("calls");
         private_files::replace(&path, &serde_json::to_vec(&(key, hints))?)
     }

@@ -92,13 +92,9 @@ impl Action {
         host: &Host,
         reads: impl Future<Output = T>,
     ) -> Result<(Returned, Option<T>), Error> {
-        let can_be_staged = |command: &Command| {
-            command.can_be_staged()
-                && !host.needs_salt_call(command)
-                && host.session().scope().is_none()
-        };
+        let is_resumable = host.session().scope().is_some();
         match self.work {
-            Work::Command(command, read) if can_be_staged(&command) => {
+            Work::Command(command, read) if !is_resumable && host.can_stage(&command) => {
                 let staged = host.session().stage(host.launchable(&command)).await?;
                 let (has_succeeded, found) = join(staged.start(), reads).await;
                 Ok((read(host, staged.finish().await?)?, has_succeeded.then_some(found)))

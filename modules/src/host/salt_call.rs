@@ -47,6 +47,11 @@ impl Host {
         })
     }
 
+    /// Whether a user's command needs nothing of the controller until it has exited.
+    pub(crate) fn can_stage(&self, command: &Command) -> bool {
+        command.can_be_staged() && !self.needs_salt_call(command)
+    }
+
     /// Runs a user's command, at most once.
     pub(crate) async fn run_users(&self, command: Command) -> Result<Output, Error> {
         self.with_salt_call(command, |command| async move { self.run(&command).await }).await

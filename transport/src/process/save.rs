@@ -14,8 +14,7 @@ use super::{DetachedProcess, Keep, Stream, output_removed};
 use crate::error::Error;
 use crate::link::Backoff;
 use crate::script::Script;
-use crate::shell::Progress;
-use crate::shell::only;
+use crate::shell::{Progress, only};
 
 /// How much of a saved stream is also kept in memory, for the result.
 pub(super) const KEPT_BYTES: usize = 1 << 20;

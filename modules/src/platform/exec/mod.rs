@@ -50,8 +50,7 @@ impl Exec {
     pub(crate) fn plain_command(&self, host: &Host) -> Option<Command> {
         let Program::Shell(text) = &self.program else { return None };
         let command = self.spec.complete(self.spec.options.shell_command(text));
-        (!self.is_stateful && command.can_be_staged() && !host.needs_salt_call(&command))
-            .then_some(command)
+        (!self.is_stateful && host.can_stage(&command)).then_some(command)
     }
 
     pub(crate) fn conclude(&self, output: Output) -> Result<StateReturn, Error> {
