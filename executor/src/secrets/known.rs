@@ -22,8 +22,8 @@ struct Contents {
     secrets: HashSet<Vec<u8>>,
     /// Some are too short to be searched for.
     has_short: bool,
+    /// Their spellings, and the normal forms of those. Most are their own normal form.
     spellings: Index,
-    normal_forms: Index,
 }
 
 /// An automaton cannot grow, and one rebuilt for each host would cost the square of the fleet.
@@ -41,21 +41,18 @@ struct Searcher {
 
 impl Known {
     pub(crate) fn learn(&self, secrets: impl IntoIterator<Item = impl AsRef<[u8]>>) {
-        let secrets = secrets.into_iter().map(|secret| secret.as_ref().trim_ascii().to_vec());
-        let new: HashSet<_> = secrets.filter(|it| !it.is_empty() && !self.contains(it)).collect();
-        if new.is_empty() {
-            return;
-        }
-        let spellings: Vec<_> = new.iter().flat_map(|secret| spellings(secret)).collect();
-        let forms: HashSet<_> = spellings.iter().map(|it| normal_form(&it.text)).collect();
-        let forms = forms.into_iter().filter(|form| Reach::of(form) == Some(Reach::Anywhere));
-        let forms = forms.map(|text| Spelling { text, reach: Reach::Anywhere }).collect();
-
+        let secrets: Vec<_> = secrets.into_iter().collect();
+        let secrets = secrets.iter().map(|secret| secret.as_ref().trim_ascii());
+        // One lock throughout, or hosts that bring the same secrets at once would each index them.
         let mut contents = self.0.write();
-        contents.has_short |= new.iter().any(|secret| Reach::of(secret) != Some(Reach::Anywhere));
-        contents.secrets.extend(new);
-        contents.spellings.add(spellings);
-        contents.normal_forms.add(forms);
+        let mut new = HashSet::new();
+        for secret in secrets.filter(|secret| !secret.is_empty()) {
+            if contents.secrets.insert(secret.to_vec()) {
+                contents.has_short |= Reach::of(secret) != Some(Reach::Anywhere);
+                new.extend(spellings(secret).into_iter().flat_map(with_normal_form));
+            }
+        }
+        contents.spellings.add(new);
     }
 
     pub(super) fn has_short(&self) -> bool {
@@ -68,12 +65,14 @@ impl Known {
 
     pub(super) fn find(&self, text: &[u8]) -> Vec<Range<usize>> {
         let contents = self.contents();
-        let mut found = contents.spellings.find(text);
-        if !contents.normal_forms.0.is_empty() {
-            let hits = merged(contents.normal_forms.find(&normal_form(text)));
-            if !hits.is_empty() {
-                found.extend(origins(text, &hits));
-            }
+        if contents.spellings.0.is_empty() {
+            return Vec::new();
+        }
+        let mut found = contents.spellings.find(text, |range| is_word(text, range));
+        // A normal form has no white space, and so no words.
+        let hits = merged(contents.spellings.find(&normal_form(text), |_| false));
+        if !hits.is_empty() {
+            found.extend(origins(text, &hits));
         }
         found
     }
@@ -84,7 +83,7 @@ impl Known {
 }
 
 impl Index {
-    fn add(&mut self, spellings: Vec<Spelling>) {
+    fn add(&mut self, spellings: HashSet<Spelling>) {
         let (mut part, mut size) = (Vec::new(), 0);
         for spelling in spellings {
             size += spelling.text.len();
@@ -111,14 +110,14 @@ impl Index {
         }
     }
 
-    fn find(&self, text: &[u8]) -> Vec<Range<usize>> {
+    fn find(&self, text: &[u8], is_word: impl Fn(Range<usize>) -> bool) -> Vec<Range<usize>> {
         let mut found: Vec<Range<usize>> = Vec::new();
         for Searcher { spellings, automaton, .. } in &self.0 {
             let Some(automaton) = automaton else {
                 return Vec::from_iter(Some(0..text.len()));
             };
             for hit in automaton.find_overlapping_iter(text) {
-                if spellings[hit.pattern()].reach == Reach::Word && !is_word(text, hit.range()) {
+                if spellings[hit.pattern()].reach == Reach::Word && !is_word(hit.range()) {
                     continue;
                 }
                 match found.last_mut() {
@@ -129,6 +128,12 @@ impl Index {
         }
         found
     }
+}
+
+fn with_normal_form(spelling: Spelling) -> impl Iterator<Item = Spelling> {
+    let text = normal_form(&spelling.text);
+    let is_long = Reach::of(&text) == Some(Reach::Anywhere);
+    is_long.then_some(Spelling { text, reach: Reach::Anywhere }).into_iter().chain([spelling])
 }
 
 fn is_word(text: &[u8], range: Range<usize>) -> bool {
@@ -147,6 +152,17 @@ mod tests {
         known.learn((0..5000).map(secret));
         assert!(known.contents().spellings.0.len() > 1);
         assert!((0..5000).all(|number| !known.find(secret(number).as_bytes()).is_empty()));
+    }
+
+    #[test]
+    fn secrets_that_two_hosts_bring_at_once_are_indexed_once() {
+        let size_after = |hosts| {
+            let known = Known::default();
+            let learn = || known.learn((0..2000).map(|number| format!("secret-{number:06}")));
+            std::thread::scope(|scope| (0..hosts).for_each(|_| drop(scope.spawn(learn))));
+            known.contents().spellings.0.iter().map(|searcher| searcher.size).sum::<usize>()
+        };
+        assert_eq!(size_after(2), size_after(1));
     }
 
     #[test]

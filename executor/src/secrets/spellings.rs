@@ -9,13 +9,14 @@ use push_value::Value;
 const URL_PART: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 const URL_PATH: &AsciiSet = &URL_PART.remove(b'/');
 
+#[derive(PartialEq, Eq, Hash)]
 pub(super) struct Spelling {
     pub(super) text: Vec<u8>,
     pub(super) reach: Reach,
 }
 
 /// Where text that equals a secret is taken for it.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Reach {
     Anywhere,
     /// With no letter or digit on either side.
