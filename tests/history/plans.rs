@@ -83,6 +83,23 @@ fn a_host_that_is_not_as_the_plan_found_it_is_refused_whole() {
 }
 
 #[test]
+#[ignore = "needs root and sshd: use tests/run"]
+fn a_plan_is_refused_for_a_changed_grain_unless_that_is_the_worker_s_own() {
+    Lab::hosts(1).run(|lab| {
+        lab.install_salt().write("site.sls", "in {{ grains.cwd }} as {{ grains.pid }}: test.nop");
+        lab.push("plan site.sls --save first.plan").exits(0);
+        lab.push("apply --plan first.plan").exits(0);
+
+        let set_grain = |cwd| lab.host("h1").sh(&format!("echo 'cwd: {cwd}' >/etc/salt/grains"));
+        lab.host("h1").sh("mkdir -p /etc/salt");
+        set_grain("one");
+        lab.push("plan site.sls --save second.plan").exits(0);
+        set_grain("two");
+        lab.push("apply --plan second.plan").exits(1).prints("the grain cwd has changed");
+    });
+}
+
+#[test]
 fn a_damaged_plan_and_a_wrong_key_are_refused() {
     let sandbox = planned();
     let (plan, before) = (sandbox.read("change.plan"), listing(&sandbox));

@@ -95,6 +95,8 @@ fn sdb_addresses_are_looked_up_and_named_parts_of_the_pillar_are_decrypted() {
     let pillar = json!({ "locked": { "word": "open-emases" }, "looked_up": sandbox.path(".state/controller") });
     assert_eq!(call("--show-secrets").json()["a"]["return"], pillar);
     assert!(!call("").stdout.contains("open-emases"));
+    let run = sandbox.push("run -c . a 'echo open-emases' --out json").exits(0);
+    assert_eq!(run.json()["a"]["stdout"], "**********\n");
 }
 
 #[test]

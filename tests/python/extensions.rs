@@ -56,3 +56,26 @@ fn salt_gives_the_grains_and_imports_that_trees_expect_of_it() {
         lab.push("call h1 own.show").exits(0);
     });
 }
+
+#[test]
+#[ignore = "needs root and sshd: use tests/run"]
+fn a_host_that_cannot_run_salt_lacks_its_grains_but_a_broken_worker_is_an_error() {
+    Lab::hosts(1).run(|lab| {
+        let states = "has {{ grains.get('saltpath', 'none') }}: test.succeed_with_changes";
+        lab.install_salt();
+        let host = lab.host("h1");
+        host.sh("mv /usr/bin/python3 /usr/bin/real; rm -f /usr/local/bin/python3");
+        assert_eq!(apply(lab, states).exits(0).changed("h1"), ["has none"]);
+
+        let set_python = |script: &str| {
+            host.write("/usr/bin/python3", &format!("#!/bin/sh\n{script}\n"));
+            host.sh("chmod +x /usr/bin/python3");
+        };
+        set_python(r#"exec real -c "import sys; sys.version_info = (3, 9); sys.version = '3.9.2'; exec(sys.argv.pop(1))" "$2" "$3" "$4""#);
+        assert_eq!(apply(lab, states).exits(0).changed("h1"), ["has none"]);
+        lab.push("call h1 data.has_key a").exits(2).prints("whose python3 is 3.9.2");
+
+        set_python("echo out of memory >&2; exit 1");
+        apply(lab, states).exits(1).prints("out of memory");
+    });
+}

@@ -9,6 +9,8 @@ import socket
 import sys
 
 OLDEST_PYTHON = (3, 10)
+# The exit status by which push knows an older one.
+TOO_OLD = 3
 
 
 def digest_of(files: "dict[str, bytes]") -> str:
@@ -85,7 +87,8 @@ def start(bundle: str, folder: str) -> bool:
 
 def main(bundle: str, folder: str) -> None:
     if sys.version_info < OLDEST_PYTHON:
-        sys.exit("Salt needs Python 3.10 or later on the host, whose python3 is " + sys.version.split()[0])
+        print(sys.version.split()[0])
+        sys.exit(TOO_OLD)
     message = sys.stdin.buffer.read()
     os.makedirs(folder, 0o700, exist_ok=True)
     # A socket's path may be only about a hundred bytes long.

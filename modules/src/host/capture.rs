@@ -95,11 +95,14 @@ impl Host {
     }
 
     pub(super) fn observe_grain(&self, name: &str, value: Option<&Value>) {
-        // These two are each worker's own.
-        let is_steady = !["pid", "cwd"].contains(&name);
-        let Some(capture) = self.capture.as_ref().filter(|_| is_steady) else { return };
+        let Some(capture) = &self.capture else { return };
         self.observe_secret(|| {
-            (format!("the grain {name}"), value.cloned().unwrap_or_default().to_string())
+            let value = match name {
+                // Those that Salt gives are each worker's own.
+                "pid" | "cwd" => self.grains.get(name),
+                _ => value.cloned(),
+            };
+            (format!("the grain {name}"), value.unwrap_or_default().to_string())
         });
         capture.lock().grains.insert(name.to_owned());
     }
@@ -120,11 +123,7 @@ impl Host {
     /// Reads the grains and makes the calls that the templates of an `earlier` run did.
     pub async fn observe_again(&self, earlier: &Capture) -> Result<(), Error> {
         for name in &earlier.grains {
-            let value = match self.grains.fetch(name).await? {
-                None if self.leaves_grain_to_salt(name) => self.salts_grain(name).await?,
-                value => value,
-            };
-            self.observe_grain(name, value.as_ref());
+            self.observe_grain(name, self.grain(name).await?.as_ref());
         }
         let ask = async |own: &(String, Call)| {
             let answer = match self.call(&own.0, own.1.clone()).await {

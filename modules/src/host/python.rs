@@ -34,8 +34,8 @@ const SHARED_SETTINGS: [&str; 9] = [
     "use_superseded",
 ];
 
-/// The worker's client says the same of a Python that is too old.
-const NEEDS_PYTHON: &str = "Salt needs Python 3.10 or later";
+/// The status of the worker's client under a Python that is too old. It prints the version.
+const TOO_OLD: i32 = 3;
 
 /// The grains that only Salt's own code gives.
 #[rustfmt::skip]
@@ -43,6 +43,15 @@ const SALTS_GRAINS: [&str; 14] = [
     "ca_truststore", "cwd", "efi-secure-boot", "fibre_channel_host", "fqdns", "gpus", "master",
     "num_gpus", "package", "pid", "pythonpath", "saltpath", "transactional", "zmqversion",
 ];
+
+/// Why the host cannot run a worker.
+#[derive(Debug, thiserror::Error)]
+enum NoPython {
+    #[error("Salt needs Python 3.10 or later, and the host has no python3")]
+    Missing,
+    #[error("Salt needs Python 3.10 or later on the host, whose python3 is {0}")]
+    TooOld(String),
+}
 
 #[derive(Default)]
 struct Workers {
@@ -119,25 +128,37 @@ impl Host {
             && !self.grains.includes_trees()
         {
             let grains = self.converse("grains", Map::new(), self.is_dry_run()).await?;
+            let grains = grains.map_err(Error::failed)?;
             self.grains.add_trees(grains.as_map().cloned().unwrap_or_default());
         }
         Ok(())
     }
 
-    pub(super) fn leaves_grain_to_salt(&self, name: &str) -> bool {
-        SALTS_GRAINS.contains(&name) && self.renderer.tree().salt().is_installed()
-    }
-
-    /// A host whose Python cannot run Salt lacks it.
-    pub(super) async fn salts_grain(&self, name: &str) -> Result<Option<Value>, Error> {
-        let read =
-            async || match self.ask_worker("core_grains", Map::new(), self.is_dry_run()).await {
-                Err(Error::Failed(reason)) if reason.contains(NEEDS_PYTHON) => Ok(Value::Null),
-                grains => grains,
-            };
+    /// A grain from push's own probes, or else from Salt's code.
+    pub(super) async fn grain(&self, name: &str) -> Result<Option<Value>, Error> {
+        if !self.leaves_grain_to_salt(name) {
+            return self.grains.fetch(name).await;
+        }
+        self.load_tree_grains().await?;
+        let read = async || {
+            let grains = self.converse("core_grains", Map::new(), self.is_dry_run()).await?;
+            // A host that cannot run Salt lacks them.
+            Ok::<_, Error>(grains.unwrap_or_default())
+        };
         let workers = self.per_run::<Workers>();
         let grains = workers.salts_grains.get_or_try_init(read).await?;
         Ok(grains.as_map().and_then(|grains| grains.get(name).cloned()))
+    }
+
+    /// Whether [`Self::grain`] can answer without asking the host.
+    pub(super) fn knows_grain(&self, name: &str) -> bool {
+        self.grains.is_known(name) && !self.leaves_grain_to_salt(name)
+    }
+
+    fn leaves_grain_to_salt(&self, name: &str) -> bool {
+        SALTS_GRAINS.contains(&name)
+            && self.grains.get(name).is_none()
+            && self.renderer.tree().salt().is_installed()
     }
 
     pub(crate) async fn ask_worker(
@@ -147,7 +168,7 @@ impl Host {
         is_test: bool,
     ) -> Result<Value, Error> {
         self.load_tree_grains().await?;
-        self.converse(op, request, is_test).await
+        self.converse(op, request, is_test).await?.map_err(Error::failed)
     }
 
     /// Answers the worker's questions until it has a result. One of them may lead back here.
@@ -156,7 +177,7 @@ impl Host {
         op: &'a str,
         mut request: Map,
         is_test: bool,
-    ) -> BoxFuture<'a, Result<Value, Error>> {
+    ) -> BoxFuture<'a, Result<Result<Value, NoPython>, Error>> {
         let conversation = async move {
             let tree = self.renderer.tree().clone();
             let bundle = tokio::task::spawn_blocking(move || tree.salt().bundle());
@@ -174,9 +195,10 @@ impl Host {
             let result = loop {
                 let answer = match self.exchange(&bundle, &folder, &request).await {
                     Err(error) => break Err(error),
-                    Ok(WorkerMessage::Value(value)) => break Ok(value),
-                    Ok(WorkerMessage::Error(text)) => break Err(Error::Failed(text)),
-                    Ok(WorkerMessage::Question(question, details)) => match &*question {
+                    Ok(Err(no_python)) => break Ok(Err(no_python)),
+                    Ok(Ok(WorkerMessage::Value(value))) => break Ok(Ok(value)),
+                    Ok(Ok(WorkerMessage::Error(text))) => break Err(Error::Failed(text)),
+                    Ok(Ok(WorkerMessage::Question(question, details))) => match &*question {
                         "bundle" => {
                             self.send_file(
                                 &bundle.path,
@@ -229,7 +251,7 @@ impl Host {
         bundle: &Bundle,
         folder: &Path,
         message: &Map,
-    ) -> Result<WorkerMessage, Error> {
+    ) -> Result<Result<WorkerMessage, NoPython>, Error> {
         let unpacked = self.cache_folder().join("salt").join(&bundle.digest);
         let client = Command::program("python3")
             .args(["-ISc", WORKER_CLIENT])
@@ -237,13 +259,16 @@ impl Host {
             .stdin(WorkerMessage::encode(message).map_err(Error::Failed)?);
         let output = self.run(&client.keyed_by_index()).await?;
         match output.end {
-            End::Exited(NOT_FOUND) => {
-                Err(Error::Failed(format!("{NEEDS_PYTHON}, and the host has no python3")))
+            End::Exited(NOT_FOUND) => Ok(Err(NoPython::Missing)),
+            End::Exited(TOO_OLD) => {
+                Ok(Err(NoPython::TooOld(String::from_utf8_lossy(&output.stdout).trim().to_owned())))
             }
             _ if output.truncated => Err(Error::failed(
                 "the Python worker's answer is longer than a command's output may be",
             )),
-            _ => WorkerMessage::decode(stdout_of(output)?.as_bytes()).map_err(Error::Failed),
+            _ => {
+                WorkerMessage::decode(stdout_of(output)?.as_bytes()).map(Ok).map_err(Error::Failed)
+            }
         }
     }
 }

@@ -238,11 +238,8 @@ impl Bridge {
 impl push_compiler::Host for Bridge {
     fn grain(&self, name: &str) -> Result<Option<Value>, HostError> {
         let grains = self.usable_grains()?;
-        let value = self.wait(grains.is_known(name), grains.fetch(name));
-        let mut value = value.inspect_err(|_| grains.want(Some(name)))?;
-        if value.is_none() && self.host.leaves_grain_to_salt(name) {
-            value = self.wait(false, self.host.salts_grain(name))?;
-        }
+        let value = self.wait(self.host.knows_grain(name), self.host.grain(name));
+        let value = value.inspect_err(|_| grains.want(Some(name)))?;
         self.host.observe_grain(name, value.as_ref());
         Ok(value)
     }
