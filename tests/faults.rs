@@ -15,7 +15,7 @@ const SITE: &str = "
     {{ name }}:
       cmd.run:
         - name: sleep 0.02; echo {{ version }} >>/srv/{{ name }}; sleep 0.02
-        - unless: grep -qx {{ version }} /srv/{{ name }}
+        - unless: echo {{ version }} >>/tmp/guard-{{ name }}; sleep 0.02; grep -qx {{ version }} /srv/{{ name }}
     {%- endmacro %}
     {% macro file(name) -%}
     {{ name }}:
@@ -166,6 +166,10 @@ impl<'a> Round<'a> {
             assert!(is_whole, "{} is half written: {run}", file.0);
         }
         assert!(self.times_run("restart") <= 1, "restarted twice: {run}");
+        for command in COMMANDS {
+            let log = self.host.sh(&format!("grep -sx {} /tmp/guard-{command} || :", self.version));
+            assert!(log.lines().count() <= 1, "the guard of {command} ran twice: {run}");
+        }
         // Killed before it could say anything.
         let Some(status) = run.status else { return };
         assert!(matches!(status, 0 | 3), "{run}");

@@ -1,6 +1,6 @@
 //! What a dropped link costs: nothing if the host can be reached again, and never a repeat.
 
-use crate::support::{Fault, Lab, json};
+use crate::support::{Fault, Lab, json, wait_until};
 
 const HELD: &str = "echo ran >>/srv/log; until test -e /tmp/go; do sleep 0.02; done; echo late";
 
@@ -22,6 +22,54 @@ fn a_run_collects_the_result_that_came_while_the_link_was_down_and_goes_on() {
             assert_eq!(run.state("h1", "held")["changes"]["stdout"], "late");
             assert_eq!(run.changed("h1"), ["held", "/srv/later"]);
             assert_eq!(host.read("/srv/log"), "ran\n");
+        });
+    }
+}
+
+#[test]
+#[ignore = "needs root and sshd: use tests/run"]
+fn a_guard_runs_once_across_a_lost_link_and_its_verdict_counts() {
+    let site = format!(
+        r#"
+        before: {{cmd.run: [name: echo before >>/srv/log, unless: echo first >>/srv/log]}}
+        held: {{cmd.run: [name: echo held >>/srv/log, unless: 'cut -d" " -f4 /proc/$PPID/stat >/tmp/shell; {HELD}; touch /tmp/over; exit {{{{ pillar.status }}}}']}}
+        after: {{test.nop: [onlyif: echo last >>/srv/log]}}
+        "#
+    );
+    for (plan, tty) in
+        [(Lab::hosts(1), false), (Lab::hosts(1), true), (Lab::hosts(1).busybox(), false)]
+    {
+        plan.run(|lab| {
+            let (host, relay) = (lab.host("h1"), lab.relay("h1"));
+            lab.write("site.sls", &site);
+            lab.set_entry("h1", json!({ "tty": tty }));
+            for (options, status, ends_meanwhile, log) in [
+                ("", 0, true, "first\nran\nlast\n"),
+                ("", 1, true, "first\nran\nheld\nlast\n"),
+                ("", 0, false, "first\nran\nlast\n"),
+                ("", 1, false, "first\nran\nheld\nlast\n"),
+                ("--test", 1, false, "first\nran\nlast\n"),
+            ] {
+                host.sh("rm -f /tmp/go /tmp/over; : >/srv/log");
+                let push = lab
+                    .start(&format!("apply site --pillar 'status: {status}' --out json {options}"));
+                wait_until("the guard has begun", || host.read("/srv/log").contains("ran"));
+                relay.inflict(Fault::Outage);
+                push.wait_for_notice("reconnecting");
+                if ends_meanwhile {
+                    host.write("/tmp/go", "").wait_for("/tmp/over");
+                }
+                relay.mend();
+                wait_until("the old shell is gone", || {
+                    host.sh("grep -s '^State:.[^Z]' /proc/$(cat /tmp/shell)/status || :").is_empty()
+                });
+                host.write("/tmp/go", "");
+
+                let run = push.finish().exits(0);
+                assert_eq!(run.changed("h1").contains(&"held"), status == 1, "{run}");
+                assert_eq!(host.read("/srv/log"), log);
+                assert_eq!(host.sh("ls /var/lib/push | grep job || :"), "");
+            }
         });
     }
 }

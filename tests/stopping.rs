@@ -42,6 +42,44 @@ fn the_first_ctrl_c_lets_the_running_state_finish_and_starts_nothing() {
 
 #[test]
 #[ignore = "needs root and sshd: use tests/run"]
+fn a_guard_is_finished_once_after_the_first_ctrl_c_and_ended_by_the_second() {
+    Lab::hosts(1).run(|lab| {
+        let host = lab.host("h1");
+        let interrupted_in = |guard: &str| {
+            host.sh("rm -f /tmp/begun");
+            lab.write(
+                "site.sls",
+                &format!(
+                    "
+                first: {{test.nop: [unless: '{guard}']}}
+                second: {{test.nop: [unless: touch /srv/later]}}
+            "
+                ),
+            );
+            let push = lab.start("apply site --out json");
+            host.wait_for("/tmp/begun");
+            push.signal("INT");
+            push.wait_for_notice("Ctrl-C again");
+            wait_until("push has logged in again", || host.logins() % 2 == 0);
+            push
+        };
+
+        let push =
+            interrupted_in("echo ran >>/tmp/begun; until test -e /tmp/go; do sleep 0.02; done");
+        host.write("/tmp/go", "");
+        assert_eq!(push.finish().exits(130).states("h1").len(), 1);
+        assert_eq!(host.read("/tmp/begun"), "ran\n");
+
+        let push = interrupted_in(WITH_CHILD);
+        push.signal("INT");
+        push.finish().exits(130);
+        wait_until_ended(&host);
+        assert!(!host.has("/srv/later"));
+    });
+}
+
+#[test]
+#[ignore = "needs root and sshd: use tests/run"]
 fn the_second_ctrl_c_ends_the_process_group_under_sudo_too() {
     Lab::hosts(2).run(|lab| {
         lab.set_entry("h2", json!({ "user": "deploy", "sudo": true }));

@@ -114,7 +114,7 @@ impl Batch {
         self.entries.front().is_some_and(|entry| entry.continues_state)
     }
 
-    /// With commands in it, `stop` ends it between two states.
+    /// With commands or guards in it, `stop` ends it between two states.
     pub(super) async fn send(
         mut self,
         host: &Host,
@@ -122,11 +122,13 @@ impl Batch {
     ) -> Result<BatchResult, Error> {
         let (scripts, rows) = self.scripts(host).await?;
         let sent = Instant::now();
-        let (replies, mut left) =
-            match self.follows_commands || rows.iter().any(|row| row.command.is_some()) {
-                true => host.session().perform_until(&scripts, stop).await?,
-                false => (host.session().perform(&scripts).await?, scripts.len()),
-            };
+        let may_be_slow = self.follows_commands
+            || rows.iter().any(|row| row.command.is_some())
+            || self.entries.iter().any(|entry| entry.prediction.has_tests());
+        let (replies, mut left) = match may_be_slow {
+            true => host.session().perform_until(&scripts, stop).await?,
+            false => (host.session().perform(&scripts).await?, scripts.len()),
+        };
         let in_commands: Duration =
             rows.iter().filter_map(|row| Some(row.command.as_ref()?.time_so_far())).sum();
         let time_for_one =

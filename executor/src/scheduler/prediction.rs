@@ -173,8 +173,7 @@ impl Prediction {
     /// Each succeeds if its test gives the verdict that is assumed. The checks follow.
     pub(super) fn test_scripts(&self) -> impl Iterator<Item = Script> {
         let tests = self.tests.iter().enumerate().map(|(index, (test, assumed))| {
-            let script = test.clone().read_only();
-            let script = if *assumed { script } else { script.negated() };
+            let script = if *assumed { test.clone() } else { test.clone().negated() };
             let may_differ = (self.alternative.is_some() || self.command.is_some())
                 && index + 1 == self.tests.len();
             if may_differ { script.tolerated() } else { script }

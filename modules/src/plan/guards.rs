@@ -244,7 +244,7 @@ impl Test {
             Kind::Shell { command, also_true, has_timeout: false }
                 if also_true.is_empty() && !host.needs_salt_call(command) =>
             {
-                Some(host.launchable(command).check())
+                Some(host.launchable(command).guard())
             }
             _ => None,
         }

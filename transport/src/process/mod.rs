@@ -5,7 +5,7 @@ mod follow;
 pub(crate) mod record;
 mod save;
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use futures::TryFutureExt;
@@ -58,6 +58,12 @@ impl<'a> DetachedProcess<'a> {
         Self::watched(login, command, login.processes.add(&id), id, None)
     }
 
+    /// One that is known only by its record, and so cannot be started.
+    pub(crate) fn recorded(login: &'a Login, id: String) -> Self {
+        static UNKNOWN: LazyLock<Command> = LazyLock::new(Command::default);
+        Self::new(login, &UNKNOWN, id)
+    }
+
     /// One whose `progress` is followed already, as `origin` may have been asked to start it.
     pub(crate) fn watched(
         login: &'a Login,
@@ -105,12 +111,12 @@ impl<'a> DetachedProcess<'a> {
         if self.command.background {
             self.wait_until(|progress| progress.pid.is_some()).await?;
         } else {
-            self.await_exit().await?;
+            let status = self.await_exit().await?;
             let ended = self.progress.borrow().ended;
             output.duration =
                 began.zip(ended).map_or(started.elapsed(), |(began, ended)| ended - began);
             let late = self.command.timeout.is_some_and(|limit| output.duration >= limit);
-            output.end = match self.progress.borrow().status.unwrap_or(KILLED) {
+            output.end = match status {
                 KILLED if late => End::TimedOut,
                 status => End::Exited(status),
             };
@@ -130,8 +136,10 @@ impl<'a> DetachedProcess<'a> {
         Ok(output)
     }
 
-    pub(crate) async fn await_exit(&mut self) -> Result<(), Error> {
-        self.wait_until(|progress| progress.status.is_some()).await
+    /// Gives its exit status.
+    pub(crate) async fn await_exit(&mut self) -> Result<i32, Error> {
+        self.wait_until(|progress| progress.status.is_some()).await?;
+        Ok(self.progress.borrow().status.unwrap_or(KILLED))
     }
 
     /// Asks the host how far it has come, and tells whether its runner still lives.

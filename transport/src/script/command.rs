@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::input::Input;
 use super::quote::{push_words, quote};
 use super::{Library, Script};
+use crate::process::record::{GUARD, PROCESS};
 
 pub(crate) static LAUNCH: Library = Library::new("push-launch", include_str!("launch.sh"));
 
@@ -257,6 +258,16 @@ impl Command {
         };
         script.input.clone_from(&self.stdin);
         script.read_only()
+    }
+
+    /// Like [`Self::check`], with no input or output, for a user's own command. In
+    /// [`Session::perform`](crate::Session::perform) it runs at most once.
+    pub fn guard(&self) -> Script {
+        if self.error.is_some() || self.file_test().is_some() {
+            return self.check();
+        }
+        let script = Script::call(&GUARD, "push_guard").needing(&LAUNCH).needing(&PROCESS);
+        Script { is_guard: true, ..self.words_after(script) }
     }
 
     /// Its words, if it only tests a literal path. Every shell answers that alike, so the serving

@@ -67,6 +67,7 @@ pub struct Script {
     pub(crate) tolerated: bool,
     pub(crate) condition: Option<Condition>,
     pub(crate) begins_step: bool,
+    pub(crate) is_guard: bool,
 }
 
 /// When a script of a request runs. Otherwise it succeeds at once, with no output.
@@ -97,6 +98,7 @@ impl Script {
             tolerated: false,
             condition: None,
             begins_step: false,
+            is_guard: false,
         }
         .arg(name)
     }
@@ -157,6 +159,12 @@ impl Script {
         let mut words = Self::function("push_same").arg(text).words;
         self.write_to(&mut words);
         Self { words, negated: false, tolerated: false, read_only: true, ..self.clone() }
+    }
+
+    /// What stands in a request for a guard that has exited with `status` already.
+    pub(crate) fn answered(&self, status: i32) -> Self {
+        let words = Self::program(if status == 0 { "true" } else { "false" }).words;
+        Self { words, is_guard: false, ..self.clone() }
     }
 
     /// Succeeds if all the scripts do. Each chain runs in order, beside the others. They may only

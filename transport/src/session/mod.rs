@@ -10,7 +10,7 @@ mod waits;
 
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, LazyLock, OnceLock};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -99,7 +99,8 @@ impl Session {
     ///
     /// If the link drops, it goes on from the last script that had begun to write. So each must
     /// be safe to run again, after being cut short or after finishing; those before it are not
-    /// run again, and their replies have no output. What may run only once is a [`Command`].
+    /// run again, and their replies have no output. What may run only once is a [`Command`], or
+    /// its [guard](Command::guard).
     pub async fn perform(&self, scripts: &[Script]) -> Result<Vec<Reply>, Error> {
         if scripts.is_empty() {
             return Ok(Vec::new());
@@ -198,7 +199,7 @@ impl Session {
         Lock::take(self.clone(), holder, max_wait, waiting).await
     }
 
-    /// Ends the process groups of this session's commands, and a check that is in progress.
+    /// Ends the process groups of this session's commands and guards, and a check in progress.
     /// Call it after dropping the futures that wait for them.
     pub async fn abort(&self) -> Result<(), Error> {
         let login = &self.state.login;
@@ -241,9 +242,8 @@ impl SessionState {
     /// The processes that other controllers left under ids with these prefixes. They now count
     /// as this session's.
     async fn find_processes(&self, prefixes: &[String]) -> Result<Vec<DetachedProcess<'_>>, Error> {
-        static UNKNOWN: LazyLock<Command> = LazyLock::new(Command::default);
         let listing = only(self.login.ask(&[record::list(prefixes)]).await?)?;
-        let process = |id: &str| DetachedProcess::new(&self.login, &UNKNOWN, id.to_owned());
+        let process = |id: &str| DetachedProcess::recorded(&self.login, id.to_owned());
         Ok(listing.text().lines().map(process).inspect(|it| self.note_running(it)).collect())
     }
 

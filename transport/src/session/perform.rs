@@ -3,30 +3,44 @@
 //! Before each script that writes, the shell notes in a journal how far it has got. The next
 //! shell reads that, so no script is run again once a later one has changed the host.
 
+use std::borrow::Cow;
+
 use tokio_util::sync::CancellationToken;
 
 use super::SessionState;
 use crate::error::Error;
 use crate::login::Attempts;
-use crate::process::record;
+use crate::process::{DetachedProcess, record};
 use crate::script::{Condition, Reply, Script};
 use crate::shell::{Kind, NO_JOURNAL, Request};
+
+/// How far a request had got.
+struct Journal {
+    /// The replies, less their output, of the scripts before the last one that began to write.
+    replies: Vec<Reply>,
+    /// That script is a guard, and has been started.
+    is_at_guard: bool,
+}
 
 impl SessionState {
     /// Gives the replies, and how many of the scripts `stop` has left to be run.
     pub(super) async fn perform(
         &self,
-        mut scripts: &[Script],
-        stop: Option<&CancellationToken>,
+        scripts: &[Script],
+        mut stop: Option<&CancellationToken>,
     ) -> Result<(Vec<Reply>, usize), Error> {
         let boot = self.login.identified().await?.1.boot().to_owned();
-        let (mut replies, mut stop) = (Vec::new(), stop);
+        let (mut scripts, mut replies) = (Cow::Borrowed(scripts), Vec::new());
         let mut attempts = Attempts::default();
         let mut has_room = true;
         loop {
             let rest = scripts.get(replies.len()..).unwrap_or_default();
             let writes = rest.iter().any(|script| !script.read_only);
             let journal = (writes && has_room).then(|| record::new_stem(""));
+            let guard = (journal.clone())
+                .filter(|_| rest.iter().any(|script| script.is_guard))
+                .map(|id| DetachedProcess::recorded(&self.login, id))
+                .inspect(|guard| self.note_running(guard));
             let request = Request::with_journal(
                 Kind::Perform,
                 rest,
@@ -50,10 +64,11 @@ impl SessionState {
             };
             match (result, journal) {
                 (Ok(more), journal) => {
-                    journal
-                        .filter(|_| has_written(rest, &more))
-                        .into_iter()
-                        .for_each(|id| self.forget(id));
+                    match journal {
+                        Some(id) if has_written(rest, &more) => self.forget(id),
+                        Some(id) => self.note_ended(&id),
+                        None => {}
+                    }
                     replies.extend(more);
                     if replies.pop_if(|last| has_room && last.status == NO_JOURNAL).is_none() {
                         return Ok((replies, scripts.len()));
@@ -64,31 +79,37 @@ impl SessionState {
                 (Err(error), None) => attempts.allow_retry(error)?,
                 (Err(error), Some(id)) => {
                     attempts.allow_retry(error)?;
-                    let done = self.read_journal(&id, &boot, rest.len()).await?;
-                    self.forget(id);
-                    if done.as_ref().is_some_and(|done| !done.is_empty()) {
-                        attempts = Attempts::default();
+                    let journal = self.read_journal(&id, &boot, rest.len()).await?;
+                    let has_begun = journal.is_some() || !replies.is_empty();
+                    if let Some(Journal { replies: done, is_at_guard }) = journal {
+                        if !done.is_empty() {
+                            attempts = Attempts::default();
+                        }
+                        replies.extend(done);
+                        if let Some(mut guard) = guard.filter(|_| is_at_guard) {
+                            let status = Box::pin(guard.await_exit()).await?;
+                            let script = &mut scripts.to_mut()[replies.len()];
+                            *script = script.answered(status);
+                        }
                     }
-                    let has_begun = done.is_some() || !replies.is_empty();
-                    replies.extend(done.unwrap_or_default());
+                    self.forget(id);
                     if stop.take_if(|stop| stop.is_cancelled()).is_some() {
                         let next = replies.len() + usize::from(has_begun);
                         let step = scripts.iter().skip(next).position(|script| script.begins_step);
-                        scripts = &scripts[..step.map_or(scripts.len(), |step| next + step)];
+                        step.into_iter().for_each(|step| scripts.to_mut().truncate(next + step));
                     }
                 }
             }
         }
     }
 
-    /// The replies, less their output, of the scripts before the last one that began to write.
-    /// `None` if none did.
+    /// `None` if no script began to write.
     async fn read_journal(
         &self,
         id: &str,
         boot: &str,
         scripts: usize,
-    ) -> Result<Option<Vec<Reply>>, Error> {
+    ) -> Result<Option<Journal>, Error> {
         let journal = self.login.probe(record::read_journal(id)).await?;
         if self.login.identified().await?.1.boot() != boot {
             return Err(Error::Lost("the host rebooted while it was being changed".into()));
@@ -110,14 +131,15 @@ fn has_written(scripts: &[Script], replies: &[Reply]) -> bool {
     })
 }
 
-/// `COUNT INDEX=STATUS...`, with the statuses that were not 0.
-fn parse(line: &str, scripts: usize) -> Option<Vec<Reply>> {
-    let mut words = line.split_whitespace();
+/// `COUNT INDEX=STATUS... [guard]`, with the statuses that were not 0.
+fn parse(line: &str, scripts: usize) -> Option<Journal> {
+    let before_guard = line.strip_suffix(" guard");
+    let mut words = before_guard.unwrap_or(line).split_whitespace();
     let count = words.next()?.parse().ok().filter(|&count| count < scripts)?;
     let mut replies = vec![Reply { status: 0, output: Vec::new() }; count];
     for failure in words {
         let (index, status) = failure.split_once('=')?;
         replies.get_mut(index.parse::<usize>().ok()?)?.status = status.parse().ok()?;
     }
-    Some(replies)
+    Some(Journal { replies, is_at_guard: before_guard.is_some() })
 }

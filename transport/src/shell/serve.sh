@@ -74,7 +74,7 @@ push_hello() {
 }
 
 push_begin() {
-  push_stopped='' push_count=0 push_failures='' push_has_run='' push_deadline=''
+  push_stopped='' push_count=0 push_failures='' push_has_run='' push_deadline='' push_journal_id=''
   push_confirm_lock
 }
 
@@ -89,6 +89,7 @@ push_reply() {
 # fails the request ends, so that a missing note always means that nothing was begun.
 push_journal() {
   [ -z "$push_stopped" ] || return 0
+  push_journal_id=$1
   push_have_folder && echo "$push_count$push_failures" >>"$push_folder/job.$1.1" && return
   push_frame 'reply -1'
   push_stopped=y

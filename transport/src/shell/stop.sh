@@ -22,9 +22,14 @@ push_kill_tree() {
   kill -s KILL "$1"
 }
 
+# Whether this child of a serving shell lives, and is not a guard's runner, which has descriptor 9 open.
+push_is_script() {
+  push_identify "$1" && [ ! -e "/proc/$1/fd/9" ]
+}
+
 # push_fence STAMP: ends another serving shell, so that it cannot act on requests that reach it
 # late. A check and an input in transit end at once. A script gets five seconds to finish or to
-# clean up. Detached processes go on.
+# clean up. Detached processes go on, and so does a guard.
 push_fence() {
   local push_owner="${1%%:*}" push_child push_children push_tries=100
   push_alive "$1" || return 0
@@ -35,8 +40,8 @@ push_fence() {
     push_signal KILL "$push_child"
   done
   for push_child in $push_children; do
-    while push_identify "$push_child" && [ $((push_tries -= 1)) -gt 0 ]; do sleep 0.05; done
-    ! push_identify "$push_child" || push_kill_tree "$push_child"
+    while push_is_script "$push_child" && [ $((push_tries -= 1)) -gt 0 ]; do sleep 0.05; done
+    ! push_is_script "$push_child" || push_kill_tree "$push_child"
   done
   kill -s KILL "$push_owner" || :
 } 2>/dev/null
