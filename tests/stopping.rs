@@ -162,6 +162,44 @@ fn a_slow_host_is_waited_for_and_named_and_a_silent_one_is_given_up() {
     });
 }
 
+#[test]
+#[ignore = "needs root and sshd: use tests/run"]
+fn a_slow_guard_in_a_batch_is_named_and_timed_and_holds_back_no_earlier_result() {
+    Lab::hosts(1).run(|lab| {
+        let (host, relay) = (lab.host("h1"), lab.relay("h1"));
+        lab.write(
+            "site.sls",
+            "
+            /srv/early: {file.managed: [contents: x]}
+            quick: {cmd.run: [name: 'true']}
+            held: {test.nop: [unless: 'sleep 0.5; until test -e /tmp/go; do sleep 0.02; done']}
+            /srv/late: {file.managed: [contents: x]}
+        ",
+        );
+        let start = |options| {
+            host.sh("rm -f /srv/* /tmp/go");
+            let push = lab.start(&format!("apply site --out json -vv {options}"));
+            push.wait_for_notice("changed: cmd.run quick");
+            push
+        };
+
+        let push = start("");
+        push.wait_for_notice("waiting on test.nop held: h1 (");
+        host.write("/tmp/go", "");
+        let run = push.finish().exits(0);
+        assert!(run.state("h1", "held")["duration"].as_f64().unwrap() > 500.0, "{run}");
+        assert_eq!(run.changed("h1"), ["/srv/early", "quick", "/srv/late"]);
+
+        let push = start("");
+        push.signal("TERM");
+        assert_eq!(push.finish().exits(130).changed("h1"), ["/srv/early", "quick"]);
+
+        let push = start("--idle-timeout 1");
+        relay.inflict(Fault::Outage);
+        assert_eq!(push.finish().exits(3).changed("h1"), ["/srv/early", "quick"]);
+    });
+}
+
 /// `script` gives push a terminal of its own, so that Ctrl-C reaches its whole process group.
 #[test]
 #[ignore = "needs util-linux's script: use tests/run"]

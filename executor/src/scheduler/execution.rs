@@ -2,7 +2,6 @@
 
 use push_modules::{Error, Facts, Host, Needs, Stale, StateReturn, Turn, replan};
 use push_transport::{Error as LinkError, Failure, Script};
-use tokio_util::sync::CancellationToken;
 
 use super::batch::{Batch, BatchEntry, EntryResult};
 use super::checkpoints::StateCheckpoint;
@@ -165,7 +164,9 @@ impl<'e> StateExecution<'e> {
             turn: self.turn.clone(),
             ..BatchEntry::default()
         });
-        match batch.send(host, &CancellationToken::new()).await?.entries.pop() {
+        let (request, mut answers) = batch.send(host, None).await?;
+        request.await;
+        match answers.next().await?.entries.pop() {
             Some((EntryResult::Confirmed(outcome), _)) => Ok(outcome),
             Some((EntryResult::Failed(error), _)) => Err(error),
             _ => Err(Error::Failed("the host's answer is incomplete".into())),

@@ -136,7 +136,7 @@ impl Script {
         self
     }
 
-    /// Marks a place where a request may be stopped.
+    /// Marks a place where a request may be stopped, and where its replies so far are reported.
     pub fn beginning_step(self) -> Self {
         Self { begins_step: true, ..self }
     }

@@ -6,6 +6,7 @@ mod perform;
 mod reboot;
 mod scope;
 mod staged;
+mod steps;
 mod waits;
 
 use std::collections::HashMap;
@@ -28,6 +29,7 @@ pub use lock::Lock;
 pub use owner::{Leftovers, Owner};
 pub use scope::ResumeScope;
 pub use staged::StagedCommand;
+use steps::Steps;
 pub use waits::WaitGuard;
 
 /// Collected records are removed this many at a time, and when the session ends.
@@ -102,20 +104,24 @@ impl Session {
     /// run again, and their replies have no output. What may run only once is a [`Command`], or
     /// its [guard](Command::guard).
     pub async fn perform(&self, scripts: &[Script]) -> Result<Vec<Reply>, Error> {
-        if scripts.is_empty() {
-            return Ok(Vec::new());
-        }
-        Ok(Box::pin(self.state.perform(scripts, None)).await?.0)
+        let mut replies = Vec::new();
+        self.perform_in_steps(scripts, None, |more| replies.extend(more)).await?;
+        Ok(replies)
     }
 
-    /// Like [`Self::perform`], but once `stop` is cancelled, no further [step](Script::beginning_step)
-    /// begins. Also gives how many scripts come before the first step that was left out.
-    pub async fn perform_until(
+    /// Like [`Self::perform`], but `report` gets the replies as each [step](Script::beginning_step)
+    /// ends. Once `stop` is cancelled, no further step begins. Gives how many scripts come before
+    /// the first step that was left out.
+    pub async fn perform_in_steps(
         &self,
         scripts: &[Script],
-        stop: &CancellationToken,
-    ) -> Result<(Vec<Reply>, usize), Error> {
-        Box::pin(self.state.perform(scripts, Some(stop))).await
+        stop: Option<&CancellationToken>,
+        mut report: impl FnMut(Vec<Reply>) + Send,
+    ) -> Result<usize, Error> {
+        if scripts.is_empty() {
+            return Ok(0);
+        }
+        Box::pin(self.state.perform(Steps::new(scripts, &mut report), stop)).await
     }
 
     /// Has a script run in its turn, and waits for nothing. If the link drops, it may never run.

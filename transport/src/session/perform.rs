@@ -3,11 +3,13 @@
 //! Before each script that writes, the shell notes in a journal how far it has got. The next
 //! shell reads that, so no script is run again once a later one has changed the host.
 
-use std::borrow::Cow;
+use std::pin::pin;
 
+use futures::{Stream, TryStreamExt};
 use tokio_util::sync::CancellationToken;
 
 use super::SessionState;
+use super::steps::Steps;
 use crate::error::Error;
 use crate::login::Attempts;
 use crate::process::{DetachedProcess, record};
@@ -22,31 +24,36 @@ struct Journal {
     is_at_guard: bool,
 }
 
+/// How a request ended.
+#[derive(PartialEq, Eq)]
+enum Ending {
+    /// It began no script that writes, and so has no journal to remove.
+    Read,
+    Wrote,
+    /// The next script was not run, because the journal could not be written.
+    NoRoom,
+}
+
 impl SessionState {
-    /// Gives the replies, and how many of the scripts `stop` has left to be run.
+    /// Gives how many of the scripts `stop` has left to be run.
     pub(super) async fn perform(
         &self,
-        scripts: &[Script],
+        mut steps: Steps<'_>,
         mut stop: Option<&CancellationToken>,
-    ) -> Result<(Vec<Reply>, usize), Error> {
+    ) -> Result<usize, Error> {
         let boot = self.login.identified().await?.1.boot().to_owned();
-        let (mut scripts, mut replies) = (Cow::Borrowed(scripts), Vec::new());
         let mut attempts = Attempts::default();
         let mut has_room = true;
         loop {
-            let rest = scripts.get(replies.len()..).unwrap_or_default();
-            let writes = rest.iter().any(|script| !script.read_only);
+            let (start, rest) = (steps.position(), steps.rest());
+            let (count, writes) = (rest.len(), rest.iter().any(|script| !script.read_only));
             let journal = (writes && has_room).then(|| record::new_stem(""));
             let guard = (journal.clone())
                 .filter(|_| rest.iter().any(|script| script.is_guard))
                 .map(|id| DetachedProcess::recorded(&self.login, id))
                 .inspect(|guard| self.note_running(guard));
-            let request = Request::with_journal(
-                Kind::Perform,
-                rest,
-                journal.as_deref(),
-                !replies.is_empty(),
-            )?;
+            let request =
+                Request::with_journal(Kind::Perform, rest, journal.as_deref(), start > 0)?;
             let _waiting = self.login.count(&request);
             let shell = self.login.identified().await?.0;
             let close_on_stop = async {
@@ -59,44 +66,43 @@ impl SessionState {
             };
             let result = tokio::select! {
                 biased;
-                result = shell.send(request) => result,
+                result = receive(&mut steps, shell.replies_to(request), journal.is_some()) => result,
                 never = close_on_stop => never,
             };
             match (result, journal) {
-                (Ok(more), journal) => {
+                (Ok(ending), journal) => {
                     match journal {
-                        Some(id) if has_written(rest, &more) => self.forget(id),
-                        Some(id) => self.note_ended(&id),
+                        Some(id) if ending == Ending::Read => self.note_ended(&id),
+                        Some(id) => self.forget(id),
                         None => {}
                     }
-                    replies.extend(more);
-                    if replies.pop_if(|last| has_room && last.status == NO_JOURNAL).is_none() {
-                        return Ok((replies, scripts.len()));
+                    if ending != Ending::NoRoom {
+                        return Ok(steps.finish());
                     }
                     has_room = false;
                 }
                 (Err(error), None) if writes => return Err(error),
-                (Err(error), None) => attempts.allow_retry(error)?,
+                (Err(error), None) => {
+                    attempts.allow_retry(error)?;
+                    steps.rewind(start);
+                }
                 (Err(error), Some(id)) => {
                     attempts.allow_retry(error)?;
-                    let journal = self.read_journal(&id, &boot, rest.len()).await?;
-                    let has_begun = journal.is_some() || !replies.is_empty();
-                    if let Some(Journal { replies: done, is_at_guard }) = journal {
-                        if !done.is_empty() {
-                            attempts = Attempts::default();
-                        }
-                        replies.extend(done);
-                        if let Some(mut guard) = guard.filter(|_| is_at_guard) {
-                            let status = Box::pin(guard.await_exit()).await?;
-                            let script = &mut scripts.to_mut()[replies.len()];
-                            *script = script.answered(status);
+                    match self.read_journal(&id, &boot, count).await? {
+                        None => steps.rewind(start),
+                        Some(Journal { replies, is_at_guard }) => {
+                            let is_next = steps.resume(start, replies);
+                            if let Some(mut guard) = guard.filter(|_| is_next && is_at_guard) {
+                                steps.answer_guard(Box::pin(guard.await_exit()).await?);
+                            }
                         }
                     }
                     self.forget(id);
+                    if steps.position() > start {
+                        attempts = Attempts::default();
+                    }
                     if stop.take_if(|stop| stop.is_cancelled()).is_some() {
-                        let next = replies.len() + usize::from(has_begun);
-                        let step = scripts.iter().skip(next).position(|script| script.begins_step);
-                        step.into_iter().for_each(|step| scripts.to_mut().truncate(next + step));
+                        steps.stop();
                     }
                 }
             }
@@ -122,13 +128,28 @@ impl SessionState {
     }
 }
 
-/// Whether the shell has begun a script that writes, and so has a journal to remove.
-fn has_written(scripts: &[Script], replies: &[Reply]) -> bool {
-    let follows_success = |index: usize| index > 0 && replies[index - 1].succeeded();
-    scripts.iter().take(replies.len()).enumerate().any(|(index, script)| {
-        let is_skipped = script.condition == Some(Condition::LastFailed) && follows_success(index);
-        !script.read_only && !is_skipped
-    })
+async fn receive(
+    steps: &mut Steps<'_>,
+    replies: impl Stream<Item = Result<Reply, Error>>,
+    has_journal: bool,
+) -> Result<Ending, Error> {
+    let (mut replies, mut ending, mut follows_success) = (pin!(replies), Ending::Read, false);
+    while let Some(reply) = replies.try_next().await? {
+        if has_journal && reply.status == NO_JOURNAL {
+            ending = Ending::NoRoom;
+            continue;
+        }
+        let writes = |script: &Script| {
+            let is_skipped = script.condition == Some(Condition::LastFailed) && follows_success;
+            !script.read_only && !is_skipped
+        };
+        if steps.rest().first().is_some_and(writes) {
+            ending = Ending::Wrote;
+        }
+        follows_success = reply.succeeded();
+        steps.add(reply);
+    }
+    Ok(ending)
 }
 
 /// `COUNT INDEX=STATUS... [guard]`, with the statuses that were not 0.

@@ -11,8 +11,8 @@ mod writer;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures::FutureExt;
-use tokio::sync::{SetOnce, mpsc, oneshot};
+use futures::{Stream, TryStreamExt, stream};
+use tokio::sync::{SetOnce, mpsc};
 use tokio::task::AbortHandle;
 
 use crate::error::Error;
@@ -21,7 +21,7 @@ use crate::script::{Library, Reply, quote};
 pub use identity::Identity;
 pub(crate) use launcher::Launcher;
 pub(crate) use progress::{Progress, RunningProcesses};
-use reader::{Pending, Reader};
+use reader::{Answer, Pending, Reader};
 pub(crate) use request::{Kind, NO_JOURNAL, Request, only};
 
 const SERVE: &str = include_str!("serve.sh");
@@ -38,7 +38,7 @@ pub(crate) struct ShellOptions {
 }
 
 pub(crate) struct Shell {
-    requests: mpsc::UnboundedSender<(Arc<Request>, oneshot::Sender<Vec<Reply>>)>,
+    requests: mpsc::UnboundedSender<(Arc<Request>, Answer)>,
     status: Arc<Status>,
     task: AbortHandle,
 }
@@ -86,13 +86,20 @@ impl Shell {
         &self,
         request: Arc<Request>,
     ) -> impl Future<Output = Result<Vec<Reply>, Error>> + use<> {
-        let (answer, replies) = oneshot::channel();
+        self.replies_to(request).try_collect()
+    }
+
+    /// Like [`Self::send`], with each reply as it arrives.
+    pub(crate) fn replies_to(
+        &self,
+        request: Arc<Request>,
+    ) -> impl Stream<Item = Result<Reply, Error>> + use<> {
+        let (answer, replies) = mpsc::unbounded_channel();
         let _ = self.requests.send((request, answer));
-        let status = self.status.clone();
-        replies.then(|replies| async move {
-            match replies {
-                Ok(replies) => Ok(replies),
-                Err(_) => Err(status.end.wait().await.clone()),
+        stream::try_unfold((replies, self.status.clone()), |(mut replies, status)| async move {
+            match replies.recv().await {
+                Some(reply) => Ok(reply.map(|reply| (reply, (replies, status)))),
+                None => Err(status.end.wait().await.clone()),
             }
         })
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use futures::StreamExt;
 use futures::stream::BoxStream;
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep};
 
 use super::frames::{Frames, Part};
@@ -14,24 +14,31 @@ use crate::error::Error;
 use crate::link::{OutputTail, PipeEvent};
 use crate::script::Reply;
 
+/// Takes each reply to a request, and `None` at its end.
+pub(super) type Answer = mpsc::UnboundedSender<Option<Reply>>;
+
 /// A request that has been sent.
 pub(super) struct Pending {
     request: Arc<Request>,
-    replies: Vec<Reply>,
-    answer: oneshot::Sender<Vec<Reply>>,
+    replies: usize,
+    is_stopped: bool,
+    answer: Answer,
 }
 
 impl Pending {
-    pub(super) fn new(request: Arc<Request>, answer: oneshot::Sender<Vec<Reply>>) -> Self {
-        Self { request, replies: Vec::new(), answer }
+    pub(super) fn new(request: Arc<Request>, answer: Answer) -> Self {
+        Self { request, replies: 0, is_stopped: false, answer }
     }
 
     fn is_complete(&self) -> bool {
-        let decisive = &self.request.decisive;
-        let stopped = self.replies.last().is_some_and(|last| {
-            last.status == NO_JOURNAL || (!last.succeeded() && decisive[self.replies.len() - 1])
-        });
-        stopped || self.replies.len() == decisive.len()
+        self.is_stopped || self.replies == self.request.decisive.len()
+    }
+
+    fn add(&mut self, reply: Reply) {
+        let is_decisive = self.request.decisive[self.replies];
+        self.is_stopped = reply.status == NO_JOURNAL || (is_decisive && !reply.succeeded());
+        self.replies += 1;
+        let _ = self.answer.send(Some(reply));
     }
 }
 
@@ -173,7 +180,7 @@ impl Reader {
             ("skip", "") => self.input_wanted.try_send(false).ok()?,
             ("reply", status) => {
                 let request = self.waiting.front_mut().filter(|request| !request.is_complete())?;
-                request.replies.push(Reply {
+                request.add(Reply {
                     status: status.parse().ok()?,
                     output: std::mem::take(&mut self.output),
                 });
@@ -182,7 +189,7 @@ impl Reader {
                 let request = self.waiting.pop_front().filter(Pending::is_complete)?;
                 self.received = 0;
                 self.output.clear();
-                let _ = request.answer.send(request.replies);
+                let _ = request.answer.send(None);
             }
             _ => return None,
         }

@@ -7,13 +7,13 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use futures::SinkExt;
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::mpsc;
 
-use super::reader::Pending;
+use super::reader::{Answer, Pending};
 use super::request::{Request, Step};
 use crate::error::Error;
 use crate::link::Stdin;
-use crate::script::{Piece, Reply, unreadable};
+use crate::script::{Piece, unreadable};
 
 /// How much of a streamed input is in memory at a time.
 const CHUNK: usize = 256 << 10;
@@ -22,7 +22,7 @@ const CHUNK: usize = 256 << 10;
 pub(super) async fn write(
     mut pipes: Stdin,
     prelude: Vec<u8>,
-    mut queue: mpsc::UnboundedReceiver<(Arc<Request>, oneshot::Sender<Vec<Reply>>)>,
+    mut queue: mpsc::UnboundedReceiver<(Arc<Request>, Answer)>,
     sent: mpsc::UnboundedSender<Pending>,
     mut input_wanted: mpsc::Receiver<bool>,
 ) -> Error {

@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::time::{Duration, SystemTime};
 
+use futures::FutureExt;
 use push_compiler::Chunk;
 use push_modules::{Needs, Turn};
 use push_transport::{End, Error};
@@ -27,7 +28,14 @@ pub(super) struct Assumed {
     is_last: bool,
 }
 
-impl Runner<'_> {
+/// The times at which the host got to a batch's entries, as their durations add up.
+struct Clock {
+    now: SystemTime,
+    /// A state may have several entries.
+    state_began: SystemTime,
+}
+
+impl<'r> Runner<'r> {
     /// Adds a step to the batch, and carries on as if it had gone as predicted.
     pub(super) async fn assume(
         &mut self,
@@ -125,43 +133,52 @@ impl Runner<'_> {
         needs: Needs,
     ) -> Result<bool, Error> {
         let mut assumed = VecDeque::from(std::mem::take(&mut self.assumed));
-        if let Some(first) = assumed.iter().find(|it| it.needs_host) {
-            let chunk = self.chunk(first.step);
-            self.host.log(format_args!(
-                "a batch of {} from '{}' ends: {reason}",
-                assumed.len(),
-                chunk.id
-            ));
-            self.results.announce(chunk);
+        if let Some(chunk) = self.announce_next(&assumed) {
+            let count = assumed.len();
+            self.host.log(format_args!("a batch of {count} from '{}' ends: {reason}", chunk.id));
         }
         let mut batch = std::mem::take(&mut self.batch);
         batch.add_rechecks(self.facts.take_rechecks());
         let mut read = Some(self.facts.begin_read(needs));
         batch.reads = read.iter().flat_map(|read| read.scripts.clone()).collect();
         let mut are_guesses = batch.follows_commands || assumed.is_empty();
+        let mut clock = Clock { now: SystemTime::now(), state_began: SystemTime::now() };
         let misprediction = loop {
-            let mut clock = SystemTime::now();
-            let result = batch.send(self.host, &self.options.stop).await?;
-            self.may_merge &= !result.merge_failed;
-            if let Some(replies) = result.read
-                && let Some(read) = read.take()
-            {
-                // If this fails, each state reads for itself and reports why it cannot.
-                let _ = self.facts.finish_read(read, replies);
-            }
-            let mut misprediction = result.misprediction;
-            for (entry, time) in result.entries {
-                let Some(own) = assumed.pop_front() else { break };
-                are_guesses |= matches!(entry, EntryResult::Command { .. });
-                if !self.conclude(own, entry, time, &mut clock).await? {
-                    misprediction = misprediction.or(Some("its command failed"));
+            clock.now = SystemTime::now();
+            let (request, mut answers) = batch.send(self.host, Some(&self.options.stop)).await?;
+            let settle = async {
+                let mut misprediction = None;
+                loop {
+                    let result = answers.next().await?;
+                    self.may_merge &= !result.merge_failed;
+                    if let Some(replies) = result.read
+                        && let Some(read) = read.take()
+                    {
+                        // If this fails, each state reads for itself and reports why it cannot.
+                        let _ = self.facts.finish_read(read, replies);
+                    }
+                    are_guesses |= result
+                        .entries
+                        .iter()
+                        .any(|(entry, _)| matches!(entry, EntryResult::Command { .. }));
+                    let failure =
+                        self.conclude_all(&mut assumed, result.entries, &mut clock).await?;
+                    misprediction = misprediction.or(result.misprediction).or(failure);
+                    if !result.is_partial {
+                        return Ok::<_, Error>((misprediction, result.rest));
+                    }
+                    self.announce_next(&assumed);
                 }
-            }
-            match result.rest.filter(|_| misprediction.is_none() && !assumed.is_empty()) {
+            };
+            let ((), (misprediction, rest)) = tokio::try_join!(request.map(Ok), settle)?;
+            match rest.filter(|_| misprediction.is_none() && !assumed.is_empty()) {
                 Some(rest) if self.options.stop.is_cancelled() && !rest.begins_within_state() => {
                     break Some("the run was interrupted");
                 }
-                Some(rest) => batch = rest,
+                Some(rest) => {
+                    self.announce_next(&assumed);
+                    batch = rest;
+                }
                 None => break misprediction,
             }
         };
@@ -179,19 +196,52 @@ impl Runner<'_> {
         Ok(misprediction.is_none() && !self.is_halted && !self.options.stop.is_cancelled())
     }
 
+    /// Names the state that the host is now waited for, and gives it.
+    fn announce_next(&mut self, assumed: &VecDeque<Assumed>) -> Option<&'r Chunk> {
+        let step = assumed.iter().find(|it| it.needs_host)?.step;
+        self.announce_once(step);
+        Some(self.chunk(step))
+    }
+
+    fn announce_once(&mut self, step: usize) {
+        if self.announced.replace(step) != Some(step) {
+            self.results.announce(self.chunk(step));
+        }
+    }
+
+    /// Gives why the rest of the batch does not hold, if a command is the cause.
+    async fn conclude_all(
+        &mut self,
+        assumed: &mut VecDeque<Assumed>,
+        entries: Vec<(EntryResult, Duration)>,
+        clock: &mut Clock,
+    ) -> Result<Option<&'static str>, Error> {
+        let mut failure = None;
+        for (entry, time) in entries {
+            let Some(own) = assumed.pop_front() else { break };
+            if own.is_first {
+                clock.state_began = clock.now;
+            }
+            if !self.conclude(own, entry, time, clock).await? {
+                failure = Some("its command failed");
+            }
+        }
+        Ok(failure)
+    }
+
     /// Records what came of an entry. Tells whether that is as it was assumed, if it is a command.
     async fn conclude(
         &mut self,
         Assumed { step, ran, mut timing, is_last, turn, .. }: Assumed,
         entry: EntryResult,
         mut time: Duration,
-        clock: &mut SystemTime,
+        clock: &mut Clock,
     ) -> Result<bool, Error> {
         let mut is_as_assumed = true;
         let outcome = match entry {
             EntryResult::Confirmed(outcome) => Ok(outcome),
             EntryResult::Command { command, staged, is_confirmed } => {
-                self.results.announce(self.chunk(step));
+                self.announce_once(step);
                 let output = staged.finish().await;
                 is_as_assumed = output.as_ref().is_ok_and(|it| it.end == End::Exited(0));
                 time += output.as_ref().map_or(Duration::ZERO, |it| it.duration);
@@ -208,8 +258,9 @@ impl Runner<'_> {
                 return Ok(true);
             }
         };
-        (timing.started, timing.duration) = (*clock, timing.duration + time);
-        *clock += time;
+        clock.now += time;
+        timing.started = clock.state_began;
+        timing.duration += clock.now.duration_since(clock.state_began).unwrap_or_default();
         let outcome = match outcome {
             Err(push_modules::Error::Stale(stale)) => {
                 self.reopen(step).stale = Some(stale);

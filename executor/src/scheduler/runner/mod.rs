@@ -37,6 +37,8 @@ struct Runner<'r> {
     batch: Batch,
     /// One for each entry of the batch.
     assumed: Vec<Assumed>,
+    /// The last step of a batch that was said to have started.
+    announced: Option<usize>,
     may_merge: bool,
     /// By step.
     partial_runs: HashMap<usize, PartialRun>,
@@ -70,6 +72,7 @@ pub(crate) async fn run(
         ),
         facts: Facts::new(host),
         batch: Batch::default(),
+        announced: None,
         may_merge: true,
         assumed: Vec::new(),
         partial_runs: HashMap::new(),
