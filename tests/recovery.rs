@@ -76,6 +76,33 @@ fn a_guard_runs_once_across_a_lost_link_and_its_verdict_counts() {
 
 #[test]
 #[ignore = "needs root and sshd: use tests/run"]
+fn records_are_removed_though_the_link_dropped_under_their_removal() {
+    Lab::hosts(1).run(|lab| {
+        let (host, relay) = (lab.host("h1"), lab.relay("h1"));
+        // The removal of earlier records waits behind the request that a slow guard holds up.
+        lab.write("site.sls", "
+            {% for n in range(70) %}
+            echo {{ n }}: cmd.run
+            {% if n % 10 == 9 %}
+            g{{ n }}: {test.nop: [unless: 'sleep 0.5; touch /tmp/at{{ n }}; until test -e /tmp/go{{ n }}; do sleep 0.02; done']}
+            {% endif %}
+            {% endfor %}
+        ");
+        let push = lab.start("apply site");
+        for number in (9..70).step_by(10) {
+            host.wait_for(&format!("/tmp/at{number}"));
+            let logins = host.logins();
+            relay.inflict(Fault::Cut);
+            wait_until("push has logged in again", || host.logins() > logins);
+            host.write(&format!("/tmp/go{number}"), "");
+        }
+        push.finish().exits(0);
+        assert_eq!(host.sh("ls /var/lib/push | grep job || :"), "");
+    });
+}
+
+#[test]
+#[ignore = "needs root and sshd: use tests/run"]
 fn a_restart_that_a_lost_link_cut_off_is_made_once_by_the_next_run() {
     Lab::hosts(1).run(|lab| {
         let (host, relay) = (lab.host("h1"), lab.relay("h1"));

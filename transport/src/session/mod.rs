@@ -1,5 +1,6 @@
 //! What callers do with a login: scripts, commands and the lock.
 
+mod collected;
 mod lock;
 mod owner;
 mod perform;
@@ -25,6 +26,7 @@ use crate::login::{IdleLogins, Login};
 use crate::process::{DetachedProcess, Listener, record};
 use crate::script::{Command, Output, Reply, Script};
 use crate::shell::{Identity, Kind, Progress, Request, STOP, only};
+use collected::Collected;
 pub use lock::Lock;
 pub use owner::{Leftovers, Owner};
 pub use scope::ResumeScope;
@@ -58,7 +60,7 @@ pub(crate) struct SessionState {
     identity: OnceLock<Identity>,
     /// Processes that may still be running, even if nobody waits for them any more.
     running: Mutex<HashMap<String, watch::Receiver<Progress>>>,
-    collected: Mutex<Vec<String>>,
+    collected: Mutex<Collected>,
     /// A script that nobody waits for must have run by the end.
     has_unanswered: AtomicBool,
 }
@@ -160,7 +162,7 @@ impl Session {
         let id = self.record_for(command)?;
         if self.scope().is_some() {
             // Whoever resumes it knows nothing of earlier records.
-            state.remove_collected(1);
+            state.collected.lock().remove(&state.login, 1);
         }
         let extended = state.with_environment(command);
         let mut process =
@@ -265,23 +267,16 @@ impl SessionState {
     /// Has a record removed from the host, in time.
     fn forget(&self, id: String) {
         self.note_ended(&id);
-        self.collected.lock().push(id);
-        self.remove_collected(REMOVE_AT_ONCE);
-    }
-
-    /// Removes the forgotten records, if there are at least so many.
-    fn remove_collected(&self, count: usize) {
         let mut collected = self.collected.lock();
-        if collected.len() >= count {
-            self.login.send_and_forget(record::remove(&std::mem::take(&mut *collected)));
-        }
+        collected.add(id);
+        collected.remove(&self.login, REMOVE_AT_ONCE);
     }
 }
 
 impl Drop for SessionState {
     fn drop(&mut self) {
         self.running.lock().keys().for_each(|id| self.login.processes.remove(id));
-        let collected = self.collected.lock();
+        let collected = self.collected.get_mut().take_remaining();
         let cleanup = (!collected.is_empty()).then(|| record::remove(&collected));
         let cleanup = cleanup.or(self.has_unanswered.get_mut().then(|| Script::program("true")));
         self.idle.take_back(self.login.clone(), cleanup);
