@@ -29,6 +29,7 @@ fn commands_share_round_trips() {
         ("echo $N: cmd.run".to_owned(), [4, 4]),
         (format!("{file}echo $N: cmd.run"), [5, 5]),
         (format!("{file}touch /srv/$N.done: {{cmd.run: [unless: test -e /srv/$N.done]}}"), [6, 3]),
+        (format!("{file}echo x >/srv/$N.done: {{cmd.run: [unless: grep x /srv/$N.done]}}"), [6, 3]),
         (format!("{file}echo $N: {{cmd.run: [onchanges: [/srv/$N]]}}"), [6, 3]),
         (format!("{file}echo $N: {{cmd.wait: [watch: [/srv/$N]]}}"), [6, 3]),
         (format!("echo $N: {{cmd.run: [{guard}]}}"), [5, 5]),

@@ -2,6 +2,7 @@
 
 mod alone;
 mod batching;
+mod settling;
 
 use std::collections::HashMap;
 
