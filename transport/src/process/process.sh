@@ -71,11 +71,6 @@ push_supervise() {
   push_drain_stderr | push_run "$@" | push_drain_stdout
 }
 
-# In a subshell, $$ is still the serving shell's.
-push_own_pid() {
-  for push_pid in /proc/self/task/*; do push_pid=${push_pid##*/}; done
-}
-
 # Writing a first byte to each file proves that there is room for short output.
 push_claim() {
   push_have_folder || exit 4

@@ -10,8 +10,7 @@ use sha2::{Digest, Sha256};
 use crate::script::{Library, Script};
 use crate::shell::{Progress, token};
 
-pub(crate) static PROCESS: Library = Library::new("push-process", include_str!("process.sh"));
-pub(crate) static GUARD: Library = Library::new("push-guard", include_str!("guard.sh"));
+pub(super) static PROCESS: Library = Library::new("push-process", include_str!("process.sh"));
 
 /// Records that nobody collected are removed after this many days.
 const KEPT_DAYS: u64 = 7;

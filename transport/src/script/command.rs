@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 use super::input::Input;
 use super::quote::{push_words, quote};
 use super::{Library, Script};
-use crate::process::record::{GUARD, PROCESS};
 
 pub(crate) static LAUNCH: Library = Library::new("push-launch", include_str!("launch.sh"));
+static GUARD: Library = Library::new("push-guard", include_str!("guard.sh"));
 
 /// Stands between the outputs of the scripts of one command.
 const SEPARATOR: u8 = 0x1e;
@@ -266,7 +266,7 @@ impl Command {
         if self.error.is_some() || self.file_test().is_some() {
             return self.check();
         }
-        let script = Script::call(&GUARD, "push_guard").needing(&LAUNCH).needing(&PROCESS);
+        let script = Script::call(&GUARD, "push_guard").needing(&LAUNCH);
         Script { is_guard: true, ..self.words_after(script) }
     }
 

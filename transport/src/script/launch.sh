@@ -21,6 +21,11 @@ push_as_user='
   eval "unset PUSH_SETUP; $PUSH_SETUP"
   exec "$@"'
 
+# In a subshell, $$ is still the serving shell's.
+push_own_pid() {
+  for push_pid in /proc/self/task/*; do push_pid=${push_pid##*/}; done
+}
+
 push_refuse() {
   printf '%s\n' "$1"
   exit 125
