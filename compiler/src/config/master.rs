@@ -52,6 +52,11 @@ impl MasterConfig {
         }
     }
 
+    /// Whether a setting is there, and neither false nor empty.
+    pub fn is_on(&self, key: &str) -> bool {
+        self.opts.get(key).is_some_and(Value::is_truthy)
+    }
+
     /// Where a setting was last given.
     pub fn place_of(&self, key: &str) -> Place {
         self.places.get(key).cloned().unwrap_or_else(|| Place::new("master", 0))

@@ -109,8 +109,7 @@ impl Layout {
 
     /// For a job that reads the pillar only to hide its secrets. No remote keeps it from running.
     pub(crate) fn git_for_secrets(&self, pillarenv: Option<&str>) -> GitRoots {
-        let has_pillar = self.master.opts.get("ext_pillar").is_some_and(Value::is_truthy);
-        let fetched = has_pillar.then(|| self.fetch_git(pillarenv));
+        let fetched = self.master.is_on("ext_pillar").then(|| self.fetch_git(pillarenv));
         fetched.and_then(Result::ok).unwrap_or_else(|| self.cached_git())
     }
 

@@ -182,8 +182,10 @@ impl JobContext {
 
     /// Whether reading the pillar's files does not tell all its values.
     pub(crate) fn has_computed_pillar(&self) -> bool {
-        let is_set = |key| self.fleet.layout.master.opts.get(key).is_some_and(Value::is_truthy);
-        is_set("ext_pillar") || is_set("decrypt_pillar") || self.secrets.has_computed_files()
+        let master = &self.fleet.layout.master;
+        master.is_on("ext_pillar")
+            || master.is_on("decrypt_pillar")
+            || self.secrets.has_computed_files()
     }
 
     pub(crate) fn tree(&self) -> &Tree {

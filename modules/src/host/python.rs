@@ -139,8 +139,8 @@ impl Host {
         if !self.leaves_grain_to_salt(name) {
             return self.grains.fetch(name).await;
         }
-        self.load_tree_grains().await?;
         let read = async || {
+            self.load_tree_grains().await?;
             let grains = self.converse("core_grains", Map::new(), self.is_dry_run()).await?;
             // A host that cannot run Salt lacks them.
             Ok::<_, Error>(grains.unwrap_or_default())

@@ -103,7 +103,7 @@ impl Session {
     ///
     /// If the link drops, it goes on from the last script that had begun to write. So each must
     /// be safe to run again, after being cut short or after finishing; those before it are not
-    /// run again, and their replies have no output. What may run only once is a [`Command`], or
+    /// run again, and their replies may lack output. What may run only once is a [`Command`], or
     /// its [guard](Command::guard).
     pub async fn perform(&self, scripts: &[Script]) -> Result<Vec<Reply>, Error> {
         let mut replies = Vec::new();
